@@ -1,0 +1,28 @@
+/* Sleeping, on futexes: an absolute wait is as prompt as clock_nanosleep, and a wake can end it. */
+#include "hal/clock.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void hal_wait(const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
+{
+    const struct timespec until = {.tv_sec = until_ns / HAL_NS_PER_S, .tv_nsec = until_ns % HAL_NS_PER_S};
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected, &until, NULL, FUTEX_BITSET_MATCH_ANY);
+}
+
+void hal_wake(const _Atomic uint32_t *word)
+{
+    int interrupted_errno = errno;
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+    errno = interrupted_errno;
+}
+
+void hal_sleep(int64_t duration_ns)
+{
+    const _Atomic uint32_t nobody_wakes = 0;
+    for (int64_t until_ns = hal_now() + duration_ns; hal_now() < until_ns;)
+        hal_wait(&nobody_wakes, 0, until_ns);
+}

@@ -1,0 +1,138 @@
+/* Threads and their settings. */
+#include "hal/thread.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#if defined(__x86_64__)
+#include <pmmintrin.h>
+#endif
+
+static void *enter(void *argument)
+{
+    struct hal_thread *thread = argument;
+    /* If the CPUs have gone offline meanwhile, the thread still has to run somewhere. */
+    sched_setaffinity(0, sizeof thread->cpus, &thread->cpus);
+    prctl(PR_SET_NAME, thread->name);
+    fesetenv(FE_DFL_ENV);
+    thread->run(thread->argument);
+    return NULL;
+}
+
+/* The program's signals are for its own threads. Faults stay open, so that its crash handlers still run. */
+static sigset_t all_but_faults(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&blocked, faults[i]);
+    return blocked;
+}
+
+static int describe(pthread_attr_t *attributes, struct hal_region stack)
+{
+    const sigset_t blocked = all_but_faults();
+    pthread_attr_setinheritsched(attributes, PTHREAD_EXPLICIT_SCHED);
+    pthread_attr_setschedpolicy(attributes, SCHED_OTHER);
+    pthread_attr_setschedparam(attributes, &(struct sched_param){0});
+    int failure = pthread_attr_setstack(attributes, stack.base, stack.size);
+    return failure ? failure : pthread_attr_setsigmask_np(attributes, &blocked);
+}
+
+int hal_thread_start(struct hal_thread *thread, const char *name, struct hal_region stack, const cpu_set_t *cpus,
+                     void (*run)(void *argument), void *argument)
+{
+    *thread = (struct hal_thread){.run = run, .argument = argument, .cpus = *cpus};
+    snprintf(thread->name, sizeof thread->name, "%.15s", name);
+
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int failure = describe(&attributes, stack);
+    if (!failure)
+        failure = pthread_create(&thread->id, &attributes, enter, thread);
+    pthread_attr_destroy(&attributes);
+    return failure;
+}
+
+void hal_thread_join(struct hal_thread *thread)
+{
+    pthread_join(thread->id, NULL);
+}
+
+int hal_set_fifo(pid_t tid, int priority)
+{
+    /* Once a thread has SCHED_RESET_ON_FORK, an unprivileged call that leaves it out is refused. */
+    int before = sched_getscheduler(tid);
+    int policy = SCHED_FIFO | (before > 0 ? before & SCHED_RESET_ON_FORK : 0);
+    if (sched_setscheduler(tid, policy, &(struct sched_param){.sched_priority = priority}) != 0)
+        return errno;
+    return hal_fifo_priority(tid) == priority ? 0 : EPERM;
+}
+
+int hal_fifo_priority(pid_t tid)
+{
+    struct sched_param parameters;
+    bool fifo = (sched_getscheduler(tid) & ~SCHED_RESET_ON_FORK) == SCHED_FIFO;
+    return fifo && sched_getparam(tid, &parameters) == 0 ? parameters.sched_priority : 0;
+}
+
+void hal_demote(pid_t tid, const cpu_set_t *cpus)
+{
+    /* In this order: as an ordinary thread on a loop's CPU, the caller might never get to move itself. */
+    sched_setaffinity(tid, sizeof *cpus, cpus);
+    sched_setscheduler(tid, SCHED_OTHER, &(struct sched_param){0});
+}
+
+int hal_pin(pid_t tid, int cpu)
+{
+    const cpu_set_t wanted = cpus_only(cpu);
+    cpu_set_t granted;
+    if (sched_setaffinity(tid, sizeof wanted, &wanted) != 0 || sched_getaffinity(tid, sizeof granted, &granted) != 0)
+        return errno;
+    return CPU_EQUAL(&wanted, &granted) ? 0 : EINVAL;
+}
+
+void hal_minimize_timer_slack(void)
+{
+    prctl(PR_SET_TIMERSLACK, 1UL);
+}
+
+int hal_flush_denormals(void)
+{
+#if defined(__x86_64__)
+    _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    return 0;
+#elif defined(__aarch64__)
+    const uint64_t flush_to_zero = UINT64_C(1) << 24;
+    uint64_t control;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    __asm__ volatile("msr fpcr, %0" : : "r"(control | flush_to_zero));
+    return 0;
+#else
+    return ENOTSUP;
+#endif
+}
+
+int hal_thread_save(struct hal_thread_state *state)
+{
+    state->timer_slack_ns = prctl(PR_GET_TIMERSLACK);
+    fegetmode(&state->float_mode);
+    state->policy = sched_getscheduler(0);
+    bool known = state->policy >= 0 && sched_getparam(0, &state->parameters) == 0 &&
+                 sched_getaffinity(0, sizeof state->cpus, &state->cpus) == 0;
+    return known ? 0 : errno;
+}
+
+int hal_thread_restore(const struct hal_thread_state *state)
+{
+    fesetmode(&state->float_mode);
+    int failure = sched_setscheduler(0, state->policy, &state->parameters) != 0 ? errno : 0;
+    if (sched_setaffinity(0, sizeof state->cpus, &state->cpus) != 0)
+        failure = errno;
+    /* After the policy, since the kernel ignores the slack of a real-time thread. */
+    prctl(PR_SET_TIMERSLACK, (unsigned long)state->timer_slack_ns);
+    return failure;
+}

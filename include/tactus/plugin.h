@@ -1,0 +1,15 @@
+/* What a shared object defines so that `tactus run --plugin` can run its tasks. */
+#ifndef TACTUS_PLUGIN_H
+#define TACTUS_PLUGIN_H
+
+#include <tactus/status.h>
+
+TCT_BEGIN_DECLS
+
+/* Defined by the plugin, and called once before the start to bind its tasks. Anything but TCT_OK ends the command
+ * with the message in `error`, which is never NULL. blocking */
+TCT_API enum tct_status tct_plugin_bind(struct tct_runtime *runtime, struct tct_error *error);
+
+TCT_END_DECLS
+
+#endif

@@ -1,0 +1,63 @@
+/* The life of a runtime: open, bind, start, stop, close. A process may hold several. */
+#ifndef TACTUS_RUNTIME_H
+#define TACTUS_RUNTIME_H
+
+#include <tactus/table.h>
+
+TCT_BEGIN_DECLS
+
+enum tct_time {
+    TCT_TIME_REAL,
+    TCT_TIME_VIRTUAL, /* see sim.h */
+};
+
+/* Opens a table file on real time. With a NULL path the runtime starts out with no cycles. blocking */
+TCT_API enum tct_status tct_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error);
+
+/* Opens a table given as structs, which need not outlive the call. blocking */
+TCT_API enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
+                                       struct tct_error *error);
+
+/* Gives the declared task "cycle.task" its function, replacing any earlier one. Only while stopped. blocking */
+TCT_API enum tct_status tct_bind(struct tct_runtime *runtime, const char *cycle_dot_task, tct_tick_fn *run,
+                                 void *context, struct tct_error *error);
+
+/* As tct_bind, with start and stop hooks. blocking */
+TCT_API enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *cycle_dot_task,
+                                       const struct tct_binding *binding, struct tct_error *error);
+
+/* Locks memory, starts the loop threads, runs the start hooks and sets the epoch. On failure no task has ticked.
+ * A stopped runtime can start again: slots count from 0 and the counters carry on. blocking */
+TCT_API enum tct_status tct_start(struct tct_runtime *runtime, struct tct_error *error);
+
+/* As tct_start, for the slots released before epoch + duration. Then the runtime stops itself. blocking */
+TCT_API enum tct_status tct_start_for(struct tct_runtime *runtime, int64_t duration_ns, struct tct_error *error);
+
+/* Waits until the runtime has stopped, and gives that stop's result, or TCT_TIMED_OUT. A negative timeout waits
+ * without limit. On virtual time it steps the runtime meanwhile. blocking */
+TCT_API enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns, struct tct_error *error);
+
+/* Closes the queues, lets each tick in progress end, drops queued tasks, and runs the stop hooks and the cleanups.
+ * A task that does not return in time is named with TCT_STUCK; its cycle's stop hooks wait for a later call.
+ * Stopping a stopped runtime succeeds. blocking */
+TCT_API enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error);
+
+/* Ends the current run from a task or a signal handler: no further tick starts, and the runtime's service thread
+ * does the rest of tct_stop. rt-wake */
+TCT_API void tct_request_stop(struct tct_runtime *runtime);
+
+/* Stops if need be, and frees the runtime. No other thread may be in a call on it, but for one that is attached to a
+ * cycle. If a task is stuck the memory is left alone. From a task, hook, cleanup or event callback it only requests
+ * a stop and raises a rejection event. Takes NULL. blocking */
+TCT_API void tct_close(struct tct_runtime *runtime);
+
+/* The runtime's clock. rt-safe */
+TCT_API int64_t tct_now(struct tct_runtime *runtime);
+
+/* Readies a real-time thread of the program's own for rt-safe calls. Without it, that thread's first dispatch or
+ * stats call takes a lock. Loop threads and the thread that opened a runtime are ready already. blocking */
+TCT_API enum tct_status tct_thread_prepare(void);
+
+TCT_END_DECLS
+
+#endif

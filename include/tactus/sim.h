@@ -1,0 +1,29 @@
+/* Virtual time: the same table and tick code with no threads, privileges or sleeps, repeatable to the bit.
+ *
+ * The clock starts at 0 and moves only when one thread steps it: with tct_sim_advance, tct_wait or tct_cycle_wait.
+ * Ticks run on that thread in order of release, then priority. Cleanups and event callbacks run there between ticks.
+ */
+#ifndef TACTUS_SIM_H
+#define TACTUS_SIM_H
+
+#include <tactus/status.h>
+
+TCT_BEGIN_DECLS
+
+/* As tct_open, on virtual time. blocking */
+TCT_API enum tct_status tct_sim_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error);
+
+/* Runs the ticks released before now + duration, and sets the clock to that time. A cycle with `thread: caller`
+ * ticks like any other, unless a thread is attached to it: that gives TCT_BUSY. blocking */
+TCT_API enum tct_status tct_sim_advance(struct tct_runtime *runtime, int64_t duration_ns);
+
+/* From inside a tick: the task takes this long, which delays only its own cycle. Anywhere else, and on real time,
+ * it does nothing and gives TCT_INVALID. rt-safe */
+TCT_API enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns);
+
+/* From now on every sleep ends this much late, as on a busy host. TCT_INVALID on real time. rt-safe */
+TCT_API enum tct_status tct_sim_wake_latency(struct tct_runtime *runtime, int64_t latency_ns);
+
+TCT_END_DECLS
+
+#endif

@@ -1,0 +1,79 @@
+/* Counters and histograms, as structs and as JSON. They add up over restarts and can be read after a stop. */
+#ifndef TACTUS_STATS_H
+#define TACTUS_STATS_H
+
+#include <stdio.h>
+#include <tactus/status.h>
+
+TCT_BEGIN_DECLS
+
+/* Percentiles are within 1%; the rest is exact. All zero without samples. */
+struct tct_distribution {
+    uint64_t count;
+    int64_t min, mean, p50, p99, p999, max;
+};
+
+/* accepted = executed + dropped.expired + dropped.at_stop + depth, in every snapshot. */
+struct tct_queue_stats {
+    uint64_t capacity;
+    uint64_t depth;
+    uint64_t peak;
+    uint64_t accepted;
+    uint64_t executed;
+    uint64_t errors; /* executed tasks that returned nonzero */
+    struct {
+        uint64_t full;        /* refused */
+        uint64_t not_running; /* refused */
+        uint64_t expired;
+        uint64_t at_stop;
+    } dropped;
+};
+
+/* Each counter's name here is also its key in reports. */
+#define TCT_CYCLE_COUNTERS(X)                                        \
+    X(ticks)           /* slots that ran */                          \
+    X(skipped)         /* slots that did not */                      \
+    X(overruns)        /* ticks that ended after the next release */ \
+    X(deadline_misses) /* ticks that ended after release + deadline */
+
+#define TCT_TASK_COUNTERS(X)                        \
+    X(errors)      /* runs that returned nonzero */ \
+    X(over_budget) /* runs that took longer than the budget */
+
+#define TCT_COUNTER_FIELD(name) uint64_t name;
+
+struct tct_cycle_stats {
+    TCT_CYCLE_COUNTERS(TCT_COUNTER_FIELD)
+    struct tct_distribution latency_ns; /* from the release to the first task */
+    struct tct_distribution exec_ns;    /* from there to the end of the tick */
+    struct tct_queue_stats queue;
+    int64_t period_ns;
+    int64_t deadline_ns;
+    int64_t spin_ns; /* how long before a release the loop wakes at present */
+    int priority;    /* the SCHED_FIFO priority read back from the kernel, or 0 */
+    int cpu;         /* the CPU that the thread is pinned to, or -1 */
+};
+
+struct tct_task_stats {
+    TCT_TASK_COUNTERS(TCT_COUNTER_FIELD)
+    struct tct_distribution exec_ns; /* from call to return, so including any preemption */
+    int64_t budget_ns;
+    bool stand_in;
+};
+
+#undef TCT_COUNTER_FIELD
+
+/* A few microseconds. See tct_thread_prepare about a thread's first call. rt-safe */
+TCT_API enum tct_status tct_cycle_stats_read(struct tct_runtime *runtime, const char *cycle,
+                                             struct tct_cycle_stats *stats);
+
+/* The same for the task "cycle.task". rt-safe */
+TCT_API enum tct_status tct_task_stats_read(struct tct_runtime *runtime, const char *cycle_dot_task,
+                                            struct tct_task_stats *stats);
+
+/* Writes everything as one JSON document and flushes `out`. blocking */
+TCT_API enum tct_status tct_report_json(struct tct_runtime *runtime, FILE *out);
+
+TCT_END_DECLS
+
+#endif

@@ -1,0 +1,110 @@
+/* The cycle table as structs: what the YAML reader produces, and what a program may fill in itself.
+ * The fields are the table's keys, with the same defaults and limits. */
+#ifndef TACTUS_TABLE_H
+#define TACTUS_TABLE_H
+
+#include <stdio.h>
+#include <tactus/status.h>
+#include <tactus/tick.h>
+
+TCT_BEGIN_DECLS
+
+enum {
+    TCT_MAX_CYCLES = 256,
+    TCT_MAX_TASKS = 256, /* in one cycle */
+};
+
+/* A setting for which zero is a real choice. Write `.cpu = TCT_GIVEN(0)`. A nonzero value always counts as given. */
+struct tct_optional {
+    int64_t value;
+    bool given;
+};
+
+/* clang-format off */
+#define TCT_GIVEN(value) {(value), true}
+/* clang-format on */
+
+enum tct_realtime {
+    TCT_REALTIME_REQUIRED,
+    TCT_REALTIME_BEST_EFFORT,
+};
+
+enum tct_overrun {
+    TCT_OVERRUN_SKIP,
+    TCT_OVERRUN_CATCH_UP,
+    TCT_OVERRUN_REBASE,
+};
+
+enum tct_thread {
+    TCT_THREAD_OWN,
+    TCT_THREAD_CALLER,
+};
+
+enum {
+    TCT_SPIN_AUTO = 0,
+    TCT_SPIN_OFF = -1,
+};
+
+struct tct_task_config {
+    const char *name;
+    int64_t budget_ns;
+    int64_t every;
+    struct tct_binding binding; /* or leave it empty and call tct_bind */
+};
+
+struct tct_queue_config {
+    struct tct_optional capacity; /* a given 0 is refused */
+    int64_t per_tick;
+    struct tct_optional args_bytes;
+    int64_t budget_ns;
+};
+
+struct tct_cycle_config {
+    const char *name;
+    int64_t period_ns; /* exactly one of these two */
+    int64_t rate_uhz;
+    int64_t deadline_ns;
+    int64_t offset_ns;
+    int64_t priority;
+    struct tct_optional cpu;
+    enum tct_thread thread;
+    enum tct_overrun overrun;
+    struct tct_optional grace_ns;
+    int64_t max_catch_up;
+    int64_t spin_ns; /* TCT_SPIN_AUTO, TCT_SPIN_OFF or a duration */
+    int64_t stack_bytes;
+    bool flush_denormals;
+    struct tct_queue_config queue;
+    const struct tct_task_config *tasks;
+    size_t task_count;
+};
+
+struct tct_table {
+    const char *name;
+    enum tct_realtime realtime;
+    struct tct_optional cpu_latency_ns;
+    bool drop_capabilities;
+    int64_t stop_timeout_ns;
+    const struct tct_cycle_config *cycles;
+    size_t cycle_count;
+};
+
+enum tct_format {
+    TCT_FORMAT_YAML,
+    TCT_FORMAT_JSON,
+};
+
+/* Reads and validates a file. A refusal reads "file:line:column: cause". blocking */
+TCT_API enum tct_status tct_table_read(const char *path, struct tct_table **table, struct tct_error *error);
+
+/* Frees a table that tct_table_read gave. Takes NULL. blocking */
+TCT_API enum tct_status tct_table_free(struct tct_table *table);
+
+/* Validates a table and prints the values that would be in effect on this host. The YAML form is itself a table.
+ * Needs no privilege. blocking */
+TCT_API enum tct_status tct_table_print(const struct tct_table *table, enum tct_format format, FILE *out,
+                                        struct tct_error *error);
+
+TCT_END_DECLS
+
+#endif

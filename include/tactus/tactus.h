@@ -1,0 +1,20 @@
+/* Tactus: a real-time runtime for robot control loops. This header includes all the others. */
+#ifndef TACTUS_TACTUS_H
+#define TACTUS_TACTUS_H
+
+#include <tactus/base.h>
+#include <tactus/cycle.h>
+#include <tactus/dispatch.h>
+#include <tactus/events.h>
+#include <tactus/executor.h>
+#include <tactus/plugin.h>
+#include <tactus/runtime.h>
+#include <tactus/sim.h>
+#include <tactus/stats.h>
+#include <tactus/status.h>
+#include <tactus/table.h>
+#include <tactus/task.h>
+#include <tactus/tick.h>
+#include <tactus/units.h>
+
+#endif
