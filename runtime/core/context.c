@@ -1,0 +1,16 @@
+/* What the calling thread is doing, and so what it may call. */
+#include "runtime/core/context.h"
+
+#include "runtime/core/error.h"
+
+HAL_THREAD_LOCAL bool context_in_tick;
+
+enum tct_status context_may_block(const char *function, struct tct_error *error)
+{
+    if (!context_in_tick)
+        return TCT_OK;
+    return FAIL(error, TCT_WOULD_BLOCK,
+                "%s can block, so a loop may not call it; call it from another thread or after tct_cycle_detach "
+                "(a loop can end the run with tct_request_stop)",
+                function);
+}

@@ -1,0 +1,15 @@
+/* What the calling thread is doing, and so what it may call. */
+#ifndef RUNTIME_CORE_CONTEXT_H
+#define RUNTIME_CORE_CONTEXT_H
+
+#include "hal/thread.h"
+
+#include <tactus/status.h>
+
+/* True from the start of a tick to its end, on real and on virtual time. */
+extern HAL_THREAD_LOCAL bool context_in_tick;
+
+/* The first line of every `blocking` function: TCT_OK, or TCT_WOULD_BLOCK inside a tick. */
+enum tct_status context_may_block(const char *function, struct tct_error *error);
+
+#endif

@@ -1,0 +1,114 @@
+/* What every runtime has, and the public calls that need nothing more. */
+#include "runtime/core/runtime.h"
+
+#include "runtime/core/context.h"
+#include "runtime/core/error.h"
+#include "runtime/core/rcu.h"
+#include "runtime/telemetry/report.h"
+#include "runtime/work/router.h"
+
+#include <tactus/runtime.h>
+#include <tactus/units.h>
+
+enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_options *options,
+                             struct tct_error *error)
+{
+    rcu_prepare_thread();
+    clock_init(&runtime->clock, options->is_virtual);
+    runtime->patience_ns = options->patience_ns;
+    runtime->service = (struct service){
+        .clock = &runtime->clock,
+        .events = &runtime->events,
+        .duty = options->duty,
+        .owner = runtime,
+        .drop_capabilities = options->drop_capabilities,
+    };
+
+    int failure = telemetry_init(&runtime->telemetry, options->name, options->is_virtual);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot make room for the counters");
+    failure = events_init(&runtime->events, &runtime->clock, &runtime->telemetry.run->events);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot make the event descriptor");
+    router_init(runtime);
+    failure = service_start(&runtime->service, options->service_cpus);
+    return failure ? FAIL_OS(error, failure, "cannot start the service thread") : TCT_OK;
+}
+
+void runtime_destroy(struct tct_runtime *runtime)
+{
+    service_end(&runtime->service);
+    cleanups_destroy(&runtime->service.cleanups);
+    events_destroy(&runtime->events);
+    telemetry_destroy(&runtime->telemetry);
+}
+
+enum tct_status runtime_flush(struct tct_runtime *runtime, bool release_held, struct tct_error *error)
+{
+    if (service_flush(&runtime->service, release_held, runtime->patience_ns))
+        return TCT_OK;
+    return FAIL(error, TCT_STUCK, "a cleanup or the event callback has not returned after %s",
+                tct_duration_format(runtime->patience_ns).text);
+}
+
+int64_t tct_now(struct tct_runtime *runtime)
+{
+    return runtime ? clock_now(&runtime->clock) : 0;
+}
+
+enum tct_status tct_thread_prepare(void)
+{
+    enum tct_status status = context_may_block(__func__, NULL);
+    if (status == TCT_OK)
+        rcu_prepare_thread();
+    return status;
+}
+
+static enum tct_status check_blocking_call(const struct tct_runtime *runtime)
+{
+    return runtime ? context_may_block("", NULL) : TCT_INVALID;
+}
+
+enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *callback, void *context)
+{
+    enum tct_status status = check_blocking_call(runtime);
+    if (status != TCT_OK)
+        return status;
+    bool had_one = events_set_callback(&runtime->events, callback, context);
+    return had_one && !runtime->clock.is_virtual ? runtime_flush(runtime, false, NULL) : TCT_OK;
+}
+
+enum tct_status tct_event_next(struct tct_runtime *runtime, struct tct_event *event)
+{
+    enum tct_status status = event ? check_blocking_call(runtime) : TCT_INVALID;
+    if (status != TCT_OK)
+        return status;
+    return events_next(&runtime->events, event) ? TCT_OK : TCT_EMPTY;
+}
+
+int tct_event_fd(struct tct_runtime *runtime)
+{
+    return runtime ? runtime->events.fd : -1;
+}
+
+uint64_t tct_event_count(struct tct_runtime *runtime, enum tct_event_kind kind)
+{
+    bool valid = runtime && (size_t)kind < TCT_EVENT_KIND_COUNT;
+    return valid ? counter_read(&runtime->events.log->occurrences[kind]) : 0;
+}
+
+enum tct_status tct_report_json(struct tct_runtime *runtime, FILE *out)
+{
+    enum tct_status status = out ? check_blocking_call(runtime) : TCT_INVALID;
+    if (status != TCT_OK)
+        return status;
+    registry_publish_counters(&runtime->registry);
+
+    struct telemetry *telemetry = &runtime->telemetry;
+    pthread_mutex_lock(&telemetry->lock);
+    pthread_mutex_lock(&runtime->events.lock);
+    json_t *report = report_build(telemetry->run, telemetry->records, telemetry->record_count, tct_now(runtime));
+    pthread_mutex_unlock(&runtime->events.lock);
+    pthread_mutex_unlock(&telemetry->lock);
+    return json_write(report, out);
+}

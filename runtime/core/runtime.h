@@ -1,0 +1,38 @@
+/* What every runtime has, whatever executors it holds. The cycle manager builds on it. */
+#ifndef RUNTIME_CORE_RUNTIME_H
+#define RUNTIME_CORE_RUNTIME_H
+
+#include "runtime/core/clock.h"
+#include "runtime/core/service.h"
+#include "runtime/telemetry/events.h"
+#include "runtime/telemetry/telemetry.h"
+#include "runtime/work/registry.h"
+
+struct tct_runtime {
+    struct clock clock;
+    struct registry registry;
+    struct telemetry telemetry;
+    struct events events;
+    struct event_source rejections;
+    struct service service;
+    int64_t patience_ns; /* how long user code may keep a stop waiting */
+};
+
+struct runtime_options {
+    const char *name;
+    bool is_virtual;
+    bool drop_capabilities;
+    int64_t patience_ns;
+    const cpu_set_t *service_cpus;
+    service_duty_fn *duty; /* is given the runtime */
+};
+
+/* `runtime` must be zeroed. After a failure too, runtime_destroy frees what there is. */
+enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_options *options,
+                             struct tct_error *error);
+void runtime_destroy(struct tct_runtime *runtime);
+
+/* Waits for pending cleanups and events. Never with a lock held that they might want. */
+enum tct_status runtime_flush(struct tct_runtime *runtime, bool release_held, struct tct_error *error);
+
+#endif

@@ -1,0 +1,141 @@
+/* The service thread. */
+#include "runtime/core/service.h"
+
+#include "hal/clock.h"
+#include "hal/privilege.h"
+#include "runtime/core/poll.h"
+#include "runtime/core/util.h"
+
+#include <tactus/units.h>
+#include <unistd.h>
+
+enum {
+    STACK_BYTES = 1024 * 1024
+};
+
+/* Raising an event makes no system call, so nobody wakes the thread for one: it has to look. */
+static const int64_t POLL_NS = 50 * TCT_MS;
+
+static HAL_THREAD_LOCAL const struct service *current;
+
+bool service_is_current(const struct service *service)
+{
+    return current == service;
+}
+
+static int64_t do_round(struct service *service, uint32_t asked)
+{
+    const struct service *outer = current;
+    current = service;
+    int64_t wanted_ns = service->duty(service->owner);
+    cleanups_run(&service->cleanups, &service->progress);
+    bool release_held = atomic_exchange(&service->release_held, false);
+    events_deliver(service->events, release_held, &service->progress);
+    current = outer;
+
+    /* Release: publishes what the cleanups and callbacks did. Pairs with the acquire in wait_for_answer. */
+    atomic_store_explicit(&service->answered, asked, memory_order_release);
+    service->clock->wake(&service->answered);
+    return wanted_ns;
+}
+
+static void serve(void *argument)
+{
+    struct service *service = argument;
+    service->start_errno = service->drop_capabilities ? hal_drop_capabilities() : 0;
+    atomic_store_explicit(&service->tid, gettid(), memory_order_release);
+
+    for (;;) {
+        uint32_t asked = atomic_load(&service->asked);
+        if (atomic_load(&service->quitting))
+            return;
+        int64_t wanted_ns = do_round(service, asked);
+        hal_wait(&service->asked, asked, min_i64(wanted_ns, hal_now() + POLL_NS));
+    }
+}
+
+int service_start(struct service *service, const cpu_set_t *cpus)
+{
+    if (service->clock->is_virtual)
+        return 0;
+    int failure = hal_stack_map(&service->stack, STACK_BYTES + hal_tls_size());
+    if (!failure)
+        failure = hal_thread_start(&service->thread, "tct-service", service->stack, cpus, serve, service);
+    if (failure)
+        return failure;
+    service->has_thread = true;
+    while (atomic_load_explicit(&service->tid, memory_order_acquire) == 0)
+        poll_pause(TCT_FOREVER);
+    return service->start_errno;
+}
+
+void service_end(struct service *service)
+{
+    if (service->has_thread) {
+        atomic_store(&service->quitting, true);
+        service_wake(service);
+        hal_thread_join(&service->thread);
+        service->has_thread = false;
+    }
+    hal_stack_unmap(service->stack);
+    service->stack = (struct hal_region){0};
+}
+
+void service_move(struct service *service, const cpu_set_t *cpus)
+{
+    if (service->has_thread)
+        hal_demote(atomic_load(&service->tid), cpus);
+}
+
+static uint32_t ask(struct service *service)
+{
+    uint32_t ticket = atomic_fetch_add(&service->asked, 1) + 1;
+    service->clock->wake(&service->asked);
+    return ticket;
+}
+
+void service_wake(struct service *service)
+{
+    ask(service);
+}
+
+void service_step(struct service *service)
+{
+    for (;;) {
+        uint32_t asked = atomic_load_explicit(&service->asked, memory_order_acquire);
+        if (asked == atomic_load_explicit(&service->answered, memory_order_relaxed) && !events_due(service->events))
+            return;
+        do_round(service, asked);
+    }
+}
+
+static bool wait_for_answer(struct service *service, uint32_t ticket, int64_t patience_ns)
+{
+    uint32_t progress = atomic_load_explicit(&service->progress, memory_order_relaxed);
+    for (int64_t until_ns = hal_now() + patience_ns;;) {
+        uint32_t answered = atomic_load_explicit(&service->answered, memory_order_acquire);
+        if ((int32_t)(answered - ticket) >= 0)
+            return true;
+        if (hal_now() >= until_ns) {
+            uint32_t earlier = progress;
+            progress = atomic_load_explicit(&service->progress, memory_order_relaxed);
+            if (progress == earlier)
+                return false;
+            until_ns = hal_now() + patience_ns;
+        }
+        hal_wait(&service->answered, answered, until_ns);
+    }
+}
+
+bool service_flush(struct service *service, bool release_held, int64_t patience_ns)
+{
+    if (release_held)
+        atomic_store(&service->release_held, true);
+    uint32_t ticket = ask(service);
+    if (service_is_current(service))
+        return true;
+    if (service->has_thread)
+        return wait_for_answer(service, ticket, patience_ns);
+    service_step(service);
+    return true;
+}

@@ -1,0 +1,53 @@
+/* The service thread: an ordinary thread that does what loops may not. It runs cleanups, formats and delivers events,
+ * and finishes requested stops. On virtual time there is no thread, and whoever steps the clock does its rounds. */
+#ifndef RUNTIME_CORE_SERVICE_H
+#define RUNTIME_CORE_SERVICE_H
+
+#include "hal/thread.h"
+#include "runtime/core/clock.h"
+#include "runtime/telemetry/events.h"
+#include "runtime/work/cleanups.h"
+
+/* The owner's share of a round. Gives the time by which it wants the next one. */
+typedef int64_t service_duty_fn(void *owner);
+
+struct service {
+    struct clock *clock;
+    struct events *events;
+    struct cleanups cleanups;
+    service_duty_fn *duty;
+    void *owner;
+
+    _Atomic uint32_t asked;    /* raised to ask for a round; the thread sleeps on it */
+    _Atomic uint32_t answered; /* the value of `asked` when the latest finished round began */
+    _Atomic uint32_t progress; /* raised whenever user code returns */
+    atomic_bool release_held;  /* the next round delivers even the events that are being held back */
+    atomic_bool quitting;
+
+    bool drop_capabilities;
+    _Atomic pid_t tid;
+    int start_errno; /* published by `tid` */
+    bool has_thread;
+    struct hal_thread thread;
+    struct hal_region stack;
+};
+
+/* The caller fills in the fields above `asked`, and `drop_capabilities`. Gives 0 or an errno. */
+int service_start(struct service *service, const cpu_set_t *cpus);
+void service_end(struct service *service);
+void service_move(struct service *service, const cpu_set_t *cpus);
+
+/* rt-wake, and safe in a signal handler. */
+void service_wake(struct service *service);
+
+/* Virtual time only: does a round if there is anything to do. */
+void service_step(struct service *service);
+
+/* Has all that is pending done, and waits for it. Gives false once one cleanup or callback has taken `patience_ns`.
+ * From inside a round it returns at once, and the work follows when the caller returns. */
+bool service_flush(struct service *service, bool release_held, int64_t patience_ns);
+
+/* Whether the calling thread is inside one of this service's rounds. */
+bool service_is_current(const struct service *service);
+
+#endif

@@ -1,0 +1,22 @@
+/* Fixed-size text that is safe to show: users' words may pass through it on their way to a terminal or to JSON. */
+#ifndef RUNTIME_CORE_TEXT_H
+#define RUNTIME_CORE_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Whether it is UTF-8 without control characters. */
+bool text_is_printable(const char *text);
+
+/* As snprintf, but the result is printable: other bytes become '?'. */
+__attribute__((format(printf, 3, 4))) void text_format(char *text, size_t size, const char *format, ...);
+__attribute__((format(printf, 3, 0))) void text_vformat(char *text, size_t size, const char *format, va_list values);
+
+/* The same, after what `text` already holds. */
+__attribute__((format(printf, 3, 4))) void text_append(char *text, size_t size, const char *format, ...);
+
+/* Copies as much as fits, unchecked. NULL copies as "". */
+void text_copy(char *text, size_t size, const char *source);
+
+#endif

@@ -1,0 +1,41 @@
+/* The few helpers that C lacks. */
+#ifndef RUNTIME_CORE_UTIL_H
+#define RUNTIME_CORE_UTIL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+static inline int64_t min_i64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max_i64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t round_up(size_t size, size_t multiple)
+{
+    return (size + multiple - 1) / multiple * multiple;
+}
+
+static inline size_t power_of_two_from(size_t least)
+{
+    size_t power = 1;
+    while (power < least)
+        power *= 2;
+    return power;
+}
+
+/* A time plus a duration, where "forever" stays forever. */
+static inline int64_t time_after(int64_t time_ns, int64_t duration_ns)
+{
+    int64_t sum;
+    return __builtin_add_overflow(time_ns, duration_ns, &sum) ? INT64_MAX : sum;
+}
+
+#endif

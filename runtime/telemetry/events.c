@@ -1,0 +1,191 @@
+/* Failure events: raised on any thread, then held back, put into words and delivered on an ordinary one. */
+#include "runtime/telemetry/events.h"
+
+#include "runtime/core/text.h"
+#include "runtime/core/util.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/eventfd.h>
+#include <tactus/units.h>
+#include <unistd.h>
+
+static const int64_t GATHER_NS = 20 * TCT_MS; /* lets a burst finish, so that it makes one event */
+static const int64_t QUIET_NS = TCT_S;        /* between two events of one source */
+
+const char *tct_event_kind_name(enum tct_event_kind kind)
+{
+#define KIND_NAME(name, text) text,
+    static const char *const names[] = { TCT_EVENT_KINDS(KIND_NAME) };
+    return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
+}
+
+int events_init(struct events *events, struct clock *clock, struct event_log *log)
+{
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (fd < 0)
+        return errno;
+    *events = (struct events){clock, log, .next_due_ns = INT64_MAX, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return 0;
+}
+
+void events_destroy(struct events *events)
+{
+    if (events->log)
+        close(events->fd);
+}
+
+void event_source_init(struct event_source *source, struct events *events, enum tct_event_kind kind,
+                       event_describe_fn *describe, const char *owner)
+{
+    *source = (struct event_source){.events = events, .kind = kind, .describe = describe, .owner = owner};
+}
+
+void event_raise(struct event_source *source, const struct occurrence *occurrence)
+{
+    struct events *events = source->events;
+    counter_add_shared(&events->log->occurrences[source->kind], 1);
+    /* Acquire: the previous details have been read. Pairs with the exchange in log_source. */
+    if (atomic_fetch_add_explicit(&source->unreported, 1, memory_order_acquire) != 0)
+        return;
+
+    text_copy(source->task, sizeof source->task, occurrence->task);
+    text_copy(source->executor, sizeof source->executor, occurrence->executor);
+    source->first = *occurrence;
+    source->first.task = source->task;
+    source->first.executor = source->executor;
+    source->first_ns = clock_now(events->clock);
+
+    /* Release: publishes the details. Pairs with the exchange in hold_raised. */
+    source->next = atomic_load_explicit(&events->raised, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(&events->raised, &source->next, source, memory_order_release,
+                                                  memory_order_relaxed))
+        continue;
+}
+
+/* Moves the raised sources to the end of the held list, oldest first. */
+static void hold_raised(struct events *events)
+{
+    struct event_source *source = atomic_exchange_explicit(&events->raised, NULL, memory_order_acquire);
+    struct event_source **end = &events->held;
+    while (source && *end)
+        end = &(*end)->next;
+    while (source) {
+        struct event_source *older = source->next;
+        source->next = *end;
+        *end = source;
+        source = older;
+    }
+}
+
+/* Takes the source at `link` off the held list and writes its event. */
+static void log_source(struct events *events, struct event_source **link)
+{
+    struct event_source *source = *link;
+    *link = source->next;
+
+    struct event_log *log = events->log;
+    struct tct_event *event = &log->history[log->written % TCT_EVENT_HISTORY];
+    *event = (struct tct_event){
+        .sequence = log->written++,
+        .time_ns = source->first_ns,
+        .kind = source->kind,
+        .status = source->first.status,
+        .code = source->first.code,
+    };
+    text_format(event->source, sizeof event->source, "%s%s%s", source->owner, source->member ? "." : "",
+                source->member ? source->member : "");
+    source->describe(source, event->message, sizeof event->message);
+
+    /* Release: the details may be overwritten from here on. Pairs with the fetch-add in event_raise. */
+    event->count = atomic_exchange_explicit(&source->unreported, 0, memory_order_release);
+    if (event->count > 1)
+        text_append(event->message, sizeof event->message, " (and %" PRIu64 " more)", event->count - 1);
+    source->quiet_until_ns = time_after(clock_now(events->clock), QUIET_NS);
+    eventfd_write(events->fd, 1);
+}
+
+/* Stops short of overwriting what the callback has yet to see. */
+static void log_due(struct events *events, bool release_held)
+{
+    int64_t now_ns = clock_now(events->clock);
+    int64_t gather_ns = events->clock->is_virtual ? 0 : GATHER_NS; /* virtual rounds never fall inside a burst */
+    int64_t next_due_ns = INT64_MAX;
+    for (struct event_source **link = &events->held; *link;) {
+        if (events->log->written - events->delivered >= TCT_EVENT_HISTORY)
+            break;
+        int64_t due_ns = max_i64((*link)->first_ns + gather_ns, (*link)->quiet_until_ns);
+        if (release_held || due_ns <= now_ns) {
+            log_source(events, link);
+        } else {
+            next_due_ns = min_i64(next_due_ns, due_ns);
+            link = &(*link)->next;
+        }
+    }
+    atomic_store_explicit(&events->next_due_ns, next_due_ns, memory_order_relaxed);
+}
+
+static bool take_at(const struct event_log *log, uint64_t *cursor, struct tct_event *event)
+{
+    if (*cursor < event_log_oldest(log))
+        *cursor = event_log_oldest(log);
+    if (*cursor == log->written)
+        return false;
+    *event = log->history[(*cursor)++ % TCT_EVENT_HISTORY];
+    return true;
+}
+
+void events_deliver(struct events *events, bool release_held, _Atomic uint32_t *progress)
+{
+    pthread_mutex_lock(&events->lock);
+    hold_raised(events); /* once, so that a callback that causes events cannot keep this going */
+    for (log_due(events, release_held); events->delivered != events->log->written; log_due(events, release_held)) {
+        for (struct tct_event event; take_at(events->log, &events->delivered, &event);) {
+            tct_event_fn *callback = events->callback;
+            void *context = events->context;
+            pthread_mutex_unlock(&events->lock);
+            if (callback)
+                callback(&event, context);
+            atomic_fetch_add_explicit(progress, 1, memory_order_relaxed);
+            pthread_mutex_lock(&events->lock);
+        }
+    }
+    pthread_mutex_unlock(&events->lock);
+}
+
+void event_source_retire(struct event_source *source)
+{
+    struct events *events = source->events;
+    if (!events)
+        return;
+    pthread_mutex_lock(&events->lock);
+    if (atomic_load_explicit(&source->unreported, memory_order_relaxed) != 0) {
+        hold_raised(events);
+        struct event_source **link = &events->held;
+        while (*link != source)
+            link = &(*link)->next;
+        log_source(events, link);
+        atomic_store_explicit(&events->next_due_ns, 0, memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&events->lock);
+}
+
+bool events_set_callback(struct events *events, tct_event_fn *callback, void *context)
+{
+    pthread_mutex_lock(&events->lock);
+    bool had_one = events->callback != NULL;
+    events->callback = callback;
+    events->context = context;
+    pthread_mutex_unlock(&events->lock);
+    return had_one;
+}
+
+bool events_next(struct events *events, struct tct_event *event)
+{
+    pthread_mutex_lock(&events->lock);
+    bool taken = take_at(events->log, &events->read, event);
+    if (events->read == events->log->written)
+        eventfd_read(events->fd, &(eventfd_t){0});
+    pthread_mutex_unlock(&events->lock);
+    return taken;
+}

@@ -1,0 +1,52 @@
+/* Snapshots of records that are being written. */
+#include "runtime/telemetry/records.h"
+
+#define READ_COUNTER(name) stats.name = counter_read(&record->name);
+
+struct tct_queue_stats record_queue_stats(const struct queue_counters *counters)
+{
+    struct tct_queue_stats stats = {.capacity = counters->capacity};
+    stats.errors = counter_read(&counters->errors);
+    stats.executed = counter_read(&counters->executed);
+    stats.dropped.expired = counter_read(&counters->expired);
+    stats.dropped.at_stop = counter_read(&counters->at_stop);
+    stats.dropped.full = counter_read(&counters->full);
+    stats.dropped.not_running = counter_read(&counters->not_running);
+
+    /* Read last, `accepted` covers all that is counted above. It may also cover tasks that took the place of ones
+     * finished since; those are left for the next snapshot. */
+    uint64_t finished = stats.executed + stats.dropped.expired + stats.dropped.at_stop;
+    uint64_t depth = counter_read(&counters->accepted) - finished;
+    stats.depth = depth < stats.capacity ? depth : stats.capacity;
+    stats.accepted = finished + stats.depth;
+    uint64_t peak = counter_read(&counters->peak);
+    stats.peak = peak > stats.depth ? peak : stats.depth;
+    return stats;
+}
+
+struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record)
+{
+    struct tct_cycle_stats stats = {
+        .latency_ns = histogram_summarize(&record->latency_ns),
+        .exec_ns = histogram_summarize(&record->exec_ns),
+        .queue = record_queue_stats(&record->queue),
+        .period_ns = record->period_ns,
+        .deadline_ns = record->deadline_ns,
+        .spin_ns = (int64_t)counter_read(&record->spin_ns),
+        .priority = atomic_load_explicit(&record->priority, memory_order_relaxed),
+        .cpu = atomic_load_explicit(&record->cpu, memory_order_relaxed),
+    };
+    TCT_CYCLE_COUNTERS(READ_COUNTER)
+    return stats;
+}
+
+struct tct_task_stats record_task_stats(const struct task_record *record)
+{
+    struct tct_task_stats stats = {
+        .exec_ns = histogram_summarize(&record->exec_ns),
+        .budget_ns = record->budget_ns,
+        .stand_in = atomic_load_explicit(&record->stand_in, memory_order_relaxed),
+    };
+    TCT_TASK_COUNTERS(READ_COUNTER)
+    return stats;
+}

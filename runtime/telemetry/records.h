@@ -1,0 +1,102 @@
+/* The layout of the telemetry block: a run record, then cycle and task records, each starting on a page and giving its
+ * own size. Nothing here is a pointer, so a copy of the bytes, or another process's mapping, reads the same. */
+#ifndef RUNTIME_TELEMETRY_RECORDS_H
+#define RUNTIME_TELEMETRY_RECORDS_H
+
+#include "hal/clock.h"
+#include "runtime/telemetry/histogram.h"
+
+#include <stdalign.h>
+#include <tactus/events.h>
+
+enum record_kind {
+    RECORD_RUN,
+    RECORD_CYCLE,
+    RECORD_TASK,
+    RECORD_KINDS,
+};
+
+struct record {
+    uint32_t kind;
+    uint32_t size;
+    uint64_t serial; /* rises in order of creation; 0 while the record is spare */
+    uint64_t parent; /* a task's cycle, by serial */
+    char name[TCT_NAME_SIZE];
+};
+
+/* Why a setting was not granted and how to get it, or "". */
+struct refusal {
+    char text[320];
+};
+
+enum run_setting {
+    RUN_MEMORY_LOCK,
+    RUN_CPU_LATENCY,
+    RUN_SETTINGS
+};
+enum loop_setting {
+    LOOP_CPU,
+    LOOP_POLICY,
+    LOOP_SETTINGS
+};
+enum memory_lock {
+    MEMORY_UNLOCKED,
+    MEMORY_OWN_LOCKED,
+    MEMORY_PROCESS_LOCKED
+};
+
+struct event_log {
+    struct counter occurrences[TCT_EVENT_KIND_COUNT];
+    uint64_t written;
+    struct tct_event history[TCT_EVENT_HISTORY];
+};
+
+struct run_record {
+    struct record head;
+    bool is_virtual;
+    bool running;
+    uint32_t memory_lock;
+    uint64_t own_bytes;  /* what the runtime needs locked for itself */
+    int64_t epoch_ns;    /* of the latest run */
+    int64_t finished_ns; /* the length of all runs that have ended */
+    struct refusal refusals[RUN_SETTINGS];
+    struct event_log events;
+};
+
+struct queue_counters {
+    uint64_t capacity;
+    struct counter accepted; /* a copy of the queue's own count: see inbox_publish */
+    struct counter peak, executed, errors, expired, at_stop;
+    alignas(HAL_CACHE_LINE) struct counter full; /* producers write from here on */
+    struct counter not_running;
+};
+
+#define RECORD_COUNTER(name) struct counter name;
+
+struct cycle_record {
+    struct record head;
+    int64_t period_ns, deadline_ns;
+    _Atomic int32_t priority; /* as struct tct_cycle_stats has them */
+    _Atomic int32_t cpu;
+    int32_t numa_node; /* or -1 */
+    struct refusal refusals[LOOP_SETTINGS];
+    alignas(HAL_CACHE_LINE) struct counter spin_ns;
+    TCT_CYCLE_COUNTERS(RECORD_COUNTER)
+    struct queue_counters queue;
+    struct histogram latency_ns, exec_ns;
+};
+
+struct task_record {
+    struct record head;
+    int64_t budget_ns;
+    atomic_bool stand_in;
+    TCT_TASK_COUNTERS(RECORD_COUNTER)
+    struct histogram exec_ns;
+};
+
+/* rt-safe */
+struct tct_queue_stats record_queue_stats(const struct queue_counters *counters);
+struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record);
+struct tct_task_stats record_task_stats(const struct task_record *record);
+
+#endif

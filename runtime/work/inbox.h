@@ -1,0 +1,70 @@
+/* An executor's intake: a queue of tasks, with the ownership rule and the accounting that go with it. */
+#ifndef RUNTIME_WORK_INBOX_H
+#define RUNTIME_WORK_INBOX_H
+
+#include "runtime/core/runtime.h"
+#include "runtime/work/queue.h"
+
+#include <tactus/task.h>
+
+struct inbox_shape {
+    size_t capacity;
+    size_t args_bytes;
+};
+
+enum inbox_event {
+    INBOX_FULL,
+    INBOX_NOT_RUNNING,
+    INBOX_EXPIRED,
+    INBOX_AT_STOP,
+    INBOX_ERROR,
+    INBOX_EVENTS
+};
+
+struct inbox {
+    size_t args_bytes;
+    struct cleanup_ring *cleanups;
+    struct queue_counters *counters;
+    struct tct_runtime *runtime;
+    struct queue queue;
+    bool cleanups_pushed; /* since the consumer last woke the service */
+    struct event_source events[INBOX_EVENTS];
+};
+
+/* The bytes that inbox_init is to be given, as queue_init is; and those that it maps for itself. */
+size_t inbox_size(struct inbox_shape shape);
+size_t inbox_cleanups_size(struct inbox_shape shape);
+
+/* The inbox starts closed. Gives 0 or an errno. */
+int inbox_init(struct inbox *inbox, struct tct_runtime *runtime, const char *name, struct inbox_shape shape,
+               struct queue_counters *counters, void *memory);
+
+/* Only once it is empty and out of every producer's reach. */
+void inbox_destroy(struct inbox *inbox);
+
+/* rt-safe, from any thread. */
+enum tct_status inbox_put(struct inbox *inbox, const struct tct_task_options *options, const struct tct_task *task);
+
+/* Brings the counters' copy of `accepted` up to date, which producers have no time for. rt-safe, from any thread. */
+void inbox_publish(struct inbox *inbox);
+
+struct inbox_limits {
+    uint64_t tasks;
+    int64_t until_ns; /* no task but the first starts from then on */
+};
+
+/* The rest is for the consumer. Runs tasks while the inbox is open, and gives the time afterwards. rt-safe */
+int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_ns);
+
+static inline bool inbox_is_empty(const struct inbox *inbox)
+{
+    return queue_depth(&inbox->queue, queue_claimed(&inbox->queue)) == 0;
+}
+
+/* Has the cleanups of the tasks finished so far run soon. rt-wake */
+void inbox_wake_service(struct inbox *inbox);
+
+/* Drops what a closed inbox holds. Gives false while a producer is still inside. */
+bool inbox_try_drop_backlog(struct inbox *inbox);
+
+#endif

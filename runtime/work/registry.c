@@ -1,0 +1,80 @@
+/* The executors of a runtime: a fixed table of chains, so that adding one needs no grace period. */
+#include "runtime/work/registry.h"
+
+#include "runtime/core/rcu.h"
+
+#include <string.h>
+
+/* For the whole process, so that a handle means nothing to any runtime but its own. */
+static _Atomic uint64_t last_serial;
+
+static _Atomic(struct executor *) *bucket_of(struct registry *registry, const char *name, size_t length)
+{
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = 0;
+    uint64_t word = 0;
+    for (; length >= sizeof word; name += sizeof word, length -= sizeof word) {
+        memcpy(&word, name, sizeof word);
+        hash = (hash ^ word) * golden;
+    }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (unsigned char)*name++;
+    return &registry->buckets[(hash ^ word) * golden >> (64 - REGISTRY_BUCKET_BITS)];
+}
+
+void registry_add(struct registry *registry, struct executor *executor)
+{
+    size_t slot = 0;
+    while (registry_at(registry, slot))
+        slot++;
+    executor->id = (atomic_fetch_add(&last_serial, 1) + 1) * REGISTRY_SLOTS + slot;
+    executor->name_length = strlen(executor->name);
+
+    _Atomic(struct executor *) *bucket = bucket_of(registry, executor->name, executor->name_length);
+    atomic_init(&executor->next_in_bucket, atomic_load_explicit(bucket, memory_order_relaxed));
+    /* Release: publishes the executor. Pairs with the acquires in registry_at and registry_find. */
+    atomic_store_explicit(&registry->slots[slot], executor, memory_order_release);
+    atomic_store_explicit(bucket, executor, memory_order_release);
+}
+
+void registry_remove(struct registry *registry, struct executor *executor)
+{
+    _Atomic(struct executor *) *link = bucket_of(registry, executor->name, executor->name_length);
+    for (struct executor *other; (other = atomic_load_explicit(link, memory_order_relaxed)) != executor;)
+        link = &other->next_in_bucket;
+    atomic_store_explicit(link, atomic_load_explicit(&executor->next_in_bucket, memory_order_relaxed),
+                          memory_order_release);
+    atomic_store_explicit(&registry->slots[executor->id % REGISTRY_SLOTS], NULL, memory_order_relaxed);
+}
+
+struct executor *registry_find(struct registry *registry, const char *name, size_t length)
+{
+    struct executor *executor = atomic_load_explicit(bucket_of(registry, name, length), memory_order_acquire);
+    while (executor && (executor->name_length != length || memcmp(executor->name, name, length) != 0))
+        executor = atomic_load_explicit(&executor->next_in_bucket, memory_order_acquire);
+    return executor;
+}
+
+size_t registry_describe(struct registry *registry, struct tct_capabilities *list, size_t capacity)
+{
+    size_t count = 0;
+    rcu_enter();
+    for (size_t slot = 0; slot < REGISTRY_SLOTS; slot++) {
+        struct executor *executor = registry_at(registry, slot);
+        if (!executor)
+            continue;
+        struct tct_capabilities capabilities = {.backend = executor->ops->backend, .registered = true};
+        memcpy(capabilities.name, executor->name, sizeof capabilities.name);
+        executor->ops->describe(executor, &capabilities);
+        if (count < capacity)
+            list[count] = capabilities;
+        count++;
+    }
+    rcu_leave();
+    return count;
+}
+
+void registry_publish_counters(struct registry *registry)
+{
+    registry_describe(registry, NULL, 0);
+}
