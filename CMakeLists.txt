@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/tactus/base.h version_line REGEX "define TCT_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(tactus VERSION ${version} DESCRIPTION "A real-time runtime for robot control loops" LANGUAGES C)
+
+option(TACTUS_BUILD_TESTS "Build the tests (needs Check)" OFF)
+option(TACTUS_BUILD_BENCHMARKS "Build the benchmarks (needs Concurrency Kit, and rt-tests to run)" OFF)
+option(TACTUS_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TACTUS_WERROR "Treat warnings as errors" OFF)
+set(TACTUS_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(GNUInstallDirs)
+include(cmake/Flags.cmake)
+include(cmake/Library.cmake)
+add_subdirectory(cli)
+include(cmake/Install.cmake)
+
+if(TACTUS_BUILD_EXAMPLES OR TACTUS_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()
+if(TACTUS_BUILD_BENCHMARKS)
+  add_subdirectory(rt-validation)
+endif()
+if(TACTUS_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,37 @@
+/* The tactus command: picks the subcommand. */
+#include "cli.h"
+
+#include <locale.h>
+#include <string.h>
+
+static const struct command *const commands[] = {&check_command, &run_command, NULL};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: tactus COMMAND [OPTION]...\n\n", out);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(out, "  %-8s%s\n", (*command)->name, (*command)->summary);
+    fputs("\nEach command has its own --help.\n"
+          "Exit status: 0 done, 1 the run failed, 2 bad usage or table, 3 the host refused.\n",
+          out);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, ""); /* for the width of names */
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcmp(argv[1], (*command)->name) == 0)
+            return (int)(*command)->run(argc - 1, argv + 1);
+
+    if (strcmp(argv[1], "--version") == 0)
+        puts("tactus " TCT_VERSION);
+    else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
+        print_usage(stdout);
+    else
+        return CLI_FAIL(EXIT_USAGE, "tactus: \"%s\" is not a command; see tactus --help", argv[1]);
+    return EXIT_DONE;
+}

@@ -1,0 +1,231 @@
+/* tactus run: runs a table, and reports. */
+#include "cli.h"
+#include "progress.h"
+#include "stand_ins.h"
+#include "summary.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct run {
+    int64_t duration_ns;
+    bool json;
+    const char **plugins;
+    size_t plugin_count;
+    struct stand_in_options stand_in_options;
+
+    struct tct_table *table;
+    struct tct_runtime *runtime;
+    struct stand_ins *stand_ins;
+    FILE *out;
+    bool stuck;
+};
+
+static _Atomic(struct tct_runtime *) interruptible;
+static atomic_bool interrupted;
+
+static enum exit_status parse_duration(const char *text, struct run *run)
+{
+    struct tct_error error;
+    if (tct_duration_parse(text, &run->duration_ns, &error) != TCT_OK)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --for: %s", error.message);
+    return run->duration_ns > 0 ? EXIT_DONE : CLI_FAIL(EXIT_USAGE, "tactus: --for: %s is not more than 0", text);
+}
+
+static enum exit_status parse_load(const char *text, struct run *run)
+{
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || strcmp(end + strspn(end, " "), "%") != 0 || !(percent >= 0 && percent <= 100000))
+        return CLI_FAIL(EXIT_USAGE,
+                        "tactus: --load: \"%s\" is not a percentage from 0%% to 100000%%; write it as in 50%%", text);
+    run->stand_in_options.load = percent / 100;
+    return EXIT_DONE;
+}
+
+static enum exit_status parse_options(int argc, char **argv, struct run *run)
+{
+    static const struct option options[] = {
+        {"for", required_argument, NULL, 'f'},    {"sim", no_argument, NULL, 's'},
+        {"plugin", required_argument, NULL, 'p'}, {"load", required_argument, NULL, 'l'},
+        {"inject", required_argument, NULL, 'i'}, {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},         {0},
+    };
+    struct stand_in_options *stand_ins = &run->stand_in_options;
+    run->plugins = calloc((size_t)argc, sizeof *run->plugins);
+    stand_ins->injections = calloc((size_t)argc, sizeof *stand_ins->injections);
+    if (!run->plugins || !stand_ins->injections)
+        return CLI_FAIL(EXIT_HOST, "tactus: out of memory");
+
+    enum exit_status status = EXIT_DONE;
+    for (int option; status == EXIT_DONE && (option = cli_next_option(&run_command, argc, argv, options)) != -1;) {
+        if (option == 'f')
+            status = parse_duration(optarg, run);
+        else if (option == 'l')
+            status = parse_load(optarg, run);
+        else if (option == 'i')
+            status = injection_parse(optarg, &stand_ins->injections[stand_ins->injection_count++]);
+        else if (option == 'p')
+            run->plugins[run->plugin_count++] = optarg;
+        stand_ins->is_virtual |= option == 's';
+        run->json |= option == 'j';
+    }
+    return status;
+}
+
+/* There is no caller's loop here, so such a cycle gets a thread with the same settings. */
+static enum exit_status open_runtime(struct run *run)
+{
+    struct tct_table table = *run->table;
+    struct tct_cycle_config cycles[TCT_MAX_CYCLES];
+    for (size_t i = 0; i < table.cycle_count; i++) {
+        cycles[i] = table.cycles[i];
+        cycles[i].thread = TCT_THREAD_OWN;
+    }
+    table.cycles = cycles;
+    struct tct_error error;
+    enum tct_time time = run->stand_in_options.is_virtual ? TCT_TIME_VIRTUAL : TCT_TIME_REAL;
+    return tct_open_table(&table, time, &run->runtime, &error) == TCT_OK ? EXIT_DONE : cli_report(&error);
+}
+
+/* The plugin stays loaded until the process ends. */
+static enum exit_status load_plugin(struct tct_runtime *runtime, const char *name)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", strchr(name, '/') ? "" : "./", name);
+    void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *symbol = plugin ? dlsym(plugin, "tct_plugin_bind") : NULL;
+    if (!symbol)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --plugin: %s", dlerror());
+
+    enum tct_status (*bind)(struct tct_runtime *, struct tct_error *);
+    memcpy(&bind, &symbol, sizeof bind);
+    struct tct_error error = {0};
+    enum tct_status status = bind(runtime, &error);
+    if (status == TCT_OK)
+        return EXIT_DONE;
+    return CLI_FAIL(EXIT_USAGE, "tactus: --plugin %s: %s", name,
+                    *error.message ? error.message : tct_status_text(status));
+}
+
+/* Keeps standard output for the JSON document, whatever a plugin prints. */
+static enum exit_status reserve_output(struct run *run)
+{
+    if (!run->json || run->plugin_count == 0)
+        return EXIT_DONE;
+    int fd = dup(STDOUT_FILENO);
+    FILE *out = fd >= 0 ? fdopen(fd, "w") : NULL;
+    if (!out || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return CLI_FAIL(EXIT_HOST, "tactus: cannot set standard output aside: %m");
+    run->out = out;
+    return EXIT_DONE;
+}
+
+static enum exit_status prepare(int argc, char **argv, struct run *run)
+{
+    enum exit_status status = parse_options(argc, argv, run);
+    if (status == EXIT_DONE)
+        status = cli_read_table(&run_command, argc, argv, &run->table);
+    if (status == EXIT_DONE)
+        status = open_runtime(run);
+    if (status == EXIT_DONE)
+        status = stand_ins_bind(run->runtime, run->table, &run->stand_in_options, &run->stand_ins);
+    if (status == EXIT_DONE)
+        status = reserve_output(run);
+    for (size_t i = 0; i < run->plugin_count && status == EXIT_DONE; i++)
+        status = load_plugin(run->runtime, run->plugins[i]);
+    if (status == EXIT_DONE && tct_executor_capabilities(run->runtime, NULL, 0) == 0)
+        return CLI_FAIL(EXIT_USAGE, "tactus: %s declares no cycles, so there is nothing to run", argv[optind]);
+    return status == EXIT_DONE ? stand_ins_arm(run->stand_ins) : status;
+}
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    atomic_store(&interrupted, true);
+    tct_request_stop(atomic_load(&interruptible)); /* NOLINT(bugprone-signal-handler): it is async-signal-safe */
+}
+
+/* A second signal changes nothing: the stop is bounded, and cutting it short would lose the stop hooks. For the same
+ * reason a closed terminal or pipe must not end the process. */
+static void catch_signals(struct tct_runtime *runtime)
+{
+    atomic_store(&interruptible, runtime);
+    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as nohup leaves it */
+        sigaction(SIGHUP, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static enum exit_status report(struct run *run)
+{
+    for (size_t i = 0; i < run->stand_in_options.injection_count && !run->stuck; i++)
+        if (!run->stand_in_options.injections[i].fired)
+            cli_say("tactus: --inject %s: the run ended before that slot", run->stand_in_options.injections[i].spec);
+    enum tct_status status =
+        run->json ? tct_report_json(run->runtime, run->out) : summary_print(run->runtime, run->out);
+    return status == TCT_OK ? EXIT_DONE : CLI_FAIL(EXIT_FAILED, "tactus: no report: %s", tct_status_text(status));
+}
+
+static enum exit_status execute(struct run *run)
+{
+    catch_signals(run->runtime);
+    struct tct_error error;
+    if (tct_start_for(run->runtime, run->duration_ns, &error) != TCT_OK) {
+        enum exit_status status = cli_report(&error);
+        if (status == EXIT_HOST && run->table->realtime == TCT_REALTIME_REQUIRED)
+            cli_say("To try the table without that, add \"realtime: best-effort\" to it, or use --sim.");
+        return status;
+    }
+    if (atomic_load(&interrupted))
+        tct_request_stop(run->runtime); /* a signal just before the start had no run to end */
+
+    run->stuck = progress_follow(run->runtime, run->duration_ns, run->stand_in_options.is_virtual, &error) != TCT_OK;
+    enum exit_status reported = report(run);
+    return run->stuck ? cli_report(&error) : reported;
+}
+
+static enum exit_status run_table(int argc, char **argv)
+{
+    /* Static, since a stuck task goes on using all that it points to. */
+    static struct run run;
+    run = (struct run){.duration_ns = TCT_FOREVER, .stand_in_options.load = 0.5, .out = stdout};
+    enum exit_status status = prepare(argc, argv, &run);
+    if (status == EXIT_DONE)
+        status = execute(&run);
+    if (run.stuck)
+        return status;
+
+    atomic_store(&interruptible, NULL);
+    tct_close(run.runtime);
+    free(run.stand_ins);
+    tct_table_free(run.table);
+    free(run.stand_in_options.injections);
+    free(run.plugins);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "run a table, and report its counters",
+    .help = "Usage: tactus run TABLE [OPTION]...\n"
+            "\n"
+            "Runs TABLE until Ctrl-C, then reports. Tasks that no plugin binds get a stand-in.\n"
+            "\n"
+            "  --for D         run the slots released in the first D, such as 10s\n"
+            "  --sim           run on virtual time: no privilege, and as fast as it will go\n"
+            "  --plugin X.so   bind tasks from a shared object (repeatable)\n"
+            "  --load 50%      the share of its budget that each stand-in burns\n"
+            "  --inject CYCLE.TASK:KIND@SLOT\n"
+            "                  make a stand-in misbehave once, at or after SLOT (repeatable);\n"
+            "                  KIND is compute=D, block=D or error\n"
+            "  --json          report as one JSON document\n",
+    .run = run_table,
+};

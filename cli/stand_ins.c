@@ -1,0 +1,168 @@
+/* Stand-ins and injected faults. */
+#include "stand_ins.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* A longer gap between two readings of the clock was not spent running. */
+static const int64_t PREEMPTED_NS = 5 * TCT_US;
+
+struct stand_in {
+    const struct stand_ins *all;
+    int64_t burn_ns;
+    struct injection *injections;
+    char name[2 * TCT_NAME_SIZE];
+};
+
+struct stand_ins {
+    struct tct_runtime *runtime;
+    struct stand_in_options options;
+    size_t count;
+    struct stand_in each[];
+};
+
+/* `kind` is "compute=5ms" or "error". */
+static enum exit_status parse_kind(char *kind, struct injection *injection)
+{
+    static const char *const names[] = {
+        [INJECT_COMPUTE] = "compute", [INJECT_BLOCK] = "block", [INJECT_ERROR] = "error"};
+    const char *spec = injection->spec;
+    char *duration = kind;
+    strsep(&duration, "=");
+    while (strcasecmp(kind, names[injection->kind]) != 0)
+        if (injection->kind++ == INJECT_ERROR)
+            return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: \"%s\" is not compute, block or error", spec, kind);
+
+    if (injection->kind == INJECT_ERROR)
+        return duration ? CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: error takes no duration", spec) : EXIT_DONE;
+    if (!duration)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: needs a duration, as in %s=5ms", spec, kind);
+    struct tct_error error;
+    if (tct_duration_parse(duration, &injection->duration_ns, &error) != TCT_OK)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: %s", spec, error.message);
+    if (injection->duration_ns <= 0 || injection->duration_ns > 3600 * TCT_S)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: the duration must be from 1ns to 1h", spec);
+    return EXIT_DONE;
+}
+
+/* From the right, since a name may hold ':' and '@'. */
+enum exit_status injection_parse(const char *spec, struct injection *injection)
+{
+    *injection = (struct injection){.spec = spec};
+    const char *at = strrchr(spec, '@');
+    const char *colon = at ? memrchr(spec, ':', (size_t)(at - spec)) : NULL;
+    char kind[64];
+    if (!colon || (size_t)(colon - spec) >= sizeof injection->task || (size_t)(at - colon) > sizeof kind)
+        return CLI_FAIL(EXIT_USAGE,
+                        "tactus: --inject %s: write CYCLE.TASK:KIND[=D]@SLOT, as in "
+                        "servo.control:compute=5ms@100",
+                        spec);
+    snprintf(injection->task, sizeof injection->task, "%.*s", (int)(colon - spec), spec);
+    snprintf(kind, sizeof kind, "%.*s", (int)(at - colon - 1), colon + 1);
+
+    char *end;
+    errno = 0;
+    injection->slot = strtoull(at + 1, &end, 10);
+    if (at[1] < '0' || at[1] > '9' || *end || errno)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: \"%s\" is not a slot number", spec, at + 1);
+    return parse_kind(kind, injection);
+}
+
+/* Uses the CPU for this long, not counting time lost to preemption. The thread's CPU clock would take system calls. */
+static void compute(const struct stand_ins *all, int64_t duration_ns)
+{
+    if (all->options.is_virtual) {
+        tct_sim_spend(all->runtime, duration_ns);
+        return;
+    }
+    for (int64_t before_ns = tct_now(all->runtime), now_ns; duration_ns > 0; before_ns = now_ns) {
+        now_ns = tct_now(all->runtime);
+        duration_ns -= now_ns - before_ns < PREEMPTED_NS ? now_ns - before_ns : 0;
+    }
+}
+
+static void block(const struct stand_ins *all, int64_t duration_ns)
+{
+    if (all->options.is_virtual)
+        tct_sim_spend(all->runtime, duration_ns);
+    else
+        nanosleep(&(struct timespec){duration_ns / TCT_S, duration_ns % TCT_S}, NULL);
+}
+
+static int run_stand_in(const struct tct_tick *tick, void *context)
+{
+    struct stand_in *stand_in = context;
+    bool took_time = false;
+    int code = 0;
+    for (struct injection *due; (due = stand_in->injections) && due->slot <= tick->slot;) {
+        stand_in->injections = due->next;
+        due->fired = true;
+        took_time |= due->kind != INJECT_ERROR;
+        if (due->kind == INJECT_ERROR)
+            code = 1;
+        else
+            (due->kind == INJECT_BLOCK ? block : compute)(stand_in->all, due->duration_ns);
+    }
+    if (!took_time && stand_in->burn_ns > 0)
+        compute(stand_in->all, stand_in->burn_ns);
+    return code;
+}
+
+static enum exit_status bind_one(struct stand_ins *all, const char *cycle, const struct tct_task_config *task)
+{
+    struct stand_in *stand_in = &all->each[all->count++];
+    *stand_in = (struct stand_in){all, .burn_ns = (int64_t)((double)task->budget_ns * all->options.load + 0.5)};
+    snprintf(stand_in->name, sizeof stand_in->name, "%s.%s", cycle, task->name);
+    const struct tct_binding binding = {.run = run_stand_in, .context = stand_in, .stand_in = true};
+    struct tct_error error;
+    return tct_bind_hooks(all->runtime, stand_in->name, &binding, &error) == TCT_OK ? EXIT_DONE : cli_report(&error);
+}
+
+enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_table *table,
+                                const struct stand_in_options *options, struct stand_ins **stand_ins)
+{
+    size_t count = 0;
+    for (size_t c = 0; c < table->cycle_count; c++)
+        count += table->cycles[c].task_count;
+    struct stand_ins *all = *stand_ins = malloc(sizeof *all + count * sizeof *all->each);
+    if (!all)
+        return CLI_FAIL(EXIT_HOST, "tactus: out of memory");
+    *all = (struct stand_ins){runtime, *options, 0};
+
+    enum exit_status status = EXIT_DONE;
+    for (const struct tct_cycle_config *cycle = table->cycles; cycle < table->cycles + table->cycle_count; cycle++)
+        for (size_t t = 0; t < cycle->task_count && status == EXIT_DONE; t++)
+            status = bind_one(all, cycle->name, &cycle->tasks[t]);
+    return status;
+}
+
+static enum exit_status arm(struct stand_ins *all, struct injection *injection)
+{
+    struct stand_in *stand_in = all->each;
+    while (stand_in < all->each + all->count && strcmp(stand_in->name, injection->task) != 0)
+        stand_in++;
+    if (stand_in == all->each + all->count)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: the table has no task \"%s\"", injection->spec,
+                        injection->task);
+    struct tct_task_stats stats;
+    if (tct_task_stats_read(all->runtime, injection->task, &stats) != TCT_OK || !stats.stand_in)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: a plugin binds that task, and only stand-ins take injections",
+                        injection->spec);
+
+    struct injection **link = &stand_in->injections;
+    while (*link && (*link)->slot <= injection->slot)
+        link = &(*link)->next;
+    injection->next = *link;
+    *link = injection;
+    return EXIT_DONE;
+}
+
+enum exit_status stand_ins_arm(struct stand_ins *stand_ins)
+{
+    enum exit_status status = EXIT_DONE;
+    for (size_t i = 0; i < stand_ins->options.injection_count && status == EXIT_DONE; i++)
+        status = arm(stand_ins, &stand_ins->options.injections[i]);
+    return status;
+}

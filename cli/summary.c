@@ -1,0 +1,220 @@
+/* The report for people. */
+#include "summary.h"
+
+#include "columns.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    EVENTS_SHOWN = 10
+};
+
+struct column {
+    const char *title;
+    const char *key;
+    const char *inner; /* a key inside that member, or NULL */
+    bool is_time;
+};
+
+static const struct column counter_columns[] = {
+    {"period", "period_ns", .is_time = true},
+    {"policy", .key = "policy"},
+    {"priority", .key = "priority"},
+    {"cpu", .key = "cpu"},
+    {"ticks", .key = "ticks"},
+    {"skipped", .key = "skipped"},
+    {"overruns", .key = "overruns"},
+    {"misses", .key = "deadline_misses"},
+    {0},
+};
+
+static const struct column time_columns[] = {
+    {"latency p50", "latency_ns", "p50", true},
+    {"p99", "latency_ns", "p99", true},
+    {"max", "latency_ns", "max", true},
+    {"run time p50", "exec_ns", "p50", true},
+    {"p99", "exec_ns", "p99", true},
+    {"max", "exec_ns", "max", true},
+    {"deadline", "deadline_ns", NULL, true},
+    {0},
+};
+
+static const struct column task_columns[] = {
+    {"p50", "exec_ns", "p50", true}, {"p99", "exec_ns", "p99", true},
+    {"max", "exec_ns", "max", true}, {"budget", "budget_ns", NULL, true},
+    {"over", .key = "over_budget"},  {"errors", .key = "errors"},
+    {"stand-in", .key = "stand_in"}, {0},
+};
+
+static const struct column queue_columns[] = {
+    {"accepted", .key = "accepted"},
+    {"executed", .key = "executed"},
+    {"peak", .key = "peak"},
+    {"full", "dropped", .inner = "full"},
+    {"not running", "dropped", .inner = "not_running"},
+    {"expired", "dropped", .inner = "expired"},
+    {"at stop", "dropped", .inner = "at_stop"},
+    {0},
+};
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static json_int_t number_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+/* To three figures. */
+static struct tct_duration_text rounded(json_int_t ns)
+{
+    json_int_t step = 1;
+    while (ns / step >= 1000)
+        step *= 10;
+    return tct_duration_format((ns + step / 2) / step * step);
+}
+
+static void put_values(struct columns *columns, const struct column *list, const json_t *row)
+{
+    for (const struct column *column = list; column->title; column++) {
+        const json_t *value = json_object_get(row, column->key);
+        value = column->inner ? json_object_get(value, column->inner) : value;
+        if (json_is_string(value))
+            columns_cell(columns, "%s", json_string_value(value));
+        else if (json_is_boolean(value))
+            columns_cell(columns, "%s", json_is_true(value) ? "yes" : "no");
+        else if (!json_is_integer(value))
+            columns_cell(columns, "-");
+        else if (column->is_time)
+            columns_cell(columns, "%s", rounded(json_integer_value(value)).text);
+        else
+            columns_cell(columns, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    }
+    columns_end_row(columns);
+}
+
+typedef void rows_fn(struct columns *columns, const struct column *list, const json_t *cycle);
+
+static void cycle_row(struct columns *columns, const struct column *list, const json_t *cycle)
+{
+    columns_cell(columns, "%s", text_at(cycle, "name"));
+    put_values(columns, list, cycle);
+}
+
+static void task_rows(struct columns *columns, const struct column *list, const json_t *cycle)
+{
+    size_t index;
+    const json_t *task;
+    json_array_foreach(json_object_get(cycle, "tasks"), index, task) {
+        columns_cell(columns, "%s.%s", text_at(cycle, "name"), text_at(task, "name"));
+        put_values(columns, list, task);
+    }
+}
+
+static void queue_row_if_used(struct columns *columns, const struct column *list, const json_t *cycle)
+{
+    const json_t *queue = json_object_get(cycle, "queue");
+    if (number_at(queue, "accepted") == 0 && number_at(json_object_get(queue, "dropped"), "not_running") == 0)
+        return;
+    columns_cell(columns, "%s", text_at(cycle, "name"));
+    put_values(columns, list, queue);
+}
+
+static void put_rows(struct columns *columns, const struct column *list, rows_fn *rows, const json_t *cycles)
+{
+    size_t index;
+    const json_t *cycle;
+    json_array_foreach(cycles, index, cycle)
+        rows(columns, list, cycle);
+}
+
+static void put_titles(struct columns *columns, const char *first, const struct column *list)
+{
+    columns_cell(columns, "%s", first);
+    for (const struct column *column = list; column->title; column++)
+        columns_cell(columns, "%s", column->title);
+    columns_end_row(columns);
+}
+
+static void print_table(FILE *out, const char *first, const struct column *list, rows_fn *rows, const json_t *cycles)
+{
+    struct columns columns = {0};
+    put_rows(&columns, list, rows, cycles);
+    if (columns.widths[0] == 0)
+        return;
+    put_titles(&columns, first, list);
+    columns.out = out;
+    fputc('\n', out);
+    put_titles(&columns, first, list);
+    put_rows(&columns, list, rows, cycles);
+}
+
+static void print_heading(FILE *out, const json_t *report)
+{
+    fprintf(out, "%s: %s ", text_at(report, "name"), rounded(number_at(report, "elapsed_ns")).text);
+    const char *locked = text_at(json_object_get(report, "memory"), "locked");
+    if (strcmp(text_at(report, "time"), "virtual") == 0)
+        fputs("on virtual time\n", out);
+    else if (json_is_true(json_object_get(report, "realtime")))
+        fprintf(out, "in real time, with %s locked\n",
+                strcmp(locked, "process") == 0 ? "the whole process" : "the runtime's own memory");
+    else
+        fputs("WITHOUT real-time guarantees\n", out);
+}
+
+static void print_refusals(FILE *out, const json_t *refusals)
+{
+    size_t index;
+    const json_t *refusal;
+    json_array_foreach(refusals, index, refusal)
+        fprintf(out, "%s  %s\n", index == 0 ? "\nNot granted:\n" : "", json_string_value(refusal));
+}
+
+static void print_events(FILE *out, const json_t *report)
+{
+    const json_t *events = json_object_get(json_object_get(report, "events"), "recent");
+    const char *heading = "\nLatest events:\n";
+    size_t index;
+    const json_t *event;
+    json_array_foreach(events, index, event) {
+        if (index + EVENTS_SHOWN < json_array_size(events) || strcmp(text_at(event, "kind"), "not_granted") == 0)
+            continue;
+        double seconds = (double)(number_at(event, "time_ns") - number_at(report, "epoch_ns")) / (double)TCT_S;
+        fprintf(out, "%s  %.3fs  %s: %s\n", heading, seconds, text_at(event, "source"), text_at(event, "message"));
+        heading = "";
+    }
+}
+
+static json_t *read_report(struct tct_runtime *runtime)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&text, &size);
+    if (!memory)
+        return NULL;
+    json_t *report = tct_report_json(runtime, memory) == TCT_OK ? json_loadb(text, size, 0, NULL) : NULL;
+    fclose(memory);
+    free(text);
+    return report;
+}
+
+enum tct_status summary_print(struct tct_runtime *runtime, FILE *out)
+{
+    json_t *report = read_report(runtime);
+    if (!report)
+        return TCT_NO_MEMORY;
+    const json_t *cycles = json_object_get(report, "cycles");
+    print_heading(out, report);
+    print_table(out, "cycle", counter_columns, cycle_row, cycles);
+    print_table(out, "cycle", time_columns, cycle_row, cycles);
+    print_table(out, "task", task_columns, task_rows, cycles);
+    print_table(out, "queue", queue_columns, queue_row_if_used, cycles);
+    print_events(out, report);
+    print_refusals(out, json_object_get(report, "not_granted"));
+    json_decref(report);
+    return fflush(out) == 0 && !ferror(out) ? TCT_OK : TCT_IO_ERROR;
+}

@@ -1,0 +1,14 @@
+# Compiler settings. Every target of the project's own links tactus_strict.
+
+add_library(tactus_strict INTERFACE)
+target_compile_definitions(tactus_strict INTERFACE _GNU_SOURCE)
+target_compile_options(tactus_strict INTERFACE
+  -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
+  $<$<BOOL:${TACTUS_WERROR}>:-Werror>)
+# Resolving a symbol on its first call would be a lock and a page fault inside a tick.
+target_link_options(tactus_strict INTERFACE LINKER:-z,now)
+
+if(TACTUS_SANITIZE)
+  add_compile_options(-fsanitize=${TACTUS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TACTUS_SANITIZE})
+endif()

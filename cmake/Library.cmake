@@ -1,0 +1,60 @@
+# libtactus, shared and static, from its layers.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+set(TACTUS_REQUIRES liburcu-bp numa libcap yaml-0.1 jansson)
+pkg_check_modules(TACTUS_DEPS REQUIRED IMPORTED_TARGET ${TACTUS_REQUIRES})
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+# Lowest first. A layer may include itself and those before it.
+set(TACTUS_LAYERS hal runtime cycle)
+list(TRANSFORM TACTUS_LAYERS APPEND "/*.[ch]" OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE TACTUS_SOURCES CONFIGURE_DEPENDS ${patterns})
+
+add_custom_command(OUTPUT layers.checked
+  COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DLAYERS=${TACTUS_LAYERS}"
+          -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake
+  COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+  DEPENDS ${TACTUS_SOURCES} cmake/CheckLayers.cmake
+  COMMENT "Checking that each layer includes only those below it"
+  VERBATIM)
+add_custom_target(tactus_layers DEPENDS layers.checked)
+
+add_library(tactus_dependencies INTERFACE)
+target_link_libraries(tactus_dependencies INTERFACE PkgConfig::TACTUS_DEPS Threads::Threads m)
+
+# For code that sees the internal headers: the library and its unit tests.
+add_library(tactus_internal INTERFACE)
+target_include_directories(tactus_internal INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tactus_internal INTERFACE tactus_dependencies)
+
+add_library(tactus_objects OBJECT ${TACTUS_SOURCES})
+add_dependencies(tactus_objects tactus_layers)
+set_target_properties(tactus_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_link_libraries(tactus_objects PRIVATE tactus_internal tactus_strict)
+target_compile_options(tactus_objects PRIVATE -fno-plt -fno-semantic-interposition)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(tactus_objects PRIVATE -mprfchw) # a no-op on the few processors without it
+endif()
+
+add_library(tactus SHARED $<TARGET_OBJECTS:tactus_objects>)
+set_target_properties(tactus PROPERTIES VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_link_libraries(tactus PRIVATE tactus_dependencies tactus_strict)
+
+# Hidden visibility means nothing inside an archive. Merging the objects first lets the internal names be made local,
+# so that they cannot collide with a program's.
+add_custom_command(OUTPUT tactus.o
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib $<TARGET_OBJECTS:tactus_objects> -o tactus.o
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden tactus.o
+  DEPENDS tactus_objects $<TARGET_OBJECTS:tactus_objects>
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(tactus_static STATIC ${PROJECT_BINARY_DIR}/tactus.o)
+set_target_properties(tactus_static PROPERTIES OUTPUT_NAME tactus LINKER_LANGUAGE C
+  ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+target_link_libraries(tactus_static INTERFACE tactus_dependencies)
+
+foreach(library tactus tactus_static)
+  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  add_library(tactus::${library} ALIAS ${library})
+endforeach()

@@ -1,0 +1,174 @@
+/* Making, finding and freeing a cycle, and its face as an executor. */
+#include "cycle/cycle.h"
+
+#include "cycle/table/defaults.h"
+#include "runtime/core/error.h"
+#include "runtime/core/text.h"
+#include "runtime/core/util.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <tactus/units.h>
+
+static struct tct_cycle *cycle_of(struct executor *executor)
+{
+    return CONTAINER_OF(executor, struct tct_cycle, executor);
+}
+
+static enum tct_status dispatch(struct executor *executor, const struct tct_task_options *options,
+                                const struct tct_task *task)
+{
+    return inbox_put(&cycle_of(executor)->inbox, options, task);
+}
+
+static void describe(struct executor *executor, struct tct_capabilities *capabilities)
+{
+    struct inbox *inbox = &cycle_of(executor)->inbox;
+    inbox_publish(inbox);
+    const struct tct_queue_stats stats = record_queue_stats(inbox->counters);
+    capabilities->running = queue_is_open(&inbox->queue);
+    capabilities->takes_dispatch = true;
+    capabilities->depth = stats.depth;
+    capabilities->capacity = stats.capacity;
+}
+
+static const struct executor_ops cycle_ops = {TCT_BACKEND_CYCLE, TCT_INTENT_REALTIME_QUEUE, dispatch, describe};
+
+static struct tct_cycle *find(struct tct_runtime *runtime, const char *name, size_t length)
+{
+    struct executor *executor = registry_find(&runtime->registry, name, length);
+    return executor && executor->ops == &cycle_ops ? cycle_of(executor) : NULL;
+}
+
+struct tct_cycle *cycle_find(struct tct_runtime *runtime, const char *name)
+{
+    return name ? find(runtime, name, strnlen(name, TCT_NAME_SIZE)) : NULL;
+}
+
+struct task *cycle_find_task(struct tct_cycle *cycle, const char *name)
+{
+    struct task *task = task_first(cycle);
+    while (task && strcmp(task_name(task), name) != 0)
+        task = task_next(task);
+    return task;
+}
+
+struct task *cycle_find_dotted(struct tct_runtime *runtime, const char *cycle_dot_task)
+{
+    const char *dot = cycle_dot_task ? strchr(cycle_dot_task, '.') : NULL;
+    struct tct_cycle *cycle = dot ? find(runtime, cycle_dot_task, (size_t)(dot - cycle_dot_task)) : NULL;
+    return cycle ? cycle_find_task(cycle, dot + 1) : NULL;
+}
+
+static struct inbox_shape shape_of(const struct tct_cycle_config *config)
+{
+    return (struct inbox_shape){(size_t)config->queue.capacity.value, (size_t)config->queue.args_bytes.value};
+}
+
+static size_t region_size(const struct tct_cycle_config *config)
+{
+    return hal_page_round(sizeof(struct tct_cycle) + inbox_size(shape_of(config)));
+}
+
+size_t cycle_footprint(const struct tct_cycle_config *config)
+{
+    return region_size(config) + inbox_cleanups_size(shape_of(config)) + hal_page_round((size_t)config->stack_bytes) +
+           telemetry_record_size(RECORD_CYCLE) + config->task_count * telemetry_record_size(RECORD_TASK);
+}
+
+static void describe_miss(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size, "slot %" PRIu64 " ended %s after its deadline", source->first.slot,
+                tct_duration_format(source->first.amount_ns).text);
+}
+
+static void take_record(struct tct_cycle *cycle)
+{
+    struct telemetry *telemetry = &cycle->runtime->telemetry;
+    pthread_mutex_lock(&telemetry->lock);
+    struct cycle_record *record = (void *)telemetry_take(telemetry, RECORD_CYCLE, cycle->config.name, NULL);
+    record->period_ns = cycle->period_ns;
+    record->deadline_ns = cycle->config.deadline_ns;
+    record->queue.capacity = shape_of(&cycle->config).capacity;
+    record->numa_node = -1;
+    atomic_init(&record->cpu, -1);
+    pthread_mutex_unlock(&telemetry->lock);
+    cycle->record = record;
+}
+
+static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *config)
+{
+    text_copy(cycle->executor.name, TCT_NAME_SIZE, config->name);
+    cycle->executor.ops = &cycle_ops;
+    cycle->config = *config;
+    cycle->config.name = cycle->executor.name;
+    cycle->config.tasks = NULL;
+    cycle->config.task_count = 0;
+    cycle->rule = (struct overrun_rule){config->overrun, config->grace_ns.value, (uint64_t)config->max_catch_up};
+    cycle->period_ns = period_whole_ns(period_of(config));
+    cycle->placement = placement_of(config);
+    pthread_mutex_init(&cycle->thread_lock, NULL);
+    atomic_init(&cycle->doing, DOING_NOTHING);
+    event_source_init(&cycle->misses, &cycle->runtime->events, TCT_EVENT_DEADLINE_MISS, describe_miss,
+                      cycle->executor.name);
+}
+
+static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_config *config, struct tct_error *error)
+{
+    struct tct_runtime *runtime = cycle->runtime;
+    int failure = telemetry_reserve(&runtime->telemetry, RECORD_CYCLE, 1);
+    if (!failure)
+        failure = telemetry_reserve(&runtime->telemetry, RECORD_TASK, config->task_count);
+    if (!failure) {
+        take_record(cycle);
+        failure = inbox_init(&cycle->inbox, runtime, cycle->executor.name, shape_of(config), &cycle->record->queue,
+                             cycle + 1);
+    }
+    if (failure)
+        return FAIL_OS(error, failure, "cycle \"%s\": cannot make room for its counters and queue", config->name);
+
+    for (size_t i = 0; i < config->task_count; i++) {
+        struct task *task;
+        enum tct_status status = task_create(cycle, &config->tasks[i], &task, error);
+        if (status != TCT_OK)
+            return status;
+        task_link(task);
+    }
+    return TCT_OK;
+}
+
+enum tct_status cycle_create(struct tct_runtime *runtime, struct run *run, const struct tct_cycle_config *config,
+                             struct tct_cycle **created, struct tct_error *error)
+{
+    struct hal_region region;
+    int failure = hal_region_map(&region, region_size(config));
+    if (failure)
+        return FAIL_OS(error, failure, "cycle \"%s\": cannot map %zuKiB", config->name, region_size(config) >> 10);
+
+    struct tct_cycle *cycle = region.base;
+    cycle->region = region;
+    cycle->runtime = runtime;
+    cycle->run = run;
+    configure(cycle, config);
+    enum tct_status status = fill(cycle, config, error);
+    if (status == TCT_OK)
+        *created = cycle;
+    else
+        cycle_destroy(cycle);
+    return status;
+}
+
+void cycle_destroy(struct tct_cycle *cycle)
+{
+    for (struct task *task = task_first(cycle); task; task = task_next(task))
+        task_destroy(task);
+    inbox_destroy(&cycle->inbox);
+    event_source_retire(&cycle->misses);
+    for (size_t i = 0; i < LOOP_SETTINGS; i++)
+        event_source_retire(&cycle->refusals[i]);
+    if (cycle->record)
+        telemetry_give_back(&cycle->runtime->telemetry, &cycle->record->head);
+    pthread_mutex_destroy(&cycle->thread_lock);
+    hal_stack_unmap(cycle->stack);
+    hal_region_unmap(cycle->region);
+}

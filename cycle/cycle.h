@@ -1,0 +1,148 @@
+/* One cycle: its tasks, its inbox, and the state of the loop that runs it.
+ *
+ * Two sides share it. The control side holds the manager's lock. The loop side is one thread at a time, and owns the
+ * fields marked so from the opening of the gate until it clears `inside`. */
+#ifndef CYCLE_CYCLE_H
+#define CYCLE_CYCLE_H
+
+#include "cycle/placement.h"
+#include "cycle/timing/grid.h"
+#include "cycle/timing/waiter.h"
+#include "runtime/work/inbox.h"
+
+/* The bounds of a run, common to its cycles. */
+struct run {
+    int64_t epoch_ns;
+    _Atomic int64_t end_ns;  /* no slot from then on is run or counted */
+    _Atomic int64_t stop_ns; /* when a stop was asked for, or TCT_FOREVER */
+};
+
+struct task {
+    _Atomic(struct task *) next;
+    struct tct_binding binding;
+    struct task_record *record; /* NULL while this place is free */
+    int64_t budget_ns;
+    uint64_t every;
+
+    /* The loop's. */
+    bool has_run;
+    uint64_t due_slot;
+    int64_t previous_release_ns;
+    uint64_t previous_skipped;
+
+    /* The control side's. */
+    struct tct_cycle *cycle;
+    struct task *started_before;
+
+    struct event_source errors;
+};
+
+enum gate {
+    GATE_SHUT,
+    GATE_OPEN,
+    GATE_HALTED
+};
+
+enum phase {
+    PHASE_AT_REST,
+    PHASE_LAUNCHED, /* its thread, if any, waits at the gate */
+    PHASE_OPEN,     /* the gate was opened, and the loop has not been seen to leave since */
+    PHASE_LEFT,     /* it is halted and has left; its thread and backlog are still to be reaped */
+};
+
+/* What a loop is doing when it is not in the task with that index. */
+enum {
+    DOING_NOTHING = -1,
+    DOING_QUEUE = -2,
+    DOING_CALLERS_CODE = -3
+};
+
+struct tct_cycle {
+    struct executor executor;
+    struct inbox inbox;
+
+    /* Fixed. */
+    struct tct_runtime *runtime;
+    struct run *run;
+    struct cycle_record *record;
+    struct tct_cycle_config config; /* with defaults, and without its tasks */
+    struct overrun_rule rule;
+    int64_t period_ns;
+    struct hal_region region; /* this struct, then the inbox's cells */
+    struct hal_region stack;
+
+    /* Between the two sides. */
+    _Atomic(struct task *) tasks;
+    _Atomic uint32_t gate; /* the loop sleeps on it */
+    atomic_bool inside;
+    _Atomic uint64_t task_passes; /* odd while the loop may hold a pointer to a task */
+    _Atomic int doing;
+
+    /* The loop's. */
+    struct waiter waiter;
+    struct release current; /* of the latest tick */
+    struct release next;
+    struct tct_tick tick;
+    bool has_ticked;
+    uint64_t accounted;   /* every slot before this one is counted as a tick or as skipped */
+    int64_t accounted_ns; /* and was released before this time */
+    uint64_t skipped;
+    uint64_t skipped_before_tick;
+    int64_t now_ns; /* the latest reading of the clock */
+
+    /* The control side's. */
+    struct placement placement;
+    enum phase phase;
+    bool has_thread;
+    struct hal_thread thread;
+    int setup_errno; /* published by `tid` */
+
+    pthread_mutex_t thread_lock; /* held to change an attached thread's settings, and to detach it */
+    _Atomic pid_t tid;           /* of the loop's own thread or the attached one, or 0 */
+    struct hal_thread_state borrowed;
+
+    struct event_source misses;
+    struct event_source refusals[LOOP_SETTINGS];
+    struct task task_places[TCT_MAX_TASKS];
+};
+
+/* For both, `config` is valid and has its defaults. The footprint is all the memory that the cycle keeps locked. */
+size_t cycle_footprint(const struct tct_cycle_config *config);
+enum tct_status cycle_create(struct tct_runtime *runtime, struct run *run, const struct tct_cycle_config *config,
+                             struct tct_cycle **created, struct tct_error *error);
+
+/* Only once it is reaped and out of every reader's reach. */
+void cycle_destroy(struct tct_cycle *cycle);
+
+/* Inside an RCU section, or on the control side. NULL if there is none. */
+struct tct_cycle *cycle_find(struct tct_runtime *runtime, const char *name);
+struct task *cycle_find_task(struct tct_cycle *cycle, const char *name);
+struct task *cycle_find_dotted(struct tct_runtime *runtime, const char *cycle_dot_task);
+
+/* Sequentially consistent, against `task_passes`: see task_unlink. */
+static inline struct task *task_first(struct tct_cycle *cycle)
+{
+    return atomic_load(&cycle->tasks);
+}
+
+static inline struct task *task_next(struct task *task)
+{
+    return atomic_load(&task->next);
+}
+
+static inline const char *task_name(const struct task *task)
+{
+    return task->record->head.name;
+}
+
+/* A task is created, then linked at the end of the list. The cycle must have a free place. */
+enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_config *config, struct task **created,
+                            struct tct_error *error);
+void task_link(struct task *task);
+void task_bind(struct task *task, const struct tct_binding *binding);
+
+/* Gives true once the loop cannot reach the task any more. If that takes past `until_ns`, the task stays linked. */
+bool task_unlink(struct task *task, int64_t until_ns);
+void task_destroy(struct task *task);
+
+#endif

@@ -1,0 +1,16 @@
+/* Cycles that run on a thread of the program's own. */
+#ifndef CYCLE_MANAGER_CALLER_H
+#define CYCLE_MANAGER_CALLER_H
+
+#include "cycle/cycle.h"
+
+/* The cycle that the calling thread is attached to, or NULL. */
+struct tct_cycle *caller_attached(void);
+
+/* Detaches the calling thread if its cycle belongs to this runtime. */
+void caller_detach_from(const struct tct_runtime *runtime);
+
+/* For a cycle at rest: waits until no thread is attached to it. */
+bool caller_await_detach(struct tct_cycle *cycle, int64_t until_ns);
+
+#endif

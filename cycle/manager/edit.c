@@ -1,0 +1,220 @@
+/* Changing what a runtime holds: binding tasks, and adding and removing tasks and cycles. */
+#include "cycle/manager/caller.h"
+#include "cycle/manager/hooks.h"
+#include "cycle/manager/host.h"
+#include "cycle/manager/lifecycle.h"
+#include "cycle/manager/loop.h"
+#include "cycle/table/defaults.h"
+#include "cycle/table/validate.h"
+#include "runtime/core/error.h"
+#include "runtime/core/rcu.h"
+#include "runtime/core/text.h"
+
+#include <string.h>
+#include <tactus/cycle.h>
+#include <tactus/runtime.h>
+
+static enum tct_status no_such_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error)
+{
+    const char *dot = cycle_dot_task ? strchr(cycle_dot_task, '.') : NULL;
+    if (!dot)
+        return FAIL(error, TCT_NOT_FOUND, "\"%.130s\" is not of the form \"cycle.task\"",
+                    cycle_dot_task ? cycle_dot_task : "");
+    char name[2 * TCT_NAME_SIZE];
+    text_format(name, sizeof name, "%.*s", (int)(dot - cycle_dot_task), cycle_dot_task);
+    struct tct_cycle *cycle = cycle_find(&manager->runtime, name);
+    if (!cycle)
+        return manager_no_such_cycle(manager, name, error);
+
+    char names[256] = "";
+    for (struct task *task = task_first(cycle); task; task = task_next(task))
+        text_append(names, sizeof names, "%s%s", *names ? ", " : "", task_name(task));
+    return FAIL(error, TCT_NOT_FOUND, "cycle \"%s\" declares no task \"%.64s\"; it has %s", name, dot + 1,
+                *names ? names : "none");
+}
+
+static enum tct_status bind(struct manager *manager, const char *cycle_dot_task, const struct tct_binding *binding,
+                            struct tct_error *error)
+{
+    struct task *task = cycle_find_dotted(&manager->runtime, cycle_dot_task);
+    if (!task)
+        return no_such_task(manager, cycle_dot_task, error);
+    if (!binding || !binding->run)
+        return FAIL(error, TCT_INVALID, "task \"%s\": a binding needs a function", cycle_dot_task);
+    if (task->cycle->phase != PHASE_AT_REST)
+        return FAIL(error, TCT_RUNNING, "task \"%s\" cannot be bound while its cycle runs; stop first", cycle_dot_task);
+    task_bind(task, binding);
+    return TCT_OK;
+}
+
+static enum tct_status check_room_for_cycle(struct manager *manager, const struct tct_cycle_config *config,
+                                            struct tct_error *error)
+{
+    struct complaint complaint = {0};
+    if (validate_cycle(config, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+    if (cycle_find(&manager->runtime, config->name))
+        return FAIL(error, TCT_BAD_TABLE, "there is a cycle \"%s\" already", config->name);
+    if (manager->cycle_count == TCT_MAX_CYCLES)
+        return FAIL(error, TCT_BAD_TABLE, "cycle \"%s\": the limit is %d cycles", config->name, TCT_MAX_CYCLES);
+    const struct tct_cycle_config effective = cycle_with_defaults(config);
+    return validate_memory(manager_footprint(manager) + cycle_footprint(&effective), config->name, error);
+}
+
+static void discard(struct manager *manager, struct tct_cycle *cycle)
+{
+    manager_unlist(manager, cycle);
+    cycle_destroy(cycle);
+    manager_record_footprint(manager);
+}
+
+static enum tct_status add_cycle(struct manager *manager, const struct tct_cycle_config *config,
+                                 struct tct_error *error)
+{
+    enum tct_status status = config ? check_room_for_cycle(manager, config, error)
+                                    : FAIL(error, TCT_INVALID, "adding a cycle needs its configuration");
+    if (status == TCT_OK)
+        status = manager_append(manager, config, error);
+    if (status != TCT_OK)
+        return status;
+
+    struct tct_cycle *cycle = manager->cycles[manager->cycle_count - 1];
+    manager_place(manager);
+    status = manager_is_running(manager) ? lifecycle_join(manager, cycle, error) : TCT_OK;
+    /* One whose thread could not be got back stays, halted, where a removal or a stop will find it. */
+    if (status == TCT_OK || cycle->phase != PHASE_AT_REST) {
+        registry_add(&manager->runtime.registry, &cycle->executor);
+    } else {
+        discard(manager, cycle);
+        manager_place(manager);
+    }
+    return status;
+}
+
+static enum tct_status remove_cycle(struct manager *manager, const char *name, struct tct_error *error)
+{
+    struct tct_cycle *cycle = cycle_find(&manager->runtime, name);
+    if (!cycle)
+        return manager_no_such_cycle(manager, name, error);
+    if (caller_attached() == cycle)
+        return FAIL(error, TCT_BUSY, "cycle \"%s\": this thread is attached to it; detach first", name);
+    enum tct_status status = lifecycle_stop_cycle(manager, cycle, error);
+    if (status != TCT_OK)
+        return status;
+    if (!caller_await_detach(cycle, hal_now() + manager->runtime.patience_ns))
+        return FAIL(error, TCT_STUCK, "cycle \"%s\" has stopped, but its thread has not called tct_cycle_detach", name);
+
+    registry_remove(&manager->runtime.registry, &cycle->executor);
+    rcu_wait_for_readers();
+    discard(manager, cycle);
+    return TCT_OK;
+}
+
+static enum tct_status check_room_for_task(struct manager *manager, struct tct_cycle *cycle,
+                                           const struct tct_task_config *config, struct tct_error *error)
+{
+    const char *name = cycle->config.name;
+    struct complaint complaint = {0};
+    if (validate_task(config, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+    if (cycle_find_task(cycle, config->name))
+        return FAIL(error, TCT_BAD_TABLE, "cycle \"%s\" has a task \"%s\" already", name, config->name);
+    if (cycle->config.task_count == TCT_MAX_TASKS)
+        return FAIL(error, TCT_BAD_TABLE, "cycle \"%s\": the limit is %d tasks", name, TCT_MAX_TASKS);
+    if (cycle->phase == PHASE_OPEN && !config->binding.run)
+        return FAIL(error, TCT_UNBOUND, "task \"%s.%s\" joins a running cycle, so it must come with its binding", name,
+                    config->name);
+    return validate_memory(manager_footprint(manager) + telemetry_record_size(RECORD_TASK), name, error);
+}
+
+static enum tct_status add_task(struct manager *manager, const char *name, const struct tct_task_config *config,
+                                struct tct_error *error)
+{
+    struct tct_cycle *cycle = cycle_find(&manager->runtime, name);
+    if (!cycle)
+        return manager_no_such_cycle(manager, name, error);
+    struct task *task = NULL;
+    enum tct_status status = config ? check_room_for_task(manager, cycle, config, error)
+                                    : FAIL(error, TCT_INVALID, "adding a task needs its configuration");
+    if (status == TCT_OK)
+        status = task_create(cycle, config, &task, error);
+    if (status != TCT_OK)
+        return status;
+
+    if (cycle->phase == PHASE_OPEN) {
+        status = host_lock_region(manager, cycle, telemetry_region(&task->record->head), error);
+        if (status == TCT_OK)
+            status = hooks_start_task(manager, task, error);
+    }
+    if (status == TCT_OK)
+        task_link(task);
+    else
+        task_destroy(task);
+    manager_record_footprint(manager);
+    return status;
+}
+
+static enum tct_status remove_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error)
+{
+    struct task *task = cycle_find_dotted(&manager->runtime, cycle_dot_task);
+    if (!task)
+        return no_such_task(manager, cycle_dot_task, error);
+    if (!task_unlink(task, loop_patience_ends(task->cycle, hal_now()))) {
+        char stuck[256] = "";
+        loop_describe_stuck(task->cycle, stuck, sizeof stuck);
+        return FAIL(error, TCT_STUCK, "%s, so task \"%s\" was not removed", stuck, cycle_dot_task);
+    }
+    hooks_stop_task(manager, task);
+    rcu_wait_for_readers();
+    task_destroy(task);
+    manager_record_footprint(manager);
+    return TCT_OK;
+}
+
+/* Gives `status` back, so that it can wrap the call that needed the lock. */
+static enum tct_status leave(struct tct_runtime *runtime, enum tct_status status)
+{
+    manager_leave(manager_of(runtime));
+    return status;
+}
+
+enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *cycle_dot_task,
+                               const struct tct_binding *binding, struct tct_error *error)
+{
+    enum tct_status status = manager_enter(runtime, "tct_bind", error);
+    return status != TCT_OK ? status : leave(runtime, bind(manager_of(runtime), cycle_dot_task, binding, error));
+}
+
+enum tct_status tct_bind(struct tct_runtime *runtime, const char *cycle_dot_task, tct_tick_fn *run, void *context,
+                         struct tct_error *error)
+{
+    return tct_bind_hooks(runtime, cycle_dot_task, &(struct tct_binding){.run = run, .context = context}, error);
+}
+
+enum tct_status tct_cycle_add(struct tct_runtime *runtime, const struct tct_cycle_config *config,
+                              struct tct_error *error)
+{
+    enum tct_status status = manager_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : leave(runtime, add_cycle(manager_of(runtime), config, error));
+}
+
+enum tct_status tct_cycle_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
+{
+    enum tct_status status = manager_enter(runtime, __func__, error);
+    if (status == TCT_OK)
+        status = leave(runtime, remove_cycle(manager_of(runtime), name, error));
+    return status != TCT_OK ? status : runtime_flush(runtime, false, error);
+}
+
+enum tct_status tct_task_add(struct tct_runtime *runtime, const char *cycle, const struct tct_task_config *config,
+                             struct tct_error *error)
+{
+    enum tct_status status = manager_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : leave(runtime, add_task(manager_of(runtime), cycle, config, error));
+}
+
+enum tct_status tct_task_remove(struct tct_runtime *runtime, const char *cycle_dot_task, struct tct_error *error)
+{
+    enum tct_status status = manager_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : leave(runtime, remove_task(manager_of(runtime), cycle_dot_task, error));
+}

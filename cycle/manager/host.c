@@ -1,0 +1,263 @@
+/* Asking the host for real-time settings, and explaining its refusals. Each is tried first and diagnosed after: there
+ * are too many ways to be allowed for a check beforehand to be right. */
+#include "cycle/manager/host.h"
+
+#include "cycle/table/schema.h"
+#include "hal/privilege.h"
+#include "runtime/core/error.h"
+#include "runtime/core/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A setting, as the place where its refusal is recorded and the source that reports it. */
+struct setting {
+    struct refusal *refusal;
+    struct event_source *source;
+};
+
+static struct setting run_setting(struct manager *manager, enum run_setting which)
+{
+    return (struct setting){&manager->runtime.telemetry.run->refusals[which], &manager->refusals[which]};
+}
+
+static struct setting loop_setting(struct tct_cycle *cycle, enum loop_setting which)
+{
+    return (struct setting){&cycle->record->refusals[which], &cycle->refusals[which]};
+}
+
+/* Events are described under their own lock, so a refusal's text is written under both. */
+static void record(struct manager *manager, struct setting setting, const char *text)
+{
+    struct tct_runtime *runtime = &manager->runtime;
+    event_source_retire(setting.source);
+    pthread_mutex_lock(&runtime->telemetry.lock);
+    pthread_mutex_lock(&runtime->events.lock);
+    text_format(setting.refusal->text, sizeof setting.refusal->text, "%s", text);
+    pthread_mutex_unlock(&runtime->events.lock);
+    pthread_mutex_unlock(&runtime->telemetry.lock);
+}
+
+/* `why` is all zeros if the setting was granted. */
+static enum tct_status conclude(struct manager *manager, struct setting setting, const struct tct_error *why,
+                                struct tct_error *error)
+{
+    record(manager, setting, why->message);
+    if (why->status == TCT_OK)
+        return TCT_OK;
+    event_raise(setting.source, &(struct occurrence){.status = why->status});
+    return manager->table.realtime == TCT_REALTIME_REQUIRED ? error_pass(error, why) : TCT_OK;
+}
+
+static void describe_refusal(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size, "%s", source->text);
+}
+
+static void watch(struct tct_runtime *runtime, struct setting setting, const char *owner)
+{
+    event_source_init(setting.source, &runtime->events, TCT_EVENT_NOT_GRANTED, describe_refusal, owner);
+    setting.source->text = setting.refusal->text;
+}
+
+void host_watch_run(struct manager *manager)
+{
+    for (enum run_setting which = 0; which < RUN_SETTINGS; which++)
+        watch(&manager->runtime, run_setting(manager, which), manager->runtime.telemetry.run->head.name);
+}
+
+void host_watch_cycle(struct tct_cycle *cycle)
+{
+    for (enum loop_setting which = 0; which < LOOP_SETTINGS; which++)
+        watch(cycle->runtime, loop_setting(cycle, which), cycle->config.name);
+}
+
+static struct tct_error refusal_with(int os_errno)
+{
+    return (struct tct_error){.status = os_errno ? TCT_HOST_REFUSED : TCT_OK, .os_errno = os_errno};
+}
+
+#define SAY(why, ...) text_append((why).message, sizeof(why).message, __VA_ARGS__)
+
+static struct tct_error explain_pin(const struct manager *manager, const struct tct_cycle *cycle, int failure)
+{
+    struct tct_error why = refusal_with(failure);
+    if (!failure)
+        return why;
+    char allowed[128];
+    cpus_format(&manager->cpus.allowed, allowed, sizeof allowed);
+    SAY(why, "cycle \"%s\": CPU %d refused: %s; the allowed CPUs are %s", cycle->config.name, cycle->placement.cpu,
+        failure == EINVAL ? "it is offline or outside this process's cpuset" : strerrordesc_np(failure), allowed);
+    return why;
+}
+
+static struct tct_error explain_fifo(const struct tct_cycle *cycle, const struct hal_privilege *privilege, int failure)
+{
+    struct tct_error why = refusal_with(failure);
+    if (!failure)
+        return why;
+    int priority = cycle->placement.priority;
+    bool capable = privilege->has_sys_nice && !privilege->in_user_namespace;
+    bool permitted = capable || privilege->rtprio_limit >= (uint64_t)priority;
+
+    SAY(why, "cycle \"%s\": SCHED_FIFO %d refused: ", cycle->config.name, priority);
+    if (failure != EPERM)
+        SAY(why, "%s", strerrordesc_np(failure));
+    else if (privilege->cgroup_has_no_budget)
+        SAY(why, "this process's cgroup has no real-time budget (cpu.rt_runtime_us is 0); give it one, as with "
+                 "docker run --cpu-rt-runtime=950000");
+    else if (permitted)
+        SAY(why, "the process has the right to it, so its cgroup has no real-time budget or a sandbox forbids the "
+                 "call; run it in the root cgroup, or set kernel.sched_rt_runtime_us to -1");
+    else if (privilege->has_sys_nice)
+        SAY(why, "CAP_SYS_NICE does not count inside a user namespace; start the container with --ulimit rtprio=98");
+    else if (privilege->is_root)
+        SAY(why, "this root process lacks CAP_SYS_NICE; add it, as with docker run --cap-add=SYS_NICE or "
+                 "systemd's CapabilityBoundingSet=");
+    else
+        SAY(why, "RLIMIT_RTPRIO is %" PRIu64 "; add \"@realtime - rtprio %d\" to limits.conf or grant CAP_SYS_NICE",
+            privilege->rtprio_limit, priority > 95 ? priority : 95);
+    return why;
+}
+
+static enum tct_status grant_priority(struct manager *manager, struct tct_cycle *cycle, pid_t tid,
+                                      struct tct_error *error)
+{
+    int failure = hal_set_fifo(tid, cycle->placement.priority);
+    atomic_store_explicit(&cycle->record->priority, hal_fifo_priority(tid), memory_order_relaxed);
+    const struct hal_privilege privilege = failure ? hal_privilege_probe() : (struct hal_privilege){0};
+    const struct tct_error why = explain_fifo(cycle, &privilege, failure);
+    return conclude(manager, loop_setting(cycle, LOOP_POLICY), &why, error);
+}
+
+enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+{
+    pid_t tid = atomic_load(&cycle->tid);
+    int failure = hal_pin(tid, cycle->placement.cpu);
+    atomic_store_explicit(&cycle->record->cpu, failure ? -1 : cycle->placement.cpu, memory_order_relaxed);
+    const struct tct_error why = explain_pin(manager, cycle, failure);
+    enum tct_status status = conclude(manager, loop_setting(cycle, LOOP_CPU), &why, error);
+    if (status == TCT_OK)
+        status = grant_priority(manager, cycle, tid, error);
+
+    const struct waiter_setup setup = {
+        .spin_ns = cycle->config.spin_ns,
+        .period_ns = cycle->period_ns,
+        .has_priority = atomic_load_explicit(&cycle->record->priority, memory_order_relaxed) > 0,
+        .rttime_limit_us = hal_rttime_limit_us(),
+    };
+    cycle->waiter = waiter_make(&manager->runtime.clock, setup);
+    return status;
+}
+
+void host_set_priority(struct tct_cycle *cycle, int priority)
+{
+    struct manager *manager = manager_of(cycle->runtime);
+    bool changed = priority != cycle->placement.priority;
+    cycle->placement.priority = priority;
+    if (manager_is_virtual(manager)) {
+        atomic_store_explicit(&cycle->record->priority, priority, memory_order_relaxed);
+        return;
+    }
+    pthread_mutex_lock(&cycle->thread_lock);
+    pid_t tid = atomic_load(&cycle->tid);
+    if (changed && tid != 0 && hal_fifo_priority(tid) > 0)
+        grant_priority(manager, cycle, tid, NULL); /* a refusal is recorded and raised, and the loop runs on */
+    pthread_mutex_unlock(&cycle->thread_lock);
+}
+
+static void record_lock(struct manager *manager, enum memory_lock lock)
+{
+    struct telemetry *telemetry = &manager->runtime.telemetry;
+    pthread_mutex_lock(&telemetry->lock);
+    telemetry->run->memory_lock = lock;
+    pthread_mutex_unlock(&telemetry->lock);
+}
+
+enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycle, struct hal_region region,
+                                 struct tct_error *error)
+{
+    if (manager_is_virtual(manager) || !region.base)
+        return TCT_OK;
+    if (cycle)
+        hal_region_place(region, cycle->record->numa_node);
+    int failure = hal_region_lock(region);
+    if (!failure)
+        return TCT_OK;
+    bool said_already = run_setting(manager, RUN_MEMORY_LOCK).refusal->text[0] != '\0';
+    if (said_already && manager->table.realtime == TCT_REALTIME_BEST_EFFORT)
+        return TCT_OK;
+
+    struct tct_error why = refusal_with(failure);
+    uint64_t limit = hal_privilege_probe().memlock_limit_bytes;
+    SAY(why, "memory lock refused: the runtime needs %zuKiB", manager_footprint(manager) >> 10);
+    if (limit == HAL_UNLIMITED)
+        SAY(why, ": %s", strerrordesc_np(failure));
+    else
+        SAY(why,
+            " and RLIMIT_MEMLOCK is %" PRIu64 "KiB; add \"@realtime - memlock unlimited\" to limits.conf or grant "
+            "CAP_IPC_LOCK",
+            limit >> 10);
+    record_lock(manager, MEMORY_UNLOCKED);
+    return conclude(manager, run_setting(manager, RUN_MEMORY_LOCK), &why, error);
+}
+
+enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+{
+    if (manager_is_virtual(manager))
+        return TCT_OK;
+    int node = hal_cpu_node(cycle->placement.cpu);
+    node = hal_region_place(cycle->region, node) ? node : -1;
+    pthread_mutex_lock(&manager->runtime.telemetry.lock);
+    cycle->record->numa_node = node;
+    pthread_mutex_unlock(&manager->runtime.telemetry.lock);
+
+    const struct hal_region regions[] = {cycle->region, cycle->stack, cycle->inbox.cleanups->region,
+                                         telemetry_region(&cycle->record->head)};
+    enum tct_status status = TCT_OK;
+    for (size_t i = 0; i < COUNT_OF(regions) && status == TCT_OK; i++)
+        status = host_lock_region(manager, cycle, regions[i], error);
+    for (struct task *task = task_first(cycle); task && status == TCT_OK; task = task_next(task))
+        status = host_lock_region(manager, cycle, telemetry_region(&task->record->head), error);
+    return status;
+}
+
+static enum tct_status hold_cpu_latency(struct manager *manager, struct tct_error *error)
+{
+    if (!optional_is_set(manager->table.cpu_latency_ns))
+        return TCT_OK;
+    int failure =
+        hal_hold_cpu_latency((int32_t)(manager->table.cpu_latency_ns.value / TCT_US), &manager->cpu_latency_fd);
+    manager->holds_cpu_latency = !failure;
+    struct tct_error why = refusal_with(failure);
+    if (failure)
+        SAY(why, "cpu_latency refused: /dev/cpu_dma_latency: %s; give this user write access to it, or remove the key",
+            strerrordesc_np(failure));
+    return conclude(manager, run_setting(manager, RUN_CPU_LATENCY), &why, error);
+}
+
+enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
+{
+    if (manager_is_virtual(manager))
+        return TCT_OK;
+    enum tct_status status = hold_cpu_latency(manager, error);
+    if (status != TCT_OK)
+        return status;
+
+    bool whole = hal_lock_process() == 0;
+    hal_prefault_program();
+    record(manager, run_setting(manager, RUN_MEMORY_LOCK), "");
+    record_lock(manager, whole ? MEMORY_PROCESS_LOCKED : MEMORY_OWN_LOCKED);
+    status = host_lock_region(manager, NULL, manager->region, error);
+    if (status == TCT_OK)
+        status = host_lock_region(manager, NULL, telemetry_region(&manager->runtime.telemetry.run->head), error);
+    return status;
+}
+
+void host_release(struct manager *manager)
+{
+    if (manager->holds_cpu_latency)
+        close(manager->cpu_latency_fd);
+    manager->holds_cpu_latency = false;
+}

@@ -1,0 +1,27 @@
+/* Asking the host for real-time settings. What it refuses is explained and recorded; that fails the call under
+ * `realtime: required`, and raises an event under `best-effort`. All of it needs the manager's lock. */
+#ifndef CYCLE_MANAGER_HOST_H
+#define CYCLE_MANAGER_HOST_H
+
+#include "cycle/manager/manager.h"
+
+/* Set up the sources of those events. */
+void host_watch_run(struct manager *manager);
+void host_watch_cycle(struct tct_cycle *cycle);
+
+/* Pins the cycle's thread and gives it its priority, records what the kernel then reports, and sets up its waiter. */
+enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
+
+/* Changes the planned priority, and that of the thread if it has a real-time one. */
+void host_set_priority(struct tct_cycle *cycle, int priority);
+
+/* For a start: locks the process where that is safe, and holds the CPU latency request. */
+enum tct_status host_acquire(struct manager *manager, struct tct_error *error);
+void host_release(struct manager *manager);
+
+/* Places memory on a cycle's NUMA node, prefaults and locks it: all of the cycle's, or one region. */
+enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
+enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycle, struct hal_region region,
+                                 struct tct_error *error);
+
+#endif

@@ -1,0 +1,278 @@
+/* Starting and stopping. A start goes: threads, memory, hooks, epoch, gates. A stop goes: intakes and gates, loops,
+ * backlogs, counts, hooks. A failed start is undone by that same stop. */
+#include "cycle/manager/lifecycle.h"
+
+#include "cycle/manager/hooks.h"
+#include "cycle/manager/host.h"
+#include "cycle/manager/loop.h"
+#include "cycle/manager/sim.h"
+#include "cycle/tick.h"
+#include "runtime/core/error.h"
+
+#include <tactus/runtime.h>
+#include <tactus/units.h>
+
+/* From opening the gates to the first release: time for each thread to get from its gate to its first sleep. */
+static const int64_t LEAD_NS = 2 * TCT_MS;
+static const int64_t LEAD_PER_CYCLE_NS = 50 * TCT_US;
+
+/* For the loops that a stuck one was starving, once it is out of their way. */
+static const int64_t AFTER_DEMOTION_NS = 100 * TCT_MS;
+
+struct cycles {
+    struct tct_cycle *const *at;
+    size_t count;
+};
+
+static struct cycles all_of(const struct manager *manager)
+{
+    return (struct cycles){manager->cycles, manager->cycle_count};
+}
+
+static bool is_active(const struct tct_cycle *cycle)
+{
+    return cycle->phase == PHASE_LAUNCHED || cycle->phase == PHASE_OPEN;
+}
+
+/* Halts the loops, and waits for each within its patience. */
+static void await_loops(struct manager *manager, struct cycles cycles, int64_t from_ns)
+{
+    for (size_t i = 0; i < cycles.count; i++)
+        loop_halt(cycles.at[i]);
+    for (size_t i = 0; i < cycles.count; i++)
+        if (is_active(cycles.at[i]) && !loop_await(cycles.at[i], loop_patience_ends(cycles.at[i], from_ns)))
+            loop_demote(manager, cycles.at[i]);
+}
+
+/* A stop can come between a loop's look at the flag and its tick, so the run ends after the last slot that any loop
+ * counted. Every cycle is then made up to that same time. */
+static void settle(struct manager *manager, struct cycles cycles, bool ends_run)
+{
+    bool ran[TCT_MAX_CYCLES];
+    int64_t until_ns = hal_now() + AFTER_DEMOTION_NS;
+    for (size_t i = 0; i < cycles.count; i++) {
+        struct tct_cycle *cycle = cycles.at[i];
+        bool left = is_active(cycle) && loop_await(cycle, until_ns);
+        ran[i] = left && cycle->phase == PHASE_OPEN;
+        if (ran[i] && ends_run)
+            manager->stopped_ns = max_i64(manager->stopped_ns, cycle->accounted_ns);
+        if (left)
+            cycle->phase = PHASE_LEFT;
+    }
+    for (size_t i = 0; i < cycles.count; i++)
+        if (ran[i])
+            tick_account(cycles.at[i], manager->stopped_ns, true);
+}
+
+/* Can be repeated: each call takes every cycle as far as it will go. */
+static enum tct_status bring_to_rest(struct manager *manager, struct cycles cycles, int64_t from_ns, bool ends_run,
+                                     struct tct_error *error)
+{
+    await_loops(manager, cycles, from_ns);
+    settle(manager, cycles, ends_run);
+    hooks_stop_halted(manager);
+
+    char stuck[400] = "";
+    int64_t until_ns = hal_now() + manager->runtime.patience_ns;
+    for (size_t i = 0; i < cycles.count; i++) {
+        struct tct_cycle *cycle = cycles.at[i];
+        if (cycle->phase == PHASE_LEFT && loop_reap(cycle, until_ns))
+            cycle->phase = PHASE_AT_REST;
+        if (cycle->phase != PHASE_AT_REST)
+            loop_describe_stuck(cycle, stuck, sizeof stuck);
+    }
+    manager->agenda.stale = true;
+    if (!*stuck)
+        return TCT_OK;
+    return FAIL(error, TCT_STUCK, "%s; the stop gave up after stop_timeout (%s) and left its memory alone", stuck,
+                tct_duration_format(manager->runtime.patience_ns).text);
+}
+
+static void record_run(struct manager *manager, bool running)
+{
+    struct telemetry *telemetry = &manager->runtime.telemetry;
+    pthread_mutex_lock(&telemetry->lock);
+    telemetry->run->running = running;
+    telemetry->run->epoch_ns = manager->run.epoch_ns;
+    if (!running)
+        telemetry->run->finished_ns += max_i64(manager->stopped_ns - manager->run.epoch_ns, 0);
+    pthread_mutex_unlock(&telemetry->lock);
+    atomic_store(&manager->running, running);
+    manager->runtime.clock.wake(&manager->running);
+}
+
+static void mark_stop(struct manager *manager)
+{
+    int64_t never = TCT_FOREVER;
+    atomic_compare_exchange_strong(&manager->run.stop_ns, &never, clock_now(&manager->runtime.clock));
+}
+
+static enum tct_status stop(struct manager *manager, int64_t from_ns, struct tct_error *error)
+{
+    bool was_running = manager_is_running(manager);
+    if (was_running) {
+        mark_stop(manager);
+        /* On virtual time, a task that asked for the stop may have been ahead of the common clock. */
+        manager->stopped_ns = min_i64(atomic_load(&manager->run.stop_ns), clock_now(&manager->runtime.clock));
+        manager->stopped_ns = min_i64(manager->stopped_ns, atomic_load(&manager->run.end_ns));
+    }
+    manager->stop_result.status = bring_to_rest(manager, all_of(manager), from_ns, was_running, &manager->stop_result);
+    host_release(manager);
+    if (was_running)
+        record_run(manager, false);
+    return error_pass(error, &manager->stop_result);
+}
+
+static bool stop_requested(const struct manager *manager)
+{
+    return atomic_load(&manager->run.stop_ns) != TCT_FOREVER;
+}
+
+static bool is_over(const struct manager *manager)
+{
+    return manager_is_running(manager) &&
+           (stop_requested(manager) || clock_now(&manager->runtime.clock) >= atomic_load(&manager->run.end_ns));
+}
+
+int64_t lifecycle_duty(void *runtime)
+{
+    struct manager *manager = manager_of(runtime);
+    if (is_over(manager) && manager_enter(runtime, __func__, NULL) == TCT_OK) {
+        if (is_over(manager)) {
+            /* At a planned end the loops leave by themselves, and one that is behind still gets its last slots. */
+            int64_t from_ns = hal_now();
+            for (size_t i = 0; i < manager->cycle_count && !stop_requested(manager); i++)
+                loop_await(manager->cycles[i], from_ns + min_i64(manager->runtime.patience_ns, AFTER_DEMOTION_NS));
+            stop(manager, from_ns, NULL);
+            atomic_store(&manager->runtime.service.release_held, true);
+        }
+        manager_leave(manager);
+    }
+    return manager_is_running(manager) ? atomic_load(&manager->run.end_ns) : TCT_FOREVER;
+}
+
+static int64_t first_release_from_now(const struct manager *manager, struct cycles cycles)
+{
+    int64_t lead_ns = manager_is_virtual(manager) ? 0 : LEAD_NS + (int64_t)cycles.count * LEAD_PER_CYCLE_NS;
+    return clock_now(&manager->runtime.clock) + lead_ns;
+}
+
+/* All that can fail. No task has ticked when it does, and the caller brings the cycles to rest. */
+static enum tct_status make_ready(struct manager *manager, struct cycles cycles, struct tct_error *error)
+{
+    enum tct_status status = TCT_OK;
+    for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
+        status = hooks_check_bound(cycles.at[i], error);
+    for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
+        status = loop_launch(manager, cycles.at[i], error);
+    if (status == TCT_OK && !manager_is_running(manager))
+        status = host_acquire(manager, error);
+    for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
+        status = host_lock_cycle(manager, cycles.at[i], error);
+    for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
+        status = hooks_start_cycle(manager, cycles.at[i], error);
+    return status;
+}
+
+static enum tct_status start(struct manager *manager, int64_t duration_ns, struct tct_error *error)
+{
+    if (manager_is_running(manager) && !is_over(manager))
+        return FAIL(error, TCT_RUNNING, "the runtime is running already");
+    enum tct_status status = stop(manager, hal_now(), error); /* whatever the previous run left */
+    if (status != TCT_OK)
+        return status;
+
+    atomic_store(&manager->run.stop_ns, TCT_FOREVER);
+    status = make_ready(manager, all_of(manager), error);
+    if (status != TCT_OK) {
+        stop(manager, hal_now(), NULL);
+        return status;
+    }
+    manager->run.epoch_ns = first_release_from_now(manager, all_of(manager));
+    atomic_store(&manager->run.end_ns, time_after(manager->run.epoch_ns, duration_ns));
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        loop_open(manager->cycles[i], manager->run.epoch_ns);
+    record_run(manager, true);
+    return TCT_OK;
+}
+
+enum tct_status lifecycle_join(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+{
+    const struct cycles one = {&cycle, 1};
+    enum tct_status status = make_ready(manager, one, error);
+    if (status == TCT_OK)
+        loop_open(cycle, first_release_from_now(manager, one));
+    else
+        lifecycle_stop_cycle(manager, cycle, NULL);
+    return status;
+}
+
+enum tct_status lifecycle_stop_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+{
+    return bring_to_rest(manager, (struct cycles){&cycle, 1}, hal_now(), false, error);
+}
+
+enum tct_status tct_start_for(struct tct_runtime *runtime, int64_t duration_ns, struct tct_error *error)
+{
+    if (duration_ns <= 0)
+        return FAIL(error, TCT_INVALID, "the duration of a run must be more than 0");
+    enum tct_status status = manager_enter(runtime, "tct_start", error);
+    if (status != TCT_OK)
+        return status;
+    status = start(manager_of(runtime), duration_ns, error);
+    manager_leave(manager_of(runtime));
+    service_wake(&runtime->service); /* so that it learns of the end, or of a stop that a hook asked for */
+    return status;
+}
+
+enum tct_status tct_start(struct tct_runtime *runtime, struct tct_error *error)
+{
+    return tct_start_for(runtime, TCT_FOREVER, error);
+}
+
+/* Lets go of the lock before it waits for the service thread, whose callbacks may want it. */
+static enum tct_status leave_and_flush(struct manager *manager, struct tct_error *error)
+{
+    enum tct_status status = error_pass(error, &manager->stop_result);
+    manager_leave(manager);
+    enum tct_status flushed = runtime_flush(&manager->runtime, true, status == TCT_OK ? error : NULL);
+    return status == TCT_OK ? flushed : status;
+}
+
+enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error)
+{
+    enum tct_status status = manager_enter(runtime, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    stop(manager_of(runtime), hal_now(), NULL);
+    return leave_and_flush(manager_of(runtime), error);
+}
+
+void tct_request_stop(struct tct_runtime *runtime)
+{
+    if (!runtime)
+        return;
+    mark_stop(manager_of(runtime));
+    service_wake(&runtime->service);
+}
+
+enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns, struct tct_error *error)
+{
+    enum tct_status status = manager_may_wait(runtime, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    struct manager *manager = manager_of(runtime);
+    int64_t until_ns = timeout_ns < 0 ? TCT_FOREVER : time_after(clock_now(&runtime->clock), timeout_ns);
+    if (manager_is_virtual(manager))
+        status = sim_run_until(manager, until_ns, error);
+    else
+        while (manager_is_running(manager) && hal_now() < until_ns)
+            hal_wait(&manager->running, true, until_ns);
+    if (status != TCT_OK)
+        return status;
+    if (manager_is_running(manager))
+        return FAIL(error, TCT_TIMED_OUT, "the runtime is still running");
+
+    status = manager_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : leave_and_flush(manager, error);
+}

@@ -1,0 +1,251 @@
+/* Opening and closing a runtime, its lock, and its list of cycles. */
+#include "cycle/manager/manager.h"
+
+#include "cycle/manager/caller.h"
+#include "cycle/manager/host.h"
+#include "cycle/manager/lifecycle.h"
+#include "cycle/table/defaults.h"
+#include "cycle/table/validate.h"
+#include "runtime/core/context.h"
+#include "runtime/core/error.h"
+#include "runtime/core/text.h"
+
+#include <tactus/runtime.h>
+#include <tactus/sim.h>
+#include <tactus/units.h>
+#include <unistd.h>
+
+/* Its address tells threads apart. */
+static const void *this_thread(void)
+{
+    return &context_in_tick;
+}
+
+static enum tct_status check_context(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    if (!runtime)
+        return FAIL(error, TCT_INVALID, "%s needs a runtime", function);
+    if (atomic_load_explicit(&manager_of(runtime)->holder, memory_order_relaxed) == this_thread())
+        return FAIL(error, TCT_BUSY, "%s cannot be called from a start or stop hook", function);
+    return context_may_block(function, error);
+}
+
+enum tct_status manager_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    enum tct_status status = check_context(runtime, function, error);
+    if (status == TCT_OK) {
+        pthread_mutex_lock(&manager_of(runtime)->lock);
+        atomic_store_explicit(&manager_of(runtime)->holder, this_thread(), memory_order_relaxed);
+    }
+    return status;
+}
+
+void manager_leave(struct manager *manager)
+{
+    atomic_store_explicit(&manager->holder, NULL, memory_order_relaxed);
+    pthread_mutex_unlock(&manager->lock);
+}
+
+enum tct_status manager_may_wait(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    enum tct_status status = check_context(runtime, function, error);
+    if (status == TCT_OK && service_is_current(&runtime->service))
+        return FAIL(error, TCT_BUSY, "%s cannot be called from a cleanup or the event callback", function);
+    return status;
+}
+
+enum tct_status manager_append(struct manager *manager, const struct tct_cycle_config *config, struct tct_error *error)
+{
+    const struct tct_cycle_config effective = cycle_with_defaults(config);
+    struct tct_cycle *cycle = NULL;
+    enum tct_status status = cycle_create(&manager->runtime, &manager->run, &effective, &cycle, error);
+    if (status == TCT_OK) {
+        host_watch_cycle(cycle);
+        manager->cycles[manager->cycle_count++] = cycle;
+    }
+    return status;
+}
+
+void manager_unlist(struct manager *manager, const struct tct_cycle *cycle)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        if (manager->cycles[i] != cycle)
+            manager->cycles[kept++] = manager->cycles[i];
+    manager->cycle_count = kept;
+    manager->agenda.stale = true;
+}
+
+void manager_place(struct manager *manager)
+{
+    struct placement placements[TCT_MAX_CYCLES];
+    for (size_t i = 0; i < manager->cycle_count; i++) {
+        placements[i] = manager->cycles[i]->placement;
+        placements[i].cpu_fixed |=
+            manager->cycles[i]->phase != PHASE_AT_REST || atomic_load(&manager->cycles[i]->tid) != 0;
+    }
+    placement_assign(placements, manager->cycle_count, manager_is_virtual(manager) ? NULL : &manager->cpus);
+    for (size_t i = 0; i < manager->cycle_count; i++) {
+        manager->cycles[i]->placement.cpu = placements[i].cpu;
+        host_set_priority(manager->cycles[i], placements[i].priority);
+    }
+    manager->spare_cpus = placement_spare_cpus(placements, manager->cycle_count, &manager->cpus);
+    service_move(&manager->runtime.service, &manager->spare_cpus);
+    manager->agenda.stale = true;
+    manager_record_footprint(manager);
+}
+
+size_t manager_footprint(const struct manager *manager)
+{
+    size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN);
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        bytes += cycle_footprint(&manager->cycles[i]->config);
+    return bytes;
+}
+
+void manager_record_footprint(struct manager *manager)
+{
+    struct telemetry *telemetry = &manager->runtime.telemetry;
+    pthread_mutex_lock(&telemetry->lock);
+    telemetry->run->own_bytes = manager_footprint(manager);
+    pthread_mutex_unlock(&telemetry->lock);
+}
+
+enum tct_status manager_no_such_cycle(const struct manager *manager, const char *name, struct tct_error *error)
+{
+    char names[256] = "";
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", manager->cycles[i]->config.name);
+    return FAIL(error, TCT_NOT_FOUND, "there is no cycle \"%.64s\"; the runtime has %s", name ? name : "",
+                *names ? names : "none");
+}
+
+static void destroy(struct manager *manager)
+{
+    service_end(&manager->runtime.service); /* first, since its rounds look at all the rest */
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        cycle_destroy(manager->cycles[i]);
+    runtime_destroy(&manager->runtime);
+    pthread_mutex_destroy(&manager->lock);
+    hal_region_unmap(manager->region);
+}
+
+static enum tct_status build(struct manager *manager, const struct tct_table *table, bool is_virtual,
+                             struct tct_error *error)
+{
+    int failure = is_virtual ? 0 : hal_cpus_probe(&manager->cpus);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot tell which CPUs are allowed");
+    manager->exit_cpus = placement_spare_cpus(NULL, 0, &manager->cpus);
+
+    const struct runtime_options options = {
+        .name = table->name,
+        .is_virtual = is_virtual,
+        .drop_capabilities = table->drop_capabilities,
+        .patience_ns = table->stop_timeout_ns,
+        .service_cpus = &manager->exit_cpus,
+        .duty = lifecycle_duty,
+    };
+    enum tct_status status = runtime_init(&manager->runtime, &options, error);
+    for (size_t i = 0; i < table->cycle_count && status == TCT_OK; i++)
+        status = manager_append(manager, &table->cycles[i], error);
+    if (status != TCT_OK)
+        return status;
+
+    host_watch_run(manager);
+    manager_place(manager);
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        registry_add(&manager->runtime.registry, &manager->cycles[i]->executor);
+    return TCT_OK;
+}
+
+enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
+                               struct tct_error *error)
+{
+    if (!table || !runtime)
+        return FAIL(error, TCT_INVALID, "opening needs a table and a place for the runtime");
+    *runtime = NULL;
+    enum tct_status status = context_may_block(__func__, error);
+    if (status != TCT_OK)
+        return status;
+    struct complaint complaint = {0};
+    if (validate_table(table, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+
+    struct hal_region region;
+    int failure = hal_region_map(&region, sizeof(struct manager));
+    if (failure)
+        return FAIL_OS(error, failure, "cannot make room for a runtime");
+    const struct tct_table effective = table_with_defaults(table);
+    struct manager *manager = region.base;
+    manager->region = region;
+    manager->table = effective;
+    manager->table.name = NULL;
+    manager->table.cycles = NULL;
+    manager->pid = getpid();
+    pthread_mutex_init(&manager->lock, NULL);
+
+    status = build(manager, &effective, time == TCT_TIME_VIRTUAL, error);
+    if (status == TCT_OK)
+        *runtime = &manager->runtime;
+    else
+        destroy(manager);
+    return status;
+}
+
+static enum tct_status open_file(const char *path, enum tct_time time, struct tct_runtime **runtime,
+                                 struct tct_error *error)
+{
+    if (runtime)
+        *runtime = NULL;
+    struct tct_table *table = NULL;
+    enum tct_status status = path ? tct_table_read(path, &table, error) : TCT_OK;
+    if (status == TCT_OK)
+        status = tct_open_table(table ? table : &(struct tct_table){0}, time, runtime, error);
+    tct_table_free(table);
+    return status;
+}
+
+enum tct_status tct_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error)
+{
+    return open_file(table_path, TCT_TIME_REAL, runtime, error);
+}
+
+enum tct_status tct_sim_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error)
+{
+    return open_file(table_path, TCT_TIME_VIRTUAL, runtime, error);
+}
+
+/* Whether nothing can touch the runtime any more. */
+static bool wind_up(struct manager *manager)
+{
+    /* A callback may start the runtime again while the stop waits for it, so none is left for the second stop. */
+    enum tct_status first = tct_stop(&manager->runtime, NULL);
+    if (first != TCT_OK || tct_event_callback(&manager->runtime, NULL, NULL) != TCT_OK ||
+        tct_stop(&manager->runtime, NULL) != TCT_OK)
+        return false;
+
+    int64_t until_ns = hal_now() + manager->runtime.patience_ns;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        if (!caller_await_detach(manager->cycles[i], until_ns))
+            return false;
+    return true;
+}
+
+void tct_close(struct tct_runtime *runtime)
+{
+    if (!runtime)
+        return;
+    struct manager *manager = manager_of(runtime);
+    if (!manager_is_virtual(manager) && getpid() != manager->pid)
+        return; /* a forked child has none of the threads, and the counters are still its parent's */
+
+    caller_detach_from(runtime);
+    enum tct_status status = manager_may_wait(runtime, __func__, NULL);
+    if (status != TCT_OK) {
+        event_raise(&runtime->rejections, &(struct occurrence){.status = TCT_WOULD_BLOCK, .task = __func__});
+        tct_request_stop(runtime);
+    } else if (wind_up(manager)) {
+        destroy(manager);
+    }
+}

@@ -1,0 +1,171 @@
+/* Stepping a runtime on virtual time. During a tick the clock shows that cycle's own time, which runs ahead as its
+ * tasks spend it; between ticks it shows the common time, the latest release reached. */
+#include "cycle/manager/sim.h"
+
+#include "cycle/tick.h"
+#include "runtime/core/context.h"
+#include "runtime/core/error.h"
+
+#include <tactus/runtime.h>
+#include <tactus/sim.h>
+#include <tactus/units.h>
+
+/* 73 years, which keeps every sum of times far from overflowing. */
+static const int64_t HORIZON_NS = INT64_C(1) << 61;
+
+/* Ties go to the higher priority, then to the cycle that was declared first. */
+static bool comes_before(const struct tct_cycle *a, const struct tct_cycle *b)
+{
+    if (a->next.at_ns != b->next.at_ns)
+        return a->next.at_ns < b->next.at_ns;
+    if (a->placement.priority != b->placement.priority)
+        return a->placement.priority > b->placement.priority;
+    return a->executor.id < b->executor.id;
+}
+
+static void sift_down(struct agenda *agenda, size_t at)
+{
+    struct tct_cycle **heap = agenda->heap;
+    struct tct_cycle *sinking = heap[at];
+    for (size_t child; (child = 2 * at + 1) < agenda->count; at = child) {
+        child += child + 1 < agenda->count && comes_before(heap[child + 1], heap[child]);
+        if (!comes_before(heap[child], sinking))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = sinking;
+}
+
+static void rebuild(struct manager *manager)
+{
+    struct agenda *agenda = &manager->agenda;
+    agenda->count = 0;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        if (manager->cycles[i]->phase == PHASE_OPEN)
+            agenda->heap[agenda->count++] = manager->cycles[i];
+    for (size_t i = agenda->count / 2; i-- > 0;)
+        sift_down(agenda, i);
+    agenda->stale = false;
+}
+
+static void move_to(struct manager *manager, int64_t time_ns)
+{
+    manager->agenda.now_ns = max_i64(manager->agenda.now_ns, time_ns);
+    clock_set(&manager->runtime.clock, manager->agenda.now_ns);
+}
+
+static int64_t run_end(const struct manager *manager)
+{
+    return min_i64(atomic_load_explicit(&manager->run.end_ns, memory_order_relaxed), HORIZON_NS);
+}
+
+/* The cycle whose tick comes next, if that is before `until_ns`. Callbacks run first, and may change anything. */
+static struct tct_cycle *next_due(struct manager *manager, int64_t until_ns)
+{
+    service_step(&manager->runtime.service);
+    struct agenda *agenda = &manager->agenda;
+    if (agenda->stale)
+        rebuild(manager);
+    bool due = agenda->count > 0 && agenda->heap[0]->next.at_ns < min_i64(until_ns, run_end(manager));
+    return due ? agenda->heap[0] : NULL;
+}
+
+static void back_to_common_time(struct manager *manager)
+{
+    sift_down(&manager->agenda, 0);
+    move_to(manager, 0);
+}
+
+static bool begin_tick(struct manager *manager, struct tct_cycle *cycle)
+{
+    manager->agenda.now_ns = max_i64(manager->agenda.now_ns, cycle->next.at_ns);
+    clock_set(&manager->runtime.clock, cycle->now_ns);
+    if (tick_begin(cycle))
+        return true;
+    back_to_common_time(manager);
+    return false;
+}
+
+void sim_end_tick(struct manager *manager, struct tct_cycle *cycle)
+{
+    tick_end(cycle);
+    back_to_common_time(manager);
+}
+
+/* Runs ticks until `wanted` has begun one, which gives true, or until none is left before `until_ns`. */
+static bool run_ticks(struct manager *manager, int64_t until_ns, const struct tct_cycle *wanted)
+{
+    for (struct tct_cycle *cycle; (cycle = next_due(manager, until_ns));) {
+        if (!begin_tick(manager, cycle))
+            continue;
+        if (cycle == wanted)
+            return true;
+        sim_end_tick(manager, cycle);
+    }
+    if (!manager_is_running(manager))
+        return false;
+
+    move_to(manager, min_i64(until_ns, run_end(manager)));
+    for (size_t i = 0; i < manager->agenda.count; i++)
+        tick_account(manager->agenda.heap[i], manager->agenda.now_ns, false);
+    if (manager->agenda.now_ns == run_end(manager))
+        tct_request_stop(&manager->runtime);
+    service_step(&manager->runtime.service);
+    return false;
+}
+
+bool sim_begin_tick_of(struct manager *manager, struct tct_cycle *cycle)
+{
+    return cycle->phase == PHASE_OPEN && run_ticks(manager, TCT_FOREVER, cycle);
+}
+
+enum tct_status sim_run_until(struct manager *manager, int64_t until_ns, struct tct_error *error)
+{
+    for (size_t i = 0; i < manager->cycle_count && manager_is_running(manager); i++)
+        if (atomic_load(&manager->cycles[i]->tid) != 0)
+            return FAIL(error, TCT_BUSY, "cycle \"%s\" has a thread attached, so tct_cycle_wait steps the clock",
+                        manager->cycles[i]->config.name);
+    run_ticks(manager, until_ns, NULL);
+    return TCT_OK;
+}
+
+/* Whether the duration can be added to this runtime's clock. */
+static bool fits(const struct tct_runtime *runtime, int64_t duration_ns)
+{
+    return runtime && runtime->clock.is_virtual && duration_ns >= 0 &&
+           duration_ns <= HORIZON_NS - clock_now(&runtime->clock);
+}
+
+enum tct_status tct_sim_advance(struct tct_runtime *runtime, int64_t duration_ns)
+{
+    enum tct_status status = manager_may_wait(runtime, __func__, NULL);
+    if (status != TCT_OK)
+        return status;
+    if (!fits(runtime, duration_ns))
+        return TCT_INVALID;
+    struct manager *manager = manager_of(runtime);
+    if (!manager_is_running(manager))
+        return TCT_NOT_RUNNING;
+
+    int64_t until_ns = manager->agenda.now_ns + duration_ns;
+    status = sim_run_until(manager, until_ns, NULL);
+    if (status == TCT_OK && !manager_is_running(manager))
+        move_to(manager, until_ns);
+    return status;
+}
+
+enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns)
+{
+    if (!context_in_tick || !fits(runtime, duration_ns))
+        return TCT_INVALID;
+    clock_set(&runtime->clock, clock_now(&runtime->clock) + duration_ns);
+    return TCT_OK;
+}
+
+enum tct_status tct_sim_wake_latency(struct tct_runtime *runtime, int64_t latency_ns)
+{
+    if (!fits(runtime, latency_ns))
+        return TCT_INVALID;
+    atomic_store_explicit(&runtime->clock.wake_latency_ns, latency_ns, memory_order_relaxed);
+    return TCT_OK;
+}

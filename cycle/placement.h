@@ -1,0 +1,27 @@
+/* Which priority and CPU each cycle gets, and where the other threads go. All pure. */
+#ifndef CYCLE_PLACEMENT_H
+#define CYCLE_PLACEMENT_H
+
+#include "hal/cpus.h"
+
+#include <tactus/table.h>
+
+struct placement {
+    int64_t deadline_ns;
+    double load; /* the share of a CPU that its budgets add up to */
+    int priority;
+    int cpu;
+    bool priority_fixed;
+    bool cpu_fixed;
+};
+
+/* `cycle` has its defaults filled in. */
+struct placement placement_of(const struct tct_cycle_config *cycle);
+
+/* Sets every priority and CPU that is not fixed. With NULL `cpus`, only the priorities. */
+void placement_assign(struct placement *placements, size_t count, const struct hal_cpus *cpus);
+
+/* For threads that are not loops: as far from the loops as the host allows. */
+cpu_set_t placement_spare_cpus(const struct placement *placements, size_t count, const struct hal_cpus *cpus);
+
+#endif

@@ -1,0 +1,70 @@
+/* The values in effect for valid settings. */
+#include "cycle/table/defaults.h"
+
+#include "cycle/table/schema.h"
+
+enum {
+    DEFAULT_MAX_CATCH_UP = 4,
+    DEFAULT_STACK_BYTES = 512 * 1024,
+    DEFAULT_CAPACITY = 256,
+    DEFAULT_PER_TICK = 64,
+    DEFAULT_ARGS_BYTES = 64,
+    DEFAULT_STOP_TIMEOUT_NS = 2 * TCT_S,
+};
+
+static void fill(int64_t *field, int64_t value)
+{
+    if (*field == 0)
+        *field = value;
+}
+
+static void fill_optional(struct tct_optional *field, int64_t value)
+{
+    if (!optional_is_set(*field))
+        *field = (struct tct_optional)TCT_GIVEN(value);
+}
+
+struct period period_of(const struct tct_cycle_config *cycle)
+{
+    const int64_t second_over_microhertz = TCT_S * TCT_HZ;
+    if (!cycle->rate_uhz)
+        return (struct period){cycle->period_ns, 1};
+    if (second_over_microhertz % cycle->rate_uhz == 0)
+        return (struct period){second_over_microhertz / cycle->rate_uhz, 1};
+    return (struct period){second_over_microhertz, cycle->rate_uhz};
+}
+
+struct tct_table table_with_defaults(const struct tct_table *table)
+{
+    struct tct_table effective = *table;
+    effective.name = table->name ? table->name : "tactus";
+    fill(&effective.stop_timeout_ns, DEFAULT_STOP_TIMEOUT_NS);
+    return effective;
+}
+
+struct tct_cycle_config cycle_with_defaults(const struct tct_cycle_config *cycle)
+{
+    struct tct_cycle_config effective = *cycle;
+    const struct period period = period_of(cycle);
+    if (period.divisor == 1) {
+        effective.period_ns = period.ns;
+        effective.rate_uhz = 0;
+    }
+    fill(&effective.deadline_ns, period_whole_ns(period));
+    if (cycle->overrun == TCT_OVERRUN_SKIP)
+        fill_optional(&effective.grace_ns, period_whole_ns(period) / 4);
+    if (cycle->overrun == TCT_OVERRUN_CATCH_UP)
+        fill(&effective.max_catch_up, DEFAULT_MAX_CATCH_UP);
+    fill(&effective.stack_bytes, DEFAULT_STACK_BYTES);
+    fill_optional(&effective.queue.capacity, DEFAULT_CAPACITY);
+    fill(&effective.queue.per_tick, DEFAULT_PER_TICK);
+    fill_optional(&effective.queue.args_bytes, DEFAULT_ARGS_BYTES);
+    return effective;
+}
+
+struct tct_task_config task_with_defaults(const struct tct_task_config *task)
+{
+    struct tct_task_config effective = *task;
+    fill(&effective.every, 1);
+    return effective;
+}

@@ -1,0 +1,16 @@
+/* The values in effect for valid settings. Priority and CPU depend on the other cycles too: see placement.h. */
+#ifndef CYCLE_TABLE_DEFAULTS_H
+#define CYCLE_TABLE_DEFAULTS_H
+
+#include "cycle/timing/grid.h"
+
+#include <tactus/table.h>
+
+struct period period_of(const struct tct_cycle_config *cycle);
+
+/* None of these follows the lists inside. */
+struct tct_table table_with_defaults(const struct tct_table *table);
+struct tct_cycle_config cycle_with_defaults(const struct tct_cycle_config *cycle);
+struct tct_task_config task_with_defaults(const struct tct_task_config *task);
+
+#endif

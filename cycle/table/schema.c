@@ -1,0 +1,220 @@
+/* Every key of the cycle table, and access to the field behind a key. */
+#include "cycle/table/schema.h"
+
+#include "hal/cpus.h"
+#include "runtime/core/error.h"
+#include "runtime/core/text.h"
+#include "runtime/core/util.h"
+#include "runtime/work/queue.h"
+
+#include <assert.h>
+#include <string.h>
+
+#define HOUR (3600 * TCT_S)
+#define KIB INT64_C(1024)
+#define GIB (KIB << 20)
+
+#define TABLE(field) offsetof(struct tct_table, field)
+#define CYCLE(field) offsetof(struct tct_cycle_config, field)
+#define QUEUE(field) offsetof(struct tct_queue_config, field)
+#define TASK(field) offsetof(struct tct_task_config, field)
+
+#define COUNT(least, most) .quantity = QUANTITY_COUNT, .min = (least), .max = (most)
+#define DURATION(least, most) .quantity = QUANTITY_DURATION, .min = (least), .max = (most)
+#define RATE(least, most) .quantity = QUANTITY_RATE, .min = (least), .max = (most)
+#define SIZE(least, most) .quantity = QUANTITY_SIZE, .min = (least), .max = (most)
+
+static const struct word flag_words[] = {{"true", 1}, {"false", 0}, {"yes", 1}, {"no", 0}, {"on", 1}, {"off", 0}, {0}};
+static const struct word realtime_words[] = {
+    {"required", TCT_REALTIME_REQUIRED}, {"best-effort", TCT_REALTIME_BEST_EFFORT}, {0}};
+static const struct word thread_words[] = {{"own", TCT_THREAD_OWN}, {"caller", TCT_THREAD_CALLER}, {0}};
+static const struct word overrun_words[] = {
+    {"skip", TCT_OVERRUN_SKIP}, {"catch-up", TCT_OVERRUN_CATCH_UP}, {"rebase", TCT_OVERRUN_REBASE}, {0}};
+/* A YAML 1.1 tool that loads and saves a table turns `off` into `false`. */
+static const struct word spin_words[] = {{"auto", TCT_SPIN_AUTO}, {"off", TCT_SPIN_OFF}, {"false", TCT_SPIN_OFF}, {0}};
+
+static const struct key task_keys[] = {
+    {"name", KEY_NAME, .offset = TASK(name)},
+    {"budget", KEY_NUMBER, TASK(budget_ns), DURATION(1, HOUR)},
+    {"every", KEY_NUMBER, TASK(every), COUNT(1, 1000000)},
+};
+const struct section task_section = {"task", "under a task", sizeof(struct tct_task_config), task_keys,
+                                     COUNT_OF(task_keys)};
+
+static const struct key queue_keys[] = {
+    {"capacity", KEY_OPTIONAL, QUEUE(capacity), COUNT(1, QUEUE_MAX_CAPACITY)},
+    {"per_tick", KEY_NUMBER, QUEUE(per_tick), COUNT(1, QUEUE_MAX_CAPACITY)},
+    {"args", KEY_OPTIONAL, QUEUE(args_bytes), SIZE(0, 64 * KIB)},
+    {"budget", KEY_NUMBER, QUEUE(budget_ns), DURATION(1, HOUR)},
+};
+static const struct section queue_section = {"queue", "under a cycle's queue", sizeof(struct tct_queue_config),
+                                             queue_keys, COUNT_OF(queue_keys)};
+
+static const struct key cycle_keys[] = {
+    {"name", KEY_NAME, .offset = CYCLE(name)},
+    {"period", KEY_NUMBER, CYCLE(period_ns), DURATION(10 * TCT_US, HOUR)},
+    {"rate", KEY_NUMBER, CYCLE(rate_uhz), RATE(TCT_HZ / 3600 + 1, 100000 * TCT_HZ)},
+    {"deadline", KEY_NUMBER, CYCLE(deadline_ns), DURATION(1, HOUR)},
+    {"offset", KEY_NUMBER, CYCLE(offset_ns), DURATION(0, HOUR)},
+    {"priority", KEY_NUMBER, CYCLE(priority), COUNT(1, 98)}, /* 99 is left for whatever watches the loops */
+    {"cpu", KEY_OPTIONAL, CYCLE(cpu), COUNT(0, HAL_MAX_CPUS - 1)},
+    {"thread", KEY_CHOICE, CYCLE(thread), .words = thread_words},
+    {"overrun", KEY_CHOICE, CYCLE(overrun), .words = overrun_words},
+    {"grace", KEY_OPTIONAL, CYCLE(grace_ns), DURATION(0, HOUR)},
+    {"max_catch_up", KEY_NUMBER, CYCLE(max_catch_up), COUNT(1, 1000000)},
+    {"spin", KEY_NUMBER, CYCLE(spin_ns), DURATION(0, HOUR), .zero = TCT_SPIN_OFF, .words = spin_words},
+    {"stack", KEY_NUMBER, CYCLE(stack_bytes), SIZE(128 * KIB, GIB)},
+    {"flush_denormals", KEY_FLAG, CYCLE(flush_denormals), .words = flag_words},
+    {"queue", KEY_SECTION, CYCLE(queue), .section = &queue_section},
+    {"tasks", KEY_LIST, CYCLE(tasks), .max = TCT_MAX_TASKS, .section = &task_section, CYCLE(task_count)},
+};
+const struct section cycle_section = {"cycle", "under a cycle", sizeof(struct tct_cycle_config), cycle_keys,
+                                      COUNT_OF(cycle_keys)};
+
+static const struct key table_keys[] = {
+    {"tactus", .type = KEY_VERSION},
+    {"name", KEY_NAME, .offset = TABLE(name)},
+    {"realtime", KEY_CHOICE, TABLE(realtime), .words = realtime_words},
+    {"cpu_latency", KEY_OPTIONAL, TABLE(cpu_latency_ns), DURATION(0, TCT_S)},
+    {"drop_capabilities", KEY_FLAG, TABLE(drop_capabilities), .words = flag_words},
+    {"stop_timeout", KEY_NUMBER, TABLE(stop_timeout_ns), DURATION(10 * TCT_MS, HOUR)},
+    {"cycles", KEY_LIST, TABLE(cycles), .max = TCT_MAX_CYCLES, .section = &cycle_section, TABLE(cycle_count)},
+};
+const struct section table_section = {"table", "at the top level", sizeof(struct tct_table), table_keys,
+                                      COUNT_OF(table_keys)};
+
+static const struct section *const sections[] = {&cycle_section, &task_section, &queue_section, &table_section};
+
+static_assert(COUNT_OF(cycle_keys) <= SECTION_MAX_KEYS, "the reader keeps a fixed array of the keys it has seen");
+static_assert(sizeof(enum tct_overrun) == sizeof(int), "choices are accessed as int");
+
+const struct key *section_find(const struct section *section, const char *name)
+{
+    for (size_t i = 0; i < section->key_count; i++)
+        if (word_matches(name, section->keys[i].name))
+            return &section->keys[i];
+    return NULL;
+}
+
+/* Levenshtein's, but whatever follows a whole key, as in "period_us", costs one edit. */
+static int64_t edit_distance(const char *typed, const char *key)
+{
+    int64_t row[32];
+    size_t length = strnlen(key, COUNT_OF(row) - 1);
+    for (size_t k = 0; k <= length; k++)
+        row[k] = (int64_t)k;
+    for (; *typed; typed++) {
+        if (row[length] == 0)
+            return 1;
+        int64_t diagonal = row[0]++;
+        for (size_t k = 1; k <= length; k++) {
+            int64_t replaced = diagonal + (word_fold(*typed) != key[k - 1]);
+            diagonal = row[k];
+            row[k] = min_i64(replaced, min_i64(row[k], row[k - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static const char *nearest_key(const struct section *section, const char *name)
+{
+    const char *nearest = NULL;
+    int64_t least = strlen(name) > 4 ? 3 : 2;
+    for (size_t i = 0; i < section->key_count; i++) {
+        int64_t distance = edit_distance(name, section->keys[i].name);
+        if (distance < least) {
+            least = distance;
+            nearest = section->keys[i].name;
+        }
+    }
+    return nearest;
+}
+
+void section_explain_unknown(const struct section *section, const char *name, char *text, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        if (section_find(sections[i], name)) {
+            text_format(text, size, "\"%s\" belongs %s, not %s; check the indentation", name, sections[i]->place,
+                        section->place);
+            return;
+        }
+    }
+    const char *nearest = nearest_key(section, name);
+    if (nearest) {
+        text_format(text, size, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest);
+        return;
+    }
+    text_format(text, size, "unknown key \"%s\"; the keys %s are", name, section->place);
+    for (size_t i = 0; i < section->key_count; i++)
+        text_append(text, size, "%s %s", i ? "," : "", section->keys[i].name);
+}
+
+bool key_get(const struct key *key, const void *object, int64_t *value)
+{
+    const void *field = key_field(key, object);
+    switch (key->type) {
+    case KEY_OPTIONAL:
+        *value = ((const struct tct_optional *)field)->value;
+        return optional_is_set(*(const struct tct_optional *)field);
+    case KEY_CHOICE:
+        *value = *(const int *)field;
+        return true;
+    case KEY_FLAG:
+        *value = *(const bool *)field;
+        return true;
+    default:
+        *value = *(const int64_t *)field;
+        return *value != 0 || key->min == 0;
+    }
+}
+
+void key_set(const struct key *key, void *object, int64_t value)
+{
+    void *field = (char *)object + key->offset;
+    switch (key->type) {
+    case KEY_OPTIONAL:
+        *(struct tct_optional *)field = (struct tct_optional)TCT_GIVEN(value);
+        break;
+    case KEY_CHOICE:
+        *(int *)field = (int)value;
+        break;
+    case KEY_FLAG:
+        *(bool *)field = value != 0;
+        break;
+    default:
+        *(int64_t *)field = value;
+    }
+}
+
+struct list key_get_list(const struct key *key, const void *object)
+{
+    struct list list;
+    memcpy(&list.items, key_field(key, object), sizeof list.items);
+    memcpy(&list.count, (const char *)object + key->count_offset, sizeof list.count);
+    return list;
+}
+
+void key_set_list(const struct key *key, void *object, struct list list)
+{
+    memcpy((char *)object + key->offset, &list.items, sizeof list.items);
+    memcpy((char *)object + key->count_offset, &list.count, sizeof list.count);
+}
+
+const char *key_word(const struct key *key, int64_t value)
+{
+    for (const struct word *word = key->words; word && word->text; word++)
+        if (word->value == value)
+            return word->text;
+    return NULL;
+}
+
+enum tct_status key_check_range(const struct key *key, int64_t value, struct tct_error *error)
+{
+    if (key->type == KEY_CHOICE)
+        return FAIL(error, TCT_INVALID, "%d is none of its choices", (int)value);
+    if (value >= key->min && value <= key->max)
+        return TCT_OK;
+    return FAIL(error, TCT_INVALID, "%s is out of range; the limits are %s and %s",
+                quantity_format(key->quantity, value).text, quantity_format(key->quantity, key->min).text,
+                quantity_format(key->quantity, key->max).text);
+}

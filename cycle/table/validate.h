@@ -1,0 +1,25 @@
+/* The one validator, for tables from files and from code alike. */
+#ifndef CYCLE_TABLE_VALIDATE_H
+#define CYCLE_TABLE_VALIDATE_H
+
+#include <tactus/table.h>
+
+#define TABLE_MAX_MEMORY ((size_t)2 << 30)
+
+/* What is wrong, and the address of the field or struct at fault, by which the reader finds the place in the file.
+ * Where two fields exclude each other, `rival` is the other. */
+struct complaint {
+    const void *field;
+    const void *rival;
+    struct tct_error error;
+};
+
+/* Each gives TCT_OK or TCT_BAD_TABLE. */
+enum tct_status validate_table(const struct tct_table *table, struct complaint *complaint);
+enum tct_status validate_cycle(const struct tct_cycle_config *cycle, struct complaint *complaint);
+enum tct_status validate_task(const struct tct_task_config *task, struct complaint *complaint);
+
+/* The limit on memory, for a runtime that would come to hold `bytes` with this cycle in it. */
+enum tct_status validate_memory(size_t bytes, const char *cycle, struct tct_error *error);
+
+#endif

@@ -1,0 +1,58 @@
+/* Precise release: the sleep, and learning how early to end it. */
+#include "cycle/timing/waiter.h"
+
+#include "runtime/core/util.h"
+
+#include <tactus/table.h>
+#include <tactus/units.h>
+
+static const int64_t MAX_GUARD_NS = 100 * TCT_US;
+static const int64_t MIN_GUARD_NS = 2 * TCT_US;
+static const int64_t REST_NS = 50 * TCT_US; /* long enough that the kernel does put the thread to sleep */
+
+struct waiter waiter_make(struct clock *clock, struct waiter_setup setup)
+{
+    struct waiter waiter = {.clock = clock, .stamina_ns = INT64_MAX};
+    if (clock->is_virtual)
+        return waiter;
+    if (setup.spin_ns > 0)
+        waiter.guard_ns = setup.spin_ns;
+    else if (setup.spin_ns == TCT_SPIN_AUTO && setup.has_priority)
+        waiter.guard_ns = waiter.guard_limit_ns = min_i64(MAX_GUARD_NS, setup.period_ns / 4);
+
+    /* RLIMIT_RTTIME kills a real-time thread that never sleeps, as one that is always late would not. */
+    if (setup.has_priority && setup.rttime_limit_us < (uint64_t)(INT64_MAX / TCT_US))
+        waiter.stamina_ns = (int64_t)setup.rttime_limit_us * TCT_US / 4;
+    return waiter;
+}
+
+static void learn(struct waiter *waiter, int64_t late_ns)
+{
+    int64_t guard_ns = waiter->guard_ns;
+    guard_ns += late_ns > guard_ns ? guard_ns / 8 : -(guard_ns / 2048 + 1);
+    waiter->guard_ns = min_i64(max_i64(guard_ns, MIN_GUARD_NS), waiter->guard_limit_ns);
+}
+
+bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected)
+{
+    const int64_t from_ns = clock_now(waiter->clock);
+    int64_t until_ns = release_ns - waiter->guard_ns;
+    if (from_ns - waiter->rested_ns > waiter->stamina_ns)
+        until_ns = max_i64(until_ns, from_ns + REST_NS);
+    if (until_ns <= from_ns)
+        return true;
+
+    int64_t now_ns;
+    do {
+        waiter->clock->wait(waiter->clock, word, expected, until_ns);
+        if (atomic_load_explicit(word, memory_order_relaxed) != expected)
+            return false;
+        now_ns = clock_now(waiter->clock);
+    } while (now_ns < until_ns);
+
+    if (until_ns - from_ns >= REST_NS)
+        waiter->rested_ns = now_ns;
+    if (waiter->guard_limit_ns > 0)
+        learn(waiter, now_ns - until_ns);
+    return true;
+}

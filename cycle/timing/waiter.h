@@ -1,0 +1,39 @@
+/* Precise release: sleep until a guard time before it, then spin on the clock. */
+#ifndef CYCLE_TIMING_WAITER_H
+#define CYCLE_TIMING_WAITER_H
+
+#include "runtime/core/clock.h"
+
+struct waiter {
+    struct clock *clock;
+    int64_t guard_ns;
+    int64_t guard_limit_ns; /* 0 if the guard is fixed */
+    int64_t stamina_ns;     /* how long the thread may go without sleeping */
+    int64_t rested_ns;      /* when it last slept */
+};
+
+struct waiter_setup {
+    int64_t spin_ns; /* as in struct tct_cycle_config */
+    int64_t period_ns;
+    bool has_priority;
+    uint64_t rttime_limit_us;
+};
+
+struct waiter waiter_make(struct clock *clock, struct waiter_setup setup);
+
+/* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which gives false. */
+bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected);
+
+/* Gives the time, which is `release_ns` or later unless *word changed. The loop has no pause instruction: that would
+ * coarsen the release, and invites a hypervisor to take the CPU away. */
+static inline int64_t waiter_spin(const struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word,
+                                  uint32_t expected)
+{
+    int64_t now_ns;
+    do
+        now_ns = clock_now(waiter->clock);
+    while (now_ns < release_ns && atomic_load_explicit(word, memory_order_relaxed) == expected);
+    return now_ns;
+}
+
+#endif
