@@ -148,7 +148,7 @@ bool tick_begin(struct tct_cycle *cycle)
     atomic_store(&cycle->task_passes, passes + 1); /* see task_unlink */
     bool released = await_release(cycle);
     if (released) {
-        context_in_tick = true;
+        context_ticking = cycle->runtime;
         skip_to(cycle, cycle->next.slot);
         for (struct task *task = task_first(cycle); task; task = task_next(task))
             if (cycle->tick.slot >= task->due_slot)
@@ -163,7 +163,11 @@ bool tick_begin(struct tct_cycle *cycle)
 static void run_queue(struct tct_cycle *cycle)
 {
     const struct tct_queue_config *queue = &cycle->config.queue;
-    struct inbox_limits limits = {(uint64_t)queue->per_tick, cycle->tick.deadline_ns - cycle->config.deadline_ns / 10};
+    struct inbox_limits limits = {
+        .tasks = (uint64_t)queue->per_tick,
+        .until_ns = cycle->tick.deadline_ns - cycle->config.deadline_ns / 10,
+        .stop_ns = &cycle->run->stop_ns,
+    };
     if (queue->budget_ns > 0)
         limits.until_ns = min_i64(limits.until_ns, cycle->now_ns + queue->budget_ns);
     set_doing(cycle, DOING_QUEUE);
@@ -192,7 +196,7 @@ void tick_end(struct tct_cycle *cycle)
 {
     if (cycle->config.thread == TCT_THREAD_CALLER)
         cycle->now_ns = clock_now(&cycle->runtime->clock);
-    if (!inbox_is_empty(&cycle->inbox) && !is_stopping(cycle))
+    if (!inbox_is_empty(&cycle->inbox))
         run_queue(cycle);
 
     cycle->current = cycle->next;
@@ -207,6 +211,6 @@ void tick_end(struct tct_cycle *cycle)
         tick_account(cycle, cycle->now_ns + 1, false);
 
     set_doing(cycle, DOING_NOTHING);
-    context_in_tick = false;
+    context_ticking = NULL;
     inbox_wake_service(&cycle->inbox);
 }

@@ -76,7 +76,9 @@ enum tct_status tct_cycle_attach(struct tct_runtime *runtime, const char *name, 
     if (status != TCT_OK)
         return status;
     status = attach(manager_of(runtime), name, error);
-    manager_leave(manager_of(runtime));
+    manager_unlock(manager_of(runtime));
+    if (status != TCT_OK)
+        runtime_end_turn(runtime); /* an attached thread keeps its turn until it detaches */
     *cycle = status == TCT_OK ? attached : NULL;
     return status;
 }
@@ -146,7 +148,10 @@ void tct_cycle_detach(struct tct_cycle *cycle)
         tick_end(cycle);
     atomic_store(&cycle->inside, false);
     attached = NULL;
-    give_thread_back(cycle);
+    struct tct_runtime *on_turn = cycle->runtime->clock.is_virtual ? cycle->runtime : NULL;
+    give_thread_back(cycle); /* on real time, a close may free everything from here on */
+    if (on_turn)
+        runtime_end_turn(on_turn);
 }
 
 void caller_detach_from(const struct tct_runtime *runtime)

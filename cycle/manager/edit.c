@@ -1,4 +1,7 @@
-/* Changing what a runtime holds: binding tasks, and adding and removing tasks and cycles. */
+/* Changing what a runtime holds: binding tasks, and adding and removing tasks and cycles.
+ *
+ * What is removed is freed after a grace period, which a frozen reader can make as long as it likes. That wait is made
+ * without the manager's lock, so that it never holds up a stop; `edit_lock` keeps other edits out meanwhile. */
 #include "cycle/manager/caller.h"
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/host.h"
@@ -61,9 +64,19 @@ static enum tct_status check_room_for_cycle(struct manager *manager, const struc
     return validate_memory(manager_footprint(manager) + cycle_footprint(&effective), config->name, error);
 }
 
+/* With the manager's lock, which it lets go of for the wait. */
+static void await_readers(struct manager *manager)
+{
+    manager_unlock(manager);
+    rcu_wait_for_readers();
+    manager_lock(manager);
+}
+
 static void discard(struct manager *manager, struct tct_cycle *cycle)
 {
+    registry_remove(&manager->runtime.registry, &cycle->executor);
     manager_unlist(manager, cycle);
+    await_readers(manager);
     cycle_destroy(cycle);
     manager_record_footprint(manager);
 }
@@ -80,11 +93,10 @@ static enum tct_status add_cycle(struct manager *manager, const struct tct_cycle
 
     struct tct_cycle *cycle = manager->cycles[manager->cycle_count - 1];
     manager_place(manager);
+    registry_add(&manager->runtime.registry, &cycle->executor);
     status = manager_is_running(manager) ? lifecycle_join(manager, cycle, error) : TCT_OK;
     /* One whose thread could not be got back stays, halted, where a removal or a stop will find it. */
-    if (status == TCT_OK || cycle->phase != PHASE_AT_REST) {
-        registry_add(&manager->runtime.registry, &cycle->executor);
-    } else {
+    if (status != TCT_OK && cycle->phase == PHASE_AT_REST) {
         discard(manager, cycle);
         manager_place(manager);
     }
@@ -104,8 +116,6 @@ static enum tct_status remove_cycle(struct manager *manager, const char *name, s
     if (!caller_await_detach(cycle, hal_now() + manager->runtime.patience_ns))
         return FAIL(error, TCT_STUCK, "cycle \"%s\" has stopped, but its thread has not called tct_cycle_detach", name);
 
-    registry_remove(&manager->runtime.registry, &cycle->executor);
-    rcu_wait_for_readers();
     discard(manager, cycle);
     return TCT_OK;
 }
@@ -165,15 +175,26 @@ static enum tct_status remove_task(struct manager *manager, const char *cycle_do
         return FAIL(error, TCT_STUCK, "%s, so task \"%s\" was not removed", stuck, cycle_dot_task);
     }
     hooks_stop_task(manager, task);
-    rcu_wait_for_readers();
+    await_readers(manager);
     task_destroy(task);
     manager_record_footprint(manager);
     return TCT_OK;
 }
 
+static enum tct_status enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    enum tct_status status = manager_take_turn(runtime, function, error);
+    if (status == TCT_OK) {
+        pthread_mutex_lock(&manager_of(runtime)->edit_lock);
+        manager_lock(manager_of(runtime));
+    }
+    return status;
+}
+
 /* Gives `status` back, so that it can wrap the call that needed the lock. */
 static enum tct_status leave(struct tct_runtime *runtime, enum tct_status status)
 {
+    pthread_mutex_unlock(&manager_of(runtime)->edit_lock);
     manager_leave(manager_of(runtime));
     return status;
 }
@@ -181,7 +202,7 @@ static enum tct_status leave(struct tct_runtime *runtime, enum tct_status status
 enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *cycle_dot_task,
                                const struct tct_binding *binding, struct tct_error *error)
 {
-    enum tct_status status = manager_enter(runtime, "tct_bind", error);
+    enum tct_status status = enter(runtime, "tct_bind", error);
     return status != TCT_OK ? status : leave(runtime, bind(manager_of(runtime), cycle_dot_task, binding, error));
 }
 
@@ -194,27 +215,27 @@ enum tct_status tct_bind(struct tct_runtime *runtime, const char *cycle_dot_task
 enum tct_status tct_cycle_add(struct tct_runtime *runtime, const struct tct_cycle_config *config,
                               struct tct_error *error)
 {
-    enum tct_status status = manager_enter(runtime, __func__, error);
+    enum tct_status status = enter(runtime, __func__, error);
     return status != TCT_OK ? status : leave(runtime, add_cycle(manager_of(runtime), config, error));
 }
 
 enum tct_status tct_cycle_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
 {
-    enum tct_status status = manager_enter(runtime, __func__, error);
+    enum tct_status status = enter(runtime, __func__, error);
     if (status == TCT_OK)
         status = leave(runtime, remove_cycle(manager_of(runtime), name, error));
-    return status != TCT_OK ? status : runtime_flush(runtime, false, error);
+    return status != TCT_OK ? status : runtime_flush(runtime, error);
 }
 
 enum tct_status tct_task_add(struct tct_runtime *runtime, const char *cycle, const struct tct_task_config *config,
                              struct tct_error *error)
 {
-    enum tct_status status = manager_enter(runtime, __func__, error);
+    enum tct_status status = enter(runtime, __func__, error);
     return status != TCT_OK ? status : leave(runtime, add_task(manager_of(runtime), cycle, config, error));
 }
 
 enum tct_status tct_task_remove(struct tct_runtime *runtime, const char *cycle_dot_task, struct tct_error *error)
 {
-    enum tct_status status = manager_enter(runtime, __func__, error);
+    enum tct_status status = enter(runtime, __func__, error);
     return status != TCT_OK ? status : leave(runtime, remove_task(manager_of(runtime), cycle_dot_task, error));
 }

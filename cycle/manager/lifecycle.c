@@ -16,6 +16,8 @@
 static const int64_t LEAD_NS = 2 * TCT_MS;
 static const int64_t LEAD_PER_CYCLE_NS = 50 * TCT_US;
 
+static const int64_t LAST_SLOTS_NS = 100 * TCT_MS;
+
 /* For the loops that a stuck one was starving, once it is out of their way. */
 static const int64_t AFTER_DEMOTION_NS = 100 * TCT_MS;
 
@@ -35,8 +37,9 @@ static bool is_active(const struct tct_cycle *cycle)
 }
 
 /* Halts the loops, and waits for each within its patience. */
-static void await_loops(struct manager *manager, struct cycles cycles, int64_t from_ns)
+static void await_loops(struct manager *manager, struct cycles cycles)
 {
+    int64_t from_ns = hal_now();
     for (size_t i = 0; i < cycles.count; i++)
         loop_halt(cycles.at[i]);
     for (size_t i = 0; i < cycles.count; i++)
@@ -65,10 +68,10 @@ static void settle(struct manager *manager, struct cycles cycles, bool ends_run)
 }
 
 /* Can be repeated: each call takes every cycle as far as it will go. */
-static enum tct_status bring_to_rest(struct manager *manager, struct cycles cycles, int64_t from_ns, bool ends_run,
+static enum tct_status bring_to_rest(struct manager *manager, struct cycles cycles, bool ends_run,
                                      struct tct_error *error)
 {
-    await_loops(manager, cycles, from_ns);
+    await_loops(manager, cycles);
     settle(manager, cycles, ends_run);
     hooks_stop_halted(manager);
 
@@ -97,8 +100,8 @@ static void record_run(struct manager *manager, bool running)
     if (!running)
         telemetry->run->finished_ns += max_i64(manager->stopped_ns - manager->run.epoch_ns, 0);
     pthread_mutex_unlock(&telemetry->lock);
-    atomic_store(&manager->running, running);
-    manager->runtime.clock.wake(&manager->running);
+    atomic_fetch_add(&manager->changes, 1);
+    manager->runtime.clock.wake(&manager->changes);
 }
 
 static void mark_stop(struct manager *manager)
@@ -107,7 +110,7 @@ static void mark_stop(struct manager *manager)
     atomic_compare_exchange_strong(&manager->run.stop_ns, &never, clock_now(&manager->runtime.clock));
 }
 
-static enum tct_status stop(struct manager *manager, int64_t from_ns, struct tct_error *error)
+static enum tct_status stop(struct manager *manager, struct tct_error *error)
 {
     bool was_running = manager_is_running(manager);
     if (was_running) {
@@ -116,10 +119,12 @@ static enum tct_status stop(struct manager *manager, int64_t from_ns, struct tct
         manager->stopped_ns = min_i64(atomic_load(&manager->run.stop_ns), clock_now(&manager->runtime.clock));
         manager->stopped_ns = min_i64(manager->stopped_ns, atomic_load(&manager->run.end_ns));
     }
-    manager->stop_result.status = bring_to_rest(manager, all_of(manager), from_ns, was_running, &manager->stop_result);
+    manager->stop_result.status = bring_to_rest(manager, all_of(manager), was_running, &manager->stop_result);
     host_release(manager);
-    if (was_running)
+    if (was_running) {
+        service_release_held(&manager->runtime.service);
         record_run(manager, false);
+    }
     return error_pass(error, &manager->stop_result);
 }
 
@@ -134,19 +139,25 @@ static bool is_over(const struct manager *manager)
            (stop_requested(manager) || clock_now(&manager->runtime.clock) >= atomic_load(&manager->run.end_ns));
 }
 
+static void finish_run(struct manager *manager)
+{
+    /* At a planned end the loops leave by themselves, and one that is a little behind still gets its last slots. */
+    int64_t from_ns = hal_now();
+    for (size_t i = 0; i < manager->cycle_count && !stop_requested(manager); i++)
+        loop_await(manager->cycles[i], from_ns + LAST_SLOTS_NS);
+    stop(manager, NULL);
+}
+
 int64_t lifecycle_duty(void *runtime)
 {
     struct manager *manager = manager_of(runtime);
-    if (is_over(manager) && manager_enter(runtime, __func__, NULL) == TCT_OK) {
-        if (is_over(manager)) {
-            /* At a planned end the loops leave by themselves, and one that is behind still gets its last slots. */
-            int64_t from_ns = hal_now();
-            for (size_t i = 0; i < manager->cycle_count && !stop_requested(manager); i++)
-                loop_await(manager->cycles[i], from_ns + min_i64(manager->runtime.patience_ns, AFTER_DEMOTION_NS));
-            stop(manager, from_ns, NULL);
-            atomic_store(&manager->runtime.service.release_held, true);
-        }
-        manager_leave(manager);
+    if (is_over(manager)) {
+        /* Whoever has the lock may be waiting for a stuck task, and cleanups and events must go on meanwhile. */
+        if (!manager_try_lock(manager))
+            return hal_now() + TCT_MS;
+        if (is_over(manager))
+            finish_run(manager);
+        manager_unlock(manager);
     }
     return manager_is_running(manager) ? atomic_load(&manager->run.end_ns) : TCT_FOREVER;
 }
@@ -174,24 +185,34 @@ static enum tct_status make_ready(struct manager *manager, struct cycles cycles,
     return status;
 }
 
+/* Every inbox before any gate, since a first tick may dispatch to another cycle. */
+static void open_all(struct cycles cycles, int64_t from_ns)
+{
+    for (size_t i = 0; i < cycles.count; i++)
+        queue_open(&cycles.at[i]->inbox.queue);
+    for (size_t i = 0; i < cycles.count; i++)
+        loop_open(cycles.at[i], from_ns);
+}
+
 static enum tct_status start(struct manager *manager, int64_t duration_ns, struct tct_error *error)
 {
+    if (atomic_load(&manager->closing))
+        return FAIL(error, TCT_BUSY, "the runtime is being closed");
     if (manager_is_running(manager) && !is_over(manager))
         return FAIL(error, TCT_RUNNING, "the runtime is running already");
-    enum tct_status status = stop(manager, hal_now(), error); /* whatever the previous run left */
+    enum tct_status status = stop(manager, error); /* whatever the previous run left */
     if (status != TCT_OK)
         return status;
 
     atomic_store(&manager->run.stop_ns, TCT_FOREVER);
     status = make_ready(manager, all_of(manager), error);
     if (status != TCT_OK) {
-        stop(manager, hal_now(), NULL);
+        stop(manager, NULL);
         return status;
     }
     manager->run.epoch_ns = first_release_from_now(manager, all_of(manager));
     atomic_store(&manager->run.end_ns, time_after(manager->run.epoch_ns, duration_ns));
-    for (size_t i = 0; i < manager->cycle_count; i++)
-        loop_open(manager->cycles[i], manager->run.epoch_ns);
+    open_all(all_of(manager), manager->run.epoch_ns);
     record_run(manager, true);
     return TCT_OK;
 }
@@ -201,7 +222,7 @@ enum tct_status lifecycle_join(struct manager *manager, struct tct_cycle *cycle,
     const struct cycles one = {&cycle, 1};
     enum tct_status status = make_ready(manager, one, error);
     if (status == TCT_OK)
-        loop_open(cycle, first_release_from_now(manager, one));
+        open_all(one, first_release_from_now(manager, one));
     else
         lifecycle_stop_cycle(manager, cycle, NULL);
     return status;
@@ -209,7 +230,7 @@ enum tct_status lifecycle_join(struct manager *manager, struct tct_cycle *cycle,
 
 enum tct_status lifecycle_stop_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
-    return bring_to_rest(manager, (struct cycles){&cycle, 1}, hal_now(), false, error);
+    return bring_to_rest(manager, (struct cycles){&cycle, 1}, false, error);
 }
 
 enum tct_status tct_start_for(struct tct_runtime *runtime, int64_t duration_ns, struct tct_error *error)
@@ -235,7 +256,10 @@ static enum tct_status leave_and_flush(struct manager *manager, struct tct_error
 {
     enum tct_status status = error_pass(error, &manager->stop_result);
     manager_leave(manager);
-    enum tct_status flushed = runtime_flush(&manager->runtime, true, status == TCT_OK ? error : NULL);
+    /* A callback that stops a stopped runtime and causes an event would otherwise be called again at once, for ever. */
+    if (!service_is_current(&manager->runtime.service))
+        service_release_held(&manager->runtime.service);
+    enum tct_status flushed = runtime_flush(&manager->runtime, status == TCT_OK ? error : NULL);
     return status == TCT_OK ? flushed : status;
 }
 
@@ -244,7 +268,7 @@ enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error)
     enum tct_status status = manager_enter(runtime, __func__, error);
     if (status != TCT_OK)
         return status;
-    stop(manager_of(runtime), hal_now(), NULL);
+    stop(manager_of(runtime), NULL);
     return leave_and_flush(manager_of(runtime), error);
 }
 
@@ -263,14 +287,16 @@ enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns, struct
         return status;
     struct manager *manager = manager_of(runtime);
     int64_t until_ns = timeout_ns < 0 ? TCT_FOREVER : time_after(clock_now(&runtime->clock), timeout_ns);
+    const uint32_t changes = atomic_load(&manager->changes);
+    bool running = changes % 2 == 1;
     if (manager_is_virtual(manager))
         status = sim_run_until(manager, until_ns, error);
     else
-        while (manager_is_running(manager) && hal_now() < until_ns)
-            hal_wait(&manager->running, true, until_ns);
+        while (running && atomic_load(&manager->changes) == changes && hal_now() < until_ns)
+            hal_wait(&manager->changes, changes, until_ns);
     if (status != TCT_OK)
         return status;
-    if (manager_is_running(manager))
+    if (running && atomic_load(&manager->changes) == changes)
         return FAIL(error, TCT_TIMED_OUT, "the runtime is still running");
 
     status = manager_enter(runtime, __func__, error);

@@ -110,7 +110,6 @@ void loop_open(struct tct_cycle *cycle, int64_t from_ns)
 {
     tick_prepare(cycle, from_ns);
     cycle->phase = PHASE_OPEN;
-    queue_open(&cycle->inbox.queue);
     set_gate(cycle, GATE_OPEN);
 }
 

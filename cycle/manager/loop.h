@@ -11,7 +11,7 @@ int loop_prepare_thread(const struct tct_cycle *cycle);
  * After a failure too, the cycle has to be halted and reaped. */
 enum tct_status loop_launch(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 
-/* Opens the inbox and the gate. The first slot is the first at or after `from_ns`. */
+/* Opens the gate. The first slot is the first at or after `from_ns`. */
 void loop_open(struct tct_cycle *cycle, int64_t from_ns);
 
 /* Closes the inbox, and has the loop leave after the tick that it is in. */

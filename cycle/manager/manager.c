@@ -18,7 +18,7 @@
 /* Its address tells threads apart. */
 static const void *this_thread(void)
 {
-    return &context_in_tick;
+    return &context_ticking;
 }
 
 static enum tct_status check_context(struct tct_runtime *runtime, const char *function, struct tct_error *error)
@@ -30,20 +30,49 @@ static enum tct_status check_context(struct tct_runtime *runtime, const char *fu
     return context_may_block(function, error);
 }
 
-enum tct_status manager_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+static void set_holder(struct manager *manager, const void *thread)
+{
+    atomic_store_explicit(&manager->holder, thread, memory_order_relaxed);
+}
+
+void manager_lock(struct manager *manager)
+{
+    pthread_mutex_lock(&manager->lock);
+    set_holder(manager, this_thread());
+}
+
+bool manager_try_lock(struct manager *manager)
+{
+    if (pthread_mutex_trylock(&manager->lock) != 0)
+        return false;
+    set_holder(manager, this_thread());
+    return true;
+}
+
+void manager_unlock(struct manager *manager)
+{
+    set_holder(manager, NULL);
+    pthread_mutex_unlock(&manager->lock);
+}
+
+enum tct_status manager_take_turn(struct tct_runtime *runtime, const char *function, struct tct_error *error)
 {
     enum tct_status status = check_context(runtime, function, error);
-    if (status == TCT_OK) {
-        pthread_mutex_lock(&manager_of(runtime)->lock);
-        atomic_store_explicit(&manager_of(runtime)->holder, this_thread(), memory_order_relaxed);
-    }
+    return status != TCT_OK ? status : runtime_take_turn(runtime, error);
+}
+
+enum tct_status manager_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    enum tct_status status = manager_take_turn(runtime, function, error);
+    if (status == TCT_OK)
+        manager_lock(manager_of(runtime));
     return status;
 }
 
 void manager_leave(struct manager *manager)
 {
-    atomic_store_explicit(&manager->holder, NULL, memory_order_relaxed);
-    pthread_mutex_unlock(&manager->lock);
+    manager_unlock(manager);
+    runtime_end_turn(&manager->runtime);
 }
 
 enum tct_status manager_may_wait(struct tct_runtime *runtime, const char *function, struct tct_error *error)
@@ -127,6 +156,7 @@ static void destroy(struct manager *manager)
         cycle_destroy(manager->cycles[i]);
     runtime_destroy(&manager->runtime);
     pthread_mutex_destroy(&manager->lock);
+    pthread_mutex_destroy(&manager->edit_lock);
     hal_region_unmap(manager->region);
 }
 
@@ -183,6 +213,7 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     manager->table.name = NULL;
     manager->table.cycles = NULL;
     manager->pid = getpid();
+    pthread_mutex_init(&manager->edit_lock, NULL);
     pthread_mutex_init(&manager->lock, NULL);
 
     status = build(manager, &effective, time == TCT_TIME_VIRTUAL, error);
@@ -219,12 +250,9 @@ enum tct_status tct_sim_open(const char *table_path, struct tct_runtime **runtim
 /* Whether nothing can touch the runtime any more. */
 static bool wind_up(struct manager *manager)
 {
-    /* A callback may start the runtime again while the stop waits for it, so none is left for the second stop. */
-    enum tct_status first = tct_stop(&manager->runtime, NULL);
-    if (first != TCT_OK || tct_event_callback(&manager->runtime, NULL, NULL) != TCT_OK ||
-        tct_stop(&manager->runtime, NULL) != TCT_OK)
+    atomic_store(&manager->closing, true);
+    if (tct_stop(&manager->runtime, NULL) != TCT_OK)
         return false;
-
     int64_t until_ns = hal_now() + manager->runtime.patience_ns;
     for (size_t i = 0; i < manager->cycle_count; i++)
         if (!caller_await_detach(manager->cycles[i], until_ns))
@@ -247,5 +275,7 @@ void tct_close(struct tct_runtime *runtime)
         tct_request_stop(runtime);
     } else if (wind_up(manager)) {
         destroy(manager);
+    } else {
+        runtime_abandon(runtime);
     }
 }

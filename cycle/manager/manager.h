@@ -17,7 +17,8 @@ struct agenda {
 struct manager {
     struct tct_runtime runtime;
     struct run run;
-    _Atomic uint32_t running; /* tct_wait sleeps on it */
+    _Atomic uint32_t changes; /* starts and stops so far, so odd while running; tct_wait sleeps on it */
+    atomic_bool closing;
 
     /* Fixed. */
     struct hal_region region;
@@ -26,6 +27,7 @@ struct manager {
     cpu_set_t exit_cpus; /* where a loop's thread goes to end */
     pid_t pid;
 
+    pthread_mutex_t edit_lock; /* taken before `lock` by edits: see edit.c */
     pthread_mutex_t lock;
     _Atomic(const void *) holder;
 
@@ -55,12 +57,18 @@ static inline bool manager_is_virtual(const struct manager *manager)
 
 static inline bool manager_is_running(const struct manager *manager)
 {
-    return atomic_load(&manager->running) != 0;
+    return atomic_load(&manager->changes) % 2 == 1;
 }
 
 /* The way into a public call that starts, stops or changes anything: checks the context and takes the lock. */
 enum tct_status manager_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error);
 void manager_leave(struct manager *manager);
+
+/* Its two halves, for those that let go of the lock in between. */
+enum tct_status manager_take_turn(struct tct_runtime *runtime, const char *function, struct tct_error *error);
+void manager_lock(struct manager *manager);
+bool manager_try_lock(struct manager *manager);
+void manager_unlock(struct manager *manager);
 
 /* As manager_enter without the lock, for calls that wait for the service thread and so cannot be made from it. */
 enum tct_status manager_may_wait(struct tct_runtime *runtime, const char *function, struct tct_error *error);

@@ -2,6 +2,7 @@
  * tasks spend it; between ticks it shows the common time, the latest release reached. */
 #include "cycle/manager/sim.h"
 
+#include "cycle/manager/caller.h"
 #include "cycle/tick.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
@@ -76,11 +77,23 @@ static void back_to_common_time(struct manager *manager)
     move_to(manager, 0);
 }
 
+/* A wake so late that it moves the cycle on to a later slot, which then has to wait its turn in the agenda. */
+static bool oversleeps(struct tct_cycle *cycle)
+{
+    int64_t latency_ns = atomic_load_explicit(&cycle->runtime->clock.wake_latency_ns, memory_order_relaxed);
+    int64_t woken_ns = cycle->next.at_ns + latency_ns;
+    if (cycle->now_ns >= cycle->next.at_ns || woken_ns < cycle->next.following_ns)
+        return false;
+    cycle->now_ns = woken_ns;
+    cycle->next = release_on_wake(&cycle->next, &cycle->rule, woken_ns);
+    return true;
+}
+
 static bool begin_tick(struct manager *manager, struct tct_cycle *cycle)
 {
     manager->agenda.now_ns = max_i64(manager->agenda.now_ns, cycle->next.at_ns);
     clock_set(&manager->runtime.clock, cycle->now_ns);
-    if (tick_begin(cycle))
+    if (!oversleeps(cycle) && tick_begin(cycle))
         return true;
     back_to_common_time(manager);
     return false;
@@ -121,12 +134,17 @@ bool sim_begin_tick_of(struct manager *manager, struct tct_cycle *cycle)
 
 enum tct_status sim_run_until(struct manager *manager, int64_t until_ns, struct tct_error *error)
 {
-    for (size_t i = 0; i < manager->cycle_count && manager_is_running(manager); i++)
-        if (atomic_load(&manager->cycles[i]->tid) != 0)
-            return FAIL(error, TCT_BUSY, "cycle \"%s\" has a thread attached, so tct_cycle_wait steps the clock",
-                        manager->cycles[i]->config.name);
-    run_ticks(manager, until_ns, NULL);
-    return TCT_OK;
+    enum tct_status status = runtime_take_turn(&manager->runtime, error);
+    if (status != TCT_OK)
+        return status;
+    const struct tct_cycle *attached = caller_attached();
+    if (manager_is_running(manager) && attached && attached->runtime == &manager->runtime)
+        status = FAIL(error, TCT_BUSY, "this thread is attached to cycle \"%s\", so tct_cycle_wait steps the clock",
+                      attached->config.name);
+    else
+        run_ticks(manager, until_ns, NULL);
+    runtime_end_turn(&manager->runtime);
+    return status;
 }
 
 /* Whether the duration can be added to this runtime's clock. */
@@ -136,27 +154,35 @@ static bool fits(const struct tct_runtime *runtime, int64_t duration_ns)
            duration_ns <= HORIZON_NS - clock_now(&runtime->clock);
 }
 
+static enum tct_status advance(struct manager *manager, int64_t duration_ns)
+{
+    if (!fits(&manager->runtime, duration_ns))
+        return TCT_INVALID;
+    bool was_running = manager_is_running(manager);
+    int64_t until_ns = manager->agenda.now_ns + duration_ns;
+    enum tct_status status = sim_run_until(manager, until_ns, NULL);
+    if (status != TCT_OK)
+        return status;
+    if (was_running)
+        move_to(manager, until_ns); /* even if the run ended on the way */
+    return was_running ? TCT_OK : TCT_NOT_RUNNING;
+}
+
 enum tct_status tct_sim_advance(struct tct_runtime *runtime, int64_t duration_ns)
 {
     enum tct_status status = manager_may_wait(runtime, __func__, NULL);
+    if (status == TCT_OK)
+        status = runtime_take_turn(runtime, NULL);
     if (status != TCT_OK)
         return status;
-    if (!fits(runtime, duration_ns))
-        return TCT_INVALID;
-    struct manager *manager = manager_of(runtime);
-    if (!manager_is_running(manager))
-        return TCT_NOT_RUNNING;
-
-    int64_t until_ns = manager->agenda.now_ns + duration_ns;
-    status = sim_run_until(manager, until_ns, NULL);
-    if (status == TCT_OK && !manager_is_running(manager))
-        move_to(manager, until_ns);
+    status = advance(manager_of(runtime), duration_ns);
+    runtime_end_turn(runtime);
     return status;
 }
 
 enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns)
 {
-    if (!context_in_tick || !fits(runtime, duration_ns))
+    if (context_ticking != runtime || !fits(runtime, duration_ns))
         return TCT_INVALID;
     clock_set(&runtime->clock, clock_now(&runtime->clock) + duration_ns);
     return TCT_OK;

@@ -47,8 +47,8 @@ TCT_API enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *
 TCT_API void tct_request_stop(struct tct_runtime *runtime);
 
 /* Stops if need be, and frees the runtime. No other thread may be in a call on it, but for one that is attached to a
- * cycle. If a task is stuck the memory is left alone. From a task, hook, cleanup or event callback it only requests
- * a stop and raises a rejection event. Takes NULL. blocking */
+ * cycle. If a task is stuck the memory is left alone, and that cycle's stop hooks and cleanups never run. From a task,
+ * hook, cleanup or event callback it only requests a stop and raises a rejection event. Takes NULL. blocking */
 TCT_API void tct_close(struct tct_runtime *runtime);
 
 /* The runtime's clock. rt-safe */

@@ -2,6 +2,7 @@
  *
  * The clock starts at 0 and moves only when one thread steps it: with tct_sim_advance, tct_wait or tct_cycle_wait.
  * Ticks run on that thread in order of release, then priority. Cleanups and event callbacks run there between ticks.
+ * While a thread steps it or is attached, others may dispatch, read and request a stop; other calls give TCT_BUSY.
  */
 #ifndef TACTUS_SIM_H
 #define TACTUS_SIM_H

@@ -20,7 +20,8 @@ struct tct_tick {
 
 typedef int tct_tick_fn(const struct tct_tick *tick, void *context); /* 0, or the task's own error code */
 
-/* The hooks run on an ordinary thread: `start` before the task's first tick of a run, `stop` after its last.
+/* The hooks run outside any tick, on the thread that starts or stops the task (the service thread for a stop that
+ * was requested or timed): `start` before the task's first tick of a run, `stop` after its last.
  * Each task that was started is stopped once, in reverse order, also when a later `start` fails.
  * From a hook, calls that start, stop or change the runtime return TCT_BUSY. */
 struct tct_binding {

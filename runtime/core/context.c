@@ -3,11 +3,11 @@
 
 #include "runtime/core/error.h"
 
-HAL_THREAD_LOCAL bool context_in_tick;
+HAL_THREAD_LOCAL const struct tct_runtime *context_ticking;
 
 enum tct_status context_may_block(const char *function, struct tct_error *error)
 {
-    if (!context_in_tick)
+    if (!context_ticking)
         return TCT_OK;
     return FAIL(error, TCT_WOULD_BLOCK,
                 "%s can block, so a loop may not call it; call it from another thread or after tct_cycle_detach "

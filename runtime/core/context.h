@@ -6,8 +6,8 @@
 
 #include <tactus/status.h>
 
-/* True from the start of a tick to its end, on real and on virtual time. */
-extern HAL_THREAD_LOCAL bool context_in_tick;
+/* The runtime whose tick this thread is in, on real or virtual time, or NULL. */
+extern HAL_THREAD_LOCAL const struct tct_runtime *context_ticking;
 
 /* The first line of every `blocking` function: TCT_OK, or TCT_WOULD_BLOCK inside a tick. */
 enum tct_status context_may_block(const char *function, struct tct_error *error);

@@ -14,7 +14,7 @@
 #endif
 #if defined(__SANITIZE_THREAD__) || defined(RCU_ANNOTATED)
 #include <sanitizer/tsan_interface.h>
-#define RCU_ANNOTATE(edge) __tsan_##edge(&urcu_bp_gp)
+#define RCU_ANNOTATE(edge) __tsan_##edge((void *)urcu_bp_synchronize_rcu) /* any one address will do */
 #else
 #define RCU_ANNOTATE(edge) ((void)0)
 #endif

@@ -16,6 +16,7 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
     rcu_prepare_thread();
     clock_init(&runtime->clock, options->is_virtual);
     runtime->patience_ns = options->patience_ns;
+    runtime->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     runtime->service = (struct service){
         .clock = &runtime->clock,
         .events = &runtime->events,
@@ -43,9 +44,33 @@ void runtime_destroy(struct tct_runtime *runtime)
     telemetry_destroy(&runtime->telemetry);
 }
 
-enum tct_status runtime_flush(struct tct_runtime *runtime, bool release_held, struct tct_error *error)
+void runtime_abandon(struct tct_runtime *runtime)
 {
-    if (service_flush(&runtime->service, release_held, runtime->patience_ns))
+    service_quit(&runtime->service);
+    events_set_callback(&runtime->events, NULL, NULL, hal_now() + runtime->patience_ns);
+}
+
+enum tct_status runtime_take_turn(struct tct_runtime *runtime, struct tct_error *error)
+{
+    if (!runtime->clock.is_virtual || pthread_mutex_trylock(&runtime->turn) == 0)
+        return TCT_OK;
+    return FAIL(error, TCT_BUSY, "another thread is stepping or changing this runtime, which is on virtual time");
+}
+
+void runtime_end_turn(struct tct_runtime *runtime)
+{
+    if (runtime->clock.is_virtual)
+        pthread_mutex_unlock(&runtime->turn);
+}
+
+enum tct_status runtime_flush(struct tct_runtime *runtime, struct tct_error *error)
+{
+    enum tct_status status = runtime_take_turn(runtime, error);
+    if (status != TCT_OK)
+        return status;
+    bool flushed = service_flush(&runtime->service, runtime->patience_ns);
+    runtime_end_turn(runtime);
+    if (flushed)
         return TCT_OK;
     return FAIL(error, TCT_STUCK, "a cleanup or the event callback has not returned after %s",
                 tct_duration_format(runtime->patience_ns).text);
@@ -74,8 +99,9 @@ enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *ca
     enum tct_status status = check_blocking_call(runtime);
     if (status != TCT_OK)
         return status;
-    bool had_one = events_set_callback(&runtime->events, callback, context);
-    return had_one && !runtime->clock.is_virtual ? runtime_flush(runtime, false, NULL) : TCT_OK;
+    bool is_the_callback = service_is_current(&runtime->service);
+    int64_t until_ns = is_the_callback ? 0 : hal_now() + runtime->patience_ns;
+    return events_set_callback(&runtime->events, callback, context, until_ns) || is_the_callback ? TCT_OK : TCT_STUCK;
 }
 
 enum tct_status tct_event_next(struct tct_runtime *runtime, struct tct_event *event)

@@ -16,6 +16,7 @@ struct tct_runtime {
     struct event_source rejections;
     struct service service;
     int64_t patience_ns; /* how long user code may keep a stop waiting */
+    pthread_mutex_t turn;
 };
 
 struct runtime_options {
@@ -32,7 +33,15 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
                              struct tct_error *error);
 void runtime_destroy(struct tct_runtime *runtime);
 
+/* For one that stuck code may still use: frees nothing, but starts no callback or cleanup from then on. */
+void runtime_abandon(struct tct_runtime *runtime);
+
+/* Virtual time has no threads to hand work between, so one thread at a time steps or changes the runtime, and another
+ * gets TCT_BUSY. Turns nest. On real time these do nothing. */
+enum tct_status runtime_take_turn(struct tct_runtime *runtime, struct tct_error *error);
+void runtime_end_turn(struct tct_runtime *runtime);
+
 /* Waits for pending cleanups and events. Never with a lock held that they might want. */
-enum tct_status runtime_flush(struct tct_runtime *runtime, bool release_held, struct tct_error *error);
+enum tct_status runtime_flush(struct tct_runtime *runtime, struct tct_error *error);
 
 #endif

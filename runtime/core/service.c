@@ -69,11 +69,16 @@ int service_start(struct service *service, const cpu_set_t *cpus)
     return service->start_errno;
 }
 
+void service_quit(struct service *service)
+{
+    atomic_store(&service->quitting, true);
+    service_wake(service);
+}
+
 void service_end(struct service *service)
 {
     if (service->has_thread) {
-        atomic_store(&service->quitting, true);
-        service_wake(service);
+        service_quit(service);
         hal_thread_join(&service->thread);
         service->has_thread = false;
     }
@@ -127,10 +132,13 @@ static bool wait_for_answer(struct service *service, uint32_t ticket, int64_t pa
     }
 }
 
-bool service_flush(struct service *service, bool release_held, int64_t patience_ns)
+void service_release_held(struct service *service)
 {
-    if (release_held)
-        atomic_store(&service->release_held, true);
+    atomic_store(&service->release_held, true);
+}
+
+bool service_flush(struct service *service, int64_t patience_ns)
+{
     uint32_t ticket = ask(service);
     if (service_is_current(service))
         return true;

@@ -21,7 +21,7 @@ struct service {
     _Atomic uint32_t asked;    /* raised to ask for a round; the thread sleeps on it */
     _Atomic uint32_t answered; /* the value of `asked` when the latest finished round began */
     _Atomic uint32_t progress; /* raised whenever user code returns */
-    atomic_bool release_held;  /* the next round delivers even the events that are being held back */
+    atomic_bool release_held;
     atomic_bool quitting;
 
     bool drop_capabilities;
@@ -34,6 +34,7 @@ struct service {
 
 /* The caller fills in the fields above `asked`, and `drop_capabilities`. Gives 0 or an errno. */
 int service_start(struct service *service, const cpu_set_t *cpus);
+void service_quit(struct service *service); /* after the round in progress, for which it does not wait */
 void service_end(struct service *service);
 void service_move(struct service *service, const cpu_set_t *cpus);
 
@@ -45,7 +46,10 @@ void service_step(struct service *service);
 
 /* Has all that is pending done, and waits for it. Gives false once one cleanup or callback has taken `patience_ns`.
  * From inside a round it returns at once, and the work follows when the caller returns. */
-bool service_flush(struct service *service, bool release_held, int64_t patience_ns);
+bool service_flush(struct service *service, int64_t patience_ns);
+
+/* Has the next round deliver even the events that are being held back. */
+void service_release_held(struct service *service);
 
 /* Whether the calling thread is inside one of this service's rounds. */
 bool service_is_current(const struct service *service);

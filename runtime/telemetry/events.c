@@ -1,6 +1,7 @@
 /* Failure events: raised on any thread, then held back, put into words and delivered on an ordinary one. */
 #include "runtime/telemetry/events.h"
 
+#include "runtime/core/poll.h"
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
 
@@ -143,9 +144,11 @@ void events_deliver(struct events *events, bool release_held, _Atomic uint32_t *
         for (struct tct_event event; take_at(events->log, &events->delivered, &event);) {
             tct_event_fn *callback = events->callback;
             void *context = events->context;
+            atomic_fetch_add(&events->calls, 1);
             pthread_mutex_unlock(&events->lock);
             if (callback)
                 callback(&event, context);
+            atomic_fetch_add(&events->calls, 1);
             atomic_fetch_add_explicit(progress, 1, memory_order_relaxed);
             pthread_mutex_lock(&events->lock);
         }
@@ -170,14 +173,17 @@ void event_source_retire(struct event_source *source)
     pthread_mutex_unlock(&events->lock);
 }
 
-bool events_set_callback(struct events *events, tct_event_fn *callback, void *context)
+bool events_set_callback(struct events *events, tct_event_fn *callback, void *context, int64_t until_ns)
 {
     pthread_mutex_lock(&events->lock);
-    bool had_one = events->callback != NULL;
     events->callback = callback;
     events->context = context;
+    uint64_t calls = atomic_load(&events->calls);
     pthread_mutex_unlock(&events->lock);
-    return had_one;
+    while (calls % 2 == 1 && atomic_load(&events->calls) == calls)
+        if (!poll_pause(until_ns))
+            return false;
+    return true;
 }
 
 bool events_next(struct events *events, struct tct_event *event)

@@ -54,6 +54,7 @@ struct events {
     uint64_t delivered; /* to the callback */
     tct_event_fn *callback;
     void *context;
+    _Atomic uint64_t calls; /* odd while a callback is running */
 };
 
 /* Gives 0 or an errno. */
@@ -78,8 +79,8 @@ static inline bool events_due(struct events *events)
            atomic_load_explicit(&events->next_due_ns, memory_order_relaxed) <= clock_now(events->clock);
 }
 
-/* Gives whether there was one before. */
-bool events_set_callback(struct events *events, tct_event_fn *callback, void *context);
+/* Gives false if a call of the previous one is still running at `until_ns` on the real clock. */
+bool events_set_callback(struct events *events, tct_event_fn *callback, void *context, int64_t until_ns);
 bool events_next(struct events *events, struct tct_event *event);
 
 /* The sequence number of the oldest event that the history still has. */

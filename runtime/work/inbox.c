@@ -187,7 +187,9 @@ int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_n
     for (uint64_t expired = 0; executed < limits.tasks && expired <= inbox->queue.capacity;) {
         if (now_ns >= limits.until_ns && (executed > 0 || expired >= EXPIRED_BURST))
             break;
-        struct message *message = queue_is_open(&inbox->queue) ? try_take(inbox) : NULL;
+        bool stopping =
+            !queue_is_open(&inbox->queue) || atomic_load_explicit(limits.stop_ns, memory_order_relaxed) != TCT_FOREVER;
+        struct message *message = stopping ? NULL : try_take(inbox);
         if (!message)
             break;
         if (drop_if_expired(inbox, message, now_ns)) {

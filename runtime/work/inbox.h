@@ -50,7 +50,8 @@ void inbox_publish(struct inbox *inbox);
 
 struct inbox_limits {
     uint64_t tasks;
-    int64_t until_ns; /* no task but the first starts from then on */
+    int64_t until_ns;               /* no task but the first starts from then on */
+    const _Atomic int64_t *stop_ns; /* nor any once this is not TCT_FOREVER */
 };
 
 /* The rest is for the consumer. Runs tasks while the inbox is open, and gives the time afterwards. rt-safe */
