@@ -1,0 +1,53 @@
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+
+if(TACTUS_SANITIZE)
+  set(sanitized 1)
+else()
+  set(sanitized 0)
+endif()
+
+# Tests fill structs by position and ignore most of a callback's parameters.
+add_library(test_flags INTERFACE)
+target_compile_options(test_flags INTERFACE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+  $<$<BOOL:${TACTUS_WERROR}>:-Werror>)
+target_compile_definitions(test_flags INTERFACE _GNU_SOURCE SANITIZED=${sanitized}
+  BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_options(test_flags INTERFACE LINKER:-z,now)
+
+add_library(test_support STATIC support/harness.c support/rig.c)
+target_link_libraries(test_support PUBLIC test_flags tactus_internal PkgConfig::CHECK)
+
+# The library once more, with a call before every atomic operation.
+add_library(tactus_preemptible OBJECT ${TACTUS_SOURCES})
+target_compile_options(tactus_preemptible PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/support/preemptible.h)
+target_link_libraries(tactus_preemptible PRIVATE tactus_internal tactus_strict)
+set_target_properties(tactus_preemptible PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+function(tactus_test name library)
+  add_executable(test_${name} test_${name}.c ${ARGN})
+  target_link_libraries(test_${name} PRIVATE test_support ${library})
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+endfunction()
+
+foreach(name units table time dispatch events lifecycle reentry caller cli)
+  tactus_test(${name} tactus_objects)
+endforeach()
+tactus_test(frozen tactus_preemptible)
+
+tactus_test(host tactus_objects support/fake_host.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/fake_host.c)
+file(STRINGS support/fake_host.c wrapped REGEX "^WRAP\\(")
+list(TRANSFORM wrapped REPLACE "^WRAP\\([^,]+, ([a-z_]+),.*" "LINKER:--wrap=\\1")
+target_link_options(test_host PRIVATE ${wrapped})
+
+add_library(hooks_plugin MODULE plugins/hooks.c)
+set_target_properties(hooks_plugin PROPERTIES PREFIX "")
+target_link_libraries(hooks_plugin PRIVATE tactus::tactus test_flags)
+
+# A sanitizer's runtime has its own allocator, locks and system calls, and is not what users install.
+if(NOT TACTUS_SANITIZE)
+  tactus_test(contexts tactus::tactus support/traps.c)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_BINARY_DIR}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endif()

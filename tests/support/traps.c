@@ -1,0 +1,128 @@
+/* Catches a thread allocating, locking or entering the kernel. */
+#include "traps.h"
+
+#include <dlfcn.h>
+#include <linux/filter.h>
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static _Thread_local bool watched;
+static atomic_bool armed;
+static _Atomic int listener = -1;
+static struct caught caught; /* the watched thread is asleep whenever the monitor writes to it */
+
+/* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
+#define TRAP(count, type, name, parameters, arguments) \
+    type name parameters                               \
+    {                                                  \
+        static type(*real) parameters;                 \
+        if (!real)                                     \
+            real = dlsym(RTLD_NEXT, #name);            \
+        if (watched && armed)                          \
+            caught.count++;                            \
+        return real arguments;                         \
+    }
+
+TRAP(allocations, void *, malloc, (size_t size), (size))
+TRAP(allocations, void *, calloc, (size_t count, size_t size), (count, size))
+TRAP(allocations, void *, realloc, (void *memory, size_t size), (memory, size))
+TRAP(allocations, void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size))
+TRAP(allocations, int, posix_memalign, (void **memory, size_t alignment, size_t size), (memory, alignment, size))
+TRAP(allocations, void, free, (void *memory), (memory))
+TRAP(locks, int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex))
+TRAP(locks, int, pthread_mutex_trylock, (pthread_mutex_t * mutex), (mutex))
+TRAP(locks, int, pthread_rwlock_rdlock, (pthread_rwlock_t * lock), (lock))
+TRAP(locks, int, pthread_rwlock_wrlock, (pthread_rwlock_t * lock), (lock))
+TRAP(locks, int, pthread_spin_lock, (pthread_spinlock_t * lock), (lock))
+/* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
+
+/* Reading the clock is a system call only on hosts whose clock source the vDSO cannot read. */
+static int install_filter(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
+    };
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                        &(struct sock_fprog){sizeof rules / sizeof *rules, rules});
+}
+
+const char *need_traps(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(install_filter() < 0);
+    int status = 1;
+    waitpid(child, &status, 0);
+    return status == 0 ? NULL : "needs seccomp with user notification";
+}
+
+static void count_call(const struct seccomp_data *call)
+{
+    int operation = call->nr == SYS_futex ? (int)call->args[1] : -1;
+    if (operation == FUTEX_WAIT_BITSET_PRIVATE) {
+        caught.sleeps++;
+    } else if (operation == FUTEX_WAKE_PRIVATE) {
+        caught.wakes++;
+    } else {
+        caught.other_calls++;
+        caught.last_other_call = call->nr;
+    }
+}
+
+static void *monitor(void *unused)
+{
+    while (listener < 0)
+        usleep(100);
+    for (struct seccomp_notif call = {0}; ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;) {
+        if (armed)
+            count_call(&call.data);
+        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+              &(struct seccomp_notif_resp){.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+        call = (struct seccomp_notif){0};
+    }
+    return NULL;
+}
+
+void traps_start_monitor(void)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, monitor, NULL) != 0)
+        abort();
+}
+
+void traps_watch_this_thread(void)
+{
+    watched = true;
+    int fd = install_filter();
+    if (fd < 0)
+        abort();
+    listener = fd;
+}
+
+void traps_arm(void)
+{
+    caught = (struct caught){0};
+    armed = true;
+}
+
+struct caught traps_disarm(void)
+{
+    armed = false;
+    return caught;
+}

@@ -1,0 +1,270 @@
+/* The tactus command and the examples, run as a user would. */
+#include "support/rig.h"
+
+#include <glob.h>
+#include <pty.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define TACTUS BUILD_DIR "/bin/tactus"
+#define HOOKS_PLUGIN BUILD_DIR "/lib/hooks_plugin.so"
+#define QUADRUPED "tests/tables/quadruped.yaml"
+#define ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static struct {
+    pid_t pid;
+    int out_fd, err_fd;
+    char out[1 << 17], err[1 << 14];
+} child;
+
+static void launch(const char *const *arguments, int err_fd)
+{
+    child.out_fd = memfd_create("out", 0);
+    child.err_fd = memfd_create("err", 0);
+    child.pid = fork();
+    if (child.pid == 0) {
+        dup2(child.out_fd, STDOUT_FILENO);
+        dup2(err_fd >= 0 ? err_fd : child.err_fd, STDERR_FILENO);
+        execv(arguments[0], (char *const *)arguments);
+        _exit(127);
+    }
+}
+
+static const char *read_output(void)
+{
+    child.out[pread(child.out_fd, child.out, sizeof child.out - 1, 0)] = '\0';
+    child.err[pread(child.err_fd, child.err, sizeof child.err - 1, 0)] = '\0';
+    return child.err;
+}
+
+static void expect_exit(int wanted)
+{
+    int status;
+    waitpid(child.pid, &status, 0);
+    read_output();
+    ck_assert_msg(WIFEXITED(status) && WEXITSTATUS(status) == wanted, "status %#x: %.1500s", status, child.err);
+}
+
+static void run(int wanted, const char *const *arguments)
+{
+    launch(arguments, -1);
+    expect_exit(wanted);
+}
+
+static json_t *output_json(void)
+{
+    json_t *document = json_loads(child.out, 0, NULL);
+    ck_assert_msg(document != NULL, "not one JSON document: %.300s", child.out);
+    return document;
+}
+
+TEST(tables_as_people_type_them_check_the_same)
+{
+    run(0, ARGS(TACTUS, "check", "tests/tables/as-typed/clean.yaml"));
+    char *clean = strdup(child.out);
+    assert_has(clean, "period: 250us");
+    glob_t files;
+    ck_assert_int_eq(glob("tests/tables/as-typed/*.yaml", 0, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        run(0, ARGS(TACTUS, "check", files.gl_pathv[i]));
+        ck_assert_str_eq(child.out, clean);
+    }
+    globfree(&files);
+    free(clean);
+}
+
+static const char *const refused[][2] = {
+    {"deadline-past-period", "6:15: cycle \"servo\": the deadline 2ms is longer than the period 1ms"},
+    {"decimal-comma", "5:13: period: \"0,5ms\" has a decimal comma; write 0.5ms"},
+    {"misplaced", "6:1: \"deadline\" belongs under a cycle"},
+    {"no-unit", "5:13: period: \"1000\": a duration needs a unit"},
+    {"period-and-rate", "6:11: cycle \"servo\": has both a period and a rate; give one of the two"},
+    {"twice", "6:5: \"period\" was given on line 5"},
+    {"typo", "6:5: unknown key \"prioirty\"; did you mean \"priority\"?"},
+    {"zero-rate", "5:11: rate: 0Hz is out of range"},
+};
+
+TEST_EACH(a_refused_table_exits_2_with_file_line_column_and_cause, LENGTH(refused))
+{
+    char path[128];
+    char message[256];
+    snprintf(path, sizeof path, "tests/tables/refused/%s.yaml", refused[_i][0]);
+    snprintf(message, sizeof message, "%s:%s", path, refused[_i][1]);
+    run(2, ARGS(TACTUS, _i % 2 ? "check" : "run", path, "--json"));
+    assert_has(child.err, message);
+    ck_assert_str_eq(child.out, "");
+}
+
+TEST(check_prints_json_with_plain_integers)
+{
+    run(0, ARGS(TACTUS, "check", "--json", QUADRUPED));
+    json_t *values = output_json();
+    ck_assert_int_eq(number_at(values, "cycles.0.period_ns"), 250000);
+    ck_assert_int_eq(number_at(values, "cycles.2.priority"), 88);
+    ck_assert_str_eq(text_at(values, "realtime"), "required");
+    json_decref(values);
+}
+
+#define SIM TACTUS, "run", QUADRUPED, "--sim", "--for", "1s"
+static const struct {
+    const char *arguments[12];
+    const char *message;
+} mistakes[] = {
+    {{TACTUS}, "Usage"},
+    {{TACTUS, "rnu\033[2J"}, "\"rnu?[2J\" is not a command"},
+    {{TACTUS, "check"}, "give one table, not 0"},
+    {{TACTUS, "check", "none.yaml"}, "none.yaml: cannot read the table"},
+    {{SIM, "--fast"}, "\"--fast\" is not one of its options"},
+    {{SIM, "--load"}, "needs a value"},
+    {{SIM, "--for", "10"}, "needs a unit"},
+    {{SIM, "--for", "0s"}, "not more than 0"},
+    {{SIM, "--load", "0.5"}, "not a percentage"},
+    {{SIM, "--load", "nan%"}, "not a percentage"},
+    {{SIM, "--inject", "servo.control"}, "write CYCLE.TASK:KIND"},
+    {{SIM, "--inject", "servo.control:melt@1"}, "is not compute, block or error"},
+    {{SIM, "--inject", "servo.control:block@1"}, "needs a duration"},
+    {{SIM, "--inject", "servo.control:error@-1"}, "is not a slot number"},
+    {{SIM, "--inject", "servo.none:error@1"}, "has no task \"servo.none\""},
+    {{SIM, "--plugin", "none.so"}, "none.so: cannot open"},
+    {{SIM, "--plugin", BUILD_DIR "/lib/libtactus.so"}, "tct_plugin_bind"},
+    {{SIM, "--plugin", HOOKS_PLUGIN}, "there is no cycle \"c\""},
+    {{SIM, "--plugin", BUILD_DIR "/lib/example_plugin.so", "--inject", "servo.control:error@1"}, "a plugin binds"},
+};
+
+TEST_EACH(bad_usage_exits_2_and_says_why, LENGTH(mistakes))
+{
+    run(2, mistakes[_i].arguments);
+    assert_has(child.err, mistakes[_i].message);
+}
+
+TEST(stand_ins_burn_their_share_and_misbehave_once_where_told)
+{
+    run(0, ARGS(SIM, "--json", "--load", "25%", "--inject", "servo.control:compute=2.6ms@100", "--inject",
+                "servo.write_bus:error@105", "--inject", "planner.solve:block=16ms@3", "--inject",
+                "planner.solve:error@50"));
+    json_t *report = output_json();
+    ck_assert_int_eq(number_at(report, "cycles.0.skipped"), 10);
+    ck_assert_int_eq(number_at(report, "cycles.0.overruns"), 1);
+    ck_assert_int_eq(number_at(report, "cycles.0.tasks.1.exec_ns.min"), 10000);
+    ck_assert_int_eq(number_at(report, "cycles.0.tasks.1.exec_ns.max"), 2600000);
+    ck_assert_int_eq(number_at(report, "cycles.0.tasks.2.errors"), 1);
+    ck_assert(json_is_true(json_at(report, "cycles.0.tasks.2.stand_in")));
+    ck_assert_int_eq(number_at(report, "cycles.2.deadline_misses"), 1);
+    assert_has(child.out, "returned 1 in slot 111");
+    assert_has(child.err, "planner.solve:error@50: the run ended before that slot");
+    json_decref(report);
+}
+
+TEST(injections_take_real_time_too)
+{
+    run(0, ARGS(TACTUS, "run", "configs/arm.yaml", "--for", "500ms", "--json", "--inject",
+                "trajectory.interpolate:compute=5ms@0", "--inject", "gripper.grip:block=15ms@0"));
+    json_t *report = output_json();
+    ck_assert_int_ge(number_at(report, "cycles.1.exec_ns.max"), 5 * TCT_MS);
+    ck_assert_int_ge(number_at(report, "cycles.2.exec_ns.max"), 15 * TCT_MS);
+    assert_slots_add_up(report, 0, 0);
+    json_decref(report);
+}
+
+TEST_IF(the_quadruped_runs_three_fifo_loops_and_counts_every_slot, need_fifo)
+{
+    run(0, ARGS(TACTUS, "run", QUADRUPED, "--for", "1s", "--json"));
+    json_t *report = output_json();
+    ck_assert(json_is_true(json_at(report, "realtime")));
+    const int slots[] = {4000, 500, 50};
+    for (int i = 0; i < 3; i++) {
+        json_t *cycle = json_array_get(json_at(report, "cycles"), (size_t)i);
+        ck_assert_str_eq(text_at(cycle, "policy"), "fifo");
+        ck_assert_int_eq(number_at(cycle, "priority"), 90 - i);
+        ck_assert_int_gt(number_at(cycle, "ticks"), 0);
+        ck_assert_int_eq(number_at(cycle, "ticks") + number_at(cycle, "skipped"), slots[i]);
+    }
+    json_decref(report);
+}
+
+TEST(without_privileges_required_exits_3_and_best_effort_explains)
+{
+    give_up_fifo();
+    run(3, ARGS(TACTUS, "run", QUADRUPED, "--for", "1s"));
+    assert_has(child.err, "SCHED_FIFO 90 refused");
+    run(0, ARGS(TACTUS, "run", "configs/quadruped.yaml", "--for", "100ms"));
+    assert_has(child.out, "WITHOUT real-time guarantees");
+    assert_has(child.out, "Not granted:");
+    assert_has(child.out, "CAP_SYS_NICE");
+    assert_has(child.out, "servo.check_heat");
+    ck_assert_str_eq(child.err, "");
+}
+
+static const char *five_tasks(void)
+{
+    return table_with("tactus: 1\nrealtime: best-effort\nstop_timeout: 500ms\ncycles: [{name: c, rate: 100Hz, tasks: "
+                      "[{name: 1}, {name: 2}, {name: 3}, {name: 4}, {name: 5}]}]");
+}
+
+static const int signals[][2] = {{SIGINT}, {SIGTERM}, {SIGHUP}, {SIGINT, SIGINT}};
+
+TEST_EACH(a_signal_stops_cleanly_runs_each_stop_hook_once_and_reports, 2 * LENGTH(signals))
+{
+    const int *sent = signals[_i / 2];
+    signal(SIGHUP, SIG_DFL);
+    launch(ARGS(TACTUS, "run", five_tasks(), "--plugin", HOOKS_PLUGIN, "--json", _i % 2 ? "--sim" : "--json"), -1);
+    await(strstr(read_output(), "+c.5"));
+    kill(child.pid, sent[0]);
+    await(strstr(read_output(), "-c.5"));
+    kill(child.pid, sent[1]);
+    expect_exit(0);
+    ck_assert_str_eq(child.err, "+c.1+c.2+c.3+c.4+c.5-c.5-c.4-c.3-c.2-c.1");
+    json_t *report = output_json();
+    assert_slots_add_up(report, 0, 0);
+    json_decref(report);
+}
+
+TEST(a_failed_start_hook_exits_1_after_stopping_the_started_tasks)
+{
+    setenv("PLUGIN_MODE", "fail", 1);
+    run(1, ARGS(TACTUS, "run", five_tasks(), "--plugin", HOOKS_PLUGIN));
+    ck_assert_str_eq(child.out, "+c.1+c.2-c.2-c.1");
+    assert_has(child.err, "\"c.3\": its start hook returned 1");
+}
+
+TEST(a_stuck_task_exits_1_and_still_reports)
+{
+    setenv("PLUGIN_MODE", "hang", 1);
+    run(1, ARGS(TACTUS, "run", five_tasks(), "--plugin", HOOKS_PLUGIN, "--json", "--for", "500ms"));
+    assert_has(child.err, "task \"c.1\" has not returned");
+    json_decref(output_json());
+}
+
+TEST(a_terminal_gets_a_progress_line)
+{
+    int terminal;
+    int screen;
+    ck_assert_int_eq(openpty(&terminal, &screen, NULL, NULL, &(struct winsize){.ws_row = 24, .ws_col = 40}), 0);
+    launch(ARGS(TACTUS, "run", "configs/minimal.yaml", "--for", "1min"), screen);
+    char line[256] = "";
+    for (size_t length = 0; !strstr(line, "\033[K"); length++)
+        ck_assert_int_eq(read(terminal, line + length, 1), 1);
+    kill(child.pid, SIGINT);
+    expect_exit(0);
+    assert_has(line, "s of 1min  ticks ");
+    ck_assert_uint_le(strlen(line), strlen("\r\033[K") + 39);
+    assert_has(child.out, "latency p50");
+}
+
+TEST(the_examples_run)
+{
+    run(0, ARGS(BUILD_DIR "/bin/first_loop"));
+    json_t *report = output_json();
+    ck_assert_int_eq(number_at(report, "cycles.0.queue.executed"), 1);
+    assert_slots_add_up(report, 0, 0);
+    json_decref(report);
+    run(0, ARGS(BUILD_DIR "/bin/ported_loop"));
+    assert_has(child.out, " ticks; ");
+    run(0, ARGS(TACTUS, "run", "configs/minimal.yaml", "--sim", "--for", "2s", "--plugin",
+                BUILD_DIR "/lib/example_plugin.so"));
+    assert_has(child.out, "dt added up to 2s");
+}

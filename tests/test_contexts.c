@@ -1,0 +1,293 @@
+/* Holds each public function to the context that its comment gives, and the tick path to its promise. */
+#include "support/rig.h"
+#include "support/traps.h"
+
+#include <glob.h>
+#include <pthread.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static struct tct_runtime *runtime;
+static struct tally tally;
+
+/* The calls made, as "name context" lines, to compare with the headers. */
+static char exercised[8192] = "\n";
+
+static void note(const char *call, const char *context)
+{
+    sprintf(exercised + strlen(exercised), "%.*s %s\n", (int)strcspn(call, "("), call, context);
+}
+
+static void judge(struct caught caught, int wakes_allowed, const char *what)
+{
+    ck_assert_msg(
+        !caught.allocations && !caught.locks && !caught.other_calls && !caught.sleeps && caught.wakes <= wakes_allowed,
+        "%s: %d allocations, %d locks, %d sleeps, %d wakes, %d other system calls (the last was %d)", what,
+        caught.allocations, caught.locks, caught.sleeps, caught.wakes, caught.other_calls, caught.last_other_call);
+}
+
+#define RT_SAFE(call) (traps_arm(), (void)(call), judge(traps_disarm(), 0, #call), note(#call, "rt-safe"))
+#define RT_WAKE(call) (traps_arm(), (void)(call), judge(traps_disarm(), 1, #call), note(#call, "rt-wake"))
+#define BLOCKING(call)                                                                                        \
+    (traps_arm(), refusal = (call), judge(traps_disarm(), 0, #call), assert_status(refusal, TCT_WOULD_BLOCK), \
+     note(#call, "blocking"))
+
+TEST_IF(the_traps_catch_what_they_should, need_traps)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    traps_start_monitor();
+    traps_watch_this_thread();
+    traps_arm();
+    char *volatile copy = strdup(exercised);
+    free(copy);
+    pthread_mutex_lock(&mutex);
+    getppid();
+    const struct caught caught = traps_disarm();
+    ck_assert(caught.allocations == 2 && caught.locks == 1 && caught.other_calls >= 1);
+}
+
+static void call_rt_functions(void)
+{
+    const struct tct_task task = tallied(&tally);
+    struct tct_task_options options = {TCT_INTENT_REALTIME_QUEUE, "servo", "named"};
+    struct tct_executor_handle handle;
+    struct tct_routing_decision decision = {"servo", TCT_BACKEND_CYCLE, TCT_REASON_REJECTED, TCT_TOO_BIG};
+    struct tct_capabilities capabilities[2];
+    struct tct_cycle_stats cycle;
+    struct tct_task_stats one;
+    char text[128];
+
+    RT_SAFE(tct_executor_resolve(runtime, "servo", &handle));
+    for (int i = 0; i < 3; i++) { /* the later ones find the queue full */
+        RT_SAFE(tct_dispatch_auto(runtime, &options, &task));
+        RT_SAFE(tct_dispatch_to(runtime, handle, NULL, &task));
+    }
+    options.preferred_executor = "nobody";
+    RT_SAFE(tct_dispatch_auto(runtime, &options, &task));
+    RT_SAFE(tct_last_routing_decision());
+    RT_SAFE(tct_routing_text(&decision, text, sizeof text));
+    RT_SAFE(tct_executor_capabilities(runtime, capabilities, 2));
+    RT_SAFE(tct_cycle_stats_read(runtime, "servo", &cycle));
+    RT_SAFE(tct_task_stats_read(runtime, "servo.control", &one));
+    RT_SAFE(tct_event_fd(runtime));
+    RT_SAFE(tct_event_count(runtime, TCT_EVENT_DROP));
+    RT_SAFE(tct_event_kind_name(TCT_EVENT_DROP));
+    RT_SAFE(tct_status_name(TCT_FULL));
+    RT_SAFE(tct_status_text(TCT_FULL));
+    RT_SAFE(tct_duration_format(1234567));
+    RT_SAFE(tct_now(runtime));
+    RT_SAFE(tct_sim_spend(runtime, 1));
+    RT_SAFE(tct_sim_wake_latency(runtime, 1));
+}
+
+static void call_blocking_functions(void)
+{
+    enum tct_status refusal;
+    struct tct_error error;
+    struct tct_runtime *other;
+    struct tct_table *table = &(struct tct_table){0};
+    struct tct_cycle *cycle;
+    struct tct_event event;
+    int64_t duration_ns;
+
+    BLOCKING(tct_open("configs/minimal.yaml", &other, &error));
+    BLOCKING(tct_sim_open(NULL, &other, &error));
+    BLOCKING(tct_open_table(table, TCT_TIME_REAL, &other, &error));
+    BLOCKING(tct_table_print(table, TCT_FORMAT_JSON, stdout, &error));
+    BLOCKING(tct_table_free(table));
+    BLOCKING(tct_table_read("configs/minimal.yaml", &table, &error));
+    BLOCKING(tct_duration_parse("1s", &duration_ns, &error));
+    BLOCKING(tct_bind(runtime, "servo.control", do_nothing, NULL, &error));
+    BLOCKING(tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){do_nothing}, &error));
+    BLOCKING(tct_start(runtime, &error));
+    BLOCKING(tct_start_for(runtime, 1, &error));
+    BLOCKING(tct_wait(runtime, 0, &error));
+    BLOCKING(tct_stop(runtime, &error));
+    BLOCKING(tct_thread_prepare());
+    BLOCKING(tct_cycle_add(runtime, &(struct tct_cycle_config){"new", TCT_S}, &error));
+    BLOCKING(tct_cycle_remove(runtime, "servo", &error));
+    BLOCKING(tct_task_add(runtime, "servo", &(struct tct_task_config){"new"}, &error));
+    BLOCKING(tct_task_remove(runtime, "servo.control", &error));
+    BLOCKING(tct_cycle_attach(runtime, "servo", &cycle, &error));
+    BLOCKING(tct_event_callback(runtime, NULL, NULL));
+    BLOCKING(tct_event_next(runtime, &event));
+    BLOCKING(tct_report_json(runtime, stdout));
+    BLOCKING(tct_sim_advance(runtime, 1));
+}
+
+static int call_everything(const struct tct_tick *tick, void *context)
+{
+    traps_watch_this_thread();
+    call_rt_functions();
+    call_blocking_functions();
+    RT_WAKE(tct_request_stop(runtime));
+    return 0;
+}
+
+static void assert_header_is_exercised(const char *path, const regex_t *declaration, int *count)
+{
+    static char text[16384];
+    FILE *file = fopen(path, "r");
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    for (const char *at = text; (at = strstr(at, "\nTCT_API ")); at++, ++*count) {
+        regmatch_t parts[3];
+        const char *from = at - strlen(" blocking */");
+        ck_assert_msg(regexec(declaration, from, 3, parts, 0) == 0 && parts[0].rm_so < at - from,
+                      "%s: no context before %.60s", path, at + 1);
+        char line[128];
+        snprintf(line, sizeof line, "\n%.*s %.*s\n", parts[2].rm_eo - parts[2].rm_so, from + parts[2].rm_so,
+                 parts[1].rm_eo - parts[1].rm_so, from + parts[1].rm_so);
+        ck_assert_msg(strstr(exercised, line), "%s: not exercised:%s", path, line);
+    }
+}
+
+TEST_IF(every_public_function_keeps_to_its_context, need_traps)
+{
+    runtime = open_real("cycles: [{name: servo, rate: 1kHz, queue: {capacity: 2}, tasks: [{name: control}]}]");
+    assert_ok(tct_bind(runtime, "servo.control", call_everything, NULL, NULL));
+    traps_start_monitor();
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_wait(runtime, -1, NULL));
+    tct_close(runtime);
+
+    /* The next test traps the first; the second and third give no status; the fourth is the user's. */
+    note("tct_cycle_wait", "rt-wake");
+    note("tct_cycle_detach", "blocking");
+    note("tct_close", "blocking");
+    note("tct_plugin_bind", "blocking");
+
+    regex_t declaration;
+    regcomp(&declaration, "(rt-safe|rt-wake|blocking) \\*/\nTCT_API [^(]*(tct_[a-z_]+)\\(", REG_EXTENDED);
+    glob_t headers;
+    glob("include/tactus/*.h", 0, NULL, &headers);
+    int count = 0;
+    for (size_t i = 0; i < headers.gl_pathc; i++)
+        assert_header_is_exercised(headers.gl_pathv[i], &declaration, &count);
+    ck_assert_int_ge(count, 40);
+    globfree(&headers);
+    regfree(&declaration);
+}
+
+static void *dispatch_when_prepared(void *context)
+{
+    assert_ok(tct_thread_prepare());
+    traps_watch_this_thread();
+    call_rt_functions();
+    return NULL;
+}
+
+TEST_IF(a_prepared_thread_of_the_programs_own_is_as_safe, need_traps)
+{
+    runtime = open_sim("cycles: [{name: servo, rate: 1kHz}]");
+    assert_ok(tct_start(runtime, NULL));
+    traps_start_monitor();
+    pthread_t thread;
+    pthread_create(&thread, NULL, dispatch_when_prepared, NULL);
+    pthread_join(thread, NULL);
+    ck_assert_uint_eq(stats_of(runtime, "servo").queue.accepted, 6);
+    tct_close(runtime);
+}
+
+/* A loop in which everything happens: errors, misses, skips, and queued tasks that run, fail, expire and overflow. */
+enum {
+    TICKS = 200
+};
+static int ticks;
+static void (*at_first_tick)(void), (*at_last_tick)(void);
+
+static int return_error(void *context, const void *args, void *result)
+{
+    return 1;
+}
+
+static int have_an_eventful_tick(const struct tct_tick *tick, void *context)
+{
+    if (++ticks == 1)
+        at_first_tick();
+    if (ticks == TICKS) {
+        at_last_tick();
+        tct_request_stop(runtime);
+    }
+    static volatile char touched[1 << 16];
+    volatile char deep[200 << 10];
+    deep[(size_t)ticks * 1000] = touched[(size_t)ticks * 300]++;
+
+    struct tct_task task = tallied(&tally);
+    tct_dispatch_auto(runtime, &(struct tct_task_options){TCT_INTENT_REALTIME_QUEUE, "servo", NULL, 1}, &task);
+    dispatch(runtime, "servo", (struct tct_task){return_error});
+    for (int i = 0; i < 8; i++)
+        dispatch(runtime, "servo", task);
+    while (ticks % 50 == 0 && tct_now(runtime) < tick->start_ns + 3 * TCT_MS)
+        continue;
+    return deep[(size_t)ticks * 1000] + 1;
+}
+
+static void run_eventfully(bool on_this_thread)
+{
+    char text[256];
+    snprintf(text, sizeof text,
+             "cycles: [{name: servo, rate: 1kHz, thread: %s, queue: {capacity: 8}, tasks: [{name: a, budget: 1us}, "
+             "{name: b, every: 3}]}]",
+             on_this_thread ? "caller" : "own");
+    runtime = open_real(text);
+    assert_ok(tct_bind(runtime, "servo.a", have_an_eventful_tick, NULL, NULL));
+    assert_ok(tct_bind(runtime, "servo.b", do_nothing, NULL, NULL));
+    struct tct_cycle *servo = NULL;
+    if (on_this_thread)
+        assert_ok(tct_cycle_attach(runtime, "servo", &servo, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    while (servo && tct_cycle_wait(servo, NULL) == TCT_OK)
+        continue;
+    assert_ok(tct_wait(runtime, -1, NULL));
+    const struct tct_cycle_stats stats = stats_of(runtime, "servo");
+    ck_assert(stats.ticks == TICKS && stats.skipped > 0 && stats.deadline_misses > 0 && stats.queue.errors > 0 &&
+              stats.queue.dropped.expired > 0 && stats.queue.dropped.full > 0 && tally.cleanups[TCT_OK] > 0);
+    tct_close(runtime);
+}
+
+static struct caught in_loop;
+
+static void watch_and_arm(void)
+{
+    traps_watch_this_thread();
+    traps_arm();
+}
+
+static void disarm(void)
+{
+    in_loop = traps_disarm();
+}
+
+/* The one sleep that it may make is absolute and monotonic, so a step of the wall clock cannot move it. */
+TEST_EACH_IF(the_tick_path_only_sleeps_and_wakes, 2, need_traps)
+{
+    at_first_tick = watch_and_arm;
+    at_last_tick = disarm;
+    traps_start_monitor();
+    run_eventfully(_i);
+    ck_assert_int_gt(in_loop.sleeps, 0);
+    in_loop.sleeps = 0;
+    judge(in_loop, TICKS - 1, "the loop");
+}
+
+static long faults;
+
+static void count_faults(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    faults = usage.ru_minflt + usage.ru_majflt - faults;
+}
+
+TEST_EACH_IF(a_running_loop_takes_no_page_fault_with_or_without_a_quota, 4, need_real_locking)
+{
+    if (_i / 2)
+        limit_locked_memory(8 << 20);
+    at_first_tick = at_last_tick = count_faults;
+    run_eventfully(_i % 2);
+    ck_assert_int_eq(faults, 0);
+}

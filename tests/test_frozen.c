@@ -1,0 +1,169 @@
+/* A producer frozen at each step of a dispatch, as one that a higher priority preempts on the same CPU would be. */
+#include "support/rig.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+
+enum {
+    CAPACITY = 3
+};
+
+void preemption_point(void);
+
+static _Thread_local int steps_left;
+static sem_t paused, resumed;
+static struct tct_runtime *runtime;
+static struct tally victim;
+static atomic_bool victim_returned, victim_accepted;
+
+void preemption_point(void)
+{
+    if (steps_left > 0 && --steps_left == 0) {
+        sem_post(&paused);
+        sem_wait(&resumed);
+    }
+}
+
+static void *dispatch_until(void *step)
+{
+    steps_left = *(int *)step;
+    victim_accepted = dispatch(runtime, "servo", tallied(&victim)).accepted;
+    victim_returned = true;
+    if (steps_left > 0)
+        sem_post(&paused);
+    return NULL;
+}
+
+/* Gives false once `step` is past the end of the call. */
+static bool freeze_at(int step, pthread_t *thread)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    victim = (struct tally){0};
+    victim_returned = false;
+    sem_init(&paused, 0, 0);
+    sem_init(&resumed, 0, 0);
+    pthread_create(thread, NULL, dispatch_until, &step);
+    sem_wait(&paused);
+    return !victim_returned;
+}
+
+static void thaw(pthread_t thread)
+{
+    sem_post(&resumed);
+    pthread_join(thread, NULL);
+}
+
+static void start(void)
+{
+    runtime = open_sim("stop_timeout: 10ms\ncycles: [{name: servo, rate: 1kHz, queue: {capacity: 3}}]");
+    assert_ok(tct_start(runtime, NULL));
+}
+
+static int fill(struct tally *others)
+{
+    int accepted = 0;
+    while (dispatch(runtime, "servo", tallied(others)).accepted)
+        accepted++;
+    return accepted;
+}
+
+static int run_after_victim(void *context, const void *args, void *result)
+{
+    return victim.runs == victim_accepted ? 0 : 1;
+}
+
+TEST_EACH(others_carry_on_and_the_books_balance, 2)
+{
+    bool starts_full = _i == 1;
+    int step = 0;
+    int steps_holding_a_place = 0;
+    for (bool frozen = true; frozen;) {
+        start();
+        struct tally others = {0};
+        uint64_t accepted = starts_full ? (uint64_t)fill(&others) : 0;
+        pthread_t thread;
+        frozen = freeze_at(++step, &thread);
+
+        int room = 0;
+        for (int lap = 0; lap < 10; lap++) {
+            assert_ok(tct_sim_advance(runtime, TCT_MS));
+            ck_assert_uint_eq(others.cleanups[TCT_OK], accepted);
+            room = fill(&others);
+            ck_assert_int_ge(room, CAPACITY - 1);
+            accepted += (uint64_t)room;
+        }
+        steps_holding_a_place += room < CAPACITY;
+        assert_ok(tct_sim_advance(runtime, TCT_MS));
+
+        thaw(thread);
+        ck_assert(dispatch(runtime, "servo", (struct tct_task){run_after_victim}).accepted);
+        assert_ok(tct_sim_advance(runtime, TCT_MS));
+        const struct tct_queue_stats queue = stats_of(runtime, "servo").queue;
+        ck_assert_uint_eq(queue.errors, 0);
+        ck_assert_uint_eq(victim.cleanups[TCT_OK], victim_accepted);
+        ck_assert_uint_eq(queue.accepted, accepted + victim_accepted + 1);
+        ck_assert_uint_eq(queue.executed, queue.accepted);
+        ck_assert_int_eq(fill(&others), CAPACITY);
+        assert_ok(tct_stop(runtime, NULL));
+        uint64_t reported = 0;
+        for (struct tct_event event; tct_event_next(runtime, &event) == TCT_OK;)
+            reported += event.count;
+        ck_assert_uint_eq(reported, tct_event_count(runtime, TCT_EVENT_DROP));
+        tct_close(runtime);
+    }
+    ck_assert_int_ge(step, 8);
+    ck_assert(starts_full || steps_holding_a_place > 0);
+}
+
+TEST(a_stop_waits_for_a_producer_that_is_inside_and_refuses_one_that_is_not)
+{
+    int step = 0;
+    int waited_for = 0;
+    for (bool frozen = true; frozen;) {
+        start();
+        pthread_t thread;
+        frozen = freeze_at(++step, &thread);
+        struct tct_error error;
+        bool stuck = tct_stop(runtime, &error) == TCT_STUCK;
+        if (stuck)
+            assert_has(error.message, "frozen in a dispatch to cycle \"servo\"");
+        waited_for += stuck;
+
+        thaw(thread);
+        ck_assert_int_eq(victim_accepted, stuck || !frozen);
+        assert_ok(tct_stop(runtime, NULL));
+        ck_assert_uint_eq(victim.cleanups[TCT_NOT_RUNNING], victim_accepted);
+        ck_assert_uint_eq(stats_of(runtime, "servo").queue.depth, 0);
+        tct_close(runtime);
+    }
+    ck_assert_int_gt(waited_for, 0);
+}
+
+static void *remove_task(void *other)
+{
+    assert_ok(tct_task_remove(other, "c.t", NULL));
+    return NULL;
+}
+
+TEST(a_removal_that_waits_for_a_frozen_reader_holds_up_no_stop)
+{
+    static struct probe probe;
+    struct tct_runtime *other = open_real("cycles: [{name: c, rate: 100Hz, tasks: [{name: t}]}]");
+    bind_probe(other, "c.t", &probe);
+    assert_ok(tct_start(other, NULL));
+    start();
+    pthread_t reader;
+    pthread_t remover;
+    ck_assert(freeze_at(1, &reader));
+    pthread_create(&remover, NULL, remove_task, other);
+    await(probe.stops == 1);
+    assert_ok(tct_stop(other, NULL));
+    thaw(reader);
+    pthread_join(remover, NULL);
+    tct_close(other);
+    tct_close(runtime);
+}
