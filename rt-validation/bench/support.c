@@ -1,0 +1,90 @@
+/* What the benchmarks share. */
+#include "bench.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+struct host host;
+
+void add_figure(json_t *figures, const char *side, const char *what, double value)
+{
+    char name[128];
+    snprintf(name, sizeof name, "%s %s", side, what);
+    if (!json_object_get(figures, name))
+        json_object_set_new(figures, name, json_array());
+    json_array_append_new(json_object_get(figures, name), json_real(value));
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double quantile(double *samples, size_t count, double share)
+{
+    if (count == 0)
+        die("a round gave no samples");
+    qsort(samples, count, sizeof *samples, compare);
+    return samples[count - 1 - (size_t)((double)count * (1 - share) + 1e-6)];
+}
+
+void die(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    fputs("tactus-bench: ", stderr);
+    vfprintf(stderr, format, values);
+    fputc('\n', stderr);
+    va_end(values);
+    exit(EXIT_FAILURE);
+}
+
+void must(enum tct_status status, const struct tct_error *error)
+{
+    if (status != TCT_OK)
+        die("%s", error ? error->message : tct_status_text(status));
+}
+
+struct tct_runtime *open_loop(struct tct_cycle_config cycle, tct_tick_fn *task, void *context)
+{
+    const struct tct_task_config config = {.name = "task", .binding = {.run = task, .context = context}};
+    cycle.name = "servo";
+    cycle.priority = LOOP_PRIORITY;
+    cycle.cpu = (struct tct_optional)TCT_GIVEN(host.last_cpu);
+    cycle.tasks = &config;
+    cycle.task_count = 1;
+    const struct tct_table table = {
+        .realtime = host.has_fifo ? TCT_REALTIME_REQUIRED : TCT_REALTIME_BEST_EFFORT,
+        .cpu_latency_ns = {0, host.has_cpu_latency},
+        .cycles = &cycle,
+        .cycle_count = 1,
+    };
+    struct tct_runtime *runtime;
+    struct tct_error error;
+    must(tct_open_table(&table, TCT_TIME_REAL, &runtime, &error), &error);
+    return runtime;
+}
+
+struct tct_cycle_stats run_loop(struct tct_runtime *runtime, int64_t period_ns, size_t slots)
+{
+    struct tct_error error;
+    struct tct_cycle_stats stats;
+    must(tct_start_for(runtime, period_ns * (int64_t)slots, &error), &error);
+    must(tct_wait(runtime, -1, &error), &error);
+    must(tct_cycle_stats_read(runtime, "servo", &stats), NULL);
+    tct_close(runtime);
+    if (stats.ticks + stats.skipped != slots)
+        die("the loop's ticks and skipped slots do not add up");
+    return stats;
+}
+
+double clock_read_ns(void)
+{
+    enum {
+        READS = 100000
+    };
+    int64_t began_ns = now_ns();
+    for (int i = 1; i < READS; i++)
+        now_ns();
+    return (double)(now_ns() - began_ns) / READS;
+}
