@@ -15,12 +15,6 @@ static struct tct_cycle *cycle_of(struct executor *executor)
     return CONTAINER_OF(executor, struct tct_cycle, executor);
 }
 
-static enum tct_status dispatch(struct executor *executor, const struct tct_task_options *options,
-                                const struct tct_task *task)
-{
-    return inbox_put(&cycle_of(executor)->inbox, options, task);
-}
-
 static void describe(struct executor *executor, struct tct_capabilities *capabilities)
 {
     struct inbox *inbox = &cycle_of(executor)->inbox;
@@ -32,7 +26,7 @@ static void describe(struct executor *executor, struct tct_capabilities *capabil
     capabilities->capacity = stats.capacity;
 }
 
-static const struct executor_ops cycle_ops = {TCT_BACKEND_CYCLE, TCT_INTENT_REALTIME_QUEUE, dispatch, describe};
+static const struct executor_ops cycle_ops = {describe};
 
 static struct tct_cycle *find(struct tct_runtime *runtime, const char *name, size_t length)
 {
@@ -98,8 +92,13 @@ static void take_record(struct tct_cycle *cycle)
 
 static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *config)
 {
+    cycle->executor = (struct executor){
+        .inbox = &cycle->inbox,
+        .backend = TCT_BACKEND_CYCLE,
+        .intent = TCT_INTENT_REALTIME_QUEUE,
+        .ops = &cycle_ops,
+    };
     text_copy(cycle->executor.name, TCT_NAME_SIZE, config->name);
-    cycle->executor.ops = &cycle_ops;
     cycle->config = *config;
     cycle->config.name = cycle->executor.name;
     cycle->config.tasks = NULL;

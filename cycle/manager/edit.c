@@ -64,19 +64,13 @@ static enum tct_status check_room_for_cycle(struct manager *manager, const struc
     return validate_memory(manager_footprint(manager) + cycle_footprint(&effective), config->name, error);
 }
 
-/* With the manager's lock, which it lets go of for the wait. */
-static void await_readers(struct manager *manager)
-{
-    manager_unlock(manager);
-    rcu_wait_for_readers();
-    manager_lock(manager);
-}
-
 static void discard(struct manager *manager, struct tct_cycle *cycle)
 {
     registry_remove(&manager->runtime.registry, &cycle->executor);
     manager_unlist(manager, cycle);
-    await_readers(manager);
+    manager_unlock(manager);
+    registry_await_readers(&manager->runtime.registry, &cycle->executor);
+    manager_lock(manager);
     cycle_destroy(cycle);
     manager_record_footprint(manager);
 }
@@ -175,7 +169,9 @@ static enum tct_status remove_task(struct manager *manager, const char *cycle_do
         return FAIL(error, TCT_STUCK, "%s, so task \"%s\" was not removed", stuck, cycle_dot_task);
     }
     hooks_stop_task(manager, task);
-    await_readers(manager);
+    manager_unlock(manager);
+    rcu_wait_for_readers();
+    manager_lock(manager);
     task_destroy(task);
     manager_record_footprint(manager);
     return TCT_OK;

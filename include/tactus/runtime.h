@@ -54,8 +54,8 @@ TCT_API void tct_close(struct tct_runtime *runtime);
 /* The runtime's clock. rt-safe */
 TCT_API int64_t tct_now(struct tct_runtime *runtime);
 
-/* Readies a real-time thread of the program's own for rt-safe calls. Without it, that thread's first dispatch or
- * stats call takes a lock. Loop threads and the thread that opened a runtime are ready already. blocking */
+/* Readies a real-time thread of the program's own for rt-safe calls. Without it, that thread's first call that
+ * looks up a name takes a lock. Loop threads and the thread that opened a runtime are ready already. blocking */
 TCT_API enum tct_status tct_thread_prepare(void);
 
 TCT_END_DECLS

@@ -1,6 +1,6 @@
-/* Dispatching 32 bytes to a 1 kHz cycle on another CPU in bursts of 32, beside a bare ck_ring that the same cycle
- * drains. The producer sleeps between bursts. Every other burst is timed call by call, less one clock read, and the
- * rest as a whole, which resolves finer than the clock does. */
+/* Dispatching 32 bytes to a 1 kHz cycle on another CPU, beside a bare ck_ring that the same cycle drains. A call is
+ * shorter than a clock read, so each burst of 32 is timed whole and gives one sample. Between bursts the producer
+ * either stays busy, or sleeps and comes back to cold caches. */
 #include "bench.h"
 
 #include <ck_ring.h>
@@ -68,42 +68,48 @@ static bool by_handle(const struct arguments *arguments)
 
 typedef bool send_fn(const struct arguments *arguments);
 
-/* Always inlined, so that the ring is too, as it would be in a user's program. */
-__attribute__((always_inline)) static inline void measure(json_t *figures, const char *side, send_fn *send)
+static void pause_until_drained(uint64_t expected, bool sleeps)
 {
-    static double calls[BURSTS * BURST];
-    static double means[BURSTS];
-    const double clock_ns = clock_read_ns();
-    uint64_t expected = atomic_load(&shared.sum);
+    do { /* so a stalled loop cannot fill the queue, and every task is seen to have run */
+        for (int64_t until_ns = now_ns() + TCT_MS; now_ns() < until_ns;)
+            if (sleeps)
+                nanosleep(&(struct timespec){0, TCT_MS}, NULL);
+    } while (atomic_load(&shared.sum) != expected);
+}
+
+/* Always inlined, so that the ring is too, as it would be in a user's program. */
+__attribute__((always_inline)) static inline double time_burst(send_fn *send, bool sleeps)
+{
+    const struct arguments arguments = {{1, 2, 3, 4}};
+    uint64_t expected = atomic_load(&shared.sum) + BURST * arguments.words[3];
     bool accepted = true;
-    for (uint64_t burst = 0; burst < 2 * (uint64_t)BURSTS; burst++) {
-        do /* which also means that a stalled loop cannot fill the queue */
-            nanosleep(&(struct timespec){0, TCT_MS}, NULL);
-        while (atomic_load(&shared.sum) != expected);
-        const struct arguments arguments = {{1, 2, 3, burst + 1}};
-        expected += BURST * (burst + 1);
+    int64_t began_ns = now_ns();
+    for (int i = 0; i < BURST; i++)
+        accepted &= send(&arguments);
+    int64_t took_ns = now_ns() - began_ns;
+    if (!accepted)
+        die("a task was refused");
+    pause_until_drained(expected, sleeps);
+    return (double)took_ns;
+}
 
-        int64_t times_ns[BURST + 1];
-        now_ns();
-        times_ns[0] = now_ns();
-        for (int i = 1; i <= BURST; i++) {
-            accepted &= send(&arguments);
-            if (burst % 2 == 0 || i == BURST)
-                times_ns[i] = now_ns();
-        }
-        if (!accepted)
-            die("%s: a task was refused", side);
-        for (size_t i = 0; i < BURST && burst % 2 == 0; i++)
-            calls[burst / 2 * BURST + i] = (double)(times_ns[i + 1] - times_ns[i]) - clock_ns;
-        means[burst / 2] = ((double)(times_ns[BURST] - times_ns[0]) - clock_ns) / BURST;
+/* The sides take turns burst by burst: on a shared host, the distance between two CPUs changes within seconds. */
+static void measure(json_t *figures, const char *condition, bool sleeps)
+{
+    static const char *const sides[] = {"ck_ring", "by name", "by handle"};
+    double bursts_ns[3][BURSTS];
+    for (size_t burst = 0; burst < BURSTS; burst++) {
+        bursts_ns[0][burst] = time_burst(by_ring, sleeps);
+        bursts_ns[1][burst] = time_burst(by_name, sleeps);
+        bursts_ns[2][burst] = time_burst(by_handle, sleeps);
     }
-    while (atomic_load(&shared.sum) != expected)
-        nanosleep(&(struct timespec){0, TCT_MS}, NULL);
-
-    add_figure(figures, side, "call p50 ns", quantile(calls, (size_t)BURSTS * BURST, 0.5));
-    add_figure(figures, side, "call p99 ns", quantile(calls, (size_t)BURSTS * BURST, 0.99));
-    add_figure(figures, side, "burst mean p50 ns", quantile(means, BURSTS, 0.5));
-    add_figure(figures, side, "burst mean p99 ns", quantile(means, BURSTS, 0.99));
+    const double clock_ns = clock_read_ns();
+    for (size_t side = 0; side < 3; side++) {
+        char name[64];
+        snprintf(name, sizeof name, "%s%s", sides[side], condition);
+        add_figure(figures, name, "p50 ns", (quantile(bursts_ns[side], BURSTS, 0.5) - clock_ns) / BURST);
+        add_figure(figures, name, "p99 ns", (quantile(bursts_ns[side], BURSTS, 0.99) - clock_ns) / BURST);
+    }
 }
 
 static void add_idle_cycles(void)
@@ -131,11 +137,10 @@ static void one_round(json_t *figures)
     struct tct_error error;
     must(tct_start(shared.runtime, &error), &error);
     must(tct_executor_resolve(shared.runtime, "servo", &shared.handle), NULL);
-    measure(figures, "ck_ring", by_ring);
-    measure(figures, "by name", by_name);
-    measure(figures, "by handle", by_handle);
+    measure(figures, "", false);
+    measure(figures, " cold", true);
     add_idle_cycles();
-    measure(figures, "by name of 256", by_name);
+    measure(figures, " of 256", false);
     tct_close(shared.runtime);
 }
 
@@ -145,13 +150,13 @@ const struct benchmark dispatch_cost = {
     true,
     one_round,
     (const struct target[]){
-        {"by name call p50 ns", "ck_ring call p50 ns", 2, false},
-        {"by name call p99 ns", "ck_ring call p99 ns", 1, false},
-        {"by handle call p50 ns", "ck_ring call p50 ns", 1, false},
-        {"by name burst mean p50 ns", "ck_ring burst mean p50 ns", 2, false},
-        {"by name burst mean p99 ns", "ck_ring burst mean p99 ns", 1, false},
-        {"by handle burst mean p50 ns", "ck_ring burst mean p50 ns", 1, false},
-        {"by name of 256 burst mean p50 ns", "by name burst mean p50 ns", 1.1, false},
+        {"by name p50 ns", "ck_ring p50 ns", 2, false},
+        {"by name p99 ns", "ck_ring p99 ns", 1, false},
+        {"by handle p50 ns", "ck_ring p50 ns", 1, false},
+        {"by name cold p50 ns", "ck_ring cold p50 ns", 2, false},
+        {"by name cold p99 ns", "ck_ring cold p99 ns", 1, false},
+        {"by handle cold p50 ns", "ck_ring cold p50 ns", 1, false},
+        {"by name of 256 p50 ns", "ck_ring of 256 p50 ns", 2, false},
         {0},
     },
 };

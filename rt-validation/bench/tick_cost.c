@@ -17,17 +17,14 @@ static int64_t woke_ns;
 static double samples[SLOTS];
 static size_t sample_count;
 
-static long (*real_syscall)(long number, ...);
-
-__attribute__((constructor)) static void find_syscall(void)
-{
-    void *symbol = dlsym(RTLD_NEXT, "syscall");
-    memcpy(&real_syscall, &symbol, sizeof symbol);
-}
-
 /* Stands in for the C library's, through which the loop sleeps, to time all that lies between two sleeps. */
 long syscall(long number, ...) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
 {
+    static long (*real_syscall)(long number, ...);
+    if (!real_syscall) { /* first from a library's constructor, before there are threads */
+        void *symbol = dlsym(RTLD_NEXT, "syscall");
+        memcpy(&real_syscall, &symbol, sizeof symbol);
+    }
     va_list values;
     va_start(values, number);
     long a[6];

@@ -4,7 +4,9 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
@@ -29,6 +31,22 @@ static inline size_t power_of_two_from(size_t least)
     while (power < least)
         power *= 2;
     return power;
+}
+
+/* memcpy, without the call for the usual sizes of a task's arguments. The two halves may overlap. */
+static inline void copy_small(void *to, const void *from, size_t size)
+{
+#define COPY_ENDS(half) \
+    (memcpy(to, from, half), memcpy((char *)to + size - (half), (const char *)from + size - (half), half))
+    if (size >= 16 && size <= 32)
+        COPY_ENDS(16);
+    else if (size >= 8 && size < 16)
+        COPY_ENDS(8);
+    else if (size > 32 && size <= 64)
+        COPY_ENDS(32);
+    else if (size > 0)
+        memcpy(to, from, size);
+#undef COPY_ENDS
 }
 
 /* A time plus a duration, where "forever" stays forever. */

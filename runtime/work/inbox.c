@@ -4,7 +4,6 @@
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
 
-#include <string.h>
 #include <tactus/units.h>
 
 enum {
@@ -12,27 +11,9 @@ enum {
     EXPIRED_BURST = 256,    /* expired tasks that a late tick will clear to reach a live one */
 };
 
-/* The arguments follow, then the cleanup if there is one. So a task with up to 32 bytes and no cleanup touches one
- * cache line. */
-struct message {
-    struct queue_cell cell;
-    int (*run)(void *context, const void *args, void *result);
-    void *context;
-    uint64_t deadline_ns : 63;
-    uint64_t has_cleanup : 1;
-    alignas(max_align_t) unsigned char args[];
-};
-
-typedef void cleanup_fn(void *context, enum tct_status outcome);
-
 static size_t cell_size(struct inbox_shape shape)
 {
     return round_up(sizeof(struct message) + shape.args_bytes + sizeof(cleanup_fn *), HAL_CACHE_LINE);
-}
-
-static cleanup_fn **cleanup_of(const struct inbox *inbox, struct message *message)
-{
-    return (cleanup_fn **)(void *)((char *)message + inbox->queue.cell_size) - 1;
 }
 
 size_t inbox_size(struct inbox_shape shape)
@@ -97,44 +78,15 @@ void inbox_destroy(struct inbox *inbox)
         cleanup_ring_abandon(inbox->cleanups);
 }
 
-__attribute__((cold)) static enum tct_status refuse(struct inbox *inbox, enum tct_status status, const char *task,
-                                                    bool for_cleanups)
+enum tct_status inbox_refuse(struct inbox *inbox, enum tct_status status, const char *task, bool for_cleanups)
 {
+    if (for_cleanups && !queue_is_open(&inbox->queue))
+        status = TCT_NOT_RUNNING;
     bool full = status == TCT_FULL;
     counter_add_shared(full ? &inbox->counters->full : &inbox->counters->not_running, 1);
     event_raise(&inbox->events[full ? INBOX_FULL : INBOX_NOT_RUNNING],
-                &(struct occurrence){.status = status, .code = for_cleanups, .task = task});
+                &(struct occurrence){.status = status, .code = full && for_cleanups, .task = task});
     return status;
-}
-
-enum tct_status inbox_put(struct inbox *inbox, const struct tct_task_options *options, const struct tct_task *task)
-{
-    if (task->args_size > inbox->args_bytes)
-        return TCT_TOO_BIG;
-    if (task->cleanup && !cleanup_try_reserve(inbox->cleanups)) {
-        bool open = queue_is_open(&inbox->queue);
-        return refuse(inbox, open ? TCT_FULL : TCT_NOT_RUNNING, options->name, open);
-    }
-
-    struct queue_claim claim;
-    enum tct_status status = queue_try_claim(&inbox->queue, &claim);
-    if (status != TCT_OK) {
-        if (task->cleanup)
-            cleanup_unreserve(inbox->cleanups);
-        return refuse(inbox, status, options->name, false);
-    }
-
-    struct message *message = (struct message *)claim.cell;
-    message->run = task->run;
-    message->context = task->context;
-    message->deadline_ns = (uint64_t)options->deadline_ns & INT64_MAX;
-    message->has_cleanup = task->cleanup != NULL;
-    if (task->cleanup)
-        *cleanup_of(inbox, message) = task->cleanup;
-    if (task->args_size > 0)
-        memcpy(message->args, task->args, task->args_size);
-    queue_publish(claim);
-    return TCT_OK;
 }
 
 void inbox_publish(struct inbox *inbox)
@@ -155,7 +107,7 @@ static void finish(struct inbox *inbox, struct message *message, struct counter 
 {
     counter_add(count, 1);
     if (message->has_cleanup) {
-        cleanup_push(inbox->cleanups, (struct cleanup){*cleanup_of(inbox, message), message->context, outcome});
+        cleanup_push(inbox->cleanups, (struct cleanup){*message_cleanup(inbox, message), message->context, outcome});
         inbox->cleanups_pushed = true;
     }
     queue_free(&inbox->queue, &message->cell);

@@ -3,6 +3,7 @@
 #define RUNTIME_WORK_INBOX_H
 
 #include "runtime/core/runtime.h"
+#include "runtime/core/util.h"
 #include "runtime/work/queue.h"
 
 #include <tactus/task.h>
@@ -11,6 +12,19 @@ struct inbox_shape {
     size_t capacity;
     size_t args_bytes;
 };
+
+/* The arguments follow, then the cleanup if there is one. So a task with up to 32 bytes and no cleanup touches one
+ * cache line. */
+struct message {
+    struct queue_cell cell;
+    int (*run)(void *context, const void *args, void *result);
+    void *context;
+    uint64_t deadline_ns : 63;
+    uint64_t has_cleanup : 1;
+    alignas(max_align_t) unsigned char args[];
+};
+
+typedef void cleanup_fn(void *context, enum tct_status outcome);
 
 enum inbox_event {
     INBOX_FULL,
@@ -42,8 +56,45 @@ int inbox_init(struct inbox *inbox, struct tct_runtime *runtime, const char *nam
 /* Only once it is empty and out of every producer's reach. */
 void inbox_destroy(struct inbox *inbox);
 
-/* rt-safe, from any thread. */
-enum tct_status inbox_put(struct inbox *inbox, const struct tct_task_options *options, const struct tct_task *task);
+/* Counts a refusal, and gives its status. */
+__attribute__((cold)) enum tct_status inbox_refuse(struct inbox *inbox, enum tct_status status, const char *task,
+                                                   bool for_cleanups);
+
+static inline cleanup_fn **message_cleanup(const struct inbox *inbox, struct message *message)
+{
+    return (cleanup_fn **)(void *)((char *)message + inbox->queue.cell_size) - 1;
+}
+
+/* rt-safe, from any thread. It is inline and calls nothing, because a producer that has slept finds its caches and
+ * branch predictors cold, and then each call into another page costs more than the whole of this does warm. */
+__attribute__((always_inline)) static inline enum tct_status
+inbox_put(struct inbox *inbox, const struct tct_task_options *options, const struct tct_task *task)
+{
+    if (UNLIKELY(task->args_size > inbox->args_bytes))
+        return TCT_TOO_BIG;
+    cleanup_fn *cleanup = task->cleanup;
+    if (cleanup && !cleanup_try_reserve(inbox->cleanups))
+        return inbox_refuse(inbox, TCT_FULL, options->name, true);
+
+    struct queue_claim claim;
+    enum tct_status status = queue_try_claim(&inbox->queue, &claim);
+    if (UNLIKELY(status != TCT_OK)) {
+        if (cleanup)
+            cleanup_unreserve(inbox->cleanups);
+        return inbox_refuse(inbox, status, options->name, false);
+    }
+
+    struct message *message = (struct message *)claim.cell;
+    message->run = task->run;
+    message->context = task->context;
+    message->deadline_ns = (uint64_t)options->deadline_ns & INT64_MAX;
+    message->has_cleanup = cleanup != NULL;
+    if (cleanup)
+        *message_cleanup(inbox, message) = cleanup;
+    copy_small(message->args, task->args, task->args_size);
+    queue_publish(claim);
+    return TCT_OK;
+}
 
 /* Brings the counters' copy of `accepted` up to date, which producers have no time for. rt-safe, from any thread. */
 void inbox_publish(struct inbox *inbox);

@@ -73,6 +73,7 @@ static inline void queue_prefetch(const struct queue *queue, uint64_t ticket)
 {
     uint64_t offer = atomic_load_explicit(&queue->offers[ticket & queue->offer_mask], memory_order_relaxed);
     __builtin_prefetch(queue_cell_of(queue, offer), 1);
+    __builtin_prefetch(&queue->offers[(ticket + 4 * QUEUE_LOOKAHEAD) & queue->offer_mask]);
 }
 
 /* Gives TCT_OK, TCT_FULL or TCT_NOT_RUNNING. It retries only when another producer has succeeded. */

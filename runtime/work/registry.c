@@ -1,6 +1,7 @@
 /* The executors of a runtime: a fixed table of chains, so that adding one needs no grace period. */
 #include "runtime/work/registry.h"
 
+#include "runtime/core/poll.h"
 #include "runtime/core/rcu.h"
 
 #include <string.h>
@@ -22,18 +23,24 @@ static _Atomic(struct executor *) *bucket_of(struct registry *registry, const ch
     return &registry->buckets[(hash ^ word) * golden >> (64 - REGISTRY_BUCKET_BITS)];
 }
 
+static struct executor *executor_at(struct registry *registry, size_t slot)
+{
+    return atomic_load_explicit(&registry->slots[slot].executor, memory_order_acquire);
+}
+
 void registry_add(struct registry *registry, struct executor *executor)
 {
     size_t slot = 0;
-    while (registry_at(registry, slot))
+    while (executor_at(registry, slot))
         slot++;
     executor->id = (atomic_fetch_add(&last_serial, 1) + 1) * REGISTRY_SLOTS + slot;
     executor->name_length = strlen(executor->name);
 
     _Atomic(struct executor *) *bucket = bucket_of(registry, executor->name, executor->name_length);
     atomic_init(&executor->next_in_bucket, atomic_load_explicit(bucket, memory_order_relaxed));
-    /* Release: publishes the executor. Pairs with the acquires in registry_at and registry_find. */
-    atomic_store_explicit(&registry->slots[slot], executor, memory_order_release);
+    /* Release: publishes the executor. Pairs with the acquires in executor_at, registry_pin and registry_find. */
+    atomic_store_explicit(&registry->slots[slot].executor, executor, memory_order_release);
+    atomic_store_explicit(&registry->slots[slot].id, executor->id, memory_order_release);
     atomic_store_explicit(bucket, executor, memory_order_release);
 }
 
@@ -44,7 +51,16 @@ void registry_remove(struct registry *registry, struct executor *executor)
         link = &other->next_in_bucket;
     atomic_store_explicit(link, atomic_load_explicit(&executor->next_in_bucket, memory_order_relaxed),
                           memory_order_release);
-    atomic_store_explicit(&registry->slots[executor->id % REGISTRY_SLOTS], NULL, memory_order_relaxed);
+    atomic_store(&registry->slots[executor->id % REGISTRY_SLOTS].id, 0);
+}
+
+void registry_await_readers(struct registry *registry, const struct executor *removed)
+{
+    struct registry_slot *slot = &registry->slots[removed->id % REGISTRY_SLOTS];
+    while (atomic_load(&slot->pins) != 0)
+        poll_pause(TCT_FOREVER);
+    atomic_store_explicit(&slot->executor, NULL, memory_order_relaxed);
+    rcu_wait_for_readers();
 }
 
 struct executor *registry_find(struct registry *registry, const char *name, size_t length)
@@ -55,15 +71,24 @@ struct executor *registry_find(struct registry *registry, const char *name, size
     return executor;
 }
 
+struct tct_executor_handle registry_resolve(struct registry *registry, const char *name)
+{
+    rcu_enter();
+    const struct executor *executor = registry_find(registry, name, strnlen(name, TCT_NAME_SIZE));
+    const struct tct_executor_handle handle = {executor ? executor->id : 0};
+    rcu_leave();
+    return handle;
+}
+
 size_t registry_describe(struct registry *registry, struct tct_capabilities *list, size_t capacity)
 {
     size_t count = 0;
     rcu_enter();
     for (size_t slot = 0; slot < REGISTRY_SLOTS; slot++) {
-        struct executor *executor = registry_at(registry, slot);
+        struct executor *executor = executor_at(registry, slot);
         if (!executor)
             continue;
-        struct tct_capabilities capabilities = {.backend = executor->ops->backend, .registered = true};
+        struct tct_capabilities capabilities = {.backend = executor->backend, .registered = true};
         memcpy(capabilities.name, executor->name, sizeof capabilities.name);
         executor->ops->describe(executor, &capabilities);
         if (count < capacity)

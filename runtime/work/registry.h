@@ -1,8 +1,12 @@
-/* The executors of a runtime, by name and by handle. Readers hold an RCU section; writers take turns. */
+/* The executors of a runtime. Writers take turns. A reader that looks a name up or lists them holds an RCU section.
+ * One that has a handle pins the executor's slot instead: entering and leaving RCU takes five calls into shared
+ * libraries, which would double the cost of a dispatch. */
 #ifndef RUNTIME_WORK_REGISTRY_H
 #define RUNTIME_WORK_REGISTRY_H
 
-#include <stdatomic.h>
+#include "hal/clock.h"
+
+#include <stdalign.h>
 #include <tactus/executor.h>
 #include <tactus/task.h>
 
@@ -12,48 +16,68 @@ enum {
 };
 
 struct executor;
+struct inbox;
 
-/* All that this layer knows of a kind of executor. The functions are rt-safe. */
+/* All that this layer knows of a kind of executor. */
 struct executor_ops {
-    enum tct_backend backend;
-    enum tct_intent intent; /* the one that reaches it */
-    enum tct_status (*dispatch)(struct executor *executor, const struct tct_task_options *options,
-                                const struct tct_task *task);
-    /* Also brings the executor's telemetry up to date. */
+    /* rt-safe. Also brings the executor's telemetry up to date. */
     void (*describe)(struct executor *executor, struct tct_capabilities *capabilities);
 };
 
 struct executor {
-    char name[TCT_NAME_SIZE];
-    const struct executor_ops *ops;
     uint64_t id; /* a serial number above its slot's index */
+    struct inbox *inbox;
+    enum tct_backend backend;
+    enum tct_intent intent; /* the one that reaches it */
     size_t name_length;
     _Atomic(struct executor *) next_in_bucket;
+    const struct executor_ops *ops;
+    char name[TCT_NAME_SIZE];
+};
+
+struct registry_slot {
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t id; /* of the executor that may be pinned, or 0 */
+    _Atomic uint64_t pins;
+    _Atomic(struct executor *) executor;
 };
 
 struct registry {
-    _Atomic(struct executor *) slots[REGISTRY_SLOTS];
+    struct registry_slot slots[REGISTRY_SLOTS];
     _Atomic(struct executor *) buckets[1 << REGISTRY_BUCKET_BITS];
 };
 
 /* The name must be new, and a slot free. */
 void registry_add(struct registry *registry, struct executor *executor);
 
-/* The executor may be freed after the next grace period. */
+/* The executor may be freed once registry_await_readers has returned, and nothing may be added before that. */
 void registry_remove(struct registry *registry, struct executor *executor);
+void registry_await_readers(struct registry *registry, const struct executor *removed);
 
+/* Inside an RCU section. */
 struct executor *registry_find(struct registry *registry, const char *name, size_t length);
 
-static inline struct executor *registry_at(struct registry *registry, size_t slot)
+/* Enters RCU itself. The handle is 0 if there is no such name. */
+struct tct_executor_handle registry_resolve(struct registry *registry, const char *name);
+
+static inline void registry_unpin(struct registry *registry, struct tct_executor_handle handle)
 {
-    /* Acquire: pairs with the release in registry_add. */
-    return atomic_load_explicit(&registry->slots[slot], memory_order_acquire);
+    /* Release: the executor has been left. Pairs with the load in registry_await_readers. */
+    atomic_fetch_sub_explicit(&registry->slots[handle.id % REGISTRY_SLOTS].pins, 1, memory_order_release);
 }
 
-static inline struct executor *registry_get(struct registry *registry, struct tct_executor_handle handle)
+/* Gives the executor, which stays until it is unpinned, or NULL. */
+static inline struct executor *registry_pin(struct registry *registry, struct tct_executor_handle handle)
 {
-    struct executor *executor = registry_at(registry, handle.id % REGISTRY_SLOTS);
-    return executor && executor->id == handle.id ? executor : NULL;
+    struct registry_slot *slot = &registry->slots[handle.id % REGISTRY_SLOTS];
+    /* The first look keeps callers with stale handles from starving a removal. */
+    if (handle.id == 0 || atomic_load_explicit(&slot->id, memory_order_relaxed) != handle.id)
+        return NULL;
+    /* Sequentially consistent, as the removal's store and load are: this sees the removal, or the removal the pin. */
+    atomic_fetch_add(&slot->pins, 1);
+    if (atomic_load(&slot->id) == handle.id)
+        return atomic_load_explicit(&slot->executor, memory_order_relaxed);
+    registry_unpin(registry, handle);
+    return NULL;
 }
 
 /* These two enter RCU themselves. The first is tct_executor_capabilities. */

@@ -1,13 +1,17 @@
 /* Routing: from a call and its options to an executor, or to the reason why not. It never guesses. */
 #include "runtime/work/router.h"
 
-#include "runtime/core/rcu.h"
 #include "runtime/core/text.h"
+#include "runtime/work/inbox.h"
 
 #include <string.h>
 #include <tactus/dispatch.h>
 
 static HAL_THREAD_LOCAL struct tct_routing_decision last_decision;
+
+/* The executor that last_decision says accepted the task, or 0. A run of calls to one executor thus records its
+ * decision once, and finds it by name with one comparison. */
+static HAL_THREAD_LOCAL struct tct_executor_handle last_accepted;
 
 static const struct {
     enum tct_reason reason;
@@ -55,8 +59,9 @@ static bool is_dispatchable(const struct tct_task_options *options, const struct
 __attribute__((cold)) static void refuse(struct tct_runtime *runtime, const struct executor *executor,
                                          const char *asked_for, const char *task, enum tct_status status)
 {
+    last_accepted.id = 0;
     last_decision = (struct tct_routing_decision){
-        .backend = executor ? executor->ops->backend : TCT_BACKEND_NONE,
+        .backend = executor ? executor->backend : TCT_BACKEND_NONE,
         .reason = refusals[status].reason,
         .status = status,
     };
@@ -68,34 +73,49 @@ __attribute__((cold)) static void refuse(struct tct_runtime *runtime, const stru
                     &(struct occurrence){.status = status, .task = task, .executor = last_decision.executor});
 }
 
-static inline void accept(struct tct_routing_decision *decision, const struct executor *executor)
+__attribute__((noinline)) static void accept(const struct executor *executor)
 {
-    memcpy(decision->executor, executor->name, TCT_NAME_SIZE);
-    decision->backend = executor->ops->backend;
-    decision->reason = TCT_REASON_PREFERRED_EXECUTOR;
-    decision->status = TCT_OK;
-    decision->fell_back = false;
+    last_accepted.id = executor->id;
+    last_decision =
+        (struct tct_routing_decision){.backend = executor->backend, .reason = TCT_REASON_PREFERRED_EXECUTOR};
+    memcpy(last_decision.executor, executor->name, TCT_NAME_SIZE);
 }
 
-static inline enum tct_status hand_over(struct executor *executor, const struct tct_task_options *options,
-                                        const struct tct_task *task)
+/* Against this thread's own copy, which takes no pin. */
+static bool names_last_accepted(const char *name)
 {
-    if (!executor)
-        return TCT_NOT_FOUND;
-    return is_dispatchable(options, task) ? executor->ops->dispatch(executor, options, task) : TCT_INVALID;
+    for (const char *known = last_decision.executor; *name == *known; name++, known++)
+        if (*known == '\0')
+            return true;
+    return false;
 }
 
-static inline enum tct_status dispatch_by_name(struct tct_runtime *runtime, const struct tct_task_options *options,
-                                               const struct tct_task *task, struct executor **executor)
+/* Hands the task to a pinned executor, records the decision and unpins. */
+__attribute__((always_inline)) static inline enum tct_status hand_over(struct tct_runtime *runtime,
+                                                                       struct executor *executor,
+                                                                       const struct tct_task_options *options,
+                                                                       const struct tct_task *task, bool intent_fits)
 {
-    const char *name = options->preferred_executor;
-    if (runtime && name)
-        *executor = registry_find(&runtime->registry, name, strnlen(name, TCT_NAME_SIZE));
+    const struct tct_executor_handle handle = {executor->id};
+    enum tct_status status = TCT_WRONG_INTENT;
+    if (intent_fits)
+        status = is_dispatchable(options, task) ? inbox_put(executor->inbox, options, task) : TCT_INVALID;
+    if (UNLIKELY(status != TCT_OK))
+        refuse(runtime, executor, NULL, options->name, status);
+    else if (UNLIKELY(last_accepted.id != handle.id))
+        accept(executor);
+    registry_unpin(&runtime->registry, handle);
+    return status;
+}
 
-    bool for_a_queue = options->intent == TCT_INTENT_REALTIME_QUEUE || options->intent == TCT_INTENT_LOW_LATENCY;
-    if (*executor ? options->intent != (*executor)->ops->intent : !for_a_queue)
-        return TCT_WRONG_INTENT;
-    return runtime && name ? hand_over(*executor, options, task) : TCT_INVALID;
+__attribute__((cold)) static enum tct_status refuse_unrouted(struct tct_runtime *runtime,
+                                                             const struct tct_task_options *options)
+{
+    enum tct_status status = runtime && options->preferred_executor ? TCT_NOT_FOUND : TCT_INVALID;
+    if (options->intent != TCT_INTENT_REALTIME_QUEUE && options->intent != TCT_INTENT_LOW_LATENCY)
+        status = TCT_WRONG_INTENT;
+    refuse(runtime, NULL, options->preferred_executor, options->name, status);
+    return status;
 }
 
 static const struct tct_task_options no_options;
@@ -104,14 +124,15 @@ struct tct_dispatch_result tct_dispatch_auto(struct tct_runtime *runtime, const 
                                              const struct tct_task *task)
 {
     options = options ? options : &no_options;
+    const char *name = options->preferred_executor;
     struct executor *executor = NULL;
-    rcu_enter();
-    enum tct_status status = dispatch_by_name(runtime, options, task, &executor);
-    if (status == TCT_OK)
-        accept(&last_decision, executor);
-    else
-        refuse(runtime, executor, options->preferred_executor, options->name, status);
-    rcu_leave();
+    if (runtime && name && names_last_accepted(name))
+        executor = registry_pin(&runtime->registry, last_accepted);
+    if (UNLIKELY(!executor) && runtime && name)
+        executor = registry_pin(&runtime->registry, registry_resolve(&runtime->registry, name));
+
+    enum tct_status status = executor ? hand_over(runtime, executor, options, task, executor->intent == options->intent)
+                                      : refuse_unrouted(runtime, options);
     return (struct tct_dispatch_result){status == TCT_OK, last_decision};
 }
 
@@ -119,15 +140,12 @@ enum tct_status tct_dispatch_to(struct tct_runtime *runtime, struct tct_executor
                                 const struct tct_task_options *options, const struct tct_task *task)
 {
     options = options ? options : &no_options;
-    rcu_enter();
-    struct executor *executor = runtime ? registry_get(&runtime->registry, handle) : NULL;
-    enum tct_status status = runtime ? hand_over(executor, options, task) : TCT_INVALID;
-    if (status == TCT_OK)
-        accept(&last_decision, executor);
-    else
-        refuse(runtime, executor, NULL, options->name, status);
-    rcu_leave();
-    return status;
+    struct executor *executor = runtime ? registry_pin(&runtime->registry, handle) : NULL;
+    if (UNLIKELY(!executor)) {
+        refuse(runtime, NULL, NULL, options->name, runtime ? TCT_NOT_FOUND : TCT_INVALID);
+        return last_decision.status;
+    }
+    return hand_over(runtime, executor, options, task, true);
 }
 
 struct tct_routing_decision tct_last_routing_decision(void)
@@ -150,11 +168,8 @@ enum tct_status tct_executor_resolve(struct tct_runtime *runtime, const char *na
 {
     if (!runtime || !name || !handle)
         return TCT_INVALID;
-    rcu_enter();
-    const struct executor *executor = registry_find(&runtime->registry, name, strnlen(name, TCT_NAME_SIZE));
-    handle->id = executor ? executor->id : 0;
-    rcu_leave();
-    return executor ? TCT_OK : TCT_NOT_FOUND;
+    *handle = registry_resolve(&runtime->registry, name);
+    return handle->id != 0 ? TCT_OK : TCT_NOT_FOUND;
 }
 
 size_t tct_executor_capabilities(struct tct_runtime *runtime, struct tct_capabilities *list, size_t capacity)
