@@ -123,6 +123,7 @@ static bool await_release(struct tct_cycle *cycle)
     describe_tick(cycle);
     const struct task *first = task_first(cycle);
     if (first) {
+        __builtin_prefetch(__extension__(const void *) first->binding.run);
         __builtin_prefetch(first->binding.context);
         __builtin_prefetch(&first->due_slot);
     }

@@ -10,8 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TACTUS BUILD_DIR "/bin/tactus"
-#define HOOKS_PLUGIN BUILD_DIR "/lib/hooks_plugin.so"
+#define TACTUS (BUILD_DIR "/bin/tactus")
+#define HOOKS_PLUGIN (BUILD_DIR "/lib/hooks_plugin.so")
+#define EXAMPLE_PLUGIN (BUILD_DIR "/lib/example_plugin.so")
 #define QUADRUPED "tests/tables/quadruped.yaml"
 #define ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -130,9 +131,9 @@ static const struct {
     {{SIM, "--inject", "servo.control:error@-1"}, "is not a slot number"},
     {{SIM, "--inject", "servo.none:error@1"}, "has no task \"servo.none\""},
     {{SIM, "--plugin", "none.so"}, "none.so: cannot open"},
-    {{SIM, "--plugin", BUILD_DIR "/lib/libtactus.so"}, "tct_plugin_bind"},
+    {{SIM, "--plugin", (BUILD_DIR "/lib/libtactus.so")}, "tct_plugin_bind"},
     {{SIM, "--plugin", HOOKS_PLUGIN}, "there is no cycle \"c\""},
-    {{SIM, "--plugin", BUILD_DIR "/lib/example_plugin.so", "--inject", "servo.control:error@1"}, "a plugin binds"},
+    {{SIM, "--plugin", EXAMPLE_PLUGIN, "--inject", "servo.control:error@1"}, "a plugin binds"},
 };
 
 TEST_EACH(bad_usage_exits_2_and_says_why, LENGTH(mistakes))
@@ -264,7 +265,6 @@ TEST(the_examples_run)
     json_decref(report);
     run(0, ARGS(BUILD_DIR "/bin/ported_loop"));
     assert_has(child.out, " ticks; ");
-    run(0, ARGS(TACTUS, "run", "configs/minimal.yaml", "--sim", "--for", "2s", "--plugin",
-                BUILD_DIR "/lib/example_plugin.so"));
+    run(0, ARGS(TACTUS, "run", "configs/minimal.yaml", "--sim", "--for", "2s", "--plugin", EXAMPLE_PLUGIN));
     assert_has(child.out, "dt added up to 2s");
 }

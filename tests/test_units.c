@@ -218,14 +218,15 @@ TEST(the_guard_follows_the_host_down_and_up_again)
 
 TEST(the_guard_is_capped_at_100us_and_a_quarter_of_the_period)
 {
-    host.late_ns = 120 * TCT_US;
-    struct waiter slow = waiter_for(TCT_SPIN_AUTO, 10 * TCT_MS, true);
-    ck_assert_int_eq(count_late(&slow, 10 * TCT_MS, 200), 200);
-    ck_assert_int_eq(slow.guard_ns, 100 * TCT_US);
-    host.late_ns = 60 * TCT_US;
-    struct waiter fast = waiter_for(TCT_SPIN_AUTO, 200 * TCT_US, true);
-    count_late(&fast, 200 * TCT_US, 200);
-    ck_assert_int_eq(fast.guard_ns, 50 * TCT_US);
+    for (int64_t cap_us = 50; cap_us <= 100; cap_us += 50) {
+        int64_t period_ns = cap_us == 50 ? 200 * TCT_US : 10 * TCT_MS;
+        struct waiter waiter = waiter_for(TCT_SPIN_AUTO, period_ns, true);
+        host.late_ns = (cap_us - 1) * TCT_US;
+        for (int i = 0; i < 500; i++) {
+            count_late(&waiter, period_ns, 1);
+            ck_assert(waiter.guard_ns > (cap_us - 2) * TCT_US && waiter.guard_ns <= cap_us * TCT_US);
+        }
+    }
 }
 
 TEST(there_is_no_spin_when_it_is_off_or_without_priority_unless_it_is_fixed)

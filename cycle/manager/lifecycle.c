@@ -168,6 +168,20 @@ static int64_t first_release_from_now(const struct manager *manager, struct cycl
     return clock_now(&manager->runtime.clock) + lead_ns;
 }
 
+/* The kernel's own tick comes on whole milliseconds. A grid that happened to share its phase would meet it on release
+ * after release, so the epoch puts the fastest cycle's releases clear of it. */
+static int64_t choose_epoch(const struct manager *manager)
+{
+    int64_t earliest_ns = first_release_from_now(manager, all_of(manager));
+    if (manager_is_virtual(manager) || manager->cycle_count == 0)
+        return earliest_ns;
+    const struct tct_cycle *fastest = manager->cycles[0];
+    for (size_t i = 1; i < manager->cycle_count; i++)
+        fastest = manager->cycles[i]->period_ns < fastest->period_ns ? manager->cycles[i] : fastest;
+    int64_t phase_ns = min_i64(fastest->period_ns / 2, 150 * TCT_US);
+    return earliest_ns + TCT_MS - (earliest_ns + fastest->config.offset_ns - phase_ns) % TCT_MS;
+}
+
 /* All that can fail. No task has ticked when it does, and the caller brings the cycles to rest. */
 static enum tct_status make_ready(struct manager *manager, struct cycles cycles, struct tct_error *error)
 {
@@ -210,7 +224,7 @@ static enum tct_status start(struct manager *manager, int64_t duration_ns, struc
         stop(manager, NULL);
         return status;
     }
-    manager->run.epoch_ns = first_release_from_now(manager, all_of(manager));
+    manager->run.epoch_ns = choose_epoch(manager);
     atomic_store(&manager->run.end_ns, time_after(manager->run.epoch_ns, duration_ns));
     open_all(all_of(manager), manager->run.epoch_ns);
     record_run(manager, true);

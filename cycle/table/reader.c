@@ -113,7 +113,7 @@ static enum tct_status store_text(struct reader *reader, const char **field, con
 static enum tct_status refuse_word(struct reader *reader, const struct key *key, const yaml_node_t *node)
 {
     char choices[128] = "";
-    for (const struct word *word = key->words; word->text; word++)
+    for (const struct word *word = key->words; word && word->text; word++)
         if (key_word(key, word->value) == word->text)
             text_append(choices, sizeof choices, "%s%s", *choices ? ", " : "", word->text);
     return REFUSE(reader, node, "%s: \"%s\" is not one of %s", key->name, text_of(node), choices);
@@ -243,8 +243,9 @@ static enum tct_status read_mapping(struct reader *reader, struct target *target
 
     const yaml_node_pair_t *pairs[SECTION_MAX_KEYS + 1] = {0};
     enum tct_status status = index_keys(reader, section, node, pairs);
+    /* In the file's order, so that the first mistake is the one reported. */
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
-         pair < node->data.mapping.pairs.top && status == TCT_OK; pair++) {
+         pair && pair < node->data.mapping.pairs.top && status == TCT_OK; pair++) {
         for (size_t k = 0; k < section->key_count; k++) {
             if (pairs[k] == pair && !target->filled[k]) {
                 target->filled[k] = true;

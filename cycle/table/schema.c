@@ -83,7 +83,7 @@ static const struct key table_keys[] = {
 const struct section table_section = {"table", "at the top level", sizeof(struct tct_table), table_keys,
                                       COUNT_OF(table_keys)};
 
-static const struct section *const sections[] = {&cycle_section, &task_section, &queue_section, &table_section};
+static const struct section *const sections[] = {&cycle_section, &task_section, &queue_section, &table_section, NULL};
 
 static_assert(COUNT_OF(cycle_keys) <= SECTION_MAX_KEYS, "the reader keeps a fixed array of the keys it has seen");
 static_assert(sizeof(enum tct_overrun) == sizeof(int), "choices are accessed as int");
@@ -132,7 +132,7 @@ static const char *nearest_key(const struct section *section, const char *name)
 
 void section_explain_unknown(const struct section *section, const char *name, char *text, size_t size)
 {
-    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+    for (size_t i = 0; sections[i]; i++) {
         if (section_find(sections[i], name)) {
             text_format(text, size, "\"%s\" belongs %s, not %s; check the indentation", name, sections[i]->place,
                         section->place);

@@ -12,7 +12,7 @@ static const int64_t REST_NS = 50 * TCT_US; /* long enough that the kernel does 
 
 struct waiter waiter_make(struct clock *clock, struct waiter_setup setup)
 {
-    struct waiter waiter = {.clock = clock, .stamina_ns = INT64_MAX};
+    struct waiter waiter = {.clock = clock, .period_ns = setup.period_ns, .stamina_ns = INT64_MAX};
     if (clock->is_virtual)
         return waiter;
     if (setup.spin_ns > 0)
@@ -26,10 +26,20 @@ struct waiter waiter_make(struct clock *clock, struct waiter_setup setup)
     return waiter;
 }
 
+/* A wake that came too late adds an eighth, and a millisecond's worth of timely ones takes off a 2048th. That settles
+ * where about one wake in 250 is late at 1 kHz or less, and at higher rates about four a second. A wake that no
+ * allowed guard would have caught teaches nothing. */
 static void learn(struct waiter *waiter, int64_t late_ns)
 {
+    if (late_ns > waiter->guard_limit_ns)
+        return;
     int64_t guard_ns = waiter->guard_ns;
-    guard_ns += late_ns > guard_ns ? guard_ns / 8 : -(guard_ns / 2048 + 1);
+    if (late_ns > guard_ns) {
+        guard_ns += guard_ns / 8;
+    } else if ((waiter->timely_ns += waiter->period_ns) >= TCT_MS) {
+        waiter->timely_ns = 0;
+        guard_ns -= guard_ns / 2048 + 1;
+    }
     waiter->guard_ns = min_i64(max_i64(guard_ns, MIN_GUARD_NS), waiter->guard_limit_ns);
 }
 

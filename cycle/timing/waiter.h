@@ -6,8 +6,10 @@
 
 struct waiter {
     struct clock *clock;
+    int64_t period_ns;
     int64_t guard_ns;
     int64_t guard_limit_ns; /* 0 if the guard is fixed */
+    int64_t timely_ns;      /* periods woken in time since the guard last shrank */
     int64_t stamina_ns;     /* how long the thread may go without sleeping */
     int64_t rested_ns;      /* when it last slept */
 };

@@ -165,9 +165,10 @@ void event_source_retire(struct event_source *source)
     if (atomic_load_explicit(&source->unreported, memory_order_relaxed) != 0) {
         hold_raised(events);
         struct event_source **link = &events->held;
-        while (*link != source)
+        while (*link && *link != source)
             link = &(*link)->next;
-        log_source(events, link);
+        if (*link)
+            log_source(events, link);
         atomic_store_explicit(&events->next_due_ns, 0, memory_order_relaxed);
     }
     pthread_mutex_unlock(&events->lock);
