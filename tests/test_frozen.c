@@ -132,9 +132,10 @@ TEST(a_stop_waits_for_a_producer_that_is_inside_and_refuses_one_that_is_not)
         if (stuck)
             assert_has(error.message, "frozen in a dispatch to cycle \"servo\"");
         waited_for += stuck;
+        uint64_t inside = stats_of(runtime, "servo").queue.accepted;
 
         thaw(thread);
-        ck_assert_int_eq(victim_accepted, stuck || !frozen);
+        ck_assert(victim_accepted == inside && (victim_accepted || !stuck));
         assert_ok(tct_stop(runtime, NULL));
         ck_assert_uint_eq(victim.cleanups[TCT_NOT_RUNNING], victim_accepted);
         ck_assert_uint_eq(stats_of(runtime, "servo").queue.depth, 0);

@@ -43,6 +43,8 @@ static const char *const refusals[][2] = {
     {"tactus: 1\n---\ntactus: 1", ":2:1: a second document"},
     {"tactus: 1\ncycles:\n\t- name: c", ":3:1: YAML takes no tab"},
     {"tactus: 1\ncycles: [{name: c", "while parsing a flow mapping (line 2)"},
+    {"tactus:\u00a01\nname: x", "line 1 has a no-break space"},
+    {"```yaml\ntactus: 1", ":1:1: a backtick"},
     {"tactus: 1\nname: !!str x", ":2:7: YAML tags"},
     {"tactus: 1\nname: \"a\\0b\"", ":2:7: has a NUL"},
     {"tactus: 1\nname: *nothing", ":2:7: found undefined alias"},

@@ -75,6 +75,14 @@ static enum tct_status refuse_syntax(const struct source *source, const yaml_par
                        "this is not text in UTF-8 (%s); save the table as UTF-8", parser->problem);
     if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
         return FAIL_AT(source->error, source->path, parser->problem_mark, "YAML takes no tab here; use spaces");
+    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '`')
+        return FAIL_AT(source->error, source->path, parser->problem_mark,
+                       "a backtick is not YAML; remove the code fence");
+    const unsigned char *lookalike = memmem(source->bytes, source->size, "\u00a0", 2);
+    if (lookalike)
+        return FAIL_AT(source->error, source->path, parser->problem_mark,
+                       "%s; line %zu has a no-break space, which YAML does not take for a space", parser->problem,
+                       mark_at(source, (size_t)(lookalike - source->bytes)).line + 1);
     if (!parser->context)
         return FAIL_AT(source->error, source->path, parser->problem_mark, "%s", parser->problem);
     return FAIL_AT(source->error, source->path, parser->problem_mark, "%s (line %zu): %s", parser->context,
