@@ -5,6 +5,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+enum {
+    MAX_EXECUTORS = 1 + TCT_MAX_CYCLES + TCT_MAX_LOW_LATENCY + TCT_MAX_WORKERS
+};
+
 static const int64_t REFRESH_NS = 200 * TCT_MS;
 static const double VIRTUAL_TICKS_PER_REFRESH = 2e6;
 
@@ -15,10 +19,10 @@ struct totals {
 
 static struct totals add_up(struct tct_runtime *runtime)
 {
-    struct tct_capabilities executors[TCT_MAX_CYCLES];
-    size_t count = tct_executor_capabilities(runtime, executors, TCT_MAX_CYCLES);
+    struct tct_capabilities executors[MAX_EXECUTORS];
+    size_t count = tct_executor_capabilities(runtime, executors, MAX_EXECUTORS);
     struct totals totals = {0};
-    for (size_t i = 0; i < count && i < TCT_MAX_CYCLES; i++) {
+    for (size_t i = 0; i < count && i < MAX_EXECUTORS; i++) {
         struct tct_cycle_stats stats;
         if (tct_cycle_stats_read(runtime, executors[i].name, &stats) != TCT_OK)
             continue;
@@ -55,7 +59,8 @@ enum tct_status progress_follow(struct tct_runtime *runtime, int64_t duration_ns
     if (!isatty(STDERR_FILENO))
         return tct_wait(runtime, -1, error);
 
-    int64_t step_ns = is_virtual ? (int64_t)(VIRTUAL_TICKS_PER_REFRESH / add_up(runtime).ticks_per_ns) : REFRESH_NS;
+    double ticks_per_ns = add_up(runtime).ticks_per_ns;
+    int64_t step_ns = is_virtual && ticks_per_ns > 0 ? (int64_t)(VIRTUAL_TICKS_PER_REFRESH / ticks_per_ns) : REFRESH_NS;
     int64_t began_ns = tct_now(runtime);
     enum tct_status status;
     while ((status = tct_wait(runtime, step_ns, error)) == TCT_TIMED_OUT)

@@ -139,7 +139,8 @@ static enum exit_status prepare(int argc, char **argv, struct run *run)
         status = reserve_output(run);
     for (size_t i = 0; i < run->plugin_count && status == EXIT_DONE; i++)
         status = load_plugin(run->runtime, run->plugins[i]);
-    if (status == EXIT_DONE && tct_executor_capabilities(run->runtime, NULL, 0) == 0)
+    if (status == EXIT_DONE && tct_executor_capabilities(run->runtime, NULL, 0) == 1 /* the pool */ &&
+        run->plugin_count == 0)
         return CLI_FAIL(EXIT_USAGE, "tactus: %s declares no cycles, so there is nothing to run", argv[optind]);
     return status == EXIT_DONE ? stand_ins_arm(run->stand_ins) : status;
 }

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    EVENTS_SHOWN = 10
+    EVENTS_SHOWN = 10,
+    REFUSALS_SHOWN = 8
 };
 
 struct column {
@@ -59,6 +60,18 @@ static const struct column queue_columns[] = {
     {0},
 };
 
+static const struct column pool_columns[] = {
+    {"accepted", .key = "accepted"},
+    {"completed", .key = "completed"},
+    {"failed", .key = "failed"},
+    {"cancelled", .key = "cancelled"},
+    {"timed out", .key = "timed_out"},
+    {"full", "refused", .inner = "full"},
+    {0},
+};
+
+static const struct column worker_columns[] = {{"state", .key = "state"}, {"code", .key = "code"}, {0}};
+
 static const char *text_at(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
@@ -99,7 +112,7 @@ static void put_values(struct columns *columns, const struct column *list, const
 
 typedef void rows_fn(struct columns *columns, const struct column *list, const json_t *cycle);
 
-static void cycle_row(struct columns *columns, const struct column *list, const json_t *cycle)
+static void named_row(struct columns *columns, const struct column *list, const json_t *cycle)
 {
     columns_cell(columns, "%s", text_at(cycle, "name"));
     put_values(columns, list, cycle);
@@ -122,6 +135,18 @@ static void queue_row_if_used(struct columns *columns, const struct column *list
         return;
     columns_cell(columns, "%s", text_at(cycle, "name"));
     put_values(columns, list, queue);
+}
+
+static void pool_row_if_used(struct columns *columns, const struct column *list, const json_t *executor)
+{
+    if (number_at(executor, "accepted") > 0)
+        named_row(columns, list, executor);
+}
+
+static void worker_row(struct columns *columns, const struct column *list, const json_t *executor)
+{
+    if (text_at(executor, "state"))
+        named_row(columns, list, executor);
 }
 
 static void put_rows(struct columns *columns, const struct column *list, rows_fn *rows, const json_t *cycles)
@@ -164,6 +189,8 @@ static void print_heading(FILE *out, const json_t *report)
                 strcmp(locked, "process") == 0 ? "the whole process" : "the runtime's own memory");
     else
         fputs("WITHOUT real-time guarantees\n", out);
+    if (text_at(report, "stuck"))
+        fprintf(out, "STUCK, so its counts are incomplete: %s\n", text_at(report, "stuck"));
 }
 
 static void print_refusals(FILE *out, const json_t *refusals)
@@ -171,7 +198,10 @@ static void print_refusals(FILE *out, const json_t *refusals)
     size_t index;
     const json_t *refusal;
     json_array_foreach(refusals, index, refusal)
-        fprintf(out, "%s  %s\n", index == 0 ? "\nNot granted:\n" : "", json_string_value(refusal));
+        if (index < REFUSALS_SHOWN)
+            fprintf(out, "%s  %s\n", index == 0 ? "\nNot granted:\n" : "", json_string_value(refusal));
+    if (json_array_size(refusals) > REFUSALS_SHOWN)
+        fprintf(out, "  and %zu more, which --json lists\n", json_array_size(refusals) - REFUSALS_SHOWN);
 }
 
 static void print_events(FILE *out, const json_t *report)
@@ -209,10 +239,14 @@ enum tct_status summary_print(struct tct_runtime *runtime, FILE *out)
         return TCT_NO_MEMORY;
     const json_t *cycles = json_object_get(report, "cycles");
     print_heading(out, report);
-    print_table(out, "cycle", counter_columns, cycle_row, cycles);
-    print_table(out, "cycle", time_columns, cycle_row, cycles);
+    print_table(out, "cycle", counter_columns, named_row, cycles);
+    print_table(out, "cycle", time_columns, named_row, cycles);
     print_table(out, "task", task_columns, task_rows, cycles);
     print_table(out, "queue", queue_columns, queue_row_if_used, cycles);
+    const json_t *executors = json_object_get(report, "executors");
+    print_table(out, "executor", queue_columns, queue_row_if_used, executors);
+    print_table(out, "pool", pool_columns, pool_row_if_used, executors);
+    print_table(out, "worker", worker_columns, worker_row, executors);
     print_events(out, report);
     print_refusals(out, json_object_get(report, "not_granted"));
     json_decref(report);

@@ -1,8 +1,9 @@
-/* Making, finding and freeing a cycle, and its face as an executor. */
+/* Making, finding and freeing a cycle. */
 #include "cycle/cycle.h"
 
 #include "cycle/table/defaults.h"
 #include "runtime/core/error.h"
+#include "runtime/core/rcu.h"
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
 
@@ -15,23 +16,13 @@ static struct tct_cycle *cycle_of(struct executor *executor)
     return CONTAINER_OF(executor, struct tct_cycle, executor);
 }
 
-static void describe(struct executor *executor, struct tct_capabilities *capabilities)
-{
-    struct inbox *inbox = &cycle_of(executor)->inbox;
-    inbox_publish(inbox);
-    const struct tct_queue_stats stats = record_queue_stats(inbox->counters);
-    capabilities->running = queue_is_open(&inbox->queue);
-    capabilities->takes_dispatch = true;
-    capabilities->depth = stats.depth;
-    capabilities->capacity = stats.capacity;
-}
-
-static const struct executor_ops cycle_ops = {describe};
-
 static struct tct_cycle *find(struct tct_runtime *runtime, const char *name, size_t length)
 {
+    rcu_enter(); /* the control side keeps cycles in place, but not the workers beside them */
     struct executor *executor = registry_find(&runtime->registry, name, length);
-    return executor && executor->ops == &cycle_ops ? cycle_of(executor) : NULL;
+    bool is_cycle = executor && executor->backend == TCT_BACKEND_CYCLE;
+    rcu_leave();
+    return is_cycle ? cycle_of(executor) : NULL;
 }
 
 struct tct_cycle *cycle_find(struct tct_runtime *runtime, const char *name)
@@ -96,7 +87,7 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
         .inbox = &cycle->inbox,
         .backend = TCT_BACKEND_CYCLE,
         .intent = TCT_INTENT_REALTIME_QUEUE,
-        .ops = &cycle_ops,
+        .ops = &inbox_ops,
     };
     text_copy(cycle->executor.name, TCT_NAME_SIZE, config->name);
     cycle->config = *config;

@@ -110,6 +110,11 @@ void placement_assign(struct placement *placements, size_t count, const struct h
     }
 }
 
+cpu_set_t placement_loop_cpus(const struct placement *placements, size_t count)
+{
+    return cpus_taken(placements, count, false);
+}
+
 cpu_set_t placement_spare_cpus(const struct placement *placements, size_t count, const struct hal_cpus *cpus)
 {
     const cpu_set_t loops = cpus_taken(placements, count, false);

@@ -21,6 +21,8 @@ struct placement placement_of(const struct tct_cycle_config *cycle);
 /* Sets every priority and CPU that is not fixed. With NULL `cpus`, only the priorities. */
 void placement_assign(struct placement *placements, size_t count, const struct hal_cpus *cpus);
 
+cpu_set_t placement_loop_cpus(const struct placement *placements, size_t count);
+
 /* For threads that are not loops: as far from the loops as the host allows. */
 cpu_set_t placement_spare_cpus(const struct placement *placements, size_t count, const struct hal_cpus *cpus);
 

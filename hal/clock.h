@@ -19,6 +19,16 @@ static inline int64_t hal_now(void)
     return now.tv_sec * HAL_NS_PER_S + now.tv_nsec;
 }
 
+/* For a loop that spins on memory: lets a sibling hardware thread run. */
+static inline void hal_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 /* Sleeps while *word is `expected`, at most until the monotonic time `until_ns`. May return early, as after a signal,
  * so callers loop on their own condition. */
 void hal_wait(const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns);

@@ -82,7 +82,7 @@ bool cpus_parse(const char *list, cpu_set_t *set)
         }
         while (first <= last)
             cpus_add(set, first++);
-        list += *list == ',';
+        list += strspn(list, ", ");
     }
     return true;
 }

@@ -59,7 +59,7 @@ TEST_EACH(the_loop_ends_with_the_run_and_goes_on_after_a_restart, 2)
         assert_ok(tct_start_for(runtime, 30 * TCT_MS, NULL));
         while (tct_cycle_wait(servo, &tick) == TCT_OK)
             waits++;
-        assert_ok(tct_wait(runtime, -1, NULL));
+        assert_ok(tct_stop(runtime, NULL));
         const struct tct_cycle_stats stats = stats_of(runtime, "servo");
         ck_assert_uint_eq(stats.ticks, waits);
         ck_assert_uint_eq(stats.ticks + stats.skipped, 30 * (uint64_t)run);

@@ -237,7 +237,9 @@ TEST(a_stuck_task_exits_1_and_still_reports)
     setenv("PLUGIN_MODE", "hang", 1);
     run(1, ARGS(TACTUS, "run", five_tasks(), "--plugin", HOOKS_PLUGIN, "--json", "--for", "500ms"));
     assert_has(child.err, "task \"c.1\" has not returned");
-    json_decref(output_json());
+    json_t *report = output_json();
+    assert_has(text_at(report, "stuck"), "task \"c.1\" has not returned");
+    json_decref(report);
 }
 
 TEST(a_terminal_gets_a_progress_line)

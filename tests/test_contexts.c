@@ -3,6 +3,7 @@
 #include "support/traps.h"
 
 #include <glob.h>
+#include <poll.h>
 #include <pthread.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -12,9 +13,11 @@
 
 static struct tct_runtime *runtime;
 static struct tally tally;
+static struct tct_worker worker;
+static const struct tct_stop_token *_Atomic token;
 
 /* The calls made, as "name context" lines, to compare with the headers. */
-static char exercised[8192] = "\n";
+static char exercised[16384] = "\n";
 
 static void note(const char *call, const char *context)
 {
@@ -83,6 +86,60 @@ static void call_rt_functions(void)
     RT_SAFE(tct_sim_wake_latency(runtime, 1));
 }
 
+static int ask_token(void *context, const struct tct_stop_token *stop)
+{
+    token = stop;
+    poll(&(struct pollfd){tct_stop_fd(stop), POLLIN, 0}, 1, -1);
+    return 0;
+}
+
+static int start_worker(void *context)
+{
+    assert_ok(tct_start_worker(runtime, &(struct tct_worker_config){"io", ask_token}, &worker, NULL));
+    await(token);
+    return 0;
+}
+
+static void call_other_executors(void)
+{
+    const struct tct_task tasks[] = {tallied(&tally), tallied(&tally)};
+    const struct tct_task_options uplink = {TCT_INTENT_LOW_LATENCY, "uplink"};
+    struct tct_executor_handle handle;
+    struct tct_future futures[4];
+    int code;
+
+    assert_ok(tct_executor_resolve(runtime, "uplink", &handle));
+    RT_WAKE(tct_dispatch_auto(runtime, &uplink, tasks));
+    RT_WAKE(tct_dispatch_to(runtime, handle, NULL, tasks));
+    RT_WAKE(tct_submit_batch(runtime, NULL, tasks, 2, futures));
+    RT_WAKE(tct_submit_after(runtime, NULL, tasks, futures, 2, &futures[2]));
+    RT_WAKE(tct_future_cancel(runtime, futures[2]));
+    RT_WAKE(tct_when_all(runtime, futures, 3, &futures[3]));
+    RT_WAKE(tct_submit_auto(runtime, NULL, tasks, NULL));
+    RT_WAKE(tct_submit_auto(runtime, NULL, tasks, NULL)); /* by now the pool is full */
+    RT_SAFE(tct_future_poll(runtime, futures[0], NULL, 0));
+    RT_SAFE(tct_future_code(runtime, futures[0], &code));
+    RT_SAFE(tct_future_release(runtime, futures[0]));
+    RT_SAFE(tct_task_cancelled());
+    RT_SAFE(tct_pool_stats_read(runtime, &(struct tct_pool_stats){0}));
+    RT_SAFE(tct_queue_stats_read(runtime, "uplink", &(struct tct_queue_stats){0}));
+    RT_SAFE(tct_worker_status_read(runtime, worker, &(struct tct_worker_status){0}));
+    RT_SAFE(tct_stop_requested(token));
+    RT_SAFE(tct_stop_fd(token));
+
+    enum tct_status refusal;
+    BLOCKING(tct_future_wait(runtime, futures[1], -1, NULL, 0));
+    BLOCKING(tct_wait_for_completion(runtime, -1));
+    BLOCKING(tct_pool_resize(runtime, 1, 2, NULL));
+    BLOCKING(tct_timer_start(runtime, &(struct tct_timer_options){0}, tasks, NULL));
+    BLOCKING(tct_timer_cancel(runtime, (struct tct_timer){0}));
+    BLOCKING(tct_start_worker(runtime, &(struct tct_worker_config){"new", ask_token}, NULL, NULL));
+    BLOCKING(tct_worker_request_stop(runtime, worker));
+    BLOCKING(tct_worker_stop(runtime, worker, -1));
+    BLOCKING(tct_low_latency_add(runtime, &(struct tct_low_latency_config){"new"}, NULL));
+    BLOCKING(tct_low_latency_remove(runtime, "uplink", NULL));
+}
+
 static void call_blocking_functions(void)
 {
     enum tct_status refusal;
@@ -122,6 +179,7 @@ static int call_everything(const struct tct_tick *tick, void *context)
 {
     traps_watch_this_thread();
     call_rt_functions();
+    call_other_executors();
     call_blocking_functions();
     RT_WAKE(tct_request_stop(runtime));
     return 0;
@@ -147,8 +205,10 @@ static void assert_header_is_exercised(const char *path, const regex_t *declarat
 
 TEST_IF(every_public_function_keeps_to_its_context, need_traps)
 {
-    runtime = open_real("cycles: [{name: servo, rate: 1kHz, queue: {capacity: 2}, tasks: [{name: control}]}]");
-    assert_ok(tct_bind(runtime, "servo.control", call_everything, NULL, NULL));
+    runtime = open_real("pool: {capacity: 5}\nlow_latency: [{name: uplink, spin: off}]\n"
+                        "cycles: [{name: servo, rate: 1kHz, queue: {capacity: 2}, tasks: [{name: control}]}]");
+    assert_ok(
+        tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){call_everything, .start = start_worker}, NULL));
     traps_start_monitor();
     assert_ok(tct_start(runtime, NULL));
     assert_ok(tct_wait(runtime, -1, NULL));
@@ -219,6 +279,7 @@ static int have_an_eventful_tick(const struct tct_tick *tick, void *context)
     struct tct_task task = tallied(&tally);
     tct_dispatch_auto(runtime, &(struct tct_task_options){TCT_INTENT_REALTIME_QUEUE, "servo", NULL, 1}, &task);
     dispatch(runtime, "servo", (struct tct_task){return_error});
+    tct_submit_auto(runtime, NULL, &task, NULL);
     for (int i = 0; i < 8; i++)
         dispatch(runtime, "servo", task);
     while (ticks % 50 == 0 && tct_now(runtime) < tick->start_ns + 3 * TCT_MS)
@@ -271,7 +332,7 @@ TEST_EACH_IF(the_tick_path_only_sleeps_and_wakes, 2, need_traps)
     run_eventfully(_i);
     ck_assert_int_gt(in_loop.sleeps, 0);
     in_loop.sleeps = 0;
-    judge(in_loop, TICKS - 1, "the loop");
+    judge(in_loop, 2 * (TICKS - 1) /* the submit's and the cleanups' */, "the loop");
 }
 
 static long faults;

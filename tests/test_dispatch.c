@@ -124,8 +124,9 @@ TEST(a_stop_drops_the_backlog_and_closes_the_intake_until_a_restart)
     assert_ok(tct_start(runtime, NULL));
     for (int i = 0; i < 3; i++)
         ck_assert(dispatch(runtime, "servo", tallied(&tally)).accepted);
-    struct tct_capabilities seen;
-    ck_assert_uint_eq(tct_executor_capabilities(runtime, &seen, 1), 1);
+    struct tct_capabilities list[2];
+    ck_assert_uint_eq(tct_executor_capabilities(runtime, list, 2), 2);
+    const struct tct_capabilities seen = list[1];
     ck_assert(seen.registered && seen.running && seen.takes_dispatch && !seen.takes_futures && !seen.takes_gpu_work);
     ck_assert(seen.backend == TCT_BACKEND_CYCLE && seen.depth == 3 && seen.capacity == 256);
 

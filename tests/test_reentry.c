@@ -160,7 +160,7 @@ TEST(a_start_hook_finds_its_own_cycle_and_its_failure_undoes_the_addition)
     const struct tct_task_config task = {"t", .binding = {do_nothing, .start = find_own_cycle}};
     const struct tct_cycle_config cycle = {"added", TCT_MS, .tasks = &task, .task_count = 1};
     assert_status(tct_cycle_add(runtime, &cycle, NULL), TCT_TASK_FAILED);
-    ck_assert_uint_eq(tct_executor_capabilities(runtime, NULL, 0), 1);
+    ck_assert_uint_eq(tct_executor_capabilities(runtime, NULL, 0), 2);
     assert_ok(tct_cycle_add(runtime, &cycle, NULL));
     await(tct_stop(runtime, NULL) == TCT_OK);
     tct_close(runtime);

@@ -60,6 +60,13 @@ static const char *const refusals[][2] = {
     {"tactus: 1\ncycles: [{name: default, period: 1ms}]", "is reserved"},
     {"tactus: 1\ncpu_latency: 500ns", ":2:14: cpu_latency must be a whole number of microseconds"},
     {"tactus: 1\ndrop_capabilities: flase", "\"flase\" is not one of true, false"},
+    {"tactus: 1\npool: {threads: {min: 3, max: 2}}", ":2:31: the pool's max is below its min"},
+    {"tactus: 1\npool: {threads: 4}", "such as \"min: ...\""},
+    {"tactus: 1\npool: {cpus: [1, 3-2]}", "cpus: \"1,3-2\" is not a list of CPUs"},
+    {"tactus: 1\npool: {capacity: 1000000, result: 64KiB}", "the limit is 2048MiB"},
+    {CYCLE("period: 1ms") "low_latency: [{name: c}]", ":4:22: two executors are named \"c\""},
+    {CYCLE("rate: 1ms"), "a duration goes under \"period\""},
+    {CYCLE("rate: 1Hz, cpu: auto"), "leave the key out"},
     {CYCLE("offset: 1ms"), ":3:10: cycle \"c\": needs a period or a rate"},
     {CYCLE("rate: 1Hz, period: 1s"), ":3:32: cycle \"c\": has both"},
     {CYCLE("period: 1ms, PERIOD: 1ms"), ":3:26: \"PERIOD\" was given on line 3"},
@@ -155,6 +162,17 @@ static const char every_key[] = "tactus: 1\n"
                                 "cpu_latency: 0ns\n"
                                 "drop_capabilities: true\n"
                                 "stop_timeout: 500ms\n"
+                                "pool:\n"
+                                "  threads: {min: 2, max: 3}\n"
+                                "  capacity: 100\n"
+                                "  args: 8\n"
+                                "  result: 1KiB\n"
+                                "  cpus: 0,2-3\n"
+                                "  stack: 1MiB\n"
+                                "  queue_timeout: 2s\n"
+                                "  on_stop: cancel\n"
+                                "low_latency:\n"
+                                "- {name: uplink, capacity: 5, args: 0, cpu: 0, spin: off}\n"
                                 "cycles:\n"
                                 "- name: \"null\"\n"
                                 "  rate: 333.3Hz\n"
@@ -195,7 +213,7 @@ TEST(defaults_are_as_documented)
 static const char *const same_tables[] = {
     "{\"tactus\": 1, \"name\": \"n\", \"cycles\": [{\"name\": \"c\", \"period\": \"1ms\", \"spin\": \"off\"}]}",
     "%YAML 1.1\n---\nTactus: '1'\nNAME: n\ncycles: [{name: c, rate: 1 KHZ, spin: false, tasks: , queue: }]\n...\n",
-    "tactus: 1.0\rname: n\rcycles: [{name: c, period: 1e-3s, spin: 0us, flush-denormals: No}]\r---\r",
+    "tactus: 1.0\rname: n\rcycles: [{name: c, period: 1e-3s, spin: 0, offset: 0, flush-denormals: No}]\r---\r",
     "tactus: 1\nname: n\ncycles:\n- <<: [{period: 1ms}, {period: 2ms, spin: off, name: x}]\n  name: c",
 };
 
@@ -239,7 +257,7 @@ static const struct {
     const char *message;
 } bad_structs[] = {
     {{.period_ns = TCT_MS}, "needs a name"},
-    {{"there", TCT_MS}, "there is a cycle \"there\" already"},
+    {{"there", TCT_MS}, "there is an executor \"there\" already"},
     {{"c", TCT_MS, .deadline_ns = 2 * TCT_MS}, "longer than the period"},
     {{"c", TCT_MS, .overrun = 7}, "overrun: 7 is none of its choices"},
     {{"c", TCT_MS, .spin_ns = -2}, "spin: -2ns is out of range"},
@@ -255,6 +273,6 @@ TEST_EACH(structs_meet_the_same_validator, LENGTH(bad_structs))
     struct tct_error error;
     assert_status(tct_cycle_add(runtime, &bad_structs[_i].config, &error), TCT_BAD_TABLE);
     assert_has(error.message, bad_structs[_i].message);
-    ck_assert_uint_eq(tct_executor_capabilities(runtime, NULL, 0), 1);
+    ck_assert_uint_eq(tct_executor_capabilities(runtime, NULL, 0), 2);
     tct_close(runtime);
 }

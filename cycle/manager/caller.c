@@ -113,8 +113,14 @@ static bool next_real_tick(struct tct_cycle *cycle)
     bool in_tick = is_in_callers_code(cycle);
     if (in_tick)
         tick_end(cycle);
-    if ((in_tick || try_enter(cycle)) && tick_begin(cycle))
+    bool entered = in_tick || try_enter(cycle);
+    if (entered && tick_begin(cycle))
         return true;
+    /* The run is over at its end, not after this cycle's last slot, and only then can the caller start another. */
+    int64_t end_ns = atomic_load(&cycle->run->end_ns);
+    while (atomic_load(&cycle->gate) == GATE_OPEN && atomic_load(&cycle->run->stop_ns) == TCT_FOREVER && entered &&
+           hal_now() < end_ns)
+        hal_wait(&cycle->gate, GATE_OPEN, end_ns);
     atomic_store(&cycle->inside, false);
     return false;
 }

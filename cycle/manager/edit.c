@@ -1,4 +1,4 @@
-/* Changing what a runtime holds: binding tasks, and adding and removing tasks and cycles.
+/* Changing what a runtime holds: binding tasks, and adding and removing tasks, cycles and low-latency executors.
  *
  * What is removed is freed after a grace period, which a frozen reader can make as long as it likes. That wait is made
  * without the manager's lock, so that it never holds up a stop; `edit_lock` keeps other edits out meanwhile. */
@@ -9,12 +9,14 @@
 #include "cycle/manager/loop.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/validate.h"
+#include "runtime/backends/backends.h"
 #include "runtime/core/error.h"
 #include "runtime/core/rcu.h"
 #include "runtime/core/text.h"
 
 #include <string.h>
 #include <tactus/cycle.h>
+#include <tactus/low_latency.h>
 #include <tactus/runtime.h>
 
 static enum tct_status no_such_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error)
@@ -56,8 +58,6 @@ static enum tct_status check_room_for_cycle(struct manager *manager, const struc
     struct complaint complaint = {0};
     if (validate_cycle(config, &complaint) != TCT_OK)
         return error_pass(error, &complaint.error);
-    if (cycle_find(&manager->runtime, config->name))
-        return FAIL(error, TCT_BAD_TABLE, "there is a cycle \"%s\" already", config->name);
     if (manager->cycle_count == TCT_MAX_CYCLES)
         return FAIL(error, TCT_BAD_TABLE, "cycle \"%s\": the limit is %d cycles", config->name, TCT_MAX_CYCLES);
     const struct tct_cycle_config effective = cycle_with_defaults(config);
@@ -87,7 +87,6 @@ static enum tct_status add_cycle(struct manager *manager, const struct tct_cycle
 
     struct tct_cycle *cycle = manager->cycles[manager->cycle_count - 1];
     manager_place(manager);
-    registry_add(&manager->runtime.registry, &cycle->executor);
     status = manager_is_running(manager) ? lifecycle_join(manager, cycle, error) : TCT_OK;
     /* One whose thread could not be got back stays, halted, where a removal or a stop will find it. */
     if (status != TCT_OK && cycle->phase == PHASE_AT_REST) {
@@ -177,6 +176,58 @@ static enum tct_status remove_task(struct manager *manager, const char *cycle_do
     return TCT_OK;
 }
 
+static enum tct_status retire_low_latency(struct manager *manager, struct low_latency *executor,
+                                          struct tct_error *error)
+{
+    struct tct_runtime *runtime = &manager->runtime;
+    low_latency_close(executor);
+    if (!low_latency_join(executor, hal_now() + runtime->patience_ns))
+        return FAIL(error, TCT_STUCK, "executor \"%s\" has not finished its backlog", executor->config.name);
+    backends_unlist_low_latency(runtime, executor);
+    manager_unlock(manager);
+    registry_await_readers(&runtime->registry, &executor->executor);
+    manager_lock(manager);
+    low_latency_destroy(executor);
+    manager_record_footprint(manager);
+    return TCT_OK;
+}
+
+static enum tct_status add_low_latency(struct manager *manager, const struct tct_low_latency_config *config,
+                                       struct tct_error *error)
+{
+    struct complaint complaint = {0};
+    if (!config)
+        return FAIL(error, TCT_INVALID, "adding an executor needs its configuration");
+    if (validate_low_latency(config, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+    const struct tct_low_latency_config effective = low_latency_with_defaults(config);
+    enum tct_status status =
+        validate_memory(manager_footprint(manager) + low_latency_footprint(&effective), config->name, error);
+    if (status == TCT_OK)
+        status = backends_add_low_latency(&manager->runtime, &effective, error);
+    manager_record_footprint(manager);
+    if (status != TCT_OK || !manager_is_running(manager))
+        return status;
+
+    const struct backends *backends = manager->runtime.backends;
+    struct low_latency *executor = backends->low_latency[backends->low_latency_count - 1];
+    status = host_lock_low_latency(manager, executor, error);
+    if (status == TCT_OK)
+        status = low_latency_start(executor, &manager->spare_cpus, error);
+    if (status != TCT_OK)
+        retire_low_latency(manager, executor, NULL);
+    return status;
+}
+
+static enum tct_status remove_low_latency(struct manager *manager, const char *name, struct tct_error *error)
+{
+    const struct backends *backends = manager->runtime.backends;
+    for (size_t i = 0; i < backends->low_latency_count && name; i++)
+        if (strcmp(backends->low_latency[i]->config.name, name) == 0)
+            return retire_low_latency(manager, backends->low_latency[i], error);
+    return FAIL(error, TCT_NOT_FOUND, "there is no low-latency executor \"%.64s\"", name ? name : "");
+}
+
 static enum tct_status enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
 {
     enum tct_status status = manager_take_turn(runtime, function, error);
@@ -234,4 +285,19 @@ enum tct_status tct_task_remove(struct tct_runtime *runtime, const char *cycle_d
 {
     enum tct_status status = enter(runtime, __func__, error);
     return status != TCT_OK ? status : leave(runtime, remove_task(manager_of(runtime), cycle_dot_task, error));
+}
+
+enum tct_status tct_low_latency_add(struct tct_runtime *runtime, const struct tct_low_latency_config *config,
+                                    struct tct_error *error)
+{
+    enum tct_status status = enter(runtime, __func__, error);
+    return status != TCT_OK ? status : leave(runtime, add_low_latency(manager_of(runtime), config, error));
+}
+
+enum tct_status tct_low_latency_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
+{
+    enum tct_status status = enter(runtime, __func__, error);
+    if (status == TCT_OK)
+        status = leave(runtime, remove_low_latency(manager_of(runtime), name, error));
+    return status != TCT_OK ? status : runtime_flush(runtime, error);
 }

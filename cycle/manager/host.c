@@ -4,8 +4,10 @@
 
 #include "cycle/table/schema.h"
 #include "hal/privilege.h"
+#include "runtime/backends/backends.h"
 #include "runtime/core/error.h"
 #include "runtime/core/text.h"
+#include "runtime/pool/pool.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -203,6 +205,22 @@ enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycl
     return conclude(manager, run_setting(manager, RUN_MEMORY_LOCK), &why, error);
 }
 
+static enum tct_status lock_regions(struct manager *manager, struct tct_cycle *cycle, const struct hal_region *regions,
+                                    size_t count, struct tct_error *error)
+{
+    enum tct_status status = TCT_OK;
+    for (size_t i = 0; i < count && status == TCT_OK; i++)
+        status = host_lock_region(manager, cycle, regions[i], error);
+    return status;
+}
+
+enum tct_status host_lock_low_latency(struct manager *manager, struct low_latency *executor, struct tct_error *error)
+{
+    const struct hal_region regions[] = {executor->region, executor->inbox.cleanups->region,
+                                         telemetry_region(&executor->record->head)};
+    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+}
+
 enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
     if (manager_is_virtual(manager))
@@ -215,9 +233,7 @@ enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle
 
     const struct hal_region regions[] = {cycle->region, cycle->stack, cycle->inbox.cleanups->region,
                                          telemetry_region(&cycle->record->head)};
-    enum tct_status status = TCT_OK;
-    for (size_t i = 0; i < COUNT_OF(regions) && status == TCT_OK; i++)
-        status = host_lock_region(manager, cycle, regions[i], error);
+    enum tct_status status = lock_regions(manager, cycle, regions, COUNT_OF(regions), error);
     for (struct task *task = task_first(cycle); task && status == TCT_OK; task = task_next(task))
         status = host_lock_region(manager, cycle, telemetry_region(&task->record->head), error);
     return status;
@@ -237,11 +253,25 @@ static enum tct_status hold_cpu_latency(struct manager *manager, struct tct_erro
     return conclude(manager, run_setting(manager, RUN_CPU_LATENCY), &why, error);
 }
 
+static enum tct_status check_pool_cpus(const struct manager *manager, struct tct_error *error)
+{
+    const cpu_set_t missing = cpus_without(&manager->runtime.pool->given_cpus, &manager->cpus.allowed);
+    if (CPU_COUNT(&missing) == 0)
+        return TCT_OK;
+    char allowed[128];
+    cpus_format(&manager->cpus.allowed, allowed, sizeof allowed);
+    return FAIL(error, TCT_HOST_REFUSED,
+                "the pool's CPU %d is offline or outside this process's cpuset; the allowed CPUs are %s",
+                cpus_next(&missing, 0), allowed);
+}
+
 enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
 {
     if (manager_is_virtual(manager))
         return TCT_OK;
-    enum tct_status status = hold_cpu_latency(manager, error);
+    enum tct_status status = check_pool_cpus(manager, error);
+    if (status == TCT_OK)
+        status = hold_cpu_latency(manager, error);
     if (status != TCT_OK)
         return status;
 
@@ -249,9 +279,12 @@ enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
     hal_prefault_program();
     record(manager, run_setting(manager, RUN_MEMORY_LOCK), "");
     record_lock(manager, whole ? MEMORY_PROCESS_LOCKED : MEMORY_OWN_LOCKED);
-    status = host_lock_region(manager, NULL, manager->region, error);
-    if (status == TCT_OK)
-        status = host_lock_region(manager, NULL, telemetry_region(&manager->runtime.telemetry.run->head), error);
+    struct tct_runtime *runtime = &manager->runtime;
+    const struct hal_region regions[] = {manager->region, telemetry_region(&runtime->telemetry.run->head),
+                                         runtime->pool->region, telemetry_region(&runtime->pool->record->head)};
+    status = lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+    for (size_t i = 0; i < runtime->backends->low_latency_count && status == TCT_OK; i++)
+        status = host_lock_low_latency(manager, runtime->backends->low_latency[i], error);
     return status;
 }
 

@@ -4,6 +4,7 @@
 #define CYCLE_MANAGER_HOST_H
 
 #include "cycle/manager/manager.h"
+#include "runtime/backends/low_latency.h"
 
 /* Set up the sources of those events. */
 void host_watch_run(struct manager *manager);
@@ -23,5 +24,6 @@ void host_release(struct manager *manager);
 enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycle, struct hal_region region,
                                  struct tct_error *error);
+enum tct_status host_lock_low_latency(struct manager *manager, struct low_latency *executor, struct tct_error *error);
 
 #endif

@@ -1,5 +1,5 @@
-/* Starting and stopping. A start goes: threads, memory, hooks, epoch, gates. A stop goes: intakes and gates, loops,
- * backlogs, counts, hooks. A failed start is undone by that same stop. */
+/* Starting and stopping. A start goes: loop threads, memory, other executors, hooks, epoch, gates. A stop goes: intakes
+ * and gates, loops, counts, hooks, backlogs, other executors. A failed start is undone by that same stop. */
 #include "cycle/manager/lifecycle.h"
 
 #include "cycle/manager/hooks.h"
@@ -7,7 +7,10 @@
 #include "cycle/manager/loop.h"
 #include "cycle/manager/sim.h"
 #include "cycle/tick.h"
+#include "runtime/backends/backends.h"
 #include "runtime/core/error.h"
+#include "runtime/core/text.h"
+#include "runtime/pool/pool.h"
 
 #include <tactus/runtime.h>
 #include <tactus/units.h>
@@ -67,24 +70,26 @@ static void settle(struct manager *manager, struct cycles cycles, bool ends_run)
             tick_account(cycles.at[i], manager->stopped_ns, true);
 }
 
-/* Can be repeated: each call takes every cycle as far as it will go. */
-static enum tct_status bring_to_rest(struct manager *manager, struct cycles cycles, bool ends_run,
-                                     struct tct_error *error)
+/* Can be repeated: each call takes every cycle as far as it will go, and appends the others to `stuck`. */
+static void bring_to_rest(struct manager *manager, struct cycles cycles, bool ends_run, char *stuck, size_t size)
 {
     await_loops(manager, cycles);
     settle(manager, cycles, ends_run);
     hooks_stop_halted(manager);
 
-    char stuck[400] = "";
     int64_t until_ns = hal_now() + manager->runtime.patience_ns;
     for (size_t i = 0; i < cycles.count; i++) {
         struct tct_cycle *cycle = cycles.at[i];
         if (cycle->phase == PHASE_LEFT && loop_reap(cycle, until_ns))
             cycle->phase = PHASE_AT_REST;
         if (cycle->phase != PHASE_AT_REST)
-            loop_describe_stuck(cycle, stuck, sizeof stuck);
+            loop_describe_stuck(cycle, stuck, size);
     }
     manager->agenda.stale = true;
+}
+
+static enum tct_status fail_if_stuck(const struct manager *manager, const char *stuck, struct tct_error *error)
+{
     if (!*stuck)
         return TCT_OK;
     return FAIL(error, TCT_STUCK, "%s; the stop gave up after stop_timeout (%s) and left its memory alone", stuck,
@@ -119,8 +124,15 @@ static enum tct_status stop(struct manager *manager, struct tct_error *error)
         manager->stopped_ns = min_i64(atomic_load(&manager->run.stop_ns), clock_now(&manager->runtime.clock));
         manager->stopped_ns = min_i64(manager->stopped_ns, atomic_load(&manager->run.end_ns));
     }
-    manager->stop_result.status = bring_to_rest(manager, all_of(manager), was_running, &manager->stop_result);
+    struct telemetry *telemetry = &manager->runtime.telemetry;
+    char stuck[sizeof telemetry->run->stuck] = "";
+    bring_to_rest(manager, all_of(manager), was_running, stuck, sizeof stuck);
+    backends_stop(&manager->runtime, stuck, sizeof stuck);
     host_release(manager);
+    manager->stop_result.status = fail_if_stuck(manager, stuck, &manager->stop_result);
+    pthread_mutex_lock(&telemetry->lock);
+    text_copy(telemetry->run->stuck, sizeof stuck, stuck);
+    pthread_mutex_unlock(&telemetry->lock);
     if (was_running) {
         service_release_held(&manager->runtime.service);
         record_run(manager, false);
@@ -148,9 +160,10 @@ static void finish_run(struct manager *manager)
     stop(manager, NULL);
 }
 
-int64_t lifecycle_duty(void *runtime)
+int64_t lifecycle_duty(struct tct_runtime *runtime)
 {
     struct manager *manager = manager_of(runtime);
+    int64_t wanted_ns = pool_tend(runtime->pool);
     if (is_over(manager)) {
         /* Whoever has the lock may be waiting for a stuck task, and cleanups and events must go on meanwhile. */
         if (!manager_try_lock(manager))
@@ -159,7 +172,7 @@ int64_t lifecycle_duty(void *runtime)
             finish_run(manager);
         manager_unlock(manager);
     }
-    return manager_is_running(manager) ? atomic_load(&manager->run.end_ns) : TCT_FOREVER;
+    return manager_is_running(manager) ? min_i64(wanted_ns, atomic_load(&manager->run.end_ns)) : wanted_ns;
 }
 
 static int64_t first_release_from_now(const struct manager *manager, struct cycles cycles)
@@ -194,18 +207,13 @@ static enum tct_status make_ready(struct manager *manager, struct cycles cycles,
         status = host_acquire(manager, error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
         status = host_lock_cycle(manager, cycles.at[i], error);
+    if (status == TCT_OK && !manager_is_running(manager))
+        status = backends_start(&manager->runtime, error);
+    for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
+        queue_open(&cycles.at[i]->inbox.queue); /* so that a start hook can send a first command */
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
         status = hooks_start_cycle(manager, cycles.at[i], error);
     return status;
-}
-
-/* Every inbox before any gate, since a first tick may dispatch to another cycle. */
-static void open_all(struct cycles cycles, int64_t from_ns)
-{
-    for (size_t i = 0; i < cycles.count; i++)
-        queue_open(&cycles.at[i]->inbox.queue);
-    for (size_t i = 0; i < cycles.count; i++)
-        loop_open(cycles.at[i], from_ns);
 }
 
 static enum tct_status start(struct manager *manager, int64_t duration_ns, struct tct_error *error)
@@ -226,7 +234,8 @@ static enum tct_status start(struct manager *manager, int64_t duration_ns, struc
     }
     manager->run.epoch_ns = choose_epoch(manager);
     atomic_store(&manager->run.end_ns, time_after(manager->run.epoch_ns, duration_ns));
-    open_all(all_of(manager), manager->run.epoch_ns);
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        loop_open(manager->cycles[i], manager->run.epoch_ns);
     record_run(manager, true);
     return TCT_OK;
 }
@@ -236,7 +245,7 @@ enum tct_status lifecycle_join(struct manager *manager, struct tct_cycle *cycle,
     const struct cycles one = {&cycle, 1};
     enum tct_status status = make_ready(manager, one, error);
     if (status == TCT_OK)
-        open_all(one, first_release_from_now(manager, one));
+        loop_open(cycle, first_release_from_now(manager, one));
     else
         lifecycle_stop_cycle(manager, cycle, NULL);
     return status;
@@ -244,7 +253,9 @@ enum tct_status lifecycle_join(struct manager *manager, struct tct_cycle *cycle,
 
 enum tct_status lifecycle_stop_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
-    return bring_to_rest(manager, (struct cycles){&cycle, 1}, false, error);
+    char stuck[256] = "";
+    bring_to_rest(manager, (struct cycles){&cycle, 1}, false, stuck, sizeof stuck);
+    return fail_if_stuck(manager, stuck, error);
 }
 
 enum tct_status tct_start_for(struct tct_runtime *runtime, int64_t duration_ns, struct tct_error *error)

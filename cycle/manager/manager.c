@@ -6,9 +6,11 @@
 #include "cycle/manager/lifecycle.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/validate.h"
+#include "runtime/backends/backends.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/text.h"
+#include "runtime/work/router.h"
 
 #include <tactus/runtime.h>
 #include <tactus/sim.h>
@@ -27,6 +29,10 @@ static enum tct_status check_context(struct tct_runtime *runtime, const char *fu
         return FAIL(error, TCT_INVALID, "%s needs a runtime", function);
     if (atomic_load_explicit(&manager_of(runtime)->holder, memory_order_relaxed) == this_thread())
         return FAIL(error, TCT_BUSY, "%s cannot be called from a start or stop hook", function);
+    if (context_serving == runtime)
+        return FAIL(error, TCT_BUSY,
+                    "%s cannot be called from a thread or task that a stop waits for; those can use tct_request_stop",
+                    function);
     return context_may_block(function, error);
 }
 
@@ -88,11 +94,15 @@ enum tct_status manager_append(struct manager *manager, const struct tct_cycle_c
     const struct tct_cycle_config effective = cycle_with_defaults(config);
     struct tct_cycle *cycle = NULL;
     enum tct_status status = cycle_create(&manager->runtime, &manager->run, &effective, &cycle, error);
-    if (status == TCT_OK) {
-        host_watch_cycle(cycle);
-        manager->cycles[manager->cycle_count++] = cycle;
+    if (status != TCT_OK)
+        return status;
+    host_watch_cycle(cycle);
+    if (!registry_add(&manager->runtime.registry, &cycle->executor)) {
+        cycle_destroy(cycle);
+        return FAIL(error, TCT_BAD_TABLE, "there is an executor \"%s\" already", config->name);
     }
-    return status;
+    manager->cycles[manager->cycle_count++] = cycle;
+    return TCT_OK;
 }
 
 void manager_unlist(struct manager *manager, const struct tct_cycle *cycle)
@@ -120,13 +130,15 @@ void manager_place(struct manager *manager)
     }
     manager->spare_cpus = placement_spare_cpus(placements, manager->cycle_count, &manager->cpus);
     service_move(&manager->runtime.service, &manager->spare_cpus);
+    const cpu_set_t loop_cpus = placement_loop_cpus(placements, manager->cycle_count);
+    backends_move(&manager->runtime, &manager->spare_cpus, &loop_cpus);
     manager->agenda.stale = true;
     manager_record_footprint(manager);
 }
 
 size_t manager_footprint(const struct manager *manager)
 {
-    size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN);
+    size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN) + backends_footprint(&manager->runtime);
     for (size_t i = 0; i < manager->cycle_count; i++)
         bytes += cycle_footprint(&manager->cycles[i]->config);
     return bytes;
@@ -154,6 +166,7 @@ static void destroy(struct manager *manager)
     service_end(&manager->runtime.service); /* first, since its rounds look at all the rest */
     for (size_t i = 0; i < manager->cycle_count; i++)
         cycle_destroy(manager->cycles[i]);
+    backends_destroy(&manager->runtime);
     runtime_destroy(&manager->runtime);
     pthread_mutex_destroy(&manager->lock);
     pthread_mutex_destroy(&manager->edit_lock);
@@ -173,10 +186,15 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
         .is_virtual = is_virtual,
         .drop_capabilities = table->drop_capabilities,
         .patience_ns = table->stop_timeout_ns,
-        .service_cpus = &manager->exit_cpus,
         .duty = lifecycle_duty,
     };
     enum tct_status status = runtime_init(&manager->runtime, &options, error);
+    if (status == TCT_OK)
+        status = backends_create(&manager->runtime, &table->pool, error);
+    for (size_t i = 0; i < table->low_latency_count && status == TCT_OK; i++) {
+        const struct tct_low_latency_config effective = low_latency_with_defaults(&table->low_latency[i]);
+        status = backends_add_low_latency(&manager->runtime, &effective, error);
+    }
     for (size_t i = 0; i < table->cycle_count && status == TCT_OK; i++)
         status = manager_append(manager, &table->cycles[i], error);
     if (status != TCT_OK)
@@ -184,9 +202,8 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
 
     host_watch_run(manager);
     manager_place(manager);
-    for (size_t i = 0; i < manager->cycle_count; i++)
-        registry_add(&manager->runtime.registry, &manager->cycles[i]->executor);
-    return TCT_OK;
+    failure = service_start(&manager->runtime.service, &manager->spare_cpus);
+    return failure ? FAIL_OS(error, failure, "cannot start the service thread") : TCT_OK;
 }
 
 enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
@@ -212,6 +229,8 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     manager->table = effective;
     manager->table.name = NULL;
     manager->table.cycles = NULL;
+    manager->table.low_latency = NULL;
+    manager->table.pool.cpus = NULL;
     manager->pid = getpid();
     pthread_mutex_init(&manager->edit_lock, NULL);
     pthread_mutex_init(&manager->lock, NULL);
@@ -271,7 +290,7 @@ void tct_close(struct tct_runtime *runtime)
     caller_detach_from(runtime);
     enum tct_status status = manager_may_wait(runtime, __func__, NULL);
     if (status != TCT_OK) {
-        event_raise(&runtime->rejections, &(struct occurrence){.status = TCT_WOULD_BLOCK, .task = __func__});
+        router_reject_call(runtime, __func__);
         tct_request_stop(runtime);
     } else if (wind_up(manager)) {
         destroy(manager);

@@ -22,7 +22,7 @@ struct manager {
 
     /* Fixed. */
     struct hal_region region;
-    struct tct_table table; /* with defaults, and without its name and cycles */
+    struct tct_table table; /* with defaults, and without what it pointed to */
     struct hal_cpus cpus;
     cpu_set_t exit_cpus; /* where a loop's thread goes to end */
     pid_t pid;
@@ -75,11 +75,11 @@ enum tct_status manager_may_wait(struct tct_runtime *runtime, const char *functi
 
 /* The rest needs the lock. */
 
-/* Takes a valid configuration into the list. It is not yet placed or registered. */
+/* Takes a valid configuration into the list and the registry. It is not yet placed. */
 enum tct_status manager_append(struct manager *manager, const struct tct_cycle_config *config, struct tct_error *error);
 void manager_unlist(struct manager *manager, const struct tct_cycle *cycle);
 
-/* Gives priorities to all cycles and CPUs to those without a thread, and moves the service thread out of their way. */
+/* Gives priorities to all cycles and CPUs to those without a thread, and moves other threads out of their way. */
 void manager_place(struct manager *manager);
 
 /* The memory that the runtime keeps locked for itself. */

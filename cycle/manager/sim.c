@@ -4,6 +4,7 @@
 
 #include "cycle/manager/caller.h"
 #include "cycle/tick.h"
+#include "runtime/backends/backends.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 
@@ -60,15 +61,30 @@ static int64_t run_end(const struct manager *manager)
     return min_i64(atomic_load_explicit(&manager->run.end_ns, memory_order_relaxed), HORIZON_NS);
 }
 
-/* The cycle whose tick comes next, if that is before `until_ns`. Callbacks run first, and may change anything. */
+/* All that happens between ticks. It may change anything. */
+static void do_background(struct tct_runtime *runtime, int64_t now_ns)
+{
+    if (atomic_load_explicit(&runtime->has_virtual_work, memory_order_relaxed) ||
+        backends_next_due_ns(runtime) <= now_ns)
+        backends_step(runtime);
+    service_step(&runtime->service);
+}
+
+/* The cycle whose tick comes next, if that is before `until_ns`. Timers that come due on the way there fire. */
 static struct tct_cycle *next_due(struct manager *manager, int64_t until_ns)
 {
-    service_step(&manager->runtime.service);
     struct agenda *agenda = &manager->agenda;
-    if (agenda->stale)
-        rebuild(manager);
-    bool due = agenda->count > 0 && agenda->heap[0]->next.at_ns < min_i64(until_ns, run_end(manager));
-    return due ? agenda->heap[0] : NULL;
+    for (;;) {
+        do_background(&manager->runtime, agenda->now_ns);
+        if (agenda->stale)
+            rebuild(manager);
+        int64_t limit_ns = min_i64(until_ns, run_end(manager));
+        int64_t tick_ns = agenda->count > 0 ? agenda->heap[0]->next.at_ns : TCT_FOREVER;
+        int64_t timer_ns = backends_next_due_ns(&manager->runtime);
+        if (timer_ns >= min_i64(limit_ns, tick_ns))
+            return tick_ns < limit_ns ? agenda->heap[0] : NULL;
+        move_to(manager, timer_ns);
+    }
 }
 
 static void back_to_common_time(struct manager *manager)

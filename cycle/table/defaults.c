@@ -10,6 +10,11 @@ enum {
     DEFAULT_PER_TICK = 64,
     DEFAULT_ARGS_BYTES = 64,
     DEFAULT_STOP_TIMEOUT_NS = 2 * TCT_S,
+    DEFAULT_POOL_THREADS = 4,
+    DEFAULT_POOL_CAPACITY = 4096,
+    DEFAULT_POOL_STACK_BYTES = 2 * 1024 * 1024,
+    DEFAULT_LOW_LATENCY_CAPACITY = 1024,
+    DEFAULT_LOW_LATENCY_SPIN_NS = 50 * TCT_US,
 };
 
 static void fill(int64_t *field, int64_t value)
@@ -39,6 +44,24 @@ struct tct_table table_with_defaults(const struct tct_table *table)
     struct tct_table effective = *table;
     effective.name = table->name ? table->name : "tactus";
     fill(&effective.stop_timeout_ns, DEFAULT_STOP_TIMEOUT_NS);
+
+    struct tct_pool_config *pool = &effective.pool;
+    fill(&pool->threads.min, 1);
+    fill(&pool->threads.max, pool->threads.min > DEFAULT_POOL_THREADS ? pool->threads.min : DEFAULT_POOL_THREADS);
+    fill(&pool->capacity, DEFAULT_POOL_CAPACITY);
+    fill_optional(&pool->args_bytes, DEFAULT_ARGS_BYTES);
+    fill_optional(&pool->result_bytes, DEFAULT_ARGS_BYTES);
+    fill(&pool->stack_bytes, DEFAULT_POOL_STACK_BYTES);
+    return effective;
+}
+
+struct tct_low_latency_config low_latency_with_defaults(const struct tct_low_latency_config *executor)
+{
+    struct tct_low_latency_config effective = *executor;
+    fill(&effective.capacity, DEFAULT_LOW_LATENCY_CAPACITY);
+    fill_optional(&effective.args_bytes, DEFAULT_ARGS_BYTES);
+    fill_optional(&effective.spin_ns, DEFAULT_LOW_LATENCY_SPIN_NS);
+    effective.cpu.given = optional_is_set(executor->cpu);
     return effective;
 }
 

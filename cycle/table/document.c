@@ -83,10 +83,13 @@ static enum tct_status refuse_syntax(const struct source *source, const yaml_par
         return FAIL_AT(source->error, source->path, parser->problem_mark,
                        "%s; line %zu has a no-break space, which YAML does not take for a space", parser->problem,
                        mark_at(source, (size_t)(lookalike - source->bytes)).line + 1);
+    const char *advice = strstr(parser->problem, "mapping values") || strstr(parser->problem, "expected ':'")
+                             ? "; check the indentation, and that each colon has a space after it"
+                             : "";
     if (!parser->context)
-        return FAIL_AT(source->error, source->path, parser->problem_mark, "%s", parser->problem);
-    return FAIL_AT(source->error, source->path, parser->problem_mark, "%s (line %zu): %s", parser->context,
-                   parser->context_mark.line + 1, parser->problem);
+        return FAIL_AT(source->error, source->path, parser->problem_mark, "%s%s", parser->problem, advice);
+    return FAIL_AT(source->error, source->path, parser->problem_mark, "%s (line %zu): %s%s", parser->context,
+                   parser->context_mark.line + 1, parser->problem, advice);
 }
 
 struct tally {

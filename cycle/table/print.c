@@ -26,8 +26,8 @@ static json_t *value_json(const struct key *key, const void *object, bool spelle
 {
     if (key->type == KEY_VERSION)
         return json_integer(TABLE_VERSION);
-    if (key->type == KEY_NAME)
-        return json_string(*(const char *const *)key_field(key, object));
+    if (key->type == KEY_NAME || key->type == KEY_CPUS)
+        return json_pack("s?", *(const char *const *)key_field(key, object));
     if (key->type == KEY_SECTION)
         return section_json(key->section, key_field(key, object), spelled);
     if (key->type == KEY_LIST)
@@ -65,7 +65,7 @@ static int add_scalar(yaml_document_t *document, const char *text)
                                     reads_as_null ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
 }
 
-/* Gives the new node, or 0. A mapping with no list in it goes on one line. */
+/* Gives the new node, or 0. A mapping with nothing nested in it goes on one line. */
 static int add_node(yaml_document_t *document, json_t *value)
 {
     const char *name;
@@ -82,7 +82,7 @@ static int add_node(yaml_document_t *document, json_t *value)
     if (json_is_object(value)) {
         bool flat = true;
         json_object_foreach(value, name, member)
-            flat &= !json_is_array(member);
+            flat &= !json_is_array(member) && !json_is_object(member);
         int map = yaml_document_add_mapping(document, NULL, flat ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE);
         json_object_foreach(value, name, member) {
             int key = map ? add_scalar(document, name) : 0;
@@ -120,6 +120,7 @@ static enum tct_status write_yaml(json_t *values, FILE *out)
 struct effective {
     struct tct_cycle_config cycles[TCT_MAX_CYCLES];
     struct placement placements[TCT_MAX_CYCLES];
+    struct tct_low_latency_config low_latency[TCT_MAX_LOW_LATENCY];
     struct tct_task_config tasks[];
 };
 
@@ -149,6 +150,9 @@ static json_t *effective_json(const struct tct_table *table, const struct hal_cp
 
     struct tct_table whole = table_with_defaults(table);
     whole.cycles = effective->cycles;
+    whole.low_latency = effective->low_latency;
+    for (size_t i = 0; i < table->low_latency_count; i++)
+        effective->low_latency[i] = low_latency_with_defaults(&table->low_latency[i]);
     json_t *values = section_json(&table_section, &whole, spelled);
     free(effective);
     return values;

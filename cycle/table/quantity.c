@@ -185,6 +185,8 @@ enum tct_status quantity_parse(enum quantity quantity, const char *text, int64_t
     const struct unit *unit = find_unit(quantity, rest);
     if (unit)
         return scale(quantity, text, number, unit, value, error);
+    if (!*rest && number.digits == 0) /* the same in every unit */
+        return scale(quantity, text, number, kinds[quantity].units, value, error);
     if (!*rest)
         return FAIL(error, TCT_INVALID, "\"%s\": %s needs a unit; %s", text, kinds[quantity].noun,
                     kinds[quantity].advice);

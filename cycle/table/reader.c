@@ -3,6 +3,7 @@
 #include "cycle/table/document.h"
 #include "cycle/table/schema.h"
 #include "cycle/table/validate.h"
+#include "hal/cpus.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/text.h"
@@ -119,10 +120,24 @@ static enum tct_status refuse_word(struct reader *reader, const struct key *key,
     return REFUSE(reader, node, "%s: \"%s\" is not one of %s", key->name, text_of(node), choices);
 }
 
+static const char *advice_on(const struct key *key, const char *text)
+{
+    int64_t value;
+    if (key->words)
+        return key_word(key, TCT_SPIN_OFF) ? "; it also takes auto or off" : "; it also takes off";
+    if (word_matches(text, "auto") || word_matches(text, "default"))
+        return "; leave the key out for its default";
+    if (key->quantity == QUANTITY_DURATION && quantity_parse(QUANTITY_RATE, text, &value, NULL) == TCT_OK && value != 0)
+        return "; a frequency goes under \"rate\"";
+    if (key->quantity == QUANTITY_RATE && quantity_parse(QUANTITY_DURATION, text, &value, NULL) == TCT_OK && value != 0)
+        return "; a duration goes under \"period\"";
+    return "";
+}
+
 static enum tct_status read_scalar(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     const char *text = text_of(node);
-    if (key->type == KEY_NAME)
+    if (key->type == KEY_NAME || key->type == KEY_CPUS)
         return store_text(reader, (void *)((char *)object + key->offset), text);
 
     for (const struct word *word = key->words; word && word->text; word++) {
@@ -137,7 +152,7 @@ static enum tct_status read_scalar(struct reader *reader, const struct key *key,
     int64_t value;
     struct tct_error cause;
     if (quantity_parse(key->quantity, text, &value, &cause) != TCT_OK || key_check_range(key, value, &cause) != TCT_OK)
-        return REFUSE(reader, node, "%s: %s", key->name, cause.message);
+        return REFUSE(reader, node, "%s: %s%s", key->name, cause.message, advice_on(key, text));
     key_set(key, object, value != 0 ? value : key->zero);
     return TCT_OK;
 }
@@ -165,6 +180,20 @@ static enum tct_status read_list(struct reader *reader, const struct key *key, c
     return status;
 }
 
+/* `cpus: [0, 2-3]` as "0,2-3". An item that is not plain text leaves a gap, which the validator refuses. */
+static enum tct_status read_cpu_list(struct reader *reader, const struct key *key, const yaml_node_t *node,
+                                     void *object)
+{
+    char list[4096] = "";
+    const yaml_node_item_t *first = node->data.sequence.items.start;
+    if (node->data.sequence.items.top - first > HAL_MAX_CPUS / 2)
+        return REFUSE(reader, node, "%s has too many items; write ranges such as 0-63", key->name);
+    for (const yaml_node_item_t *item = first; item < node->data.sequence.items.top; item++)
+        text_append(list, sizeof list, "%s%.16s", item > first ? "," : "",
+                    *text_of(node_at(reader, *item)) ? text_of(node_at(reader, *item)) : "?");
+    return store_text(reader, (void *)((char *)object + key->offset), list);
+}
+
 static enum tct_status read_value(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     if (key->type == KEY_VERSION)
@@ -176,6 +205,8 @@ static enum tct_status read_value(struct reader *reader, const struct key *key, 
         return is_null(node) ? TCT_OK : read_list(reader, key, node, object);
     if (key->type == KEY_SECTION)
         return is_null(node) ? TCT_OK : read_object(reader, key->section, node, (char *)object + key->offset);
+    if (key->type == KEY_CPUS && node->type == YAML_SEQUENCE_NODE)
+        return read_cpu_list(reader, key, node, object);
     if (node->type != YAML_SCALAR_NODE)
         return REFUSE(reader, node, "%s takes a single value", key->name);
     if (is_null(node))
@@ -191,6 +222,9 @@ static enum tct_status refuse_key(struct reader *reader, const struct section *s
     /* Between braces, "budget: 0,5ms" is "budget: 0" and a key "5ms". */
     if (*text >= '0' && *text <= '9')
         return REFUSE(reader, name, "unknown key \"%s\"; if it follows a decimal comma, write a point instead", text);
+    if (strstr(text, "\u00a0"))
+        return REFUSE(reader, name, "unknown key \"%s\"; it has a no-break space, which YAML does not take for a space",
+                      text);
     if (strchr(text, ':'))
         return REFUSE(reader, name, "unknown key \"%s\"; YAML needs a space after the colon", text);
     char explanation[sizeof reader->error->message];

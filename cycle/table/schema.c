@@ -5,6 +5,7 @@
 #include "runtime/core/error.h"
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
+#include "runtime/pool/pool.h"
 #include "runtime/work/queue.h"
 
 #include <assert.h>
@@ -17,6 +18,9 @@
 #define TABLE(field) offsetof(struct tct_table, field)
 #define CYCLE(field) offsetof(struct tct_cycle_config, field)
 #define QUEUE(field) offsetof(struct tct_queue_config, field)
+#define POOL(field) offsetof(struct tct_pool_config, field)
+#define THREADS(field) offsetof(struct tct_pool_threads, field)
+#define LOW_LATENCY(field) offsetof(struct tct_low_latency_config, field)
 #define TASK(field) offsetof(struct tct_task_config, field)
 
 #define COUNT(least, most) .quantity = QUANTITY_COUNT, .min = (least), .max = (most)
@@ -32,6 +36,8 @@ static const struct word overrun_words[] = {
     {"skip", TCT_OVERRUN_SKIP}, {"catch-up", TCT_OVERRUN_CATCH_UP}, {"rebase", TCT_OVERRUN_REBASE}, {0}};
 /* A YAML 1.1 tool that loads and saves a table turns `off` into `false`. */
 static const struct word spin_words[] = {{"auto", TCT_SPIN_AUTO}, {"off", TCT_SPIN_OFF}, {"false", TCT_SPIN_OFF}, {0}};
+
+static const struct word no_spin_words[] = {{"off", 0}, {"false", 0}, {0}};
 
 static const struct key task_keys[] = {
     {"name", KEY_NAME, .offset = TASK(name)},
@@ -71,6 +77,38 @@ static const struct key cycle_keys[] = {
 const struct section cycle_section = {"cycle", "under a cycle", sizeof(struct tct_cycle_config), cycle_keys,
                                       COUNT_OF(cycle_keys)};
 
+static const struct key threads_keys[] = {
+    {"min", KEY_NUMBER, THREADS(min), COUNT(1, TCT_MAX_POOL_THREADS)},
+    {"max", KEY_NUMBER, THREADS(max), COUNT(1, TCT_MAX_POOL_THREADS)},
+};
+static const struct section threads_section = {"range of threads", "under the pool's threads",
+                                               sizeof(struct tct_pool_threads), threads_keys, COUNT_OF(threads_keys)};
+
+static const struct word on_stop_words[] = {{"drain", TCT_ON_STOP_DRAIN}, {"cancel", TCT_ON_STOP_CANCEL}, {0}};
+static const struct key pool_keys[] = {
+    {"threads", KEY_SECTION, POOL(threads), .section = &threads_section},
+    {"capacity", KEY_NUMBER, POOL(capacity), COUNT(1, POOL_MAX_CAPACITY)},
+    {"args", KEY_OPTIONAL, POOL(args_bytes), SIZE(0, 64 * KIB)},
+    {"result", KEY_OPTIONAL, POOL(result_bytes), SIZE(0, 64 * KIB)},
+    {"cpus", KEY_CPUS, .offset = POOL(cpus)},
+    {"stack", KEY_NUMBER, POOL(stack_bytes), SIZE(128 * KIB, GIB)},
+    {"queue_timeout", KEY_NUMBER, POOL(queue_timeout_ns), DURATION(1, HOUR)},
+    {"on_stop", KEY_CHOICE, POOL(on_stop), .words = on_stop_words},
+};
+static const struct section pool_section = {"pool", "under the pool", sizeof(struct tct_pool_config), pool_keys,
+                                            COUNT_OF(pool_keys)};
+
+static const struct key low_latency_keys[] = {
+    {"name", KEY_NAME, .offset = LOW_LATENCY(name)},
+    {"capacity", KEY_NUMBER, LOW_LATENCY(capacity), COUNT(1, QUEUE_MAX_CAPACITY)},
+    {"args", KEY_OPTIONAL, LOW_LATENCY(args_bytes), SIZE(0, 64 * KIB)},
+    {"cpu", KEY_OPTIONAL, LOW_LATENCY(cpu), COUNT(0, HAL_MAX_CPUS - 1)},
+    {"spin", KEY_OPTIONAL, LOW_LATENCY(spin_ns), DURATION(0, HOUR), .words = no_spin_words},
+};
+const struct section low_latency_section = {"low-latency executor", "under a low-latency executor",
+                                            sizeof(struct tct_low_latency_config), low_latency_keys,
+                                            COUNT_OF(low_latency_keys)};
+
 static const struct key table_keys[] = {
     {"tactus", .type = KEY_VERSION},
     {"name", KEY_NAME, .offset = TABLE(name)},
@@ -78,12 +116,16 @@ static const struct key table_keys[] = {
     {"cpu_latency", KEY_OPTIONAL, TABLE(cpu_latency_ns), DURATION(0, TCT_S)},
     {"drop_capabilities", KEY_FLAG, TABLE(drop_capabilities), .words = flag_words},
     {"stop_timeout", KEY_NUMBER, TABLE(stop_timeout_ns), DURATION(10 * TCT_MS, HOUR)},
+    {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},
+    {"low_latency", KEY_LIST, TABLE(low_latency), .max = TCT_MAX_LOW_LATENCY, .section = &low_latency_section,
+     TABLE(low_latency_count)},
     {"cycles", KEY_LIST, TABLE(cycles), .max = TCT_MAX_CYCLES, .section = &cycle_section, TABLE(cycle_count)},
 };
 const struct section table_section = {"table", "at the top level", sizeof(struct tct_table), table_keys,
                                       COUNT_OF(table_keys)};
 
-static const struct section *const sections[] = {&cycle_section, &task_section, &queue_section, &table_section, NULL};
+static const struct section *const sections[] = {
+    &cycle_section, &task_section, &queue_section, &table_section, &pool_section, &threads_section, NULL};
 
 static_assert(COUNT_OF(cycle_keys) <= SECTION_MAX_KEYS, "the reader keeps a fixed array of the keys it has seen");
 static_assert(sizeof(enum tct_overrun) == sizeof(int), "choices are accessed as int");

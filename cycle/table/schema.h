@@ -13,6 +13,7 @@ enum {
 enum key_type {
     KEY_VERSION,  /* has no field */
     KEY_NAME,     /* const char * */
+    KEY_CPUS,     /* const char *, a list such as "0,2-3" */
     KEY_NUMBER,   /* int64_t */
     KEY_OPTIONAL, /* struct tct_optional */
     KEY_CHOICE,   /* an enum */
@@ -53,7 +54,7 @@ enum {
     SECTION_MAX_KEYS = 32
 };
 
-extern const struct section table_section, cycle_section, task_section;
+extern const struct section table_section, cycle_section, task_section, low_latency_section;
 
 const struct key *section_find(const struct section *section, const char *name);
 

@@ -4,8 +4,10 @@
 #include "cycle/cycle.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/schema.h"
+#include "runtime/backends/low_latency.h"
 #include "runtime/core/error.h"
 #include "runtime/core/text.h"
+#include "runtime/pool/pool.h"
 
 #include <string.h>
 
@@ -24,18 +26,19 @@ static enum tct_status check_name(const struct section *section, const char *con
     bool is_table = section == &table_section;
     if (!name)
         return is_table ? TCT_OK : COMPLAIN(complaint, field, "a %s needs a name", section->noun);
-    size_t length = strnlen(name, TCT_NAME_SIZE);
-    if (length == 0 || length == TCT_NAME_SIZE)
-        return COMPLAIN(complaint, field, "a name takes 1 to %d bytes", TCT_NAME_SIZE - 1);
-    if (!text_is_printable(name))
-        return COMPLAIN(complaint, field, "the name \"%s\" has a control character or is not UTF-8", name);
-    if (name[0] == ' ' || name[length - 1] == ' ')
-        return COMPLAIN(complaint, field, "the name \"%s\" starts or ends with a space", name);
-    if (is_table && strchr(name, '/'))
-        return COMPLAIN(complaint, field, "the name \"%s\" cannot have a '/'", name);
-    if (!is_table && strchr(name, '.'))
-        return COMPLAIN(complaint, field, "the name \"%s\" cannot have a '.', which separates cycle from task", name);
-    return TCT_OK;
+    const char *objection = text_objection_to_name(name, is_table ? '/' : '.');
+    if (!is_table && section != &task_section && strcmp(name, "default") == 0)
+        objection = "is reserved for the pool";
+    return objection ? COMPLAIN(complaint, field, "the name \"%.64s\" %s", name, objection) : TCT_OK;
+}
+
+static enum tct_status check_cpus(const struct key *key, const void *object, struct complaint *complaint)
+{
+    const char *const *field = key_field(key, object);
+    cpu_set_t cpus;
+    if (!*field || (cpus_parse(*field, &cpus) && CPU_COUNT(&cpus) > 0))
+        return TCT_OK;
+    return COMPLAIN(complaint, field, "%s: \"%.64s\" is not a list of CPUs, such as 0,2-3", key->name, *field);
 }
 
 static enum tct_status check_list(const struct key *key, const void *object, struct complaint *complaint)
@@ -67,19 +70,31 @@ static enum tct_status check_fields(const struct section *section, const void *o
             status = check_fields(key->section, key_field(key, object), complaint);
         else if (key->type == KEY_LIST)
             status = check_list(key, object, complaint);
+        else if (key->type == KEY_CPUS)
+            status = check_cpus(key, object, complaint);
         else if (key->type != KEY_VERSION && key->type != KEY_NAME)
             status = check_value(key, object, complaint);
     }
     return status;
 }
 
+/* For a struct whose first field is its name. */
+static enum tct_status check_named(const struct section *section, const char *const *object,
+                                   struct complaint *complaint)
+{
+    if (check_name(section, object, complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
+    return check_fields(section, object, complaint) == TCT_OK ? TCT_OK : within(section, *object, complaint);
+}
+
 enum tct_status validate_task(const struct tct_task_config *task, struct complaint *complaint)
 {
-    if (check_name(&task_section, &task->name, complaint) != TCT_OK)
-        return TCT_BAD_TABLE;
-    if (check_fields(&task_section, task, complaint) != TCT_OK)
-        return within(&task_section, task->name, complaint);
-    return TCT_OK;
+    return check_named(&task_section, &task->name, complaint);
+}
+
+enum tct_status validate_low_latency(const struct tct_low_latency_config *executor, struct complaint *complaint)
+{
+    return check_named(&low_latency_section, &executor->name, complaint);
 }
 
 static enum tct_status check_within_period(const struct tct_cycle_config *cycle, const char *key, const int64_t *field,
@@ -129,23 +144,57 @@ static enum tct_status check_tasks(const struct tct_cycle_config *cycle, struct 
 
 enum tct_status validate_cycle(const struct tct_cycle_config *cycle, struct complaint *complaint)
 {
-    if (check_name(&cycle_section, &cycle->name, complaint) != TCT_OK)
+    if (check_named(&cycle_section, &cycle->name, complaint) != TCT_OK)
         return TCT_BAD_TABLE;
-    if (strcmp(cycle->name, "default") == 0)
-        return COMPLAIN(complaint, cycle, "the name \"default\" is reserved; give the cycle another");
-    if (check_fields(&cycle_section, cycle, complaint) != TCT_OK || check_timing(cycle, complaint) != TCT_OK ||
-        check_tasks(cycle, complaint) != TCT_OK)
+    if (check_timing(cycle, complaint) != TCT_OK || check_tasks(cycle, complaint) != TCT_OK)
         return within(&cycle_section, cycle->name, complaint);
     return TCT_OK;
 }
 
-enum tct_status validate_memory(size_t bytes, const char *cycle, struct tct_error *error)
+enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error *error)
 {
     if (bytes <= TABLE_MAX_MEMORY)
         return TCT_OK;
     return FAIL(error, TCT_BAD_TABLE,
-                "cycle \"%s\" brings the memory needed to %zuMiB; the limit is %zuMiB, so shrink stacks or queues",
-                cycle, bytes >> 20, TABLE_MAX_MEMORY >> 20);
+                "\"%s\" brings the memory needed to %zuMiB; the limit is %zuMiB, so shrink stacks or queues", name,
+                bytes >> 20, TABLE_MAX_MEMORY >> 20);
+}
+
+static bool is_name_taken(const struct tct_table *table, size_t earlier_executors, const char *name)
+{
+    for (size_t i = 0; i < table->cycle_count; i++)
+        if (strcmp(table->cycles[i].name, name) == 0)
+            return true;
+    for (size_t i = 0; i < earlier_executors; i++)
+        if (strcmp(table->low_latency[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* `bytes` is what the cycles need. */
+static enum tct_status check_other_executors(const struct tct_table *table, size_t bytes, struct complaint *complaint)
+{
+    const struct tct_pool_config pool = table_with_defaults(table).pool;
+    if (pool.threads.max < pool.threads.min)
+        return COMPLAIN(complaint, &table->pool.threads.max, "the pool's max is below its min");
+    bytes += pool_footprint(&pool);
+    complaint->field = &table->pool;
+    if (validate_memory(bytes + (size_t)(pool.threads.max * pool.stack_bytes), "pool", &complaint->error) != TCT_OK)
+        return TCT_BAD_TABLE;
+
+    for (size_t i = 0; i < table->low_latency_count; i++) {
+        const struct tct_low_latency_config *executor = &table->low_latency[i];
+        if (validate_low_latency(executor, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        if (is_name_taken(table, i, executor->name))
+            return COMPLAIN(complaint, executor, "two executors are named \"%s\"", executor->name);
+        const struct tct_low_latency_config effective = low_latency_with_defaults(executor);
+        bytes += low_latency_footprint(&effective);
+        complaint->field = executor;
+        if (validate_memory(bytes, executor->name, &complaint->error) != TCT_OK)
+            return TCT_BAD_TABLE;
+    }
+    return TCT_OK;
 }
 
 enum tct_status validate_table(const struct tct_table *table, struct complaint *complaint)
@@ -171,5 +220,5 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
         if (validate_memory(bytes, cycle->name, &complaint->error) != TCT_OK)
             return TCT_BAD_TABLE;
     }
-    return TCT_OK;
+    return check_other_executors(table, bytes, complaint);
 }

@@ -15,8 +15,9 @@ struct tct_dispatch_result {
     struct tct_routing_decision decision;
 };
 
-/* Needs TCT_INTENT_REALTIME_QUEUE and a cycle's name as `preferred_executor`. Never tries another executor.
- * See tct_thread_prepare about a thread's first call. rt-safe */
+/* Needs TCT_INTENT_REALTIME_QUEUE and a cycle's name as `preferred_executor`, or TCT_INTENT_LOW_LATENCY and a
+ * low-latency executor's. Never tries another executor. See tct_thread_prepare about a thread's first call.
+ * To a cycle it is rt-safe; to a low-latency executor, which may be parked, rt-wake */
 TCT_API struct tct_dispatch_result
 tct_dispatch_auto(struct tct_runtime *runtime, const struct tct_task_options *options, const struct tct_task *task);
 

@@ -11,7 +11,7 @@ enum tct_time {
     TCT_TIME_VIRTUAL, /* see sim.h */
 };
 
-/* Opens a table file on real time. With a NULL path the runtime starts out with no cycles. blocking */
+/* Opens a table file on real time. With a NULL path the runtime has only its pool. blocking */
 TCT_API enum tct_status tct_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error);
 
 /* Opens a table given as structs, which need not outlive the call. blocking */
@@ -37,18 +37,20 @@ TCT_API enum tct_status tct_start_for(struct tct_runtime *runtime, int64_t durat
  * without limit. On virtual time it steps the runtime meanwhile. blocking */
 TCT_API enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns, struct tct_error *error);
 
-/* Closes the queues, lets each tick in progress end, drops queued tasks, and runs the stop hooks and the cleanups.
- * A task that does not return in time is named with TCT_STUCK; its cycle's stop hooks wait for a later call.
- * Stopping a stopped runtime succeeds. blocking */
+/* Stops the cycles: each tick in progress ends, queued tasks are dropped and stop hooks run. Then timers, workers, the
+ * pool and the low-latency executors, in that order. What does not return in time is named with TCT_STUCK, and its
+ * hooks and cleanups wait for a later call. Stopping a stopped runtime succeeds. From the runtime's own pool, workers
+ * or executors, this and every other call that starts, stops or changes it gives TCT_BUSY. blocking */
 TCT_API enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error);
 
 /* Ends the current run from a task or a signal handler: no further tick starts, and the runtime's service thread
- * does the rest of tct_stop. rt-wake */
+ * does the rest of tct_stop. Before a tct_start has begun there is no run, and it does nothing. rt-wake */
 TCT_API void tct_request_stop(struct tct_runtime *runtime);
 
 /* Stops if need be, and frees the runtime. No other thread may be in a call on it, but for one that is attached to a
- * cycle. If a task is stuck the memory is left alone, and that cycle's stop hooks and cleanups never run. From a task,
- * hook, cleanup or event callback it only requests a stop and raises a rejection event. Takes NULL. blocking */
+ * cycle; the calling thread is detached first. If a task is stuck the memory is left alone, and that cycle's stop hooks
+ * and cleanups never run. From a task, hook, cleanup or event callback it only requests a stop and raises a rejection
+ * event. Takes NULL. blocking */
 TCT_API void tct_close(struct tct_runtime *runtime);
 
 /* The runtime's clock. rt-safe */

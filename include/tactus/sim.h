@@ -1,7 +1,8 @@
 /* Virtual time: the same table and tick code with no threads, privileges or sleeps, repeatable to the bit.
  *
  * The clock starts at 0 and moves only when one thread steps it: with tct_sim_advance, tct_wait or tct_cycle_wait.
- * Ticks run on that thread in order of release, then priority. Cleanups and event callbacks run there between ticks.
+ * Ticks run on that thread in order of release, then priority. Pool and low-latency tasks, timers, cleanups and
+ * event callbacks run there between ticks, and take no time.
  * While a thread steps it or is attached, others may dispatch, read and request a stop; other calls give TCT_BUSY.
  */
 #ifndef TACTUS_SIM_H

@@ -29,6 +29,24 @@ struct tct_queue_stats {
     } dropped;
 };
 
+/* accepted = completed + queued + running, in every snapshot. */
+struct tct_pool_stats {
+    uint64_t capacity;
+    uint64_t threads;
+    uint64_t accepted;
+    uint64_t queued; /* ready, or waiting for other tasks */
+    uint64_t running;
+    uint64_t completed; /* however they ended, so including the next three */
+    uint64_t failed;    /* returned nonzero, or waited for one that failed */
+    uint64_t cancelled;
+    uint64_t timed_out;
+    uint64_t timer_runs_skipped;
+    struct {
+        uint64_t full;
+        uint64_t not_running;
+    } refused;
+};
+
 /* Each counter's name here is also its key in reports. */
 #define TCT_CYCLE_COUNTERS(X)                                        \
     X(ticks)           /* slots that ran */                          \
@@ -70,6 +88,13 @@ TCT_API enum tct_status tct_cycle_stats_read(struct tct_runtime *runtime, const 
 /* The same for the task "cycle.task". rt-safe */
 TCT_API enum tct_status tct_task_stats_read(struct tct_runtime *runtime, const char *cycle_dot_task,
                                             struct tct_task_stats *stats);
+
+/* The same for the queue of a cycle or a low-latency executor. rt-safe */
+TCT_API enum tct_status tct_queue_stats_read(struct tct_runtime *runtime, const char *executor,
+                                             struct tct_queue_stats *stats);
+
+/* The counts may follow a future's settling by a moment. rt-safe */
+TCT_API enum tct_status tct_pool_stats_read(struct tct_runtime *runtime, struct tct_pool_stats *stats);
 
 /* Writes everything as one JSON document and flushes `out`. blocking */
 TCT_API enum tct_status tct_report_json(struct tct_runtime *runtime, FILE *out);

@@ -27,7 +27,11 @@ TCT_BEGIN_DECLS
     X(TCT_TASK_FAILED, "a task returned an error")                         \
     X(TCT_STUCK, "a task has not returned")                                \
     X(TCT_TIMED_OUT, "the wait timed out")                                 \
-    X(TCT_EMPTY, "there is nothing to read")
+    X(TCT_EMPTY, "there is nothing to read")                               \
+    X(TCT_PENDING, "the task has not finished yet")                        \
+    X(TCT_CANCELLED, "the task was cancelled")                             \
+    X(TCT_DEPENDENCY_FAILED, "a task that it waited for failed")           \
+    X(TCT_STALE, "the future, timer or worker is no longer there")
 
 enum tct_status {
 #define TCT_STATUS_ENUMERATOR(name, text) name,

@@ -12,6 +12,8 @@ TCT_BEGIN_DECLS
 enum {
     TCT_MAX_CYCLES = 256,
     TCT_MAX_TASKS = 256, /* in one cycle */
+    TCT_MAX_LOW_LATENCY = 64,
+    TCT_MAX_POOL_THREADS = 64,
 };
 
 /* A setting for which zero is a real choice. Write `.cpu = TCT_GIVEN(0)`. A nonzero value always counts as given. */
@@ -21,7 +23,7 @@ struct tct_optional {
 };
 
 /* clang-format off */
-#define TCT_GIVEN(value) {(value), true}
+#define TCT_GIVEN(value) {(int64_t)(value), true}
 /* clang-format on */
 
 enum tct_realtime {
@@ -79,6 +81,35 @@ struct tct_cycle_config {
     size_t task_count;
 };
 
+enum tct_on_stop {
+    TCT_ON_STOP_DRAIN,
+    TCT_ON_STOP_CANCEL,
+};
+
+struct tct_pool_threads {
+    int64_t min;
+    int64_t max;
+};
+
+struct tct_pool_config {
+    struct tct_pool_threads threads;
+    int64_t capacity;
+    struct tct_optional args_bytes;
+    struct tct_optional result_bytes;
+    const char *cpus; /* a list such as "0,2-3" */
+    int64_t stack_bytes;
+    int64_t queue_timeout_ns;
+    enum tct_on_stop on_stop;
+};
+
+struct tct_low_latency_config {
+    const char *name;
+    int64_t capacity;
+    struct tct_optional args_bytes;
+    struct tct_optional cpu;
+    struct tct_optional spin_ns;
+};
+
 struct tct_table {
     const char *name;
     enum tct_realtime realtime;
@@ -87,6 +118,9 @@ struct tct_table {
     int64_t stop_timeout_ns;
     const struct tct_cycle_config *cycles;
     size_t cycle_count;
+    struct tct_pool_config pool;
+    const struct tct_low_latency_config *low_latency;
+    size_t low_latency_count;
 };
 
 enum tct_format {

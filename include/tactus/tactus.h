@@ -7,7 +7,9 @@
 #include <tactus/dispatch.h>
 #include <tactus/events.h>
 #include <tactus/executor.h>
+#include <tactus/low_latency.h>
 #include <tactus/plugin.h>
+#include <tactus/pool.h>
 #include <tactus/runtime.h>
 #include <tactus/sim.h>
 #include <tactus/stats.h>
@@ -15,6 +17,8 @@
 #include <tactus/table.h>
 #include <tactus/task.h>
 #include <tactus/tick.h>
+#include <tactus/timer.h>
 #include <tactus/units.h>
+#include <tactus/worker.h>
 
 #endif

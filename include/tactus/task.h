@@ -7,14 +7,15 @@
 TCT_BEGIN_DECLS
 
 /* A refused call takes nothing and calls nothing. For an accepted task `cleanup` runs exactly once, never on a loop
- * thread, with one of: TCT_OK, TCT_TASK_FAILED, TCT_EXPIRED, or TCT_NOT_RUNNING if a stop dropped it. */
+ * thread, with one of: TCT_OK, TCT_TASK_FAILED, TCT_EXPIRED, or TCT_NOT_RUNNING if a stop dropped it from a cycle's
+ * queue; in the pool, with its future's outcome. */
 struct tct_task {
     int (*run)(void *context, const void *args, void *result); /* 0, or the task's own error code */
     void (*cleanup)(void *context, enum tct_status outcome);   /* optional */
     void *context;
     const void *args; /* copied by the call, to memory aligned as malloc's is */
     size_t args_size;
-    size_t result_size; /* 0 for a dispatch, which has nobody to give a result to */
+    size_t result_size; /* `run` is given this many zeroed bytes to fill; 0 except in the pool */
 };
 
 enum tct_intent {
@@ -26,11 +27,20 @@ enum tct_intent {
     TCT_INTENT_BLOCKING_WORKER,
 };
 
+/* The pool takes the most urgent task first, but never interrupts one, and never starves one for good. */
+enum tct_priority {
+    TCT_PRIORITY_NORMAL,
+    TCT_PRIORITY_LOW,
+    TCT_PRIORITY_HIGH,
+    TCT_PRIORITY_CRITICAL,
+};
+
 struct tct_task_options {
     enum tct_intent intent;
     const char *preferred_executor;
-    const char *name;    /* names the task in the event if the call is refused */
-    int64_t deadline_ns; /* a time on tct_now's clock after which the task must not start; 0 for none */
+    const char *name;           /* names the task in the event if the call is refused */
+    int64_t deadline_ns;        /* a time on tct_now's clock after which the task must not start; 0 for none */
+    enum tct_priority priority; /* only the pool reads it */
 };
 
 TCT_END_DECLS

@@ -9,6 +9,10 @@
 /* The runtime whose tick this thread is in, on real or virtual time, or NULL. */
 extern HAL_THREAD_LOCAL const struct tct_runtime *context_ticking;
 
+/* The runtime whose pool, worker or low-latency executor this thread is working for, or NULL. Its stop waits for the
+ * thread, so the thread must not wait for its stop. */
+extern HAL_THREAD_LOCAL const struct tct_runtime *context_serving;
+
 /* The first line of every `blocking` function: TCT_OK, or TCT_WOULD_BLOCK inside a tick. */
 enum tct_status context_may_block(const char *function, struct tct_error *error);
 

@@ -1,6 +1,7 @@
 /* What every runtime has, and the public calls that need nothing more. */
 #include "runtime/core/runtime.h"
 
+#include "hal/privilege.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/rcu.h"
@@ -21,9 +22,10 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
         .clock = &runtime->clock,
         .events = &runtime->events,
         .duty = options->duty,
-        .owner = runtime,
-        .drop_capabilities = options->drop_capabilities,
+        .runtime = runtime,
     };
+    runtime->drop_capabilities = options->drop_capabilities;
+    registry_init(&runtime->registry);
 
     int failure = telemetry_init(&runtime->telemetry, options->name, options->is_virtual);
     if (failure)
@@ -32,8 +34,7 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
     if (failure)
         return FAIL_OS(error, failure, "cannot make the event descriptor");
     router_init(runtime);
-    failure = service_start(&runtime->service, options->service_cpus);
-    return failure ? FAIL_OS(error, failure, "cannot start the service thread") : TCT_OK;
+    return TCT_OK;
 }
 
 void runtime_destroy(struct tct_runtime *runtime)
@@ -48,6 +49,12 @@ void runtime_abandon(struct tct_runtime *runtime)
 {
     service_quit(&runtime->service);
     events_set_callback(&runtime->events, NULL, NULL, hal_now() + runtime->patience_ns);
+}
+
+int runtime_enter_thread(const struct tct_runtime *runtime)
+{
+    context_serving = runtime;
+    return runtime->drop_capabilities ? hal_drop_capabilities() : 0;
 }
 
 enum tct_status runtime_take_turn(struct tct_runtime *runtime, struct tct_error *error)

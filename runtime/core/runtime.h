@@ -8,12 +8,20 @@
 #include "runtime/telemetry/telemetry.h"
 #include "runtime/work/registry.h"
 
+enum {
+    REJECTION_CAUSES = 6
+};
+
 struct tct_runtime {
     struct clock clock;
+    struct pool *pool;
+    struct backends *backends;
+    atomic_bool has_virtual_work; /* for the pool or a low-latency executor */
+    bool drop_capabilities;
     struct registry registry;
     struct telemetry telemetry;
     struct events events;
-    struct event_source rejections;
+    struct event_source rejections[REJECTION_CAUSES];
     struct service service;
     int64_t patience_ns; /* how long user code may keep a stop waiting */
     pthread_mutex_t turn;
@@ -24,17 +32,20 @@ struct runtime_options {
     bool is_virtual;
     bool drop_capabilities;
     int64_t patience_ns;
-    const cpu_set_t *service_cpus;
-    service_duty_fn *duty; /* is given the runtime */
+    service_duty_fn *duty;
 };
 
-/* `runtime` must be zeroed. After a failure too, runtime_destroy frees what there is. */
+/* `runtime` must be zeroed, and its service is left for the caller to start. After a failure too, runtime_destroy frees
+ * what there is. */
 enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_options *options,
                              struct tct_error *error);
 void runtime_destroy(struct tct_runtime *runtime);
 
 /* For one that stuck code may still use: frees nothing, but starts no callback or cleanup from then on. */
 void runtime_abandon(struct tct_runtime *runtime);
+
+/* What each thread of the runtime's, but for a loop's, does first. Gives 0 or an errno. */
+int runtime_enter_thread(const struct tct_runtime *runtime);
 
 /* Virtual time has no threads to hand work between, so one thread at a time steps or changes the runtime, and another
  * gets TCT_BUSY. Turns nest. On real time these do nothing. */

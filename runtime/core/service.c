@@ -2,12 +2,10 @@
 #include "runtime/core/service.h"
 
 #include "hal/clock.h"
-#include "hal/privilege.h"
-#include "runtime/core/poll.h"
+#include "runtime/core/context.h"
 #include "runtime/core/util.h"
 
 #include <tactus/units.h>
-#include <unistd.h>
 
 enum {
     STACK_BYTES = 1024 * 1024
@@ -27,7 +25,7 @@ static int64_t do_round(struct service *service, uint32_t asked)
 {
     const struct service *outer = current;
     current = service;
-    int64_t wanted_ns = service->duty(service->owner);
+    int64_t wanted_ns = service->duty(service->runtime);
     cleanups_run(&service->cleanups, &service->progress);
     bool release_held = atomic_exchange(&service->release_held, false);
     events_deliver(service->events, release_held, &service->progress);
@@ -42,9 +40,7 @@ static int64_t do_round(struct service *service, uint32_t asked)
 static void serve(void *argument)
 {
     struct service *service = argument;
-    service->start_errno = service->drop_capabilities ? hal_drop_capabilities() : 0;
-    atomic_store_explicit(&service->tid, gettid(), memory_order_release);
-
+    context_serving = NULL; /* no stop waits for this thread under the lock, so its callbacks may stop */
     for (;;) {
         uint32_t asked = atomic_load(&service->asked);
         if (atomic_load(&service->quitting))
@@ -58,15 +54,7 @@ int service_start(struct service *service, const cpu_set_t *cpus)
 {
     if (service->clock->is_virtual)
         return 0;
-    int failure = hal_stack_map(&service->stack, STACK_BYTES + hal_tls_size());
-    if (!failure)
-        failure = hal_thread_start(&service->thread, "tct-service", service->stack, cpus, serve, service);
-    if (failure)
-        return failure;
-    service->has_thread = true;
-    while (atomic_load_explicit(&service->tid, memory_order_acquire) == 0)
-        poll_pause(TCT_FOREVER);
-    return service->start_errno;
+    return side_thread_start(&service->thread, service->runtime, "tct-service", STACK_BYTES, cpus, serve, service);
 }
 
 void service_quit(struct service *service)
@@ -77,19 +65,14 @@ void service_quit(struct service *service)
 
 void service_end(struct service *service)
 {
-    if (service->has_thread) {
+    if (service->thread.started)
         service_quit(service);
-        hal_thread_join(&service->thread);
-        service->has_thread = false;
-    }
-    hal_stack_unmap(service->stack);
-    service->stack = (struct hal_region){0};
+    side_thread_join(&service->thread, TCT_FOREVER);
 }
 
 void service_move(struct service *service, const cpu_set_t *cpus)
 {
-    if (service->has_thread)
-        hal_demote(atomic_load(&service->tid), cpus);
+    side_thread_move(&service->thread, cpus);
 }
 
 static uint32_t ask(struct service *service)
@@ -142,7 +125,7 @@ bool service_flush(struct service *service, int64_t patience_ns)
     uint32_t ticket = ask(service);
     if (service_is_current(service))
         return true;
-    if (service->has_thread)
+    if (!service->clock->is_virtual)
         return wait_for_answer(service, ticket, patience_ns);
     service_step(service);
     return true;

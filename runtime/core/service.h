@@ -3,20 +3,20 @@
 #ifndef RUNTIME_CORE_SERVICE_H
 #define RUNTIME_CORE_SERVICE_H
 
-#include "hal/thread.h"
 #include "runtime/core/clock.h"
+#include "runtime/core/side_thread.h"
 #include "runtime/telemetry/events.h"
 #include "runtime/work/cleanups.h"
 
 /* The owner's share of a round. Gives the time by which it wants the next one. */
-typedef int64_t service_duty_fn(void *owner);
+typedef int64_t service_duty_fn(struct tct_runtime *runtime);
 
 struct service {
     struct clock *clock;
     struct events *events;
     struct cleanups cleanups;
     service_duty_fn *duty;
-    void *owner;
+    struct tct_runtime *runtime;
 
     _Atomic uint32_t asked;    /* raised to ask for a round; the thread sleeps on it */
     _Atomic uint32_t answered; /* the value of `asked` when the latest finished round began */
@@ -24,15 +24,10 @@ struct service {
     atomic_bool release_held;
     atomic_bool quitting;
 
-    bool drop_capabilities;
-    _Atomic pid_t tid;
-    int start_errno; /* published by `tid` */
-    bool has_thread;
-    struct hal_thread thread;
-    struct hal_region stack;
+    struct side_thread thread;
 };
 
-/* The caller fills in the fields above `asked`, and `drop_capabilities`. Gives 0 or an errno. */
+/* The caller fills in the fields above `asked`. Gives 0 or an errno. */
 int service_start(struct service *service, const cpu_set_t *cpus);
 void service_quit(struct service *service); /* after the round in progress, for which it does not wait */
 void service_end(struct service *service);

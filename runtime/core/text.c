@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <tactus/base.h>
 
 /* The length of the printable character at `text`, or 0. The C library's decoder would depend on the locale. */
 static size_t printable_length(const char *text)
@@ -32,9 +33,18 @@ static size_t printable_span(const char *text)
     return span;
 }
 
-bool text_is_printable(const char *text)
+const char *text_objection_to_name(const char *name, char separator)
 {
-    return text[printable_span(text)] == '\0';
+    size_t length = strnlen(name, TCT_NAME_SIZE);
+    if (length == 0 || length == TCT_NAME_SIZE)
+        return "must have 1 to 63 bytes";
+    if (printable_span(name) < length)
+        return "has a control character or is not UTF-8";
+    if (name[0] == ' ' || name[length - 1] == ' ')
+        return "starts or ends with a space";
+    if (strchr(name, separator))
+        return separator == '.' ? "cannot have a '.', which separates cycle from task" : "cannot have a '/'";
+    return NULL;
 }
 
 void text_vformat(char *text, size_t size, const char *format, va_list values)

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Whether it is UTF-8 without control characters. */
-bool text_is_printable(const char *text);
+/* What is wrong with a name, in words that follow it, or NULL. */
+const char *text_objection_to_name(const char *name, char separator);
 
 /* As snprintf, but the result is printable: other bytes become '?'. */
 __attribute__((format(printf, 3, 4))) void text_format(char *text, size_t size, const char *format, ...);

@@ -24,6 +24,32 @@ struct tct_queue_stats record_queue_stats(const struct queue_counters *counters)
     return stats;
 }
 
+/* Read in the opposite order to that in which they are raised, so that no difference is negative. */
+struct tct_pool_stats record_pool_stats(const struct pool_counters *counters)
+{
+    struct tct_pool_stats stats = {
+        .capacity = counters->capacity,
+        .threads = counter_read(&counters->threads),
+        .completed = counter_read(&counters->completed),
+        .failed = counter_read(&counters->failed),
+        .cancelled = counter_read(&counters->cancelled),
+        .timed_out = counter_read(&counters->timed_out),
+        .timer_runs_skipped = counter_read(&counters->timer_runs_skipped),
+        .refused = {counter_read(&counters->full), counter_read(&counters->not_running)},
+    };
+    uint64_t started = counter_read(&counters->started);
+    stats.accepted = counter_read(&counters->accepted);
+    stats.running = started - stats.completed;
+    stats.queued = stats.accepted - started;
+    return stats;
+}
+
+struct tct_worker_status record_worker_status(const struct executor_record *record)
+{
+    enum tct_worker_state state = (enum tct_worker_state)atomic_load(&record->worker_state);
+    return (struct tct_worker_status){state, state == TCT_WORKER_FAILED ? atomic_load(&record->worker_code) : 0};
+}
+
 struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record)
 {
     struct tct_cycle_stats stats = {

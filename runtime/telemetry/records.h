@@ -1,5 +1,6 @@
-/* The layout of the telemetry block: a run record, then cycle and task records, each starting on a page and giving its
- * own size. Nothing here is a pointer, so a copy of the bytes, or another process's mapping, reads the same. */
+/* The layout of the telemetry block: a run record, then cycle, task and executor records, each starting on a page and
+ * giving its own size. Nothing here is a pointer, so a copy of the bytes, or another process's mapping, reads the same.
+ */
 #ifndef RUNTIME_TELEMETRY_RECORDS_H
 #define RUNTIME_TELEMETRY_RECORDS_H
 
@@ -8,11 +9,14 @@
 
 #include <stdalign.h>
 #include <tactus/events.h>
+#include <tactus/executor.h>
+#include <tactus/worker.h>
 
 enum record_kind {
     RECORD_RUN,
     RECORD_CYCLE,
     RECORD_TASK,
+    RECORD_EXECUTOR,
     RECORD_KINDS,
 };
 
@@ -60,6 +64,7 @@ struct run_record {
     int64_t epoch_ns;    /* of the latest run */
     int64_t finished_ns; /* the length of all runs that have ended */
     struct refusal refusals[RUN_SETTINGS];
+    char stuck[400]; /* what the latest stop could not end, or "" */
     struct event_log events;
 };
 
@@ -69,6 +74,21 @@ struct queue_counters {
     struct counter peak, executed, errors, expired, at_stop;
     alignas(HAL_CACHE_LINE) struct counter full; /* producers write from here on */
     struct counter not_running;
+};
+
+struct pool_counters {
+    uint64_t capacity;
+    struct counter accepted, started, completed, threads; /* copies, made when the pool is described */
+    struct counter failed, cancelled, timed_out, timer_runs_skipped, full, not_running;
+};
+
+/* Any executor but a cycle. Its backend says which fields are used. */
+struct executor_record {
+    struct record head;
+    uint32_t backend;
+    _Atomic int worker_state, worker_code;
+    struct pool_counters pool;
+    struct queue_counters queue;
 };
 
 #define RECORD_COUNTER(name) struct counter name;
@@ -96,6 +116,8 @@ struct task_record {
 
 /* rt-safe */
 struct tct_queue_stats record_queue_stats(const struct queue_counters *counters);
+struct tct_pool_stats record_pool_stats(const struct pool_counters *counters);
+struct tct_worker_status record_worker_status(const struct executor_record *record);
 struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record);
 struct tct_task_stats record_task_stats(const struct task_record *record);
 

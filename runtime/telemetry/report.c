@@ -71,6 +71,35 @@ static json_t *cycle_json(const struct run_record *run, const struct cycle_recor
                                            queue_json(&stats.queue)));
 }
 
+static json_t *pool_json(const struct pool_counters *counters)
+{
+    const struct tct_pool_stats pool = record_pool_stats(counters);
+    return json_pack("{ss so so so so so so so so so so s{so so}}", "backend", "pool", "capacity", count(pool.capacity),
+                     "threads", count(pool.threads), "accepted", count(pool.accepted), "queued", count(pool.queued),
+                     "running", count(pool.running), "completed", count(pool.completed), "failed", count(pool.failed),
+                     "cancelled", count(pool.cancelled), "timed_out", count(pool.timed_out), "timer_runs_skipped",
+                     count(pool.timer_runs_skipped), "refused", "full", count(pool.refused.full), "not_running",
+                     count(pool.refused.not_running));
+}
+
+static json_t *executor_json(const struct executor_record *record)
+{
+    static const char *const states[] = {
+        [TCT_WORKER_RUNNING] = "running",   [TCT_WORKER_STOPPING] = "stopping", [TCT_WORKER_STOPPED] = "stopped",
+        [TCT_WORKER_FINISHED] = "finished", [TCT_WORKER_FAILED] = "failed",
+    };
+    json_t *object = json_pack("{ss}", "name", record->head.name);
+    if (record->backend == TCT_BACKEND_POOL)
+        return json_with_all(object, pool_json(&record->pool));
+    if (record->backend == TCT_BACKEND_LOW_LATENCY) {
+        const struct tct_queue_stats queue = record_queue_stats(&record->queue);
+        return json_with_all(object, json_pack("{ss so}", "backend", "low_latency", "queue", queue_json(&queue)));
+    }
+    const struct tct_worker_status worker = record_worker_status(record);
+    return json_with_all(
+        object, json_pack("{ss ss si}", "backend", "worker", "state", states[worker.state], "code", worker.code));
+}
+
 static json_t *events_json(const struct event_log *log)
 {
     json_t *counts = json_object();
@@ -95,7 +124,7 @@ static json_t *with_refusals(json_t *list, const struct refusal *refusals, size_
     return list;
 }
 
-/* Cycles in order of creation, each followed by its tasks. */
+/* In order of creation, with each cycle followed by its tasks. */
 static int compare_records(const void *left, const void *right)
 {
     const struct record *a = *(struct record *const *)left;
@@ -115,7 +144,12 @@ static json_t *document(const struct run_record *run, const struct record **live
     bool realtime = run->memory_lock != MEMORY_UNLOCKED;
     json_t *not_granted = with_refusals(json_array(), run->refusals, RUN_SETTINGS);
     json_t *cycles = json_array();
+    json_t *executors = json_array();
     for (size_t i = 0; i < live_count;) {
+        if (live[i]->kind == RECORD_EXECUTOR) {
+            executors = json_with_item(executors, executor_json((const struct executor_record *)live[i++]));
+            continue;
+        }
         const struct cycle_record *cycle = (const struct cycle_record *)live[i++];
         json_t *tasks = json_array();
         while (i < live_count && live[i]->kind == RECORD_TASK)
@@ -126,12 +160,13 @@ static json_t *document(const struct run_record *run, const struct record **live
     }
 
     int64_t elapsed_ns = run->finished_ns + (run->running ? max_i64(now_ns - run->epoch_ns, 0) : 0);
-    return json_pack("{si ss ss ss sb sn so so s{ss so} so so so}", "tactus", REPORT_VERSION, "name", run->head.name,
-                     "state", run->running ? "running" : "stopped", "time", run->is_virtual ? "virtual" : "real",
-                     "realtime", realtime && json_array_size(not_granted) == 0, "fault", "epoch_ns",
-                     json_integer(run->epoch_ns), "elapsed_ns", json_integer(elapsed_ns), "memory", "locked",
-                     lock_names[run->memory_lock], "own_bytes", count(run->own_bytes), "not_granted", not_granted,
-                     "cycles", cycles, "events", events_json(&run->events));
+    return json_pack("{si ss ss ss sb sn ss? so so s{ss so} so so so so}", "tactus", REPORT_VERSION, "name",
+                     run->head.name, "state", run->running ? "running" : "stopped", "time",
+                     run->is_virtual ? "virtual" : "real", "realtime", realtime && json_array_size(not_granted) == 0,
+                     "fault", "stuck", run->stuck[0] ? run->stuck : NULL, "epoch_ns", json_integer(run->epoch_ns),
+                     "elapsed_ns", json_integer(elapsed_ns), "memory", "locked", lock_names[run->memory_lock],
+                     "own_bytes", count(run->own_bytes), "not_granted", not_granted, "cycles", cycles, "executors",
+                     executors, "events", events_json(&run->events));
 }
 
 json_t *report_build(const struct run_record *run, struct record *const *records, size_t count, int64_t now_ns)

@@ -15,6 +15,7 @@ size_t telemetry_record_size(enum record_kind kind)
         [RECORD_RUN] = sizeof(struct run_record),
         [RECORD_CYCLE] = sizeof(struct cycle_record),
         [RECORD_TASK] = sizeof(struct task_record),
+        [RECORD_EXECUTOR] = sizeof(struct executor_record),
     };
     return hal_page_round(sizes[kind]);
 }
@@ -64,6 +65,20 @@ struct record *telemetry_take(struct telemetry *telemetry, enum record_kind kind
     record->parent = parent ? parent->serial : 0;
     text_copy(record->name, sizeof record->name, name);
     return record;
+}
+
+int telemetry_add_executor(struct telemetry *telemetry, const char *name, enum tct_backend backend, uint64_t capacity,
+                           struct executor_record **added)
+{
+    pthread_mutex_lock(&telemetry->lock);
+    int failure = telemetry->spare[RECORD_EXECUTOR] == 0 ? extend(telemetry, RECORD_EXECUTOR, 1) : 0;
+    if (!failure) {
+        struct executor_record *record = *added = (void *)telemetry_take(telemetry, RECORD_EXECUTOR, name, NULL);
+        record->backend = backend;
+        record->pool.capacity = record->queue.capacity = capacity;
+    }
+    pthread_mutex_unlock(&telemetry->lock);
+    return failure;
 }
 
 void telemetry_give_back(struct telemetry *telemetry, struct record *record)

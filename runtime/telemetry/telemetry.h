@@ -30,6 +30,10 @@ void telemetry_destroy(struct telemetry *telemetry);
 struct record *telemetry_take(struct telemetry *telemetry, enum record_kind kind, const char *name,
                               const struct record *parent);
 
+/* Reserves, takes and fills in one step. Gives 0 or an errno. */
+int telemetry_add_executor(struct telemetry *telemetry, const char *name, enum tct_backend backend, uint64_t capacity,
+                           struct executor_record **added);
+
 void telemetry_give_back(struct telemetry *telemetry, struct record *record);
 
 size_t telemetry_record_size(enum record_kind kind);

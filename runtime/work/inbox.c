@@ -94,9 +94,38 @@ void inbox_publish(struct inbox *inbox)
     counter_raise_shared(&inbox->counters->accepted, queue_claimed(&inbox->queue));
 }
 
-static struct message *try_take(struct inbox *inbox)
+static void describe(struct executor *executor, struct tct_capabilities *capabilities)
 {
-    uint64_t claimed = queue_claimed(&inbox->queue);
+    struct inbox *inbox = executor->inbox;
+    inbox_publish(inbox);
+    const struct tct_queue_stats stats = record_queue_stats(inbox->counters);
+    capabilities->running = queue_is_open(&inbox->queue);
+    capabilities->takes_dispatch = true;
+    capabilities->depth = stats.depth;
+    capabilities->capacity = stats.capacity;
+}
+
+const struct executor_ops inbox_ops = {describe};
+
+enum tct_status tct_queue_stats_read(struct tct_runtime *runtime, const char *executor, struct tct_queue_stats *stats)
+{
+    if (!runtime || !executor || !stats)
+        return TCT_INVALID;
+    const struct tct_executor_handle handle = registry_resolve(&runtime->registry, executor);
+    const struct executor *pinned = registry_pin(&runtime->registry, handle);
+    if (!pinned)
+        return TCT_NOT_FOUND;
+    struct inbox *inbox = pinned->inbox;
+    if (inbox) {
+        inbox_publish(inbox);
+        *stats = record_queue_stats(inbox->counters);
+    }
+    registry_unpin(&runtime->registry, handle);
+    return inbox ? TCT_OK : TCT_NOT_FOUND;
+}
+
+static struct message *try_take(struct inbox *inbox, uint64_t claimed)
+{
     counter_raise_shared(&inbox->counters->accepted, claimed);
     counter_raise_shared(&inbox->counters->peak, queue_depth(&inbox->queue, claimed));
     return (struct message *)queue_try_take(&inbox->queue, claimed);
@@ -108,7 +137,7 @@ static void finish(struct inbox *inbox, struct message *message, struct counter 
     counter_add(count, 1);
     if (message->has_cleanup) {
         cleanup_push(inbox->cleanups, (struct cleanup){*message_cleanup(inbox, message), message->context, outcome});
-        inbox->cleanups_pushed = true;
+        inbox->cleanups_pushed++;
     }
     queue_free(&inbox->queue, &message->cell);
 }
@@ -141,7 +170,7 @@ int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_n
             break;
         bool stopping =
             !queue_is_open(&inbox->queue) || atomic_load_explicit(limits.stop_ns, memory_order_relaxed) != TCT_FOREVER;
-        struct message *message = stopping ? NULL : try_take(inbox);
+        struct message *message = stopping ? NULL : try_take(inbox, queue_claimed(&inbox->queue));
         if (!message)
             break;
         if (drop_if_expired(inbox, message, now_ns)) {
@@ -155,16 +184,47 @@ int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_n
     return now_ns;
 }
 
+bool inbox_try_run_one(struct inbox *inbox, bool watched)
+{
+    struct message *message = try_take(inbox, watched ? inbox->queue.head + 1 : queue_claimed(&inbox->queue));
+    if (message && (message->deadline_ns == 0 || !drop_if_expired(inbox, message, clock_now(&inbox->runtime->clock))))
+        execute(inbox, message);
+    return message != NULL;
+}
+
+/* Every producer that finds the consumer parked wakes it, so that none depends on another that may be frozen. */
+void inbox_unpark(struct inbox *inbox)
+{
+    if (inbox->runtime->clock.is_virtual)
+        atomic_store_explicit(&inbox->runtime->has_virtual_work, true, memory_order_release);
+    atomic_fetch_add_explicit(&inbox->wakes, 1, memory_order_seq_cst);
+    inbox->runtime->clock.wake(&inbox->wakes);
+}
+
+/* A producer claims and then looks at `parked`; this sets `parked` and then looks for claims. One sees the other. A
+ * claim that is seen may belong to a producer that has looked already, so then the sleep is short. */
+bool inbox_park(struct inbox *inbox)
+{
+    uint32_t wakes = atomic_load_explicit(&inbox->wakes, memory_order_seq_cst);
+    atomic_store_explicit(&inbox->parked, true, memory_order_seq_cst);
+    bool open = queue_is_open(&inbox->queue);
+    bool empty = inbox_is_empty(inbox);
+    if (empty ? open : !inbox_try_run_one(inbox, false))
+        hal_wait(&inbox->wakes, wakes, empty ? TCT_FOREVER : hal_now() + 50 * TCT_US);
+    atomic_store_explicit(&inbox->parked, false, memory_order_relaxed);
+    return open || !empty;
+}
+
 void inbox_wake_service(struct inbox *inbox)
 {
-    if (inbox->cleanups_pushed)
+    if (inbox->cleanups_pushed > 0)
         service_wake(&inbox->runtime->service);
-    inbox->cleanups_pushed = false;
+    inbox->cleanups_pushed = 0;
 }
 
 bool inbox_try_drop_backlog(struct inbox *inbox)
 {
-    for (struct message *message; (message = try_take(inbox));) {
+    for (struct message *message; (message = try_take(inbox, queue_claimed(&inbox->queue)));) {
         event_raise(&inbox->events[INBOX_AT_STOP], &(struct occurrence){.status = TCT_NOT_RUNNING});
         finish(inbox, message, &inbox->counters->at_stop, TCT_NOT_RUNNING);
     }

@@ -40,8 +40,10 @@ struct inbox {
     struct cleanup_ring *cleanups;
     struct queue_counters *counters;
     struct tct_runtime *runtime;
+    atomic_bool parked; /* the consumer has to be woken; a cycle never is */
+    _Atomic uint32_t wakes;
     struct queue queue;
-    bool cleanups_pushed; /* since the consumer last woke the service */
+    size_t cleanups_pushed; /* since the consumer last woke the service */
     struct event_source events[INBOX_EVENTS];
 };
 
@@ -56,6 +58,12 @@ int inbox_init(struct inbox *inbox, struct tct_runtime *runtime, const char *nam
 /* Only once it is empty and out of every producer's reach. */
 void inbox_destroy(struct inbox *inbox);
 
+/* For an executor whose `inbox` is all there is to say about it. */
+extern const struct executor_ops inbox_ops;
+
+/* rt-wake */
+void inbox_unpark(struct inbox *inbox);
+
 /* Counts a refusal, and gives its status. */
 __attribute__((cold)) enum tct_status inbox_refuse(struct inbox *inbox, enum tct_status status, const char *task,
                                                    bool for_cleanups);
@@ -65,8 +73,9 @@ static inline cleanup_fn **message_cleanup(const struct inbox *inbox, struct mes
     return (cleanup_fn **)(void *)((char *)message + inbox->queue.cell_size) - 1;
 }
 
-/* rt-safe, from any thread. It is inline and calls nothing, because a producer that has slept finds its caches and
- * branch predictors cold, and then each call into another page costs more than the whole of this does warm. */
+/* rt-safe unless the consumer is parked, from any thread. It is inline and calls nothing, because a producer that has
+ * slept finds its caches and branch predictors cold, and then each call into another page costs more than the whole of
+ * this does warm. */
 __attribute__((always_inline)) static inline enum tct_status
 inbox_put(struct inbox *inbox, const struct tct_task_options *options, const struct tct_task *task)
 {
@@ -93,6 +102,8 @@ inbox_put(struct inbox *inbox, const struct tct_task_options *options, const str
         *message_cleanup(inbox, message) = cleanup;
     copy_small(message->args, task->args, task->args_size);
     queue_publish(claim);
+    if (UNLIKELY(atomic_load_explicit(&inbox->parked, memory_order_seq_cst)))
+        inbox_unpark(inbox);
     return TCT_OK;
 }
 
@@ -107,6 +118,19 @@ struct inbox_limits {
 
 /* The rest is for the consumer. Runs tasks while the inbox is open, and gives the time afterwards. rt-safe */
 int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_ns);
+
+/* Runs or expires one task, open or not. `watched` says that a queue_watch has fired, which spares a look at the ticket
+ * word. */
+bool inbox_try_run_one(struct inbox *inbox, bool watched);
+
+/* Sleeps until there may be a task. Gives false, at once, when it is closed and empty. */
+bool inbox_park(struct inbox *inbox);
+
+/* Whether a consumer that is never idle should wake the service by now. */
+static inline bool inbox_has_many_cleanups(const struct inbox *inbox)
+{
+    return inbox->cleanups_pushed >= 128;
+}
 
 static inline bool inbox_is_empty(const struct inbox *inbox)
 {

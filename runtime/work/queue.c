@@ -43,12 +43,12 @@ void queue_open(struct queue *queue)
 
 void queue_close(struct queue *queue)
 {
-    atomic_fetch_or_explicit(&queue->tail, QUEUE_CLOSED, memory_order_relaxed);
+    atomic_fetch_or_explicit(&queue->tail, QUEUE_CLOSED, memory_order_seq_cst);
 }
 
 bool queue_is_open(const struct queue *queue)
 {
-    return !(atomic_load_explicit(&queue->tail, memory_order_relaxed) & QUEUE_CLOSED);
+    return !(atomic_load_explicit(&queue->tail, memory_order_seq_cst) & QUEUE_CLOSED);
 }
 
 static bool is_stamped(const struct queue *queue, uint64_t offer)

@@ -60,7 +60,7 @@ bool queue_is_open(const struct queue *queue);
 /* How many cells have ever been claimed. */
 static inline uint64_t queue_claimed(const struct queue *queue)
 {
-    return atomic_load_explicit(&queue->tail, memory_order_relaxed) & ~QUEUE_CLOSED;
+    return atomic_load_explicit(&queue->tail, memory_order_seq_cst) & ~QUEUE_CLOSED;
 }
 
 static inline struct queue_cell *queue_cell_of(const struct queue *queue, uint64_t offer)
@@ -86,8 +86,9 @@ static inline enum tct_status queue_try_claim(struct queue *queue, struct queue_
         if ((int64_t)(offer - (ticket << QUEUE_INDEX_BITS)) < 0)
             return TCT_FULL; /* an offer from the lap before: this ticket has no cell yet */
 
-        /* An offer is overwritten only after its ticket is claimed, so if this succeeds `offer` was the right one. */
-        if (atomic_compare_exchange_weak_explicit(&queue->tail, &ticket, ticket + 1, memory_order_relaxed,
+        /* An offer is overwritten only after its ticket is claimed, so if this succeeds `offer` was the right one.
+         * Sequentially consistent for a consumer that parks: see inbox_park. */
+        if (atomic_compare_exchange_weak_explicit(&queue->tail, &ticket, ticket + 1, memory_order_seq_cst,
                                                   memory_order_relaxed)) {
             *claim = (struct queue_claim){queue_cell_of(queue, offer), offer};
             queue_prefetch(queue, ticket + QUEUE_LOOKAHEAD);
@@ -106,6 +107,25 @@ static inline void queue_publish(struct queue_claim claim)
 /* The consumer's side. `claimed` is a recent queue_claimed: later tickets are left for another time. */
 struct queue_cell *queue_try_take(struct queue *queue, uint64_t claimed);
 void queue_free(struct queue *queue, struct queue_cell *cell);
+
+/* The next cell in order, for a consumer that spins on it and not on the ticket word that producers need. */
+struct queue_watch {
+    const struct queue_cell *cell;
+    uint64_t stamp;
+};
+
+static inline struct queue_watch queue_watch_head(const struct queue *queue)
+{
+    uint64_t offer = atomic_load_explicit(&queue->offers[queue->head & queue->offer_mask], memory_order_relaxed);
+    /* If stragglers hold every cell there is none to watch. */
+    return (struct queue_watch){queue_cell_of(queue, offer), queue->head < queue->offered ? offer + 1 : UINT64_MAX};
+}
+
+/* If so, `head + 1` is as good as queue_claimed for one take. */
+static inline bool queue_watch_fired(struct queue_watch watch)
+{
+    return atomic_load_explicit(&watch.cell->stamp, memory_order_relaxed) == watch.stamp;
+}
 
 /* Of the first `claimed` tickets, those whose cells have not been freed. */
 static inline uint64_t queue_depth(const struct queue *queue, uint64_t claimed)

@@ -28,7 +28,12 @@ static struct executor *executor_at(struct registry *registry, size_t slot)
     return atomic_load_explicit(&registry->slots[slot].executor, memory_order_acquire);
 }
 
-void registry_add(struct registry *registry, struct executor *executor)
+void registry_init(struct registry *registry)
+{
+    pthread_mutex_init(&registry->lock, NULL);
+}
+
+static void insert(struct registry *registry, struct executor *executor)
 {
     size_t slot = 0;
     while (executor_at(registry, slot))
@@ -44,14 +49,26 @@ void registry_add(struct registry *registry, struct executor *executor)
     atomic_store_explicit(bucket, executor, memory_order_release);
 }
 
+bool registry_add(struct registry *registry, struct executor *executor)
+{
+    pthread_mutex_lock(&registry->lock);
+    bool is_new = !registry_find(registry, executor->name, strlen(executor->name));
+    if (is_new)
+        insert(registry, executor);
+    pthread_mutex_unlock(&registry->lock);
+    return is_new;
+}
+
 void registry_remove(struct registry *registry, struct executor *executor)
 {
+    pthread_mutex_lock(&registry->lock);
     _Atomic(struct executor *) *link = bucket_of(registry, executor->name, executor->name_length);
     for (struct executor *other; (other = atomic_load_explicit(link, memory_order_relaxed)) != executor;)
         link = &other->next_in_bucket;
     atomic_store_explicit(link, atomic_load_explicit(&executor->next_in_bucket, memory_order_relaxed),
                           memory_order_release);
     atomic_store(&registry->slots[executor->id % REGISTRY_SLOTS].id, 0);
+    pthread_mutex_unlock(&registry->lock);
 }
 
 void registry_await_readers(struct registry *registry, const struct executor *removed)
@@ -59,7 +76,7 @@ void registry_await_readers(struct registry *registry, const struct executor *re
     struct registry_slot *slot = &registry->slots[removed->id % REGISTRY_SLOTS];
     while (atomic_load(&slot->pins) != 0)
         poll_pause(TCT_FOREVER);
-    atomic_store_explicit(&slot->executor, NULL, memory_order_relaxed);
+    atomic_store_explicit(&slot->executor, NULL, memory_order_release);
     rcu_wait_for_readers();
 }
 

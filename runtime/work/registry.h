@@ -1,4 +1,4 @@
-/* The executors of a runtime. Writers take turns. A reader that looks a name up or lists them holds an RCU section.
+/* The executors of a runtime. Writers take its lock. A reader that looks a name up or lists them holds an RCU section.
  * One that has a handle pins the executor's slot instead: entering and leaving RCU takes five calls into shared
  * libraries, which would double the cost of a dispatch. */
 #ifndef RUNTIME_WORK_REGISTRY_H
@@ -6,6 +6,7 @@
 
 #include "hal/clock.h"
 
+#include <pthread.h>
 #include <stdalign.h>
 #include <tactus/executor.h>
 #include <tactus/task.h>
@@ -25,8 +26,8 @@ struct executor_ops {
 };
 
 struct executor {
-    uint64_t id; /* a serial number above its slot's index */
-    struct inbox *inbox;
+    uint64_t id;         /* a serial number above its slot's index */
+    struct inbox *inbox; /* NULL if it takes no dispatch */
     enum tct_backend backend;
     enum tct_intent intent; /* the one that reaches it */
     size_t name_length;
@@ -44,12 +45,15 @@ struct registry_slot {
 struct registry {
     struct registry_slot slots[REGISTRY_SLOTS];
     _Atomic(struct executor *) buckets[1 << REGISTRY_BUCKET_BITS];
+    pthread_mutex_t lock;
 };
 
-/* The name must be new, and a slot free. */
-void registry_add(struct registry *registry, struct executor *executor);
+void registry_init(struct registry *registry);
 
-/* The executor may be freed once registry_await_readers has returned, and nothing may be added before that. */
+/* Gives false if the name is taken. The limits on each kind of executor leave slots to spare. */
+bool registry_add(struct registry *registry, struct executor *executor);
+
+/* The executor may be freed once registry_await_readers has returned. */
 void registry_remove(struct registry *registry, struct executor *executor);
 void registry_await_readers(struct registry *registry, const struct executor *removed);
 

@@ -13,17 +13,28 @@ static HAL_THREAD_LOCAL struct tct_routing_decision last_decision;
  * decision once, and finds it by name with one comparison. */
 static HAL_THREAD_LOCAL struct tct_executor_handle last_accepted;
 
+/* Each cause that is the caller's mistake has an event source of its own, so that one does not hide another. */
+enum {
+    COUNTED_BY_EXECUTOR = -1
+};
+
 static const struct {
     enum tct_reason reason;
+    int source;
     const char *why;
 } refusals[] = {
-    [TCT_NOT_FOUND] = {TCT_REASON_BACKEND_UNAVAILABLE, "there is no such executor"},
-    [TCT_NOT_RUNNING] = {TCT_REASON_NOT_RUNNING, "it is not running"},
-    [TCT_FULL] = {TCT_REASON_CAPACITY_PRESSURE, "its queue is full"},
-    [TCT_TOO_BIG] = {TCT_REASON_REJECTED, "the arguments are larger than its queue's `args`"},
-    [TCT_WRONG_INTENT] = {TCT_REASON_REJECTED, "a dispatch to a cycle needs TCT_INTENT_REALTIME_QUEUE"},
-    [TCT_INVALID] = {TCT_REASON_REJECTED, "a dispatch needs an executor's name and a task with a function, with "
-                                          "`args` if it has `args_size`, no `result_size` and no negative deadline"},
+    [TCT_NOT_RUNNING] = {TCT_REASON_NOT_RUNNING, COUNTED_BY_EXECUTOR, "it is not running"},
+    [TCT_FULL] = {TCT_REASON_CAPACITY_PRESSURE, COUNTED_BY_EXECUTOR, "it is full"},
+    [TCT_NOT_FOUND] = {TCT_REASON_BACKEND_UNAVAILABLE, 0, "there is no such executor"},
+    [TCT_TOO_BIG] = {TCT_REASON_REJECTED, 1, "the arguments or result are larger than its `args` or `result`"},
+    [TCT_WRONG_INTENT] = {TCT_REASON_REJECTED, 2,
+                          "the intent does not fit: dispatch to a cycle with REALTIME_QUEUE or to a low-latency "
+                          "executor with LOW_LATENCY, and submit with AUTO or GENERAL_CPU"},
+    [TCT_INVALID] = {TCT_REASON_REJECTED, 3,
+                     "the call lacks its executor's name, function or `args`, or has a bad deadline or priority, or is "
+                     "a dispatch with a `result_size`"},
+    [TCT_STALE] = {TCT_REASON_REJECTED, 4, "a future that it was to wait for has been released"},
+    [TCT_WOULD_BLOCK] = {TCT_REASON_REJECTED, 5, NULL},
 };
 
 static const char *why_refused(enum tct_status status)
@@ -45,8 +56,15 @@ static void describe_rejection(const struct event_source *source, char *text, si
 
 void router_init(struct tct_runtime *runtime)
 {
-    event_source_init(&runtime->rejections, &runtime->events, TCT_EVENT_REJECTION, describe_rejection,
-                      runtime->telemetry.run->head.name);
+    for (size_t i = 0; i < REJECTION_CAUSES; i++)
+        event_source_init(&runtime->rejections[i], &runtime->events, TCT_EVENT_REJECTION, describe_rejection,
+                          runtime->telemetry.run->head.name);
+}
+
+void router_reject_call(struct tct_runtime *runtime, const char *function)
+{
+    event_raise(&runtime->rejections[refusals[TCT_WOULD_BLOCK].source],
+                &(struct occurrence){.status = TCT_WOULD_BLOCK, .task = function});
 }
 
 static bool is_dispatchable(const struct tct_task_options *options, const struct tct_task *task)
@@ -67,18 +85,27 @@ __attribute__((cold)) static void refuse(struct tct_runtime *runtime, const stru
     };
     text_copy(last_decision.executor, TCT_NAME_SIZE, executor ? executor->name : asked_for);
 
-    bool executor_counted_it = status == TCT_FULL || status == TCT_NOT_RUNNING;
-    if (runtime && !executor_counted_it)
-        event_raise(&runtime->rejections,
+    if (runtime && refusals[status].source != COUNTED_BY_EXECUTOR)
+        event_raise(&runtime->rejections[refusals[status].source],
                     &(struct occurrence){.status = status, .task = task, .executor = last_decision.executor});
 }
 
-__attribute__((noinline)) static void accept(const struct executor *executor)
+__attribute__((noinline)) static void accept(const struct executor *executor, enum tct_reason reason)
 {
     last_accepted.id = executor->id;
-    last_decision =
-        (struct tct_routing_decision){.backend = executor->backend, .reason = TCT_REASON_PREFERRED_EXECUTOR};
+    last_decision = (struct tct_routing_decision){.backend = executor->backend, .reason = reason};
     memcpy(last_decision.executor, executor->name, TCT_NAME_SIZE);
+}
+
+void router_record_submission(struct tct_runtime *runtime, const struct executor *pool,
+                              const struct tct_task_options *options, enum tct_status status)
+{
+    enum tct_reason reason =
+        options->intent == TCT_INTENT_AUTO ? TCT_REASON_DEFAULT_POLICY : TCT_REASON_EXPLICIT_INTENT;
+    if (UNLIKELY(status != TCT_OK))
+        refuse(runtime, pool, NULL, options->name, status);
+    else if (UNLIKELY(last_accepted.id != pool->id || last_decision.reason != reason))
+        accept(pool, reason);
 }
 
 /* Against this thread's own copy, which takes no pin. */
@@ -98,12 +125,12 @@ __attribute__((always_inline)) static inline enum tct_status hand_over(struct tc
 {
     const struct tct_executor_handle handle = {executor->id};
     enum tct_status status = TCT_WRONG_INTENT;
-    if (intent_fits)
+    if (intent_fits && executor->inbox)
         status = is_dispatchable(options, task) ? inbox_put(executor->inbox, options, task) : TCT_INVALID;
     if (UNLIKELY(status != TCT_OK))
         refuse(runtime, executor, NULL, options->name, status);
     else if (UNLIKELY(last_accepted.id != handle.id))
-        accept(executor);
+        accept(executor, TCT_REASON_PREFERRED_EXECUTOR);
     registry_unpin(&runtime->registry, handle);
     return status;
 }
@@ -158,7 +185,8 @@ const char *tct_routing_text(const struct tct_routing_decision *decision, char *
     if (!decision || decision->reason == TCT_REASON_NONE)
         text_format(text, size, "nothing has been routed");
     else if (decision->status == TCT_OK)
-        text_format(text, size, "accepted by \"%s\", as asked", decision->executor);
+        text_format(text, size, "accepted by \"%s\", %s", decision->executor,
+                    decision->reason == TCT_REASON_DEFAULT_POLICY ? "by default" : "as asked");
     else
         text_format(text, size, "refused for \"%s\": %s", decision->executor, why_refused(decision->status));
     return text;

@@ -4,7 +4,14 @@
 
 #include "runtime/core/runtime.h"
 
-/* Sets up the runtime's source of rejection events. */
+/* Sets up the runtime's sources of rejection events. */
 void router_init(struct tct_runtime *runtime);
+
+/* Records the decision of a call to the pool, and raises an event if the call was at fault. rt-safe */
+void router_record_submission(struct tct_runtime *runtime, const struct executor *pool,
+                              const struct tct_task_options *options, enum tct_status status);
+
+/* For a call that has no status to give and was made where it must not be. rt-safe */
+void router_reject_call(struct tct_runtime *runtime, const char *function);
 
 #endif

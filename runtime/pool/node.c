@@ -1,0 +1,186 @@
+/* Running a node, settling it, and passing its outcome on to those that wait for it. */
+#include "runtime/core/context.h"
+#include "runtime/core/util.h"
+#include "runtime/pool/pool.h"
+
+#include <assert.h>
+#include <tactus/units.h>
+
+static_assert(sizeof(struct node) == HAL_CACHE_LINE, "a task without arguments or result touches one cache line");
+
+HAL_THREAD_LOCAL struct pool_context pool_context;
+
+void node_free_if_unused(struct pool *pool, uint32_t index, uint64_t state)
+{
+    if ((state & (NODE_FUTURE | NODE_QUEUED | NODE_SETTLED)) == NODE_SETTLED)
+        index_stack_push(&pool->free_nodes, index);
+}
+
+static void start_queue_timeout(struct pool *pool, struct node *node)
+{
+    if (pool->config.queue_timeout_ns == 0)
+        return;
+    int64_t limit_ns = clock_now(&pool->runtime->clock) + pool->config.queue_timeout_ns;
+    if (limit_ns < atomic_load_explicit(&node->expires_ns, memory_order_relaxed))
+        atomic_store_explicit(&node->expires_ns, limit_ns, memory_order_relaxed);
+}
+
+void node_enqueue(struct pool *pool, uint32_t index)
+{
+    struct node *node = node_at(pool, index);
+    start_queue_timeout(pool, node);
+    struct seat *seat = pool_own_seat(pool);
+    if (seat && node->priority == TCT_PRIORITY_NORMAL)
+        index_deque_push(&seat->deque, index);
+    else
+        index_ring_push(&pool->ready[node->priority], index);
+}
+
+bool node_resolve_need(struct pool *pool, struct node *node, enum tct_status outcome)
+{
+    /* A failure outranks a cancellation, whichever comes first. */
+    uint8_t none = TCT_OK;
+    if (outcome == TCT_CANCELLED)
+        atomic_compare_exchange_strong(&node->doom, &none, TCT_CANCELLED);
+    else if (outcome != TCT_OK)
+        atomic_store(&node->doom, TCT_DEPENDENCY_FAILED);
+
+    uint32_t edge = atomic_load_explicit(&node->needs, memory_order_relaxed);
+    /* Acquire and release: the last to come has seen what every dependency did. */
+    if (atomic_fetch_sub_explicit(&node->awaited, 1, memory_order_acq_rel) != 1)
+        return false;
+    for (uint32_t next; edge != NO_INDEX; edge = next) {
+        next = atomic_load_explicit(&pool->edges[edge].next_need, memory_order_relaxed);
+        index_stack_push(&pool->free_edges, edge);
+    }
+    return true;
+}
+
+/* Dependents go to the queues even when they are doomed, so a chain of any length takes no stack. */
+static void release_dependents(struct pool *pool, uint32_t edge, enum tct_status outcome)
+{
+    struct seat *between_tasks = pool_context.depth == 0 ? pool_own_seat(pool) : NULL;
+    for (uint32_t next; edge != NO_INDEX; edge = next) {
+        next = pool->edges[edge].next_dependent;
+        uint32_t index = pool->edges[edge].dependent;
+        struct node *node = node_at(pool, index);
+        if (!node_resolve_need(pool, node, outcome))
+            continue;
+        if (between_tasks && between_tasks->next == NO_INDEX && node->priority == TCT_PRIORITY_NORMAL) {
+            between_tasks->next = index;
+        } else {
+            node_enqueue(pool, index);
+            crew_notify(pool);
+        }
+    }
+}
+
+static void count_failure(struct pool *pool, enum tct_status outcome, int code)
+{
+    struct pool_counters *counters = pool->counters;
+    const struct occurrence occurrence = {.status = outcome, .code = code};
+    if (outcome == TCT_CANCELLED) {
+        counter_add_shared(&counters->cancelled, 1);
+        if (atomic_load_explicit(&pool->cancelling, memory_order_relaxed))
+            event_raise(&pool->events[POOL_AT_STOP], &occurrence);
+    } else if (outcome == TCT_EXPIRED) {
+        counter_add_shared(&counters->timed_out, 1);
+        event_raise(&pool->events[POOL_EXPIRED], &occurrence);
+    } else {
+        counter_add_shared(&counters->failed, 1);
+        if (outcome == TCT_TASK_FAILED)
+            event_raise(&pool->events[POOL_FAILED], &occurrence);
+    }
+}
+
+static enum tct_status why_not_run(struct pool *pool, struct node *node)
+{
+    enum tct_status doom = atomic_load_explicit(&node->doom, memory_order_relaxed);
+    if (doom != TCT_OK)
+        return doom;
+    if (atomic_load_explicit(&pool->cancelling, memory_order_relaxed))
+        return TCT_CANCELLED;
+    int64_t expires_ns = atomic_load_explicit(&node->expires_ns, memory_order_relaxed);
+    return expires_ns != TCT_FOREVER && clock_now(&pool->runtime->clock) > expires_ns ? TCT_EXPIRED : TCT_OK;
+}
+
+/* The task, unless it is doomed, and its cleanup. Gives the outcome. */
+static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_status outcome)
+{
+    const struct pool_context outer = pool_context;
+    const struct tct_runtime *outer_serving = context_serving;
+    pool_context = (struct pool_context){outer.seat, pool, node, outer.depth + 1};
+    context_serving = pool->runtime;
+
+    int code = 0;
+    if (outcome == TCT_OK && node->run) {
+        char *result = (char *)node + pool->result_offset;
+        size_t result_size = atomic_load_explicit(&node->result_size, memory_order_relaxed);
+        if (result_size > 0)
+            memset(result, 0, result_size);
+        code = node->run(node->context, node + 1, result_size > 0 ? result : NULL);
+        outcome = code == 0 ? TCT_OK : TCT_TASK_FAILED;
+    }
+    if (node->cleanup)
+        node->cleanup(node->context, outcome);
+    pool_context = outer;
+    context_serving = outer_serving;
+
+    atomic_store_explicit(&node->code, code, memory_order_relaxed);
+    atomic_store_explicit(&node->outcome, (uint8_t)outcome, memory_order_relaxed);
+    if (UNLIKELY(outcome != TCT_OK))
+        count_failure(pool, outcome, code);
+    return outcome;
+}
+
+/* `dequeued` is NODE_QUEUED if this thread also took the node from its queue. */
+static void finish(struct pool *pool, uint32_t index, enum tct_status doom, uint64_t dequeued)
+{
+    struct node *node = node_at(pool, index);
+    struct seat *seat = pool_own_seat(pool);
+    if (seat)
+        counter_add(&seat->started, 1);
+    else
+        counter_add_shared(&pool->started, 1);
+    enum tct_status outcome = call_user(pool, node, doom != TCT_OK ? doom : why_not_run(pool, node));
+
+    /* Release: publishes the outcome and the result. Acquire: the dependents' edges. After this the node may be in
+     * use again, so all that follows touches only its `wakes`, which any use of it tolerates. */
+    uint64_t change = NODE_SETTLED | dequeued;
+    uint64_t state = atomic_fetch_add_explicit(&node->state, NODE_SETTLED - dequeued, memory_order_acq_rel) ^ change;
+    if (state & NODE_WAITER) {
+        atomic_fetch_add(&node->wakes, 1);
+        hal_wake(&node->wakes);
+    }
+    release_dependents(pool, (uint32_t)(state >> NODE_EDGE_SHIFT & INDEX_MASK), outcome);
+    node_free_if_unused(pool, index, state);
+
+    if (seat) {
+        counter_add(&seat->completed, 1);
+    } else {
+        counter_add_shared(&pool->completed, 1);
+        pool_tell_if_idle(pool);
+    }
+}
+
+void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom)
+{
+    finish(pool, index, doom, 0);
+}
+
+void node_serve(struct pool *pool, uint32_t index)
+{
+    _Atomic uint64_t *state = &node_at(pool, index)->state;
+    if (!(atomic_fetch_or_explicit(state, NODE_CLAIMED, memory_order_acquire) & NODE_CLAIMED))
+        finish(pool, index, TCT_OK, NODE_QUEUED);
+    else
+        node_free_if_unused(pool, index,
+                            atomic_fetch_sub_explicit(state, NODE_QUEUED, memory_order_acq_rel) - NODE_QUEUED);
+}
+
+bool tct_task_cancelled(void)
+{
+    return pool_context.running &&
+           ((atomic_load_explicit(&pool_context.running->state, memory_order_relaxed) & NODE_CANCEL) ||
+            atomic_load_explicit(&pool_context.running_for->cancelling, memory_order_relaxed));
+}

@@ -1,0 +1,337 @@
+/* The pool's life and counters. */
+#include "runtime/pool/pool.h"
+
+#include "runtime/core/context.h"
+#include "runtime/core/error.h"
+#include "runtime/core/poll.h"
+#include "runtime/core/text.h"
+#include "runtime/core/util.h"
+
+#include <tactus/stats.h>
+
+/* How long work must have stood still before the pool grows past its CPUs. */
+static const int64_t STALLED_NS = 2 * TCT_MS;
+
+/* Where each array starts in the pool's one region. */
+struct layout {
+    size_t result_offset, node_size;
+    size_t nodes, edges, rings, links, end;
+};
+
+static struct layout layout_of(const struct tct_pool_config *config)
+{
+    size_t capacity = (size_t)config->capacity;
+    struct layout at = {.nodes = sizeof(struct pool)};
+    at.result_offset = sizeof(struct node) + round_up((size_t)config->args_bytes.value, alignof(max_align_t));
+    at.node_size = round_up(at.result_offset + (size_t)config->result_bytes.value, HAL_CACHE_LINE);
+    at.rings = at.nodes + capacity * at.node_size;
+    at.edges = at.rings + (POOL_PRIORITIES + 1) * power_of_two_from(capacity) * sizeof(uint64_t);
+    at.links = at.edges + POOL_EDGES_PER_NODE * capacity * sizeof(struct edge);
+    at.end = at.links + (1 + POOL_EDGES_PER_NODE) * capacity * sizeof(uint32_t);
+    return at;
+}
+
+size_t pool_footprint(const struct tct_pool_config *config)
+{
+    return hal_page_round(layout_of(config).end) + telemetry_record_size(RECORD_EXECUTOR);
+}
+
+/* Read in this order, each count covers those before it. */
+static struct tct_pool_stats count_tasks(struct pool *pool)
+{
+    struct tct_pool_stats stats = {.completed = counter_read(&pool->completed)};
+    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
+        stats.completed += counter_read(&pool->seats[i].completed);
+    uint64_t started = counter_read(&pool->started);
+    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
+        started += counter_read(&pool->seats[i].started);
+    stats.accepted = atomic_load(&pool->intake) & ~POOL_CLOSED;
+    stats.running = started - stats.completed;
+    stats.queued = stats.accepted - started;
+    return stats;
+}
+
+static void describe(struct executor *executor, struct tct_capabilities *capabilities)
+{
+    struct pool *pool = CONTAINER_OF(executor, struct pool, executor);
+    const struct tct_pool_stats stats = count_tasks(pool);
+    counter_raise_shared(&pool->counters->accepted, stats.accepted);
+    counter_raise_shared(&pool->counters->started, stats.accepted - stats.queued);
+    counter_raise_shared(&pool->counters->completed, stats.completed);
+    counter_set(&pool->counters->threads, (uint64_t)atomic_load(&pool->threads));
+    capabilities->running = !(atomic_load(&pool->intake) & POOL_CLOSED);
+    capabilities->takes_futures = true;
+    capabilities->depth = stats.queued;
+    capabilities->capacity = (uint64_t)pool->config.capacity;
+}
+
+enum tct_status tct_pool_stats_read(struct tct_runtime *runtime, struct tct_pool_stats *stats)
+{
+    if (!runtime || !stats)
+        return TCT_INVALID;
+    describe(&runtime->pool->executor, &(struct tct_capabilities){0});
+    *stats = record_pool_stats(runtime->pool->counters);
+    return TCT_OK;
+}
+
+static void describe_event(const struct event_source *source, char *text, size_t size)
+{
+    const struct occurrence *first = &source->first;
+    if (first->status == TCT_FULL)
+        text_format(text, size, "a task was refused: every place holds a task or an unreleased future");
+    else if (first->status == TCT_NOT_RUNNING)
+        text_format(text, size, "a task was refused: not running");
+    else if (first->status == TCT_TASK_FAILED)
+        text_format(text, size, "a task returned %d", first->code);
+    else if (first->status == TCT_EXPIRED)
+        text_format(text, size, "a task was dropped after its deadline or queue_timeout");
+    else if (first->status == TCT_CANCELLED)
+        text_format(text, size, "a task was cancelled at the stop");
+    else
+        text_format(text, size, "cannot start another thread: %s", strerrordesc_np(first->code));
+    if (*first->task)
+        text_append(text, size, " (\"%s\")", first->task);
+}
+
+static void lay_out(struct pool *pool, const struct layout *at)
+{
+    char *base = pool->region.base;
+    size_t capacity = (size_t)pool->config.capacity;
+    size_t ring_size = power_of_two_from(capacity);
+    pool->nodes = base + at->nodes;
+    pool->node_size = at->node_size;
+    pool->result_offset = at->result_offset;
+    pool->edges = (void *)(base + at->edges);
+
+    _Atomic uint64_t *slots = (void *)(base + at->rings);
+    for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
+        index_ring_init(&pool->ready[priority], slots + priority * ring_size, ring_size);
+    index_ring_init(&pool->cancelled, slots + POOL_PRIORITIES * ring_size, ring_size);
+    _Atomic uint32_t *links = (void *)(base + at->links);
+    index_stack_fill(&pool->free_nodes, links, capacity);
+    index_stack_fill(&pool->free_edges, links + capacity, POOL_EDGES_PER_NODE * capacity);
+
+    /* Generations start far apart in each pool, so that one's futures are stale in another. */
+    uint64_t unused =
+        pool->executor.id * UINT64_C(0x9e3779b97f4a7c15) << NODE_GENERATION_SHIFT | NODE_CLAIMED | NODE_SETTLED;
+    for (size_t index = 0; index < capacity; index++)
+        atomic_init(&node_at(pool, index)->state, unused);
+}
+
+enum tct_status pool_create(struct tct_runtime *runtime, const struct tct_pool_config *config, struct pool **created,
+                            struct tct_error *error)
+{
+    static const struct executor_ops ops = {describe};
+    static const enum tct_event_kind kinds[POOL_EVENTS] = {
+        [POOL_FULL] = TCT_EVENT_DROP,         [POOL_NOT_RUNNING] = TCT_EVENT_DROP,
+        [POOL_FAILED] = TCT_EVENT_TASK_ERROR, [POOL_EXPIRED] = TCT_EVENT_TIMEOUT,
+        [POOL_AT_STOP] = TCT_EVENT_DROP,      [POOL_NO_THREAD] = TCT_EVENT_NOT_GRANTED,
+    };
+    const struct layout at = layout_of(config);
+    struct executor_record *record;
+    struct hal_region region;
+    int failure =
+        telemetry_add_executor(&runtime->telemetry, "default", TCT_BACKEND_POOL, (uint64_t)config->capacity, &record);
+    if (!failure)
+        failure = hal_region_map(&region, at.end);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot make room for the pool");
+
+    struct pool *pool = *created = region.base;
+    pool->executor = (struct executor){.backend = TCT_BACKEND_POOL, .ops = &ops, .name = "default"};
+    pool->runtime = runtime;
+    pool->config = *config;
+    pool->config.cpus = NULL;
+    cpus_parse(config->cpus ? config->cpus : "", &pool->given_cpus);
+    pool->record = record;
+    pool->counters = &record->pool;
+    pool->region = region;
+    atomic_init(&pool->intake, POOL_CLOSED);
+    atomic_init(&pool->quitting, true);
+    atomic_init(&pool->min_threads, (int)config->threads.min);
+    atomic_init(&pool->max_threads, (int)config->threads.max);
+    pthread_mutex_init(&pool->lock, NULL);
+    for (size_t i = 0; i < POOL_EVENTS; i++)
+        event_source_init(&pool->events[i], &runtime->events, kinds[i], describe_event, pool->executor.name);
+    registry_add(&runtime->registry, &pool->executor);
+    lay_out(pool, &at);
+    return TCT_OK;
+}
+
+void pool_destroy(struct pool *pool)
+{
+    if (!pool)
+        return;
+    for (size_t i = 0; i < POOL_EVENTS; i++)
+        event_source_retire(&pool->events[i]);
+    for (size_t i = 0; i < TCT_MAX_POOL_THREADS; i++)
+        hal_region_unmap(pool->seats[i].deque_region);
+    pthread_mutex_destroy(&pool->lock);
+    hal_region_unmap(pool->region);
+}
+
+static enum tct_status grow_to_minimum(struct pool *pool, struct tct_error *error)
+{
+    int failure = pool->runtime->clock.is_virtual ? 0 : crew_grow(pool, atomic_load(&pool->min_threads));
+    return failure ? FAIL_OS(error, failure, "cannot start the pool's threads") : TCT_OK;
+}
+
+enum tct_status pool_start(struct pool *pool, struct tct_error *error)
+{
+    atomic_store(&pool->cancelling, false);
+    atomic_store(&pool->quitting, false);
+    enum tct_status status = grow_to_minimum(pool, error);
+    if (status == TCT_OK)
+        atomic_fetch_and(&pool->intake, ~POOL_CLOSED);
+    return status;
+}
+
+enum tct_status tct_pool_resize(struct tct_runtime *runtime, int min_threads, int max_threads, struct tct_error *error)
+{
+    if (!runtime || min_threads < 1 || max_threads < min_threads || max_threads > TCT_MAX_POOL_THREADS)
+        return FAIL(error, TCT_INVALID, "a pool needs a runtime, and 1 <= min <= max <= %d", TCT_MAX_POOL_THREADS);
+    enum tct_status status = context_may_block(__func__, error);
+    if (status != TCT_OK)
+        return status;
+    struct pool *pool = runtime->pool;
+    pthread_mutex_lock(&pool->lock);
+    atomic_store(&pool->min_threads, min_threads);
+    atomic_store(&pool->max_threads, max_threads);
+    pthread_mutex_unlock(&pool->lock);
+    crew_wake_all(pool);
+    return grow_to_minimum(pool, error);
+}
+
+bool pool_is_idle(struct pool *pool)
+{
+    const struct tct_pool_stats stats = count_tasks(pool);
+    return stats.completed == stats.accepted;
+}
+
+/* An update rather than a load: it orders the caller's count of completed tasks before the look for waiters. */
+void pool_tell_if_idle(struct pool *pool)
+{
+    if (atomic_fetch_add(&pool->completion_waiters, 0) > 0 && pool_is_idle(pool)) {
+        atomic_fetch_add(&pool->idle_moments, 1);
+        hal_wake(&pool->idle_moments);
+    }
+}
+
+static void settle_cancelled(struct pool *pool)
+{
+    uint64_t position;
+    for (uint32_t index; (index = index_ring_pop(&pool->cancelled, &position)) != NO_INDEX;)
+        node_finish_claimed(pool, index, TCT_CANCELLED);
+}
+
+size_t pool_run_ready(struct pool *pool)
+{
+    settle_cancelled(pool);
+    size_t taken = 0;
+    for (uint32_t index; taken < (size_t)pool->config.capacity && (index = crew_pick(pool)) != NO_INDEX; taken++)
+        node_serve(pool, index);
+    return taken;
+}
+
+/* With `serves`, the calling thread takes tasks too. */
+static bool await_idle(struct pool *pool, int64_t until_ns, bool serves)
+{
+    atomic_fetch_add(&pool->completion_waiters, 1);
+    bool idle;
+    for (;;) {
+        uint32_t moments = atomic_load(&pool->idle_moments);
+        settle_cancelled(pool);
+        bool served = serves && pool_run_ready(pool) > 0;
+        idle = pool_is_idle(pool);
+        if (idle || hal_now() >= until_ns)
+            break;
+        if (!served) /* not for long: what this thread has to serve or settle can come without a wake */
+            hal_wait(&pool->idle_moments, moments, min_i64(until_ns, hal_now() + 50 * TCT_MS));
+    }
+    atomic_fetch_sub(&pool->completion_waiters, 1);
+    return idle;
+}
+
+enum tct_status tct_wait_for_completion(struct tct_runtime *runtime, int64_t timeout_ns)
+{
+    enum tct_status status = runtime ? context_may_block(__func__, NULL) : TCT_INVALID;
+    if (status == TCT_OK)
+        status = pool_context.running_for == runtime->pool ? TCT_BUSY : runtime_take_turn(runtime, NULL);
+    if (status != TCT_OK)
+        return status;
+    bool idle = await_idle(runtime->pool, timeout_ns < 0 ? TCT_FOREVER : time_after(hal_now(), timeout_ns),
+                           runtime->clock.is_virtual);
+    runtime_end_turn(runtime);
+    return idle ? TCT_OK : TCT_TIMED_OUT;
+}
+
+bool pool_stop(struct pool *pool)
+{
+    const int64_t patience_ns = pool->runtime->patience_ns;
+    const bool is_virtual = pool->runtime->clock.is_virtual;
+    bool was_open = !(atomic_fetch_or(&pool->intake, POOL_CLOSED) & POOL_CLOSED);
+    if (was_open && pool->config.on_stop == TCT_ON_STOP_DRAIN)
+        await_idle(pool, is_virtual ? TCT_FOREVER : hal_now() + patience_ns, is_virtual);
+    /* From here a task that is taken is only cancelled, so this thread can take them even if all others are stuck. */
+    atomic_store(&pool->cancelling, true);
+    if (!await_idle(pool, hal_now() + patience_ns, true))
+        return false;
+    while (pool_run_ready(pool) > 0) /* entries of tasks that were settled out of turn */
+        continue;
+
+    pthread_mutex_lock(&pool->lock);
+    atomic_store(&pool->quitting, true);
+    pthread_mutex_unlock(&pool->lock);
+    crew_wake_all(pool);
+    for (int64_t until_ns = hal_now() + patience_ns; crew_reap(pool) > 0;)
+        if (!poll_pause(until_ns))
+            return false;
+    return true;
+}
+
+/* So that a task times out, and a cancelled one gives its place back, even while every thread is busy. */
+static void sweep(struct pool *pool, struct index_ring *ring, int64_t now_ns)
+{
+    uint64_t position;
+    for (uint32_t index; (index = index_ring_peek(ring, &position)) != NO_INDEX;) {
+        struct node *node = node_at(pool, index);
+        if (atomic_load(&node->expires_ns) >= now_ns && !(atomic_load(&node->state) & NODE_CLAIMED))
+            return;
+        if (index_ring_try_take(ring, position))
+            node_serve(pool, index);
+    }
+}
+
+/* More threads than CPUs help only if those there are have long tasks or are blocked. */
+static int64_t grow_if_needed(struct pool *pool, int64_t now_ns)
+{
+    uint64_t completed = count_tasks(pool).completed;
+    bool has_work = crew_has_work(pool);
+    if (!has_work || completed != pool->tended_completed || !pool->was_backed_up)
+        pool->tended_ns = now_ns;
+    pool->tended_completed = completed;
+    pool->was_backed_up = has_work;
+    if (has_work && now_ns - pool->tended_ns >= STALLED_NS)
+        crew_wake_all(pool); /* in case the thread that was to wake one is frozen */
+
+    int threads = atomic_load(&pool->threads) - atomic_load(&pool->blocked);
+    bool may_grow = has_work && threads < atomic_load(&pool->max_threads);
+    bool all_busy = atomic_load(&pool->sleepers) == 0 && atomic_load(&pool->spinners) == 0;
+    if (may_grow && all_busy && (threads < atomic_load(&pool->cpu_count) || now_ns - pool->tended_ns >= STALLED_NS))
+        may_grow = crew_grow(pool, threads + 1) == 0;
+    /* While this thread keeps watch, submitters need not wake it. */
+    atomic_store(&pool->growth_asked, may_grow);
+    return may_grow || (!has_work && crew_has_work(pool)) ? now_ns + STALLED_NS : TCT_FOREVER;
+}
+
+int64_t pool_tend(struct pool *pool)
+{
+    settle_cancelled(pool);
+    if (pool->runtime->clock.is_virtual)
+        return TCT_FOREVER;
+    int64_t now_ns = hal_now();
+    for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
+        sweep(pool, &pool->ready[priority], now_ns);
+    crew_reap(pool);
+    return grow_if_needed(pool, now_ns);
+}
