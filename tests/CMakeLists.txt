@@ -30,7 +30,7 @@ function(tactus_test name library)
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
 endfunction()
 
-foreach(name units table time dispatch events lifecycle reentry caller cli)
+foreach(name units table time dispatch events lifecycle reentry caller pool graph executors cli)
   tactus_test(${name} tactus_objects)
 endforeach()
 tactus_test(frozen tactus_preemptible)
@@ -45,9 +45,11 @@ add_library(hooks_plugin MODULE plugins/hooks.c)
 set_target_properties(hooks_plugin PROPERTIES PREFIX "")
 target_link_libraries(hooks_plugin PRIVATE tactus::tactus test_flags)
 
-# A sanitizer's runtime has its own allocator, locks and system calls, and is not what users install.
+# A sanitizer's runtime has its own allocator, locks, system calls and idea of stacks, and is not what users install.
 if(NOT TACTUS_SANITIZE)
   tactus_test(contexts tactus::tactus support/traps.c)
+  tactus_test(interleavings tactus_preemptible support/explorer.c)
+  target_link_options(test_interleavings PRIVATE LINKER:--wrap=hal_wait,--wrap=hal_wake,--wrap=clock_gettime)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_BINARY_DIR}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()

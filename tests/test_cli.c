@@ -1,6 +1,7 @@
 /* The tactus command and the examples, run as a user would. */
 #include "support/rig.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <pty.h>
 #include <signal.h>
@@ -269,4 +270,23 @@ TEST(the_examples_run)
     assert_has(child.out, " ticks; ");
     run(0, ARGS(TACTUS, "run", "configs/minimal.yaml", "--sim", "--for", "2s", "--plugin", EXAMPLE_PLUGIN));
     assert_has(child.out, "dt added up to 2s");
+}
+
+TEST_EACH(the_serial_receiver_feeds_its_cycle_until_ctrl_c_or_a_hang_up, 2)
+{
+    int device = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    ck_assert(grantpt(device) == 0 && unlockpt(device) == 0);
+    launch(ARGS(BUILD_DIR "/bin/serial_receiver", ptsname(device)), -1);
+    await(strstr(read_output(), "listening"));
+    dprintf(device, "0.5\r\nnoise\n%0100d\nnan\n1.", 1);
+    await(strstr(read_output(), "\r1 applied"));
+    dprintf(device, "25\n");
+    await(strstr(read_output(), "\r2 applied"));
+    if (_i)
+        close(device);
+    else
+        kill(child.pid, SIGINT);
+    expect_exit(_i);
+    assert_has(child.out, "setpoint 1.25 after 2 applied, 0 dropped, 3 garbled");
+    assert_has(child.out, _i ? "the port went away" : "stopped");
 }

@@ -232,7 +232,21 @@ static void sit(void *argument)
     pool_tell_if_idle(pool);
 }
 
-static int furnish(struct pool *pool, struct seat *seat)
+struct seat *crew_sit_in(struct pool *pool)
+{
+    struct seat *before = pool_context.seat;
+    if (pool->runtime->clock.is_virtual)
+        pool_context.seat = pool->seats;
+    return before;
+}
+
+void crew_stand_up(struct pool *pool, struct seat *before)
+{
+    share_next(pool, pool_own_seat(pool));
+    pool_context.seat = before;
+}
+
+int crew_furnish(struct pool *pool, struct seat *seat)
 {
     if (seat->pool)
         return 0;
@@ -254,7 +268,7 @@ static int add_thread(struct pool *pool)
     while (!side_thread_join(&seat->thread, 0))
         if (++seat == pool->seats + TCT_MAX_POOL_THREADS)
             return EAGAIN;
-    int failure = furnish(pool, seat);
+    int failure = crew_furnish(pool, seat);
     if (failure)
         return failure;
     atomic_fetch_add(&pool->threads, 1);

@@ -187,11 +187,13 @@ static enum tct_status wait_on_virtual_time(struct pool *pool, const struct node
     if (status != TCT_OK)
         return status;
     pool_tend(pool);
-    if (pool_context.depth < MAX_NESTED_TASKS)
+    struct seat *before = crew_sit_in(pool);
+    if (pool_context.depth > 0 && pool_context.depth < MAX_NESTED_TASKS)
         help(pool, future.id, 0);
     for (uint32_t index;
          is_pending(node, future) && pool_context.depth < MAX_NESTED_TASKS && (index = crew_pick(pool)) != NO_INDEX;)
         node_serve(pool, index);
+    crew_stand_up(pool, before);
     runtime_end_turn(pool->runtime);
     return TCT_OK;
 }

@@ -155,7 +155,8 @@ enum tct_status pool_create(struct tct_runtime *runtime, const struct tct_pool_c
         event_source_init(&pool->events[i], &runtime->events, kinds[i], describe_event, pool->executor.name);
     registry_add(&runtime->registry, &pool->executor);
     lay_out(pool, &at);
-    return TCT_OK;
+    failure = crew_furnish(pool, pool->seats);
+    return failure ? FAIL_OS(error, failure, "cannot make room for the pool") : TCT_OK;
 }
 
 void pool_destroy(struct pool *pool)
@@ -227,9 +228,11 @@ static void settle_cancelled(struct pool *pool)
 size_t pool_run_ready(struct pool *pool)
 {
     settle_cancelled(pool);
+    struct seat *before = crew_sit_in(pool);
     size_t taken = 0;
     for (uint32_t index; taken < (size_t)pool->config.capacity && (index = crew_pick(pool)) != NO_INDEX; taken++)
         node_serve(pool, index);
+    crew_stand_up(pool, before);
     return taken;
 }
 

@@ -198,6 +198,13 @@ bool crew_has_work(struct pool *pool);
 /* The next task for this thread, by priority, or NO_INDEX. */
 uint32_t crew_pick(struct pool *pool);
 
+/* Virtual time: the calling thread works from the first seat until it stands up again. Gives where it sat before. */
+struct seat *crew_sit_in(struct pool *pool);
+void crew_stand_up(struct pool *pool, struct seat *before);
+
+/* Gives 0 or an errno. Seats are furnished in order. */
+int crew_furnish(struct pool *pool, struct seat *seat);
+
 /* Sleeps unless there is work. Gives false if it slept for as long as a spare thread is kept. */
 bool crew_sleep(struct pool *pool, struct seat *seat);
 
