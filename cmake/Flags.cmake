@@ -3,7 +3,8 @@
 add_library(tactus_strict INTERFACE)
 target_compile_definitions(tactus_strict INTERFACE _GNU_SOURCE)
 target_compile_options(tactus_strict INTERFACE
-  -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla
+  -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
   $<$<BOOL:${TACTUS_WERROR}>:-Werror>)
 # Resolving a symbol on its first call would be a lock and a page fault inside a tick.
 target_link_options(tactus_strict INTERFACE LINKER:-z,now)

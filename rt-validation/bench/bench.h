@@ -25,6 +25,7 @@ struct benchmark {
 };
 
 extern const struct benchmark release_1khz, release_8khz, tick_cost, dispatch_cost, virtual_time;
+extern const struct benchmark low_latency_handoff, pool_round_trip, pool_bursts, graph, loop_beside_pool;
 
 /* Loops go on the last CPU that the process has, and everything else on the first. */
 struct host {
@@ -33,6 +34,9 @@ struct host {
     bool has_fifo, has_cpu_latency;
 };
 extern struct host host;
+
+/* The calling thread, and those it starts, get every CPU; or it goes back to the first. */
+void use_all_cpus(bool all);
 
 enum {
     LOOP_PRIORITY = 90

@@ -12,8 +12,11 @@ enum {
     MAX_ROUNDS = 99
 };
 
-static const struct benchmark *const benchmarks[] = {&release_1khz,  &release_8khz, &tick_cost,
-                                                     &dispatch_cost, &virtual_time, NULL};
+static const struct benchmark *const benchmarks[] = {
+    &release_1khz,        &release_8khz,    &tick_cost,   &dispatch_cost,
+    &low_latency_handoff, &pool_round_trip, &pool_bursts, &graph,
+    &loop_beside_pool,    &virtual_time,    NULL,
+};
 
 static void probe_host(void)
 {
@@ -27,9 +30,7 @@ static void probe_host(void)
     }
     if (host.first_cpu == host.last_cpu)
         die("needs two CPUs");
-    CPU_ZERO(&cpus);
-    CPU_SET((size_t)host.first_cpu, &cpus);
-    sched_setaffinity(0, sizeof cpus, &cpus);
+    use_all_cpus(false);
 
     host.has_fifo = sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){LOOP_PRIORITY}) == 0;
     sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});

@@ -1,6 +1,7 @@
 /* Release to first task, by a clock read inside the task, beside cyclictest on the same CPU with the same priority,
  * period and CPU latency request. */
 #include "bench.h"
+#include "peers.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -17,6 +18,8 @@ struct samples {
     double latency_ns[MAX_SLOTS];
     size_t count;
 };
+
+static struct samples taken;
 
 static void add_quantiles(json_t *figures, const char *side, struct samples *samples)
 {
@@ -67,7 +70,7 @@ static json_t *run_cyclictest(int64_t period_ns)
 
     pid_t child = fork();
     if (child == 0) {
-        sched_setaffinity(0, sizeof host.cpus, &host.cpus); /* it takes only CPUs that are in the mask it starts with */
+        use_all_cpus(true); /* it takes only CPUs that are in the mask it starts with */
         dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
         execvp(arguments[0], arguments);
         _exit(EXIT_FAILURE);
@@ -108,9 +111,8 @@ static void measure_cyclictest(json_t *figures, int64_t period_ns, struct sample
 
 static void measure_both(json_t *figures, int64_t period_ns)
 {
-    static struct samples samples;
-    measure_cyclictest(figures, period_ns, &samples);
-    measure_tactus(figures, period_ns, &samples);
+    measure_cyclictest(figures, period_ns, &taken);
+    measure_tactus(figures, period_ns, &taken);
 }
 
 static void round_1khz(json_t *figures)
@@ -122,6 +124,48 @@ static void round_8khz(json_t *figures)
 {
     measure_both(figures, 125 * TCT_US);
 }
+
+static int churn(void *runtime, const void *args, void *result)
+{
+    (void)args, (void)result;
+    burn(100 * TCT_US);
+    tct_submit_auto(runtime, NULL, &(struct tct_task){.run = churn, .context = runtime}, NULL);
+    return 0;
+}
+
+static int saturate(void *runtime)
+{
+    for (int i = 0; i < 64; i++)
+        must(tct_submit_auto(runtime, NULL, &(struct tct_task){.run = churn, .context = runtime}, NULL), NULL);
+    return 0;
+}
+
+static int sample_beside_pool(const struct tct_tick *tick, void *runtime)
+{
+    (void)runtime;
+    return sample(tick, &taken);
+}
+
+static void round_beside_pool(json_t *figures)
+{
+    for (int saturated = 0; saturated < 2; saturated++) {
+        taken.count = 0;
+        struct tct_runtime *runtime = open_loop((struct tct_cycle_config){.period_ns = TCT_MS}, NULL, NULL);
+        const struct tct_binding binding = {
+            .run = sample_beside_pool, .context = runtime, .start = saturated ? saturate : NULL};
+        must(tct_bind_hooks(runtime, "servo.task", &binding, NULL), NULL);
+        run_loop(runtime, TCT_MS, 3000);
+        add_quantiles(figures, saturated ? "pool saturated" : "pool idle", &taken);
+    }
+}
+
+const struct benchmark loop_beside_pool = {
+    "loop-beside-pool",
+    "release to first task at 1 kHz, with the pool idle and saturated",
+    true,
+    round_beside_pool,
+    (const struct target[]){{0}},
+};
 
 const struct benchmark release_1khz = {
     "release-1khz",

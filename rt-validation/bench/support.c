@@ -1,10 +1,25 @@
 /* What the benchmarks share. */
 #include "bench.h"
+#include "peers.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 
 struct host host;
+
+void use_all_cpus(bool all)
+{
+    cpu_set_t first;
+    CPU_ZERO(&first);
+    CPU_SET((size_t)host.first_cpu, &first);
+    sched_setaffinity(0, sizeof first, all ? &host.cpus : &first);
+}
+
+void burn(int64_t duration_ns)
+{
+    for (int64_t until_ns = duration_ns ? now_ns() + duration_ns : 0; duration_ns && now_ns() < until_ns;)
+        continue;
+}
 
 void add_figure(json_t *figures, const char *side, const char *what, double value)
 {
