@@ -305,7 +305,7 @@ TEST(workers_names_and_places_are_reused_once_they_have_ended)
     tct_close(runtime);
 }
 
-static _Atomic uint64_t io_id;
+static struct tct_worker meddler;
 
 static int meddle(void *context, const void *args, void *result)
 {
@@ -331,23 +331,57 @@ static int meddle(void *context, const void *args, void *result)
     return 0;
 }
 
+static void stop_from_wake(void *context)
+{
+    assert_status(tct_worker_stop(runtime, meddler, -1), TCT_BUSY);
+}
+
 static int meddle_in_worker(void *context, const struct tct_stop_token *stop)
 {
-    await(io_id);
-    assert_status(tct_worker_stop(runtime, (struct tct_worker){io_id}, -1), TCT_BUSY);
-    return meddle(NULL, NULL, NULL);
+    assert_status(tct_worker_stop(runtime, (struct tct_worker){0}, -1), TCT_STALE);
+    return meddle(NULL, NULL, NULL) || poll_token(NULL, stop);
 }
 
 TEST_IF(each_backends_threads_are_off_the_loops_cpu_and_cannot_deadlock_a_stop, need_two_cpus)
 {
     runtime = started(open_real(EVERY_BACKEND));
-    io_id = start_worker((struct tct_worker_config){"io", meddle_in_worker}).id;
+    assert_ok(
+        tct_start_worker(runtime, &(struct tct_worker_config){"io", meddle_in_worker, stop_from_wake}, &meddler, NULL));
     ck_assert(to_uplink((struct tct_task){meddle}));
     submit(runtime, (struct tct_task){meddle, .context = "in the pool"});
     assert_ok(
         tct_timer_start(runtime, &(struct tct_timer_options){0}, &(struct tct_task){meddle, .context = "too"}, NULL));
     assert_ok(tct_wait(runtime, -1, NULL));
     ck_assert_uint_eq(tally.runs, 4);
+    tct_close(runtime);
+}
+
+static int stop_self(void *self, const struct tct_stop_token *stop)
+{
+    return tct_worker_stop(runtime, *(struct tct_worker *)self, -1) != TCT_BUSY;
+}
+
+static int run_until_cancelled(void *context, const void *args, void *result)
+{
+    gate.entered++;
+    await(tct_task_cancelled());
+    return 0;
+}
+
+static int wait_for_endless_task(void *context, const struct tct_stop_token *stop)
+{
+    return (int)outcome_of(runtime, submit(runtime, (struct tct_task){run_until_cancelled}));
+}
+
+TEST_EACH(a_worker_that_waits_for_itself_or_for_an_endless_task_does_not_fail_the_stop, 2)
+{
+    runtime = started(open_real(_i ? "stop_timeout: 300ms" : "stop_timeout: 1h\npool: {on_stop: cancel}"));
+    static struct tct_worker self;
+    assert_ok(tct_start_worker(runtime, &(struct tct_worker_config){"self", stop_self, .context = &self}, &self, NULL));
+    start_worker((struct tct_worker_config){"io", wait_for_endless_task});
+    await(gate.entered);
+    assert_ok(tct_stop(runtime, NULL));
+    ck_assert_uint_eq(tct_event_count(runtime, TCT_EVENT_TASK_ERROR), 0);
     tct_close(runtime);
 }
 

@@ -145,6 +145,21 @@ TEST(a_delayed_timer_fires_once_and_a_periodic_one_does_not_drift)
     tct_close(runtime);
 }
 
+static int start_again(void *context, const void *args, void *result)
+{
+    tally.runs++;
+    return (int)tct_timer_start(runtime, &(struct tct_timer_options){0}, &(struct tct_task){start_again}, NULL);
+}
+
+TEST(a_timer_that_starts_itself_again_does_not_stop_virtual_time)
+{
+    runtime = started(open_sim(""));
+    start_timer(0, 0, (struct tct_task){start_again});
+    assert_ok(tct_sim_advance(runtime, TCT_MS));
+    ck_assert_uint_ge(tally.runs, 1000);
+    tct_close(runtime);
+}
+
 TEST(a_timer_outlasts_a_full_pool_and_their_number_is_bounded)
 {
     runtime = started(open_sim("pool: {capacity: 1}"));

@@ -132,10 +132,11 @@ TEST(a_task_times_out_in_the_queue_even_while_every_thread_is_busy)
     start_held(ONE_THREAD("queue_timeout: 500ms"));
     assert_status(outcome_of(runtime, submit(runtime, tallied(&tally))), TCT_EXPIRED);
     ck_assert(tally.runs == 0 && tally.cleanups[TCT_EXPIRED] == 1 && pool_stats(runtime).timed_out == 1);
-    gate.open = true;
     struct tct_future late;
+    submit(runtime, tallied(&tally)); /* so that the next is not at the head of its queue */
     assert_ok(tct_submit_auto(runtime, &(struct tct_task_options){.deadline_ns = 1}, &(struct tct_task){note}, &late));
     assert_status(outcome_of(runtime, late), TCT_EXPIRED);
+    gate.open = true;
     tct_close(runtime);
 }
 
@@ -161,6 +162,7 @@ TEST(cancelling_stops_a_queued_task_and_flags_a_running_one)
         struct tct_future queued;
         const struct tct_task task = tallied(&tally);
         await(tct_submit_auto(runtime, NULL, &task, &queued) == TCT_OK);
+        assert_ok(tct_future_cancel(runtime, queued));
         assert_ok(tct_future_cancel(runtime, queued));
         assert_status(tct_future_poll(runtime, queued, NULL, 0), TCT_CANCELLED);
         assert_ok(tct_future_release(runtime, queued));
@@ -268,6 +270,63 @@ TEST_EACH(waiters_queued_ahead_of_what_they_wait_for_all_finish, 2)
     for (int i = 0; i < LENGTH(waiters); i++)
         assert_ok(outcome_of(runtime, waiters[i]));
     await(pool_stats(runtime).threads == 1);
+    tct_close(runtime);
+}
+
+static int call_children(void *options, const void *timeout_ns, void *result)
+{
+    for (int i = 0; i < 100; i++) {
+        struct tct_future child;
+        const struct tct_task task = tallied(&tally);
+        assert_ok(tct_submit_auto(runtime, options, &task, &child));
+        assert_ok(tct_future_wait(runtime, child, *(const int64_t *)timeout_ns, NULL, 0));
+        assert_ok(tct_future_release(runtime, child));
+    }
+    return 0;
+}
+
+TEST_EACH(waiting_for_children_uses_up_neither_places_nor_threads, 2)
+{
+    start_held(ONE_THREAD("capacity: 150"));
+    const int64_t timeout_ns = _i ? 3600 * TCT_S : -1;
+    struct tct_task_options options = {.priority = _i ? TCT_PRIORITY_NORMAL : TCT_PRIORITY_HIGH};
+    for (int i = 0; i < 80; i++)
+        assert_ok(tct_submit_auto(
+            runtime, NULL, &(struct tct_task){call_children, NULL, &options, &timeout_ns, sizeof timeout_ns}, NULL));
+    gate.open = true;
+    assert_ok(tct_wait_for_completion(runtime, -1));
+    ck_assert_uint_eq(tally.runs, 8000);
+    tct_close(runtime);
+}
+
+static int recurse(void *context, const void *depth, void *result)
+{
+    volatile char frame[64 << 10];
+    frame[0] = frame[sizeof frame - 1] = 0;
+    int less = *(const int *)depth - 1;
+    return frame[0] +
+           (less > 0 ? (int)outcome_of(runtime, submit(runtime, (struct tct_task){recurse, .args = &less, sizeof less}))
+                     : 0);
+}
+
+TEST(nested_waits_do_not_overflow_a_stack)
+{
+    runtime = started(open_real(ONE_THREAD("")));
+    const int depth = 100;
+    assert_ok(outcome_of(runtime, submit(runtime, (struct tct_task){recurse, .args = &depth, sizeof depth})));
+    tct_close(runtime);
+}
+
+TEST(a_requested_stop_drains_with_a_pool_that_still_grows)
+{
+    start_held("stop_timeout: 1h\npool: {threads: {min: 1, max: 3}}");
+    submit(runtime, gated(&gate));
+    submit(runtime, gated(&gate));
+    tct_request_stop(runtime);
+    await(gate.entered == 3);
+    gate.open = true;
+    assert_ok(tct_wait(runtime, -1, NULL));
+    ck_assert_uint_eq(pool_stats(runtime).cancelled, 0);
     tct_close(runtime);
 }
 

@@ -61,13 +61,20 @@ static int64_t run_end(const struct manager *manager)
     return min_i64(atomic_load_explicit(&manager->run.end_ns, memory_order_relaxed), HORIZON_NS);
 }
 
+static bool has_work(const struct tct_runtime *runtime, int64_t now_ns)
+{
+    return atomic_load_explicit(&runtime->has_virtual_work, memory_order_relaxed) ||
+           backends_next_due_ns(runtime) <= now_ns;
+}
+
 /* All that happens between ticks. It may change anything. */
 static void do_background(struct tct_runtime *runtime, int64_t now_ns)
 {
-    if (atomic_load_explicit(&runtime->has_virtual_work, memory_order_relaxed) ||
-        backends_next_due_ns(runtime) <= now_ns)
+    if (has_work(runtime, now_ns))
         backends_step(runtime);
-    service_step(&runtime->service);
+    /* Callbacks may make work, and it more callbacks; what is left after a few turns waits for the next gap. */
+    for (int turn = 0; service_step(&runtime->service) && turn < 16 && has_work(runtime, now_ns); turn++)
+        backends_step(runtime);
 }
 
 /* The cycle whose tick comes next, if that is before `until_ns`. Timers that come due on the way there fire. */

@@ -23,7 +23,7 @@ tct_dispatch_auto(struct tct_runtime *runtime, const struct tct_task_options *op
 
 /* The same to a resolved executor, without the look-up and so with no need of tct_thread_prepare; TCT_OK means
  * accepted. `options` may be NULL, and its intent and executor name are not read. tct_last_routing_decision has the
- * rest. rt-safe */
+ * rest. To a cycle it is rt-safe, and otherwise rt-wake */
 TCT_API enum tct_status tct_dispatch_to(struct tct_runtime *runtime, struct tct_executor_handle executor,
                                         const struct tct_task_options *options, const struct tct_task *task);
 

@@ -7,7 +7,8 @@
 
 TCT_BEGIN_DECLS
 
-/* Holds one of the pool's places until it is released. A refused call gives the id 0. */
+/* Holds one of the pool's places until it is released; a cancelled task also holds its place until the tasks ahead of
+ * it in its queue have been taken. A refused call gives the id 0. */
 struct tct_future {
     uint64_t id;
 };
@@ -39,7 +40,8 @@ TCT_API enum tct_status tct_future_poll(struct tct_runtime *runtime, struct tct_
                                         size_t result_size);
 
 /* As tct_future_poll, but waits, and gives TCT_TIMED_OUT in place of TCT_PENDING. A negative timeout waits without
- * limit. A pool task may wait too. blocking */
+ * limit. A pool task may wait too: it runs the awaited task on its own stack if it can, and gets TCT_BUSY if the
+ * wait could only deadlock. blocking */
 TCT_API enum tct_status tct_future_wait(struct tct_runtime *runtime, struct tct_future future, int64_t timeout_ns,
                                         void *result, size_t result_size);
 

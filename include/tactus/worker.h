@@ -48,7 +48,7 @@ TCT_API enum tct_status tct_start_worker(struct tct_runtime *runtime, const stru
 TCT_API enum tct_status tct_worker_request_stop(struct tct_runtime *runtime, struct tct_worker worker);
 
 /* The same, then waits for `run` to return, or gives TCT_TIMED_OUT. A negative timeout waits without limit. From the
- * worker itself it gives TCT_BUSY. blocking */
+ * worker itself or its `wake` it gives TCT_BUSY. blocking */
 TCT_API enum tct_status tct_worker_stop(struct tct_runtime *runtime, struct tct_worker worker, int64_t timeout_ns);
 
 /* rt-safe */

@@ -74,9 +74,13 @@ void backends_stop(struct tct_runtime *runtime, char *stuck, size_t size)
 {
     struct backends *backends = runtime->backends;
     timers_stop(&backends->timers);
-    workers_stop(runtime, hal_now() + runtime->patience_ns, stuck, size);
+    pool_begin_stop(runtime->pool);
+    char late[64] = "";
+    workers_stop(runtime, hal_now() + runtime->patience_ns, late, sizeof late);
     if (!pool_stop(runtime->pool))
         text_append(stuck, size, "%sa task in the pool has not returned", *stuck ? "; " : "");
+    if (*late) /* they may have been waiting for a task that has now been cancelled */
+        workers_stop(runtime, hal_now() + runtime->patience_ns, stuck, size);
 
     for (size_t i = 0; i < backends->low_latency_count; i++)
         low_latency_close(backends->low_latency[i]);

@@ -35,9 +35,10 @@ static void wake(struct timers *timers)
 static void arm(struct timer *timer, int64_t slot_ns)
 {
     timer->state = TIMER_ARMED;
-    timer->slot_ns = timer->due_ns = slot_ns;
-    if (slot_ns < atomic_load(&timer->timers->next_due_ns)) {
-        atomic_store(&timer->timers->next_due_ns, slot_ns);
+    timer->slot_ns = slot_ns;
+    timer->due_ns = max_i64(slot_ns, timer->timers->earliest_ns);
+    if (timer->due_ns < atomic_load(&timer->timers->next_due_ns)) {
+        atomic_store(&timer->timers->next_due_ns, timer->due_ns);
         wake(timer->timers);
     }
 }
@@ -92,6 +93,8 @@ void timers_fire(struct timers *timers)
             if (tct_submit_auto(timers->runtime, &options, &task, NULL) == TCT_OK)
                 timer->state = TIMER_QUEUED;
             timer->due_ns = now_ns + RETRY_NS;
+            if (timers->runtime->clock.is_virtual) /* or a timer that starts itself again would stop the clock */
+                timers->earliest_ns = now_ns + TCT_US;
         }
         if (timer->state == TIMER_ARMED)
             next_due_ns = min_i64(next_due_ns, timer->due_ns);

@@ -33,7 +33,8 @@ struct timers {
     _Atomic int64_t next_due_ns; /* none is due before this */
     pthread_mutex_t lock;        /* for the rest */
     bool open;
-    size_t used; /* no later place has ever been taken */
+    int64_t earliest_ns; /* on virtual time, just after the latest firing */
+    size_t used;         /* no later place has ever been taken */
     struct timer places[TCT_MAX_TIMERS];
 };
 

@@ -106,7 +106,7 @@ static bool is_over(const struct worker *worker)
 }
 
 /* That of an ended worker with the same name, else a free one, else that of the oldest ended worker. */
-static struct worker *make_place(struct workers *workers, const char *name)
+static struct worker *choose_place(struct workers *workers, const char *name)
 {
     struct worker *best = NULL;
     for (struct worker *worker = workers->places; worker < workers->places + TCT_MAX_WORKERS; worker++) {
@@ -119,14 +119,18 @@ static struct worker *make_place(struct workers *workers, const char *name)
         if (!best || (best->record && (!worker->record || worker->executor.id < best->executor.id)))
             best = worker;
     }
-    if (best && best->record)
-        unregister(best);
     return best;
 }
 
 static enum tct_status launch(struct tct_runtime *runtime, struct worker *worker,
-                              const struct tct_worker_config *config, struct tct_error *error)
+                              const struct tct_worker_config *config, struct tct_worker *handle,
+                              struct tct_error *error)
 {
+    bool is_namesake = worker->record && strcmp(worker->executor.name, config->name) == 0;
+    if (!is_namesake && registry_resolve(&runtime->registry, config->name).id != 0)
+        return FAIL(error, TCT_BUSY, "worker \"%s\": the name is in use", config->name);
+    if (worker->record)
+        unregister(worker);
     *worker = (struct worker){
         .executor = {.backend = TCT_BACKEND_WORKER, .ops = &worker_ops},
         .runtime = runtime,
@@ -145,12 +149,14 @@ static enum tct_status launch(struct tct_runtime *runtime, struct worker *worker
                       worker->executor.name);
     if (!registry_add(&runtime->registry, &worker->executor)) {
         vacate(worker);
-        return FAIL(error, TCT_BUSY, "worker \"%s\": the name is in use", config->name);
+        return FAIL(error, TCT_BUSY, "worker \"%s\": the name has just been taken", config->name);
     }
+    handle->id = worker->executor.id; /* before the worker can look for it */
     failure = side_thread_start(&worker->thread, runtime, config->name, STACK_BYTES, &runtime->backends->workers.cpus,
                                 run_worker, worker);
     if (!failure)
         return TCT_OK;
+    handle->id = 0;
     atomic_store(&worker->returned, true);
     unregister(worker);
     return FAIL_OS(error, failure, "worker \"%s\": cannot start its thread", config->name);
@@ -181,15 +187,13 @@ enum tct_status tct_start_worker(struct tct_runtime *runtime, const struct tct_w
 
     struct workers *workers = &runtime->backends->workers;
     pthread_mutex_lock(&workers->lock);
-    struct worker *place = workers->open ? make_place(workers, config->name) : NULL;
+    struct worker *place = workers->open ? choose_place(workers, config->name) : NULL;
     if (place)
-        status = launch(runtime, place, config, error);
+        status = launch(runtime, place, config, worker ? worker : &(struct tct_worker){0}, error);
     else if (workers->open)
         status = FAIL(error, TCT_FULL, "worker \"%s\": the limit is %d running at once", config->name, TCT_MAX_WORKERS);
     else
         status = FAIL(error, TCT_NOT_RUNNING, "worker \"%s\": the runtime is not running", config->name);
-    if (place && status == TCT_OK && worker)
-        worker->id = place->executor.id;
     pthread_mutex_unlock(&workers->lock);
     return status;
 }
@@ -213,6 +217,7 @@ static void request_stop(struct worker *worker)
 {
     if (atomic_exchange(&worker->token.requested, true))
         return;
+    atomic_store(&worker->requester, gettid());
     int running = TCT_WORKER_RUNNING;
     if (atomic_compare_exchange_strong(&worker->record->worker_state, &running, TCT_WORKER_STOPPING)) {
         eventfd_write(worker->token.fd, 1);
@@ -224,7 +229,9 @@ static void request_stop(struct worker *worker)
 
 static enum tct_status await_return(struct worker *worker, int64_t until_ns)
 {
-    if (!atomic_load(&worker->returned) && atomic_load(&worker->thread.tid) == gettid())
+    bool in_run = !atomic_load(&worker->returned) && atomic_load(&worker->thread.tid) == gettid();
+    bool in_wake = !atomic_load(&worker->request_done) && atomic_load(&worker->requester) == gettid();
+    if (in_run || in_wake)
         return TCT_BUSY;
     while (!atomic_load(&worker->returned) && hal_now() < until_ns)
         hal_wait(&worker->returned, false, until_ns);

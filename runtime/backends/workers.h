@@ -17,7 +17,8 @@ struct worker {
     struct tct_runtime *runtime;
     struct tct_worker_config config;
     struct tct_stop_token token;
-    atomic_bool request_done; /* the one thread that made the request has finished with `wake` */
+    _Atomic pid_t requester;
+    atomic_bool request_done; /* the requester has finished with `wake` */
     _Atomic uint32_t returned;
     struct executor_record *record; /* NULL while this place is free */
     struct side_thread thread;

@@ -44,6 +44,11 @@ void runtime_destroy(struct tct_runtime *runtime);
 /* For one that stuck code may still use: frees nothing, but starts no callback or cleanup from then on. */
 void runtime_abandon(struct tct_runtime *runtime);
 
+static inline bool runtime_is_abandoned(const struct tct_runtime *runtime)
+{
+    return atomic_load(&runtime->service.quitting);
+}
+
 /* What each thread of the runtime's, but for a loop's, does first. Gives 0 or an errno. */
 int runtime_enter_thread(const struct tct_runtime *runtime);
 

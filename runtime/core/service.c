@@ -87,12 +87,12 @@ void service_wake(struct service *service)
     ask(service);
 }
 
-void service_step(struct service *service)
+bool service_step(struct service *service)
 {
-    for (;;) {
+    for (bool did = false;; did = true) {
         uint32_t asked = atomic_load_explicit(&service->asked, memory_order_acquire);
         if (asked == atomic_load_explicit(&service->answered, memory_order_relaxed) && !events_due(service->events))
-            return;
+            return did;
         do_round(service, asked);
     }
 }

@@ -36,8 +36,8 @@ void service_move(struct service *service, const cpu_set_t *cpus);
 /* rt-wake, and safe in a signal handler. */
 void service_wake(struct service *service);
 
-/* Virtual time only: does a round if there is anything to do. */
-void service_step(struct service *service);
+/* Virtual time only: does a round if there is anything to do, and gives whether it did. */
+bool service_step(struct service *service);
 
 /* Has all that is pending done, and waits for it. Gives false once one cleanup or callback has taken `patience_ns`.
  * From inside a round it returns at once, and the work follows when the caller returns. */

@@ -13,6 +13,7 @@ enum {
     FAIR_PICK_EVERY = 16,
     PREFETCH_AHEAD = 4,
     POLLS_PER_CLOCK_READ = 16,
+    STAND_BACK_NS = 3000,
 };
 
 static const int64_t RETIRE_AFTER_NS = 2 * TCT_S;
@@ -59,6 +60,7 @@ static uint32_t steal(struct pool *pool, uint32_t start)
 
 static inline uint32_t take_from(struct pool *pool, struct seat *seat, enum source source, uint32_t turn)
 {
+    uint32_t index;
     switch (source) {
     case FROM_CRITICAL:
         return pop(pool, TCT_PRIORITY_CRITICAL);
@@ -67,10 +69,13 @@ static inline uint32_t take_from(struct pool *pool, struct seat *seat, enum sour
     case FROM_OWN:
         if (!seat || seat->next == NO_INDEX)
             return seat ? index_deque_pop(&seat->deque) : NO_INDEX;
-        uint32_t next = seat->next;
+        index = seat->next;
         seat->next = NO_INDEX;
-        return next;
+        return index;
     case FROM_NORMAL:
+        /* What a blocked thread waits for is most likely in its own deque; a new task might only block another. */
+        if (atomic_load_explicit(&pool->blocked, memory_order_relaxed) > 0 && (index = steal(pool, turn)) != NO_INDEX)
+            return index;
         return pop(pool, TCT_PRIORITY_NORMAL);
     case FROM_OTHERS:
         return steal(pool, turn);
@@ -163,10 +168,14 @@ void crew_wake_all(struct pool *pool)
         wake(&pool->seats[i]);
 }
 
-static uint32_t spin(struct pool *pool)
+/* A thread that has caught up with a stream of tasks first stands back: polling right behind the submitter would take
+ * each cache line from it again and again. */
+static uint32_t spin(struct pool *pool, bool after_stream)
 {
     uint32_t index = NO_INDEX;
     atomic_fetch_add_explicit(&pool->spinners, 1, memory_order_seq_cst);
+    for (int64_t until_ns = after_stream ? hal_now() + STAND_BACK_NS : 0; until_ns && hal_now() < until_ns;)
+        hal_relax();
     for (int64_t until_ns = hal_now() + POOL_SPIN_NS; index == NO_INDEX && hal_now() < until_ns;)
         for (int i = 0; i < POLLS_PER_CLOCK_READ && (index = crew_pick(pool)) == NO_INDEX; i++)
             hal_relax();
@@ -201,12 +210,14 @@ static bool try_leave(struct pool *pool, _Atomic int *keep)
 /* Gives when the thread is to leave, and no longer counts among the pool's. */
 static void work(struct pool *pool, struct seat *seat)
 {
-    while (!try_leave(pool, &pool->max_threads)) {
+    for (bool in_stream = false; !try_leave(pool, &pool->max_threads);) {
         uint32_t index = crew_pick(pool);
-        if (index == NO_INDEX) {
+        bool found_at_once = index != NO_INDEX;
+        if (!found_at_once) {
             pool_tell_if_idle(pool);
-            index = spin(pool);
+            index = spin(pool, in_stream);
         }
+        in_stream = found_at_once;
         if (index != NO_INDEX) {
             if (could_use_help(pool) && crew_has_work(pool))
                 crew_notify(pool);

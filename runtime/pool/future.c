@@ -2,7 +2,7 @@
  *
  * A pool thread that waits first runs the awaited task itself, and what that one waits for. It never runs any other:
  * an unrelated task might wait for the one beneath it on the stack. If it then has to sleep, another thread stands in.
- */
+ * Virtual time has no other thread, so there a waiter does run the rest. */
 #include "runtime/core/context.h"
 #include "runtime/core/util.h"
 #include "runtime/pool/pool.h"
@@ -10,8 +10,8 @@
 #include <tactus/units.h>
 
 enum {
-    MAX_NESTED_TASKS = 64, /* on one stack */
-    MAX_HELPED_DEPTH = 64, /* into the graph */
+    MAX_VIRTUAL_NESTING = 64, /* of tasks, on a stack whose size is not known */
+    MAX_HELPED_DEPTH = 64,    /* into the graph */
     SPINS_PER_CLOCK_READ = 64,
 };
 
@@ -71,11 +71,30 @@ enum tct_status tct_future_release(struct tct_runtime *runtime, struct tct_futur
     return TCT_OK;
 }
 
+/* Tasks settled out of turn leave their entries behind, which hold places in the pool until they are thrown away. */
+static void discard_claimed(struct pool *pool)
+{
+    for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
+        node_discard_claimed(pool, &pool->ready[priority]);
+    struct seat *seat = pool_own_seat(pool);
+    for (uint32_t index; seat && (index = index_deque_peek(&seat->deque)) != NO_INDEX;) {
+        if (!(state_of(node_at(pool, index)) & NODE_CLAIMED) || index_deque_pop(&seat->deque) == NO_INDEX)
+            return;
+        node_serve(pool, index);
+    }
+}
+
 enum tct_status tct_future_cancel(struct tct_runtime *runtime, struct tct_future future)
 {
-    uint64_t before = change(node_of(runtime, future), future, NODE_CLAIMED | NODE_CANCEL, 0);
-    if (!before)
-        return TCT_STALE;
+    struct node *node = node_of(runtime, future);
+    uint64_t before = node ? state_of(node) : 0;
+    do {
+        if (!future_is_held(future.id, before))
+            return TCT_STALE;
+    } while (!atomic_compare_exchange_weak(
+        &node->state, &before, before | NODE_CANCEL | (before & NODE_CLAIMED ? 0 : NODE_CLAIMED | NODE_WITHDRAWN)));
+    if (before & NODE_WITHDRAWN)
+        return TCT_OK;
     if (before & NODE_CLAIMED)
         return before & NODE_SETTLED ? TCT_NOT_RUNNING : TCT_RUNNING;
     if (context_ticking) {
@@ -83,6 +102,7 @@ enum tct_status tct_future_cancel(struct tct_runtime *runtime, struct tct_future
         service_wake(&runtime->service);
     } else {
         node_finish_claimed(runtime->pool, future_index(future.id), TCT_CANCELLED);
+        discard_claimed(runtime->pool);
     }
     return TCT_OK;
 }
@@ -91,17 +111,6 @@ enum tct_status tct_future_cancel(struct tct_runtime *runtime, struct tct_future
 static bool is_unsettled(uint64_t id, uint64_t state)
 {
     return future_id(state, future_index(id)) == id && !(state & NODE_SETTLED);
-}
-
-/* Tasks run out of turn leave their entries behind, which hold places in the pool until they are thrown away. */
-static void discard_claimed(struct pool *pool)
-{
-    struct seat *seat = pool_own_seat(pool);
-    for (uint32_t index; seat && (index = index_deque_peek(&seat->deque)) != NO_INDEX;) {
-        if (!(state_of(node_at(pool, index)) & NODE_CLAIMED) || index_deque_pop(&seat->deque) == NO_INDEX)
-            return;
-        node_serve(pool, index);
-    }
 }
 
 static bool help(struct pool *pool, uint64_t id, int depth);
@@ -127,15 +136,18 @@ static bool help(struct pool *pool, uint64_t id, int depth)
     if (atomic_load(&node->awaited) > 0 && depth < MAX_HELPED_DEPTH)
         help_dependencies(pool, id, depth + 1);
 
-    uint64_t state = state_of(node);
-    while (is_unsettled(id, state) && !(state & NODE_CLAIMED) && atomic_load(&node->awaited) == 0) {
-        if (atomic_compare_exchange_weak(&node->state, &state, state | NODE_CLAIMED)) {
-            node_finish_claimed(pool, future_index(id), TCT_OK);
-            discard_claimed(pool);
-            return true;
-        }
-    }
-    return !is_unsettled(id, state);
+    if (!node_try_claim(pool, id))
+        return !is_unsettled(id, state_of(node));
+    node_finish_claimed(pool, future_index(id), TCT_OK);
+    discard_claimed(pool);
+    return true;
+}
+
+/* A task that is run out of turn shares its waiter's stack, and is given at least half of it. */
+static bool has_stack_to_help(const struct seat *seat)
+{
+    const struct hal_region stack = seat->thread.stack;
+    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.base > stack.size / 2;
 }
 
 static bool is_pending(const struct node *node, struct tct_future future)
@@ -144,9 +156,20 @@ static bool is_pending(const struct node *node, struct tct_future future)
     return future_is_held(future.id, state) && !(state & NODE_SETTLED);
 }
 
-static bool spin_for(const struct node *node, struct tct_future future, int64_t timeout_ns)
+/* With a backlog and a pool thread on every CPU, a waiter that spun would be in the way of one of them. */
+static bool is_in_the_way(struct pool *pool)
+{
+    struct index_ring *ring = &pool->ready[TCT_PRIORITY_NORMAL];
+    int cpus = atomic_load(&pool->cpu_count);
+    return cpus > 1 && atomic_load(&pool->threads) >= cpus &&
+           (int64_t)(atomic_load(&ring->tail) - atomic_load(&ring->head)) > cpus;
+}
+
+static bool spin_for(struct pool *pool, const struct node *node, struct tct_future future, int64_t timeout_ns)
 {
     for (int64_t until_ns = 0;;) {
+        if (until_ns != 0 || is_in_the_way(pool))
+            sched_yield();
         for (int i = 0; i < SPINS_PER_CLOCK_READ; i++, hal_relax())
             if (!is_pending(node, future))
                 return true;
@@ -157,14 +180,15 @@ static bool spin_for(const struct node *node, struct tct_future future, int64_t 
     }
 }
 
-static void sleep_for(struct node *node, struct tct_future future, int64_t timeout_ns)
+static void sleep_for(struct pool *pool, struct node *node, struct tct_future future, int64_t timeout_ns)
 {
     for (int64_t until_ns = time_after(hal_now(), timeout_ns); hal_now() < until_ns;) {
+        int64_t slice_ends_ns = pool_tend_while_waiting(pool, until_ns);
         uint32_t wakes = atomic_load(&node->wakes);
         uint64_t before = change(node, future, NODE_WAITER, 0);
         if (!before || (before & NODE_SETTLED))
             return;
-        hal_wait(&node->wakes, wakes, until_ns);
+        hal_wait(&node->wakes, wakes, slice_ends_ns);
     }
 }
 
@@ -175,7 +199,7 @@ static bool sleep_in_seat(struct pool *pool, struct node *node, struct tct_futur
     bool covered = crew_grow(pool, 1) == 0;
     crew_notify(pool);
     if (covered)
-        sleep_for(node, future, timeout_ns);
+        sleep_for(pool, node, future, timeout_ns);
     atomic_fetch_sub(&pool->blocked, 1);
     return covered;
 }
@@ -183,15 +207,15 @@ static bool sleep_in_seat(struct pool *pool, struct node *node, struct tct_futur
 /* No time passes, so the wait is over when there is nothing left to run. */
 static enum tct_status wait_on_virtual_time(struct pool *pool, const struct node *node, struct tct_future future)
 {
-    enum tct_status status = runtime_take_turn(pool->runtime, NULL);
+    enum tct_status status =
+        pool_context.depth < MAX_VIRTUAL_NESTING ? runtime_take_turn(pool->runtime, NULL) : TCT_BUSY;
     if (status != TCT_OK)
         return status;
     pool_tend(pool);
     struct seat *before = crew_sit_in(pool);
-    if (pool_context.depth > 0 && pool_context.depth < MAX_NESTED_TASKS)
+    if (pool_context.depth > 0)
         help(pool, future.id, 0);
-    for (uint32_t index;
-         is_pending(node, future) && pool_context.depth < MAX_NESTED_TASKS && (index = crew_pick(pool)) != NO_INDEX;)
+    for (uint32_t index; is_pending(node, future) && (index = crew_pick(pool)) != NO_INDEX;)
         node_serve(pool, index);
     crew_stand_up(pool, before);
     runtime_end_turn(pool->runtime);
@@ -204,17 +228,16 @@ static enum tct_status await(struct pool *pool, struct node *node, struct tct_fu
         return TCT_BUSY;
     if (pool->runtime->clock.is_virtual)
         return wait_on_virtual_time(pool, node, future);
-    bool seated = pool_own_seat(pool);
-    if (seated && timeout_ns == TCT_FOREVER && pool_context.depth < MAX_NESTED_TASKS && help(pool, future.id, 0))
+    const struct seat *seat = pool_own_seat(pool);
+    bool can_help = seat && has_stack_to_help(seat);
+    if ((can_help && timeout_ns == TCT_FOREVER && help(pool, future.id, 0)) || spin_for(pool, node, future, timeout_ns))
         return TCT_OK;
-    if (spin_for(node, future, timeout_ns))
+    if (!seat) {
+        sleep_for(pool, node, future, timeout_ns);
         return TCT_OK;
-    if (seated)
-        return sleep_in_seat(pool, node, future, timeout_ns) ? TCT_OK : TCT_BUSY;
-    if (service_is_current(&pool->runtime->service))
-        pool_tend(pool); /* a loop's cancellation would otherwise wait for this very thread */
-    sleep_for(node, future, timeout_ns);
-    return TCT_OK;
+    }
+    /* Helping may outlast a timeout, so a timed wait does it only when no thread can stand in. */
+    return sleep_in_seat(pool, node, future, timeout_ns) || (can_help && help(pool, future.id, 0)) ? TCT_OK : TCT_BUSY;
 }
 
 enum tct_status tct_future_wait(struct tct_runtime *runtime, struct tct_future future, int64_t timeout_ns, void *result,

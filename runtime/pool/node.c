@@ -121,7 +121,7 @@ static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_
         code = node->run(node->context, node + 1, result_size > 0 ? result : NULL);
         outcome = code == 0 ? TCT_OK : TCT_TASK_FAILED;
     }
-    if (node->cleanup)
+    if (node->cleanup && !runtime_is_abandoned(pool->runtime))
         node->cleanup(node->context, outcome);
     pool_context = outer;
     context_serving = outer_serving;
@@ -176,6 +176,27 @@ void node_serve(struct pool *pool, uint32_t index)
     else
         node_free_if_unused(pool, index,
                             atomic_fetch_sub_explicit(state, NODE_QUEUED, memory_order_acq_rel) - NODE_QUEUED);
+}
+
+bool node_try_claim(struct pool *pool, uint64_t id)
+{
+    struct node *node = node_at(pool, id);
+    uint64_t state = atomic_load_explicit(&node->state, memory_order_acquire);
+    while (future_id(state, future_index(id)) == id && !(state & NODE_CLAIMED) && atomic_load(&node->awaited) == 0)
+        if (atomic_compare_exchange_weak(&node->state, &state, state | NODE_CLAIMED))
+            return true;
+    return false;
+}
+
+void node_discard_claimed(struct pool *pool, struct index_ring *ring)
+{
+    uint64_t position;
+    for (uint32_t index; (index = index_ring_peek(ring, &position)) != NO_INDEX;) {
+        if (!(atomic_load(&node_at(pool, index)->state) & NODE_CLAIMED))
+            return;
+        if (index_ring_try_take(ring, position))
+            node_serve(pool, index);
+    }
 }
 
 bool tct_task_cancelled(void)

@@ -12,6 +12,8 @@
 /* How long work must have stood still before the pool grows past its CPUs. */
 static const int64_t STALLED_NS = 2 * TCT_MS;
 
+static const int64_t EXPIRY_SCAN_NS = 40 * TCT_MS;
+
 /* Where each array starts in the pool's one region. */
 struct layout {
     size_t result_offset, node_size;
@@ -148,6 +150,7 @@ enum tct_status pool_create(struct tct_runtime *runtime, const struct tct_pool_c
     pool->region = region;
     atomic_init(&pool->intake, POOL_CLOSED);
     atomic_init(&pool->quitting, true);
+    atomic_init(&pool->has_had_deadlines, config->queue_timeout_ns > 0);
     atomic_init(&pool->min_threads, (int)config->threads.min);
     atomic_init(&pool->max_threads, (int)config->threads.max);
     pthread_mutex_init(&pool->lock, NULL);
@@ -243,13 +246,14 @@ static bool await_idle(struct pool *pool, int64_t until_ns, bool serves)
     bool idle;
     for (;;) {
         uint32_t moments = atomic_load(&pool->idle_moments);
+        int64_t slice_ends_ns = pool_tend_while_waiting(pool, min_i64(until_ns, hal_now() + 50 * TCT_MS));
         settle_cancelled(pool);
         bool served = serves && pool_run_ready(pool) > 0;
         idle = pool_is_idle(pool);
         if (idle || hal_now() >= until_ns)
             break;
         if (!served) /* not for long: what this thread has to serve or settle can come without a wake */
-            hal_wait(&pool->idle_moments, moments, min_i64(until_ns, hal_now() + 50 * TCT_MS));
+            hal_wait(&pool->idle_moments, moments, slice_ends_ns);
     }
     atomic_fetch_sub(&pool->completion_waiters, 1);
     return idle;
@@ -266,6 +270,12 @@ enum tct_status tct_wait_for_completion(struct tct_runtime *runtime, int64_t tim
                            runtime->clock.is_virtual);
     runtime_end_turn(runtime);
     return idle ? TCT_OK : TCT_TIMED_OUT;
+}
+
+void pool_begin_stop(struct pool *pool)
+{
+    if (pool->config.on_stop == TCT_ON_STOP_CANCEL)
+        atomic_store(&pool->cancelling, true);
 }
 
 bool pool_stop(struct pool *pool)
@@ -292,16 +302,15 @@ bool pool_stop(struct pool *pool)
     return true;
 }
 
-/* So that a task times out, and a cancelled one gives its place back, even while every thread is busy. */
-static void sweep(struct pool *pool, struct index_ring *ring, int64_t now_ns)
+/* So that a task times out even while every thread is busy, wherever it waits. */
+static void expire(struct pool *pool, int64_t now_ns)
 {
-    uint64_t position;
-    for (uint32_t index; (index = index_ring_peek(ring, &position)) != NO_INDEX;) {
-        struct node *node = node_at(pool, index);
-        if (atomic_load(&node->expires_ns) >= now_ns && !(atomic_load(&node->state) & NODE_CLAIMED))
-            return;
-        if (index_ring_try_take(ring, position))
-            node_serve(pool, index);
+    for (uint32_t index = 0; index < pool->config.capacity; index++) {
+        const struct node *node = node_at(pool, index);
+        uint64_t state = atomic_load(&node->state);
+        if (!(state & NODE_CLAIMED) && atomic_load(&node->expires_ns) < now_ns &&
+            node_try_claim(pool, future_id(state, index)))
+            node_finish_claimed(pool, index, TCT_OK); /* which finds it expired, unless it is doomed anyway */
     }
 }
 
@@ -333,8 +342,20 @@ int64_t pool_tend(struct pool *pool)
     if (pool->runtime->clock.is_virtual)
         return TCT_FOREVER;
     int64_t now_ns = hal_now();
+    if (now_ns >= pool->next_expiry_scan_ns && atomic_load(&pool->has_had_deadlines) && crew_has_work(pool)) {
+        pool->next_expiry_scan_ns = now_ns + EXPIRY_SCAN_NS;
+        expire(pool, now_ns);
+    }
     for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
-        sweep(pool, &pool->ready[priority], now_ns);
+        node_discard_claimed(pool, &pool->ready[priority]);
     crew_reap(pool);
     return grow_if_needed(pool, now_ns);
+}
+
+int64_t pool_tend_while_waiting(struct pool *pool, int64_t until_ns)
+{
+    if (!service_is_current(&pool->runtime->service))
+        return until_ns;
+    pool_tend(pool);
+    return min_i64(until_ns, hal_now() + STALLED_NS);
 }

@@ -29,10 +29,11 @@ enum {
     NODE_FUTURE = 1,  /* a future refers to it */
     NODE_QUEUED = 2,  /* it is in a queue, or will be when what it waits for has settled */
     NODE_CLAIMED = 4, /* one thread has the job of settling it; a queue may still hold it, to be thrown away */
-    NODE_CANCEL = 8,
+    NODE_CANCEL = 8,  /* its future was cancelled */
     NODE_WAITER = 16,
     NODE_SETTLED = 32,
-    NODE_EDGE_SHIFT = 6,
+    NODE_WITHDRAWN = 64, /* that came before any claim, so it never runs */
+    NODE_EDGE_SHIFT = 7,
     NODE_GENERATION_SHIFT = NODE_EDGE_SHIFT + INDEX_BITS,
 };
 
@@ -107,7 +108,7 @@ struct pool {
     _Atomic int seats_used;    /* no later seat has ever been taken */
     _Atomic uint64_t sleepers; /* a bit for each seat */
     atomic_bool growth_asked;
-    _Atomic int completion_waiters;
+    atomic_bool has_had_deadlines;
 
     alignas(HAL_CACHE_LINE) _Atomic uint64_t intake; /* tasks accepted, and POOL_CLOSED */
     alignas(HAL_CACHE_LINE) _Atomic int spinners;
@@ -118,11 +119,13 @@ struct pool {
     /* Tasks run or settled by threads that have no seat. */
     alignas(HAL_CACHE_LINE) struct counter started;
     struct counter completed;
+    _Atomic int completion_waiters;
     _Atomic uint32_t idle_moments; /* tct_wait_for_completion sleeps on it */
 
     uint64_t tended_completed; /* the service thread's */
     int64_t tended_ns;
     bool was_backed_up;
+    int64_t next_expiry_scan_ns;
 
     pthread_mutex_t lock; /* to start or join a thread, and for the rest */
     cpu_set_t cpus;
@@ -187,6 +190,12 @@ void node_serve(struct pool *pool, uint32_t index);
 /* For a node claimed outside the queues: runs it, or with a status other than TCT_OK settles it so. */
 void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom);
 
+/* Claims the task with this id out of turn, if it is ready and nobody else has. */
+bool node_try_claim(struct pool *pool, uint64_t id);
+
+/* Throws away the entries at the head of a queue whose tasks were claimed out of turn: they hold places. */
+void node_discard_claimed(struct pool *pool, struct index_ring *ring);
+
 void node_free_if_unused(struct pool *pool, uint32_t index, uint64_t state);
 
 /* crew.c */
@@ -223,11 +232,17 @@ enum tct_status pool_create(struct tct_runtime *runtime, const struct tct_pool_c
 void pool_destroy(struct pool *pool);
 enum tct_status pool_start(struct pool *pool, struct tct_error *error);
 
+/* The first step of a stop, before anything that may be waiting for a task is itself waited for. */
+void pool_begin_stop(struct pool *pool);
+
 /* Closes the intake and drains or cancels. Gives false if a task is stuck; then it can be called again. */
 bool pool_stop(struct pool *pool);
 
 /* The service thread's share: cancellations, expiry and growth. Gives the time by which it wants another call. */
 int64_t pool_tend(struct pool *pool);
+
+/* For any wait on the pool: if this is the service thread, tends it, and gives an earlier time to wait until. */
+int64_t pool_tend_while_waiting(struct pool *pool, int64_t until_ns);
 
 /* Runs what is ready on the calling thread, up to a capacity's worth. Gives how many it took. */
 size_t pool_run_ready(struct pool *pool);

@@ -67,8 +67,11 @@ static inline enum tct_status check(const struct pool *pool, const struct submis
 static inline enum tct_status admit(struct pool *pool, const struct submission *submission, uint32_t *nodes,
                                     uint32_t *edges)
 {
-    bool room =
-        take(&pool->free_nodes, submission->count, nodes) && take(&pool->free_edges, submission->after_count, edges);
+    /* One that can never fit must not empty the free lists on its way to being refused. */
+    size_t capacity = (size_t)pool->config.capacity;
+    bool room = submission->count <= capacity && submission->after_count <= POOL_EDGES_PER_NODE * capacity &&
+                take(&pool->free_nodes, submission->count, nodes) &&
+                take(&pool->free_edges, submission->after_count, edges);
     uint64_t intake = atomic_load_explicit(&pool->intake, memory_order_relaxed);
     while (room && !(intake & POOL_CLOSED))
         if (atomic_compare_exchange_weak_explicit(&pool->intake, &intake, intake + submission->count,
@@ -127,8 +130,7 @@ static enum tct_status attach(struct pool *pool, uint64_t id, uint32_t edge)
     return tct_future_poll(pool->runtime, (struct tct_future){id}, NULL, 0);
 }
 
-/* Gives whether the node is ready already. */
-static bool link_dependencies(struct pool *pool, uint32_t index, const struct submission *submission, uint32_t edge)
+static void link_dependencies(struct pool *pool, uint32_t index, const struct submission *submission, uint32_t edge)
 {
     struct node *node = node_at(pool, index);
     atomic_store_explicit(&node->needs, edge, memory_order_relaxed);
@@ -144,7 +146,6 @@ static bool link_dependencies(struct pool *pool, uint32_t index, const struct su
             node_resolve_need(pool, node, outcome);
         edge = next;
     }
-    return node_resolve_need(pool, node, TCT_OK);
 }
 
 __attribute__((always_inline)) static inline enum tct_status submit(struct tct_runtime *runtime,
@@ -165,16 +166,20 @@ __attribute__((always_inline)) static inline enum tct_status submit(struct tct_r
         return status;
     }
 
+    if (submission.options->deadline_ns && !atomic_load(&pool->has_had_deadlines))
+        atomic_store(&pool->has_had_deadlines, true);
     bool enqueued = false;
     for (size_t i = 0; i < submission.count; i++) {
         uint32_t next = atomic_load_explicit(&pool->free_nodes.below[index], memory_order_relaxed);
         uint64_t id = fill(pool, index, &submission, &submission.tasks[i]);
-        if (submission.after_count == 0 || link_dependencies(pool, index, &submission, edges)) {
+        if (submission.after_count > 0)
+            link_dependencies(pool, index, &submission, edges);
+        if (submission.futures) /* after the links, since it may be one of `after`, and before the task can free it */
+            submission.futures[i].id = id;
+        if (submission.after_count == 0 || node_resolve_need(pool, node_at(pool, index), TCT_OK)) {
             node_enqueue(pool, index);
             enqueued = true;
         }
-        if (submission.futures) /* last, since it may be one of `after` */
-            submission.futures[i].id = id;
         index = next;
     }
     if (enqueued)
