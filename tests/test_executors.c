@@ -492,10 +492,10 @@ TEST_EACH(both_accounting_equations_hold_under_stress, 3)
     ck_assert_uint_eq(wrongs, 0);
 
     /* No place or edge was lost on the way. */
-    struct tct_future futures[128] = {submit(started(runtime), gated(&gate))};
+    struct tct_future futures[129] = {submit(started(runtime), gated(&gate))};
     for (int i = 1; i < LENGTH(futures); i++)
         futures[i] = futures[0];
-    assert_ok(tct_when_all(runtime, futures, 128, NULL));
+    assert_ok(tct_when_all(runtime, futures, 129, NULL));
     for (int i = 2; i < 64; i++)
         submit(runtime, tallied(&tally));
     gate.open = true;

@@ -94,13 +94,13 @@ TEST_EACH(a_rejected_failed_expired_or_cancelled_task_fails_its_dependents, 8)
 TEST(waiting_for_nothing_is_ready_and_too_many_edges_are_refused_without_loss)
 {
     runtime = started(open_sim("pool: {capacity: 2}"));
-    struct tct_future same[5];
+    struct tct_future same[6];
     assert_ok(tct_when_all(runtime, NULL, 0, same));
-    same[1] = same[2] = same[3] = same[4] = same[0];
-    assert_status(tct_when_all(runtime, same, 5, NULL), TCT_FULL);
+    same[1] = same[2] = same[3] = same[4] = same[5] = same[0];
+    assert_status(tct_when_all(runtime, same, 6, NULL), TCT_FULL);
     for (int i = 0; i < 3; i++)
         assert_ok(
-            outcome_of(runtime, (assert_ok(tct_wait_for_completion(runtime, -1)), after(same, 4, tallied(&tally)))));
+            outcome_of(runtime, (assert_ok(tct_wait_for_completion(runtime, -1)), after(same, 5, tallied(&tally)))));
     tct_close(runtime);
 }
 

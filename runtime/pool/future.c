@@ -119,7 +119,7 @@ static bool help(struct pool *pool, uint64_t id, int depth);
 static void help_dependencies(struct pool *pool, uint64_t id, int depth)
 {
     struct node *node = node_at(pool, id);
-    for (uint32_t edge = atomic_load(&node->needs); edge != NO_INDEX;) {
+    for (uint32_t edge = node_own_edge(pool, future_index(id)); edge != NO_INDEX;) {
         uint64_t dependency = atomic_load(&pool->edges[edge].dependency);
         edge = atomic_load(&pool->edges[edge].next_need);
         if (atomic_load(&node->awaited) == 0 || !is_unsettled(id, state_of(node)) || !help(pool, dependency, depth))

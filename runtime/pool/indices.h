@@ -85,6 +85,7 @@ static inline void index_ring_push(struct index_ring *ring, uint32_t index)
             break;
     }
     atomic_store_explicit(&ring->tail, position + 1, memory_order_release);
+    __builtin_prefetch(&ring->slots[(position + 32) & ring->mask], 1); /* last read on another CPU */
 }
 
 /* The oldest index and its position, or NO_INDEX. */

@@ -36,8 +36,9 @@ void node_enqueue(struct pool *pool, uint32_t index)
         index_ring_push(&pool->ready[node->priority], index);
 }
 
-bool node_resolve_need(struct pool *pool, struct node *node, enum tct_status outcome)
+bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcome)
 {
+    struct node *node = node_at(pool, index);
     /* A failure outranks a cancellation, whichever comes first. */
     uint8_t none = TCT_OK;
     if (outcome == TCT_CANCELLED)
@@ -45,10 +46,10 @@ bool node_resolve_need(struct pool *pool, struct node *node, enum tct_status out
     else if (outcome != TCT_OK)
         atomic_store(&node->doom, TCT_DEPENDENCY_FAILED);
 
-    uint32_t edge = atomic_load_explicit(&node->needs, memory_order_relaxed);
     /* Acquire and release: the last to come has seen what every dependency did. */
     if (atomic_fetch_sub_explicit(&node->awaited, 1, memory_order_acq_rel) != 1)
         return false;
+    uint32_t edge = atomic_load_explicit(&pool->edges[node_own_edge(pool, index)].next_need, memory_order_relaxed);
     for (uint32_t next; edge != NO_INDEX; edge = next) {
         next = atomic_load_explicit(&pool->edges[edge].next_need, memory_order_relaxed);
         index_stack_push(&pool->free_edges, edge);
@@ -64,7 +65,7 @@ static void release_dependents(struct pool *pool, uint32_t edge, enum tct_status
         next = pool->edges[edge].next_dependent;
         uint32_t index = pool->edges[edge].dependent;
         struct node *node = node_at(pool, index);
-        if (!node_resolve_need(pool, node, outcome))
+        if (!node_resolve_need(pool, index, outcome))
             continue;
         if (between_tasks && between_tasks->next == NO_INDEX && node->priority == TCT_PRIORITY_NORMAL) {
             between_tasks->next = index;

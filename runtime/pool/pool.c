@@ -28,7 +28,7 @@ static struct layout layout_of(const struct tct_pool_config *config)
     at.node_size = round_up(at.result_offset + (size_t)config->result_bytes.value, HAL_CACHE_LINE);
     at.rings = at.nodes + capacity * at.node_size;
     at.edges = at.rings + (POOL_PRIORITIES + 1) * power_of_two_from(capacity) * sizeof(uint64_t);
-    at.links = at.edges + POOL_EDGES_PER_NODE * capacity * sizeof(struct edge);
+    at.links = at.edges + (POOL_EDGES_PER_NODE + 1) * capacity * sizeof(struct edge);
     at.end = at.links + (1 + POOL_EDGES_PER_NODE) * capacity * sizeof(uint32_t);
     return at;
 }

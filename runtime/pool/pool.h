@@ -16,7 +16,7 @@
 
 enum {
     POOL_MAX_CAPACITY = 1 << 20,
-    POOL_EDGES_PER_NODE = 2,
+    POOL_EDGES_PER_NODE = 2, /* in the common list, besides the one that each node has to itself */
     POOL_PRIORITIES = 4,
     POOL_SPIN_NS = 30000, /* about what a sleep and a wake would cost */
 };
@@ -39,13 +39,12 @@ enum {
 
 /* The arguments follow, then the result. The atomic fields can be read through a stale index. */
 struct node {
-    _Atomic uint64_t state;
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t state;
     int (*run)(void *context, const void *args, void *result);
     void (*cleanup)(void *context, enum tct_status outcome);
     void *context;
     _Atomic int64_t expires_ns; /* or TCT_FOREVER */
     _Atomic uint32_t awaited;   /* dependencies that have not settled */
-    _Atomic uint32_t needs;     /* the first of its edges to them */
     _Atomic uint32_t wakes;     /* waiters sleep on it */
     _Atomic int code;
     _Atomic uint32_t result_size;
@@ -154,6 +153,12 @@ static inline struct node *node_at(const struct pool *pool, uint64_t index)
     return (void *)(pool->nodes + (index & INDEX_MASK) * pool->node_size);
 }
 
+/* Most tasks wait for one other, and then touch no list that the threads would fight over. */
+static inline uint32_t node_own_edge(const struct pool *pool, uint32_t index)
+{
+    return POOL_EDGES_PER_NODE * (uint32_t)pool->config.capacity + index;
+}
+
 /* A future's id is its node's generation above its index, and the top bit so that it is never 0. */
 static inline uint64_t future_id(uint64_t state, uint32_t index)
 {
@@ -182,7 +187,7 @@ static inline struct node *future_node(const struct pool *pool, uint64_t id)
 void node_enqueue(struct pool *pool, uint32_t index);
 
 /* Notes a dependency's outcome. Gives true if it was the last, and then the caller enqueues the node. */
-bool node_resolve_need(struct pool *pool, struct node *node, enum tct_status outcome);
+bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcome);
 
 /* For an index just taken from a queue: runs or drops the task, unless another thread has claimed it. */
 void node_serve(struct pool *pool, uint32_t index);

@@ -67,11 +67,11 @@ static inline enum tct_status check(const struct pool *pool, const struct submis
 static inline enum tct_status admit(struct pool *pool, const struct submission *submission, uint32_t *nodes,
                                     uint32_t *edges)
 {
+    size_t extra_edges = submission->after_count > 1 ? submission->after_count - 1 : 0;
     /* One that can never fit must not empty the free lists on its way to being refused. */
     size_t capacity = (size_t)pool->config.capacity;
-    bool room = submission->count <= capacity && submission->after_count <= POOL_EDGES_PER_NODE * capacity &&
-                take(&pool->free_nodes, submission->count, nodes) &&
-                take(&pool->free_edges, submission->after_count, edges);
+    bool room = submission->count <= capacity && extra_edges <= POOL_EDGES_PER_NODE * capacity &&
+                take(&pool->free_nodes, submission->count, nodes) && take(&pool->free_edges, extra_edges, edges);
     uint64_t intake = atomic_load_explicit(&pool->intake, memory_order_relaxed);
     while (room && !(intake & POOL_CLOSED))
         if (atomic_compare_exchange_weak_explicit(&pool->intake, &intake, intake + submission->count,
@@ -130,20 +130,21 @@ static enum tct_status attach(struct pool *pool, uint64_t id, uint32_t edge)
     return tct_future_poll(pool->runtime, (struct tct_future){id}, NULL, 0);
 }
 
-static void link_dependencies(struct pool *pool, uint32_t index, const struct submission *submission, uint32_t edge)
+static void link_dependencies(struct pool *pool, uint32_t index, const struct submission *submission,
+                              uint32_t extra_edges)
 {
-    struct node *node = node_at(pool, index);
-    atomic_store_explicit(&node->needs, edge, memory_order_relaxed);
+    uint32_t edge = node_own_edge(pool, index);
     for (size_t i = 0; i < submission->after_count; i++) {
         uint64_t id = submission->after[i].id;
-        uint32_t next = atomic_load_explicit(&pool->free_edges.below[edge], memory_order_relaxed);
+        uint32_t next =
+            i == 0 ? extra_edges : atomic_load_explicit(&pool->free_edges.below[edge], memory_order_relaxed);
         /* Release: a waiter that reads these from a reused edge then sees that the earlier node waits no longer. */
         atomic_store_explicit(&pool->edges[edge].dependency, id, memory_order_release);
         atomic_store_explicit(&pool->edges[edge].next_need, next, memory_order_release);
         pool->edges[edge].dependent = index;
         enum tct_status outcome = attach(pool, id, edge);
         if (outcome != TCT_PENDING)
-            node_resolve_need(pool, node, outcome);
+            node_resolve_need(pool, index, outcome);
         edge = next;
     }
 }
@@ -176,7 +177,7 @@ __attribute__((always_inline)) static inline enum tct_status submit(struct tct_r
             link_dependencies(pool, index, &submission, edges);
         if (submission.futures) /* after the links, since it may be one of `after`, and before the task can free it */
             submission.futures[i].id = id;
-        if (submission.after_count == 0 || node_resolve_need(pool, node_at(pool, index), TCT_OK)) {
+        if (submission.after_count == 0 || node_resolve_need(pool, index, TCT_OK)) {
             node_enqueue(pool, index);
             enqueued = true;
         }
