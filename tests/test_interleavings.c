@@ -224,7 +224,7 @@ static void set_up_pool(void)
     pool.seats[0].deque.mask = 3;
     for (size_t i = 0; i < POOL_PRIORITIES; i++)
         index_ring_init(&pool.ready[i], arrays.slots[i], 4);
-    index_stack_fill(&pool.free_nodes, arrays.links, 3);
+    free_list_fill(&pool.free_nodes, arrays.links, 3);
 }
 
 static void submit(uint32_t number)
@@ -288,7 +288,7 @@ TEST(a_task_goes_to_its_owner_or_to_one_thief)
 
 static uint32_t borrow(void)
 {
-    uint32_t index = index_stack_pop(&pool.free_nodes);
+    uint32_t index = free_list_take(&pool.free_nodes);
     note_unless_none(index == NO_INDEX ? index : index + 1);
     return index;
 }
@@ -298,7 +298,7 @@ static void borrow_two_and_return_the_first(void)
     uint32_t first = borrow();
     borrow();
     world.taken &= ~(2U << first);
-    index_stack_push(&pool.free_nodes, first);
+    free_list_give(&pool.free_nodes, first, true);
 }
 
 static void borrow_one(void)
@@ -313,8 +313,31 @@ static bool each_place_was_borrowed_once(void)
     return !world.wrong && world.taken == 14;
 }
 
-TEST(no_place_is_handed_out_twice)
+/* Three places, of which one is out for good and each thread wants one at a time: there is always one to have. */
+static void borrow_and_return_twice(void)
 {
+    for (int as_taker = 0; as_taker < 2; as_taker++) {
+        uint32_t index = borrow();
+        world.wrong |= index == NO_INDEX;
+        if (index == NO_INDEX)
+            return;
+        world.taken &= ~(2U << index);
+        free_list_give(&pool.free_nodes, index, as_taker);
+    }
+}
+
+static void set_up_two_places(void)
+{
+    set_up_pool();
+    borrow();
+}
+
+TEST(no_place_is_handed_out_twice_or_overlooked)
+{
+    assert_always_right((struct scenario){set_up_two_places,
+                                          {borrow_and_return_twice, borrow_and_return_twice},
+                                          each_place_was_borrowed_once,
+                                          POOL_STATE});
     assert_always_right((struct scenario){
         set_up_pool, {borrow_two_and_return_the_first, borrow_one}, each_place_was_borrowed_once, POOL_STATE});
 }

@@ -1,4 +1,4 @@
-/* Three lock-free containers of small indices. Each index is in a container at most once, so one that has room for all
+/* Lock-free containers of small indices. Each index is in a container at most once, so one that has room for all
  * of them is never full. Every change takes effect in a single atomic step, so a frozen thread hides nothing. */
 #ifndef RUNTIME_POOL_INDICES_H
 #define RUNTIME_POOL_INDICES_H
@@ -21,13 +21,6 @@ struct index_stack {
     _Atomic uint32_t *below;
 };
 
-static inline void index_stack_fill(struct index_stack *stack, _Atomic uint32_t *below, size_t count)
-{
-    stack->below = below;
-    for (uint32_t index = 0; index < count; index++)
-        atomic_init(&below[index], index + 1 < count ? index + 1 : NO_INDEX);
-}
-
 static inline void index_stack_push(struct index_stack *stack, uint32_t index)
 {
     uint64_t top = atomic_load_explicit(&stack->top, memory_order_relaxed);
@@ -48,6 +41,41 @@ static inline uint32_t index_stack_pop(struct index_stack *stack)
             break;
     }
     return (uint32_t)(top & INDEX_MASK);
+}
+
+/* Two stacks over the same links, so that threads that mostly give and threads that mostly take keep off each other's
+ * cache line. When the takers' side runs out, the sides swap. */
+struct free_list {
+    struct index_stack sides[2];
+    alignas(HAL_CACHE_LINE) _Atomic unsigned takers_side;
+    _Atomic uint32_t *links; /* an index that has been taken may use its own */
+};
+
+static inline void free_list_fill(struct free_list *list, _Atomic uint32_t *links, size_t count)
+{
+    *list = (struct free_list){.sides = {{0, links}, {NO_INDEX, links}}, .links = links};
+    for (uint32_t index = 0; index < count; index++)
+        atomic_init(&links[index], index + 1 < count ? index + 1 : NO_INDEX);
+}
+
+static inline void free_list_give(struct free_list *list, uint32_t index, bool as_taker)
+{
+    index_stack_push(&list->sides[atomic_load_explicit(&list->takers_side, memory_order_relaxed) ^ !as_taker], index);
+}
+
+/* Gives NO_INDEX only if there was a moment when both sides were empty: the tag shows that the first stayed so. */
+static inline uint32_t free_list_take(struct free_list *list)
+{
+    for (;;) {
+        unsigned side = atomic_load_explicit(&list->takers_side, memory_order_relaxed);
+        uint64_t top = atomic_load(&list->sides[side].top);
+        bool swaps = (top & INDEX_MASK) == NO_INDEX;
+        uint32_t index = index_stack_pop(&list->sides[side ^ swaps]);
+        if (swaps && index != NO_INDEX)
+            atomic_store_explicit(&list->takers_side, side ^ 1, memory_order_relaxed);
+        if (index != NO_INDEX || (swaps && atomic_load(&list->sides[side].top) == top))
+            return index;
+    }
 }
 
 /* A FIFO for any number of threads. A slot has the low bits of its position above its index. Its accesses are

@@ -10,10 +10,16 @@ static_assert(sizeof(struct node) == HAL_CACHE_LINE, "a task without arguments o
 
 HAL_THREAD_LOCAL struct pool_context pool_context;
 
+/* Anything may, but a pool thread between two tasks. */
+static bool submits_too(void)
+{
+    return !pool_context.seat || pool_context.running;
+}
+
 void node_free_if_unused(struct pool *pool, uint32_t index, uint64_t state)
 {
     if ((state & (NODE_FUTURE | NODE_QUEUED | NODE_SETTLED)) == NODE_SETTLED)
-        index_stack_push(&pool->free_nodes, index);
+        free_list_give(&pool->free_nodes, index, submits_too());
 }
 
 static void start_queue_timeout(struct pool *pool, struct node *node)
@@ -52,7 +58,7 @@ bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcom
     uint32_t edge = atomic_load_explicit(&pool->edges[node_own_edge(pool, index)].next_need, memory_order_relaxed);
     for (uint32_t next; edge != NO_INDEX; edge = next) {
         next = atomic_load_explicit(&pool->edges[edge].next_need, memory_order_relaxed);
-        index_stack_push(&pool->free_edges, edge);
+        free_list_give(&pool->free_edges, edge, submits_too());
     }
     return true;
 }

@@ -110,8 +110,8 @@ static void lay_out(struct pool *pool, const struct layout *at)
         index_ring_init(&pool->ready[priority], slots + priority * ring_size, ring_size);
     index_ring_init(&pool->cancelled, slots + POOL_PRIORITIES * ring_size, ring_size);
     _Atomic uint32_t *links = (void *)(base + at->links);
-    index_stack_fill(&pool->free_nodes, links, capacity);
-    index_stack_fill(&pool->free_edges, links + capacity, POOL_EDGES_PER_NODE * capacity);
+    free_list_fill(&pool->free_nodes, links, capacity);
+    free_list_fill(&pool->free_edges, links + capacity, POOL_EDGES_PER_NODE * capacity);
 
     /* Generations start far apart in each pool, so that one's futures are stale in another. */
     uint64_t unused =

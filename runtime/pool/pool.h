@@ -111,7 +111,7 @@ struct pool {
 
     alignas(HAL_CACHE_LINE) _Atomic uint64_t intake; /* tasks accepted, and POOL_CLOSED */
     alignas(HAL_CACHE_LINE) _Atomic int spinners;
-    struct index_stack free_nodes, free_edges;
+    struct free_list free_nodes, free_edges;
     struct index_ring ready[POOL_PRIORITIES];
     struct index_ring cancelled; /* by loops, for the service thread to settle */
 

@@ -18,21 +18,21 @@ struct submission {
 static const struct tct_task nothing_to_run;
 
 /* Indices taken from a free list, chained through its own links. */
-static void give_back(struct index_stack *stack, uint32_t first)
+static void give_back(struct free_list *list, uint32_t first)
 {
     for (uint32_t next; first != NO_INDEX; first = next) {
-        next = atomic_load_explicit(&stack->below[first], memory_order_relaxed);
-        index_stack_push(stack, first);
+        next = atomic_load_explicit(&list->links[first], memory_order_relaxed);
+        free_list_give(list, first, true);
     }
 }
 
-static inline bool take(struct index_stack *stack, size_t count, uint32_t *first)
+static inline bool take(struct free_list *list, size_t count, uint32_t *first)
 {
     for (; count > 0; count--) {
-        uint32_t index = index_stack_pop(stack);
+        uint32_t index = free_list_take(list);
         if (index == NO_INDEX)
             return false;
-        atomic_store_explicit(&stack->below[index], *first, memory_order_relaxed);
+        atomic_store_explicit(&list->links[index], *first, memory_order_relaxed);
         *first = index;
     }
     return true;
@@ -88,6 +88,16 @@ static inline enum tct_status admit(struct pool *pool, const struct submission *
     return status;
 }
 
+/* A pool thread may well have been the last to write it. */
+static inline void prefetch_next_node(const struct pool *pool)
+{
+    const struct free_list *list = &pool->free_nodes;
+    unsigned side = atomic_load_explicit(&list->takers_side, memory_order_relaxed);
+    uint64_t index = atomic_load_explicit(&list->sides[side].top, memory_order_relaxed) & INDEX_MASK;
+    if (index != NO_INDEX)
+        __builtin_prefetch(node_at(pool, index), 1);
+}
+
 /* Gives the future's id. */
 static inline uint64_t fill(struct pool *pool, uint32_t index, const struct submission *submission,
                             const struct tct_task *task)
@@ -137,7 +147,7 @@ static void link_dependencies(struct pool *pool, uint32_t index, const struct su
     for (size_t i = 0; i < submission->after_count; i++) {
         uint64_t id = submission->after[i].id;
         uint32_t next =
-            i == 0 ? extra_edges : atomic_load_explicit(&pool->free_edges.below[edge], memory_order_relaxed);
+            i == 0 ? extra_edges : atomic_load_explicit(&pool->free_edges.links[edge], memory_order_relaxed);
         /* Release: a waiter that reads these from a reused edge then sees that the earlier node waits no longer. */
         atomic_store_explicit(&pool->edges[edge].dependency, id, memory_order_release);
         atomic_store_explicit(&pool->edges[edge].next_need, next, memory_order_release);
@@ -169,9 +179,10 @@ __attribute__((always_inline)) static inline enum tct_status submit(struct tct_r
 
     if (submission.options->deadline_ns && !atomic_load(&pool->has_had_deadlines))
         atomic_store(&pool->has_had_deadlines, true);
+    prefetch_next_node(pool);
     bool enqueued = false;
     for (size_t i = 0; i < submission.count; i++) {
-        uint32_t next = atomic_load_explicit(&pool->free_nodes.below[index], memory_order_relaxed);
+        uint32_t next = atomic_load_explicit(&pool->free_nodes.links[index], memory_order_relaxed);
         uint64_t id = fill(pool, index, &submission, &submission.tasks[i]);
         if (submission.after_count > 0)
             link_dependencies(pool, index, &submission, edges);
