@@ -109,8 +109,9 @@ static enum exit_status load_plugin(struct tct_runtime *runtime, const char *nam
     enum tct_status status = bind(runtime, &error);
     if (status == TCT_OK)
         return EXIT_DONE;
-    return CLI_FAIL(EXIT_USAGE, "tactus: --plugin %s: %s", name,
-                    *error.message ? error.message : tct_status_text(status));
+    return CLI_FAIL(EXIT_USAGE, "tactus: --plugin %s: %s%s", name,
+                    *error.message ? error.message : tct_status_text(status),
+                    status == TCT_NOT_RUNNING ? "; start work from a task's start hook" : "");
 }
 
 /* Keeps standard output for the JSON document, whatever a plugin prints. */

@@ -171,7 +171,7 @@ TEST(pushing_as_the_consumer_parks_loses_no_wake)
     for (uint64_t i = 1; i <= pushes; i++) {
         while (!to_uplink((struct tct_task){count, .context = &done}))
             continue;
-        for (int spins = 0; done != i; spins++)
+        for (int spins = 0; atomic_load(&done) != i; spins++)
             if (spins > 200)
                 sched_yield();
     }
@@ -299,7 +299,8 @@ TEST(workers_names_and_places_are_reused_once_they_have_ended)
     start_worker((struct tct_worker_config){"w7", poll_token});
     assert_status(tct_worker_stop(runtime, workers[7], 0), TCT_STALE);
     ck_assert_int_eq(state_of(workers[3]), TCT_WORKER_STOPPED);
-    assert_status(tct_start_worker(runtime, &(struct tct_worker_config){"w0", poll_token}, NULL, NULL), TCT_BUSY);
+    assert_status(tct_start_worker(runtime, &(struct tct_worker_config){"w0", poll_token}, workers, NULL), TCT_BUSY);
+    ck_assert_int_eq(state_of(workers[0]), TCT_WORKER_RUNNING);
     assert_status(tct_start_worker(runtime, &(struct tct_worker_config){"a\nb", poll_token}, NULL, NULL), TCT_INVALID);
     start_worker((struct tct_worker_config){"new", poll_token});
     tct_close(runtime);

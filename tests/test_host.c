@@ -110,6 +110,25 @@ TEST(an_offline_cpu_is_refused_with_the_allowed_list)
     tct_close(runtime);
 }
 
+static const char *const missing_cpus[] = {"pool: {cpus: 1000}", "low_latency: [{name: up, cpu: 1000}]"};
+
+TEST_EACH(another_executors_missing_cpu_is_refused_or_reported, 2)
+{
+    char text[128];
+    snprintf(text, sizeof text, REQUIRED "%s", missing_cpus[_i]);
+    runtime = open_real(text);
+    assert_status(tct_start(runtime, &error), TCT_HOST_REFUSED);
+    assert_has(error.message, "CPU 1000 refused: it is offline");
+    tct_close(runtime);
+    runtime = open_real(missing_cpus[_i]);
+    assert_ok(tct_start(runtime, NULL));
+    json_t *report = report_of(runtime);
+    json_t *refusals = json_at(report, "not_granted");
+    assert_has(json_string_value(json_array_get(refusals, json_array_size(refusals) - 1)), "CPU 1000 refused");
+    json_decref(report);
+    tct_close(runtime);
+}
+
 TEST(an_isolated_cpu_is_taken_first_unless_the_cpuset_lacks_it)
 {
     fake_host = (struct fake_host){

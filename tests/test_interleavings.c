@@ -297,7 +297,7 @@ static void borrow_two_and_return_the_first(void)
 {
     uint32_t first = borrow();
     borrow();
-    world.taken &= ~(2U << first);
+    world.taken &= ~(2U << first % 4);
     free_list_give(&pool.free_nodes, first, true);
 }
 
@@ -321,7 +321,7 @@ static void borrow_and_return_twice(void)
         world.wrong |= index == NO_INDEX;
         if (index == NO_INDEX)
             return;
-        world.taken &= ~(2U << index);
+        world.taken &= ~(2U << index % 4);
         free_list_give(&pool.free_nodes, index, as_taker);
     }
 }

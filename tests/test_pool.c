@@ -163,7 +163,7 @@ TEST(cancelling_stops_a_queued_task_and_flags_a_running_one)
         const struct tct_task task = tallied(&tally);
         await(tct_submit_auto(runtime, NULL, &task, &queued) == TCT_OK);
         assert_ok(tct_future_cancel(runtime, queued));
-        assert_ok(tct_future_cancel(runtime, queued));
+        assert_status(tct_future_cancel(runtime, queued), TCT_NOT_RUNNING);
         assert_status(tct_future_poll(runtime, queued, NULL, 0), TCT_CANCELLED);
         assert_ok(tct_future_release(runtime, queued));
         ck_assert_uint_eq(tally.cleanups[TCT_CANCELLED], i);

@@ -61,7 +61,7 @@ static const char *const refusals[][2] = {
     {"tactus: 1\ncpu_latency: 500ns", ":2:14: cpu_latency must be a whole number of microseconds"},
     {"tactus: 1\ndrop_capabilities: flase", "\"flase\" is not one of true, false"},
     {"tactus: 1\npool: {threads: {min: 3, max: 2}}", ":2:31: the pool's max is below its min"},
-    {"tactus: 1\npool: {threads: 4}", "such as \"min: ...\""},
+    {"tactus: 1\npool: {cpu: 0}", "did you mean \"cpus\""},
     {"tactus: 1\npool: {cpus: [1, 3-2]}", "cpus: \"1,3-2\" is not a list of CPUs"},
     {"tactus: 1\npool: {capacity: 1000000, result: 64KiB}", "the limit is 2048MiB"},
     {CYCLE("period: 1ms") "low_latency: [{name: c}]", ":4:22: two executors are named \"c\""},
@@ -224,6 +224,14 @@ TEST_EACH(other_spellings_mean_the_same, LENGTH(same_tables))
     ck_assert_str_eq(other, clean);
     free(clean);
     free(other);
+}
+
+TEST(one_number_of_threads_is_both_bounds_and_cpus_may_be_a_list)
+{
+    char *text = printed(table_with("tactus: 1\npool: {threads: 3, cpus: [0, 2-3]}"));
+    assert_has(text, "threads: {min: 3, max: 3}");
+    assert_has(text, "cpus: 0,2-3");
+    free(text);
 }
 
 TEST(a_table_saved_as_utf16_reads_the_same)

@@ -211,7 +211,9 @@ static enum tct_status add_low_latency(struct manager *manager, const struct tct
 
     const struct backends *backends = manager->runtime.backends;
     struct low_latency *executor = backends->low_latency[backends->low_latency_count - 1];
-    status = host_lock_low_latency(manager, executor, error);
+    status = host_check_other_cpus(manager, error);
+    if (status == TCT_OK)
+        status = host_lock_low_latency(manager, executor, error);
     if (status == TCT_OK)
         status = low_latency_start(executor, &manager->spare_cpus, error);
     if (status != TCT_OK)

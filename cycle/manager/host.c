@@ -82,15 +82,22 @@ static struct tct_error refusal_with(int os_errno)
 
 #define SAY(why, ...) text_append((why).message, sizeof(why).message, __VA_ARGS__)
 
+static void say_cpu_refused(struct tct_error *why, const struct manager *manager, int cpu)
+{
+    char allowed[128];
+    cpus_format(&manager->cpus.allowed, allowed, sizeof allowed);
+    SAY(*why, "CPU %d refused: %s; the allowed CPUs are %s", cpu,
+        why->os_errno == EINVAL ? "it is offline or outside this process's cpuset" : strerrordesc_np(why->os_errno),
+        allowed);
+}
+
 static struct tct_error explain_pin(const struct manager *manager, const struct tct_cycle *cycle, int failure)
 {
     struct tct_error why = refusal_with(failure);
-    if (!failure)
-        return why;
-    char allowed[128];
-    cpus_format(&manager->cpus.allowed, allowed, sizeof allowed);
-    SAY(why, "cycle \"%s\": CPU %d refused: %s; the allowed CPUs are %s", cycle->config.name, cycle->placement.cpu,
-        failure == EINVAL ? "it is offline or outside this process's cpuset" : strerrordesc_np(failure), allowed);
+    if (failure) {
+        SAY(why, "cycle \"%s\": ", cycle->config.name);
+        say_cpu_refused(&why, manager, cycle->placement.cpu);
+    }
     return why;
 }
 
@@ -253,23 +260,25 @@ static enum tct_status hold_cpu_latency(struct manager *manager, struct tct_erro
     return conclude(manager, run_setting(manager, RUN_CPU_LATENCY), &why, error);
 }
 
-static enum tct_status check_pool_cpus(const struct manager *manager, struct tct_error *error)
+enum tct_status host_check_other_cpus(struct manager *manager, struct tct_error *error)
 {
-    const cpu_set_t missing = cpus_without(&manager->runtime.pool->given_cpus, &manager->cpus.allowed);
-    if (CPU_COUNT(&missing) == 0)
+    if (manager_is_virtual(manager))
         return TCT_OK;
-    char allowed[128];
-    cpus_format(&manager->cpus.allowed, allowed, sizeof allowed);
-    return FAIL(error, TCT_HOST_REFUSED,
-                "the pool's CPU %d is offline or outside this process's cpuset; the allowed CPUs are %s",
-                cpus_next(&missing, 0), allowed);
+    const cpu_set_t given = backends_given_cpus(&manager->runtime);
+    const cpu_set_t missing = cpus_without(&given, &manager->cpus.allowed);
+    struct tct_error why = refusal_with(CPU_COUNT(&missing) > 0 ? EINVAL : 0);
+    if (why.status != TCT_OK) {
+        SAY(why, "the pool or a low-latency executor: ");
+        say_cpu_refused(&why, manager, cpus_next(&missing, 0));
+    }
+    return conclude(manager, run_setting(manager, RUN_OTHER_CPUS), &why, error);
 }
 
 enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
 {
     if (manager_is_virtual(manager))
         return TCT_OK;
-    enum tct_status status = check_pool_cpus(manager, error);
+    enum tct_status status = host_check_other_cpus(manager, error);
     if (status == TCT_OK)
         status = hold_cpu_latency(manager, error);
     if (status != TCT_OK)

@@ -16,6 +16,9 @@ enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cyc
 /* Changes the planned priority, and that of the thread if it has a real-time one. */
 void host_set_priority(struct tct_cycle *cycle, int priority);
 
+/* The CPUs that the table gives the pool and the low-latency executors. */
+enum tct_status host_check_other_cpus(struct manager *manager, struct tct_error *error);
+
 /* For a start: locks the process where that is safe, and holds the CPU latency request. */
 enum tct_status host_acquire(struct manager *manager, struct tct_error *error);
 void host_release(struct manager *manager);

@@ -131,7 +131,7 @@ void manager_place(struct manager *manager)
     manager->spare_cpus = placement_spare_cpus(placements, manager->cycle_count, &manager->cpus);
     service_move(&manager->runtime.service, &manager->spare_cpus);
     const cpu_set_t loop_cpus = placement_loop_cpus(placements, manager->cycle_count);
-    backends_move(&manager->runtime, &manager->spare_cpus, &loop_cpus);
+    backends_move(&manager->runtime, &manager->spare_cpus, &loop_cpus, &manager->cpus.allowed);
     manager->agenda.stale = true;
     manager_record_footprint(manager);
 }

@@ -203,6 +203,11 @@ static enum tct_status read_value(struct reader *reader, const struct key *key, 
         return status;
     if (key->type == KEY_LIST)
         return is_null(node) ? TCT_OK : read_list(reader, key, node, object);
+    if (key->one_for_all && node->type == YAML_SCALAR_NODE && !is_null(node)) {
+        for (size_t k = 0; k < key->section->key_count && status == TCT_OK; k++)
+            status = read_scalar(reader, &key->section->keys[k], node, (char *)object + key->offset);
+        return status;
+    }
     if (key->type == KEY_SECTION)
         return is_null(node) ? TCT_OK : read_object(reader, key->section, node, (char *)object + key->offset);
     if (key->type == KEY_CPUS && node->type == YAML_SEQUENCE_NODE)
@@ -221,7 +226,10 @@ static enum tct_status refuse_key(struct reader *reader, const struct section *s
         return REFUSE(reader, name, "a key must be a word");
     /* Between braces, "budget: 0,5ms" is "budget: 0" and a key "5ms". */
     if (*text >= '0' && *text <= '9')
-        return REFUSE(reader, name, "unknown key \"%s\"; if it follows a decimal comma, write a point instead", text);
+        return REFUSE(
+            reader, name,
+            "unknown key \"%s\"; a comma ends a value here, so write a decimal comma as a point, and a list as [0, 1]",
+            text);
     if (strstr(text, "\u00a0"))
         return REFUSE(reader, name, "unknown key \"%s\"; it has a no-break space, which YAML does not take for a space",
                       text);

@@ -86,7 +86,7 @@ static const struct section threads_section = {"range of threads", "under the po
 
 static const struct word on_stop_words[] = {{"drain", TCT_ON_STOP_DRAIN}, {"cancel", TCT_ON_STOP_CANCEL}, {0}};
 static const struct key pool_keys[] = {
-    {"threads", KEY_SECTION, POOL(threads), .section = &threads_section},
+    {"threads", KEY_SECTION, POOL(threads), .section = &threads_section, .one_for_all = true},
     {"capacity", KEY_NUMBER, POOL(capacity), COUNT(1, POOL_MAX_CAPACITY)},
     {"args", KEY_OPTIONAL, POOL(args_bytes), SIZE(0, 64 * KIB)},
     {"result", KEY_OPTIONAL, POOL(result_bytes), SIZE(0, 64 * KIB)},
@@ -174,14 +174,15 @@ static const char *nearest_key(const struct section *section, const char *name)
 
 void section_explain_unknown(const struct section *section, const char *name, char *text, size_t size)
 {
-    for (size_t i = 0; sections[i]; i++) {
+    const char *nearest = nearest_key(section, name);
+    bool is_a_slip = nearest && edit_distance(name, nearest) == 1; /* "cpu" for "cpus" */
+    for (size_t i = 0; sections[i] && !is_a_slip; i++) {
         if (section_find(sections[i], name)) {
             text_format(text, size, "\"%s\" belongs %s, not %s; check the indentation", name, sections[i]->place,
                         section->place);
             return;
         }
     }
-    const char *nearest = nearest_key(section, name);
     if (nearest) {
         text_format(text, size, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest);
         return;

@@ -40,6 +40,7 @@ struct key {
     const struct word *words;
     const struct section *section;
     size_t count_offset;
+    bool one_for_all; /* a single value in a section's place goes to each of its keys */
 };
 
 struct section {

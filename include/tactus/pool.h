@@ -49,13 +49,14 @@ TCT_API enum tct_status tct_future_wait(struct tct_runtime *runtime, struct tct_
 TCT_API enum tct_status tct_future_code(struct tct_runtime *runtime, struct tct_future future, int *code);
 
 /* TCT_OK: the task will not run. Its cleanup runs inside this call, or for a loop on the service thread.
- * TCT_RUNNING: it has started, and tct_task_cancelled now tells it so. TCT_NOT_RUNNING: it has settled. rt-wake */
+ * TCT_RUNNING: it has started, and tct_task_cancelled now tells it so. TCT_NOT_RUNNING: it has settled, or was
+ * cancelled already. rt-wake */
 TCT_API enum tct_status tct_future_cancel(struct tct_runtime *runtime, struct tct_future future);
 
 /* Gives the future up. The task carries on. rt-safe */
 TCT_API enum tct_status tct_future_release(struct tct_runtime *runtime, struct tct_future future);
 
-/* In a pool task: whether it has been asked to finish early, through its future or by a stop. rt-safe */
+/* In a pool task: whether it has been asked to finish early, through its future, its timer or a stop. rt-safe */
 TCT_API bool tct_task_cancelled(void);
 
 /* Waits until the pool has no task left. It covers nothing else, and gives a pool task TCT_BUSY. blocking */

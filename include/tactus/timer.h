@@ -27,8 +27,8 @@ struct tct_timer_options {
 TCT_API enum tct_status tct_timer_start(struct tct_runtime *runtime, const struct tct_timer_options *options,
                                         const struct tct_task *task, struct tct_timer *timer);
 
-/* TCT_OK: it is not running and never will. TCT_RUNNING: the run in progress is its last. TCT_STALE: it has ended
- * already. The cleanup may run inside this call. blocking */
+/* TCT_OK: it is not running and never will. TCT_RUNNING: the run in progress is its last, and tct_task_cancelled tells
+ * it so. TCT_STALE: it has ended already. The cleanup may run inside this call. blocking */
 TCT_API enum tct_status tct_timer_cancel(struct tct_runtime *runtime, struct tct_timer timer);
 
 TCT_END_DECLS

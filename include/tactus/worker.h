@@ -40,7 +40,8 @@ struct tct_worker_status {
     int code;
 };
 
-/* From a start hook on, until the stop; not on virtual time. `worker` may be NULL. blocking */
+/* From a start hook on, until the stop; not on virtual time. `worker` may be NULL, and a refusal leaves it as it was.
+ * blocking */
 TCT_API enum tct_status tct_start_worker(struct tct_runtime *runtime, const struct tct_worker_config *config,
                                          struct tct_worker *worker, struct tct_error *error);
 

@@ -39,7 +39,8 @@ size_t backends_footprint(const struct tct_runtime *runtime)
     return bytes;
 }
 
-void backends_move(struct tct_runtime *runtime, const cpu_set_t *spare_cpus, const cpu_set_t *loop_cpus)
+void backends_move(struct tct_runtime *runtime, const cpu_set_t *spare_cpus, const cpu_set_t *loop_cpus,
+                   const cpu_set_t *allowed)
 {
     struct backends *backends = runtime->backends;
     backends->spare_cpus = *spare_cpus;
@@ -49,10 +50,20 @@ void backends_move(struct tct_runtime *runtime, const cpu_set_t *spare_cpus, con
         if (!backends->low_latency[i]->config.cpu.given)
             side_thread_move(&backends->low_latency[i]->thread, spare_cpus);
 
-    const cpu_set_t *given = &runtime->pool->given_cpus;
-    const cpu_set_t clear_of_loops = cpus_without(given, loop_cpus);
-    const cpu_set_t *chosen = CPU_COUNT(&clear_of_loops) > 0 ? &clear_of_loops : given;
+    cpu_set_t given;
+    CPU_AND(&given, &runtime->pool->given_cpus, allowed);
+    const cpu_set_t clear_of_loops = cpus_without(&given, loop_cpus);
+    const cpu_set_t *chosen = CPU_COUNT(&clear_of_loops) > 0 ? &clear_of_loops : &given;
     crew_move(runtime->pool, CPU_COUNT(chosen) > 0 ? chosen : spare_cpus);
+}
+
+cpu_set_t backends_given_cpus(const struct tct_runtime *runtime)
+{
+    cpu_set_t given = runtime->pool->given_cpus;
+    for (size_t i = 0; i < runtime->backends->low_latency_count; i++)
+        if (runtime->backends->low_latency[i]->config.cpu.given)
+            cpus_add(&given, (int)runtime->backends->low_latency[i]->config.cpu.value);
+    return given;
 }
 
 enum tct_status backends_start(struct tct_runtime *runtime, struct tct_error *error)

@@ -23,7 +23,11 @@ void backends_destroy(struct tct_runtime *runtime);
 size_t backends_footprint(const struct tct_runtime *runtime);
 
 /* Keeps the threads on `spare_cpus`, or on those that the table gives them, less `loop_cpus` if any are left. */
-void backends_move(struct tct_runtime *runtime, const cpu_set_t *spare_cpus, const cpu_set_t *loop_cpus);
+void backends_move(struct tct_runtime *runtime, const cpu_set_t *spare_cpus, const cpu_set_t *loop_cpus,
+                   const cpu_set_t *allowed);
+
+/* Every CPU that the table names for them. */
+cpu_set_t backends_given_cpus(const struct tct_runtime *runtime);
 
 /* After a failure too, they have to be stopped. */
 enum tct_status backends_start(struct tct_runtime *runtime, struct tct_error *error);

@@ -125,10 +125,8 @@ enum tct_status low_latency_start(struct low_latency *executor, const cpu_set_t 
         queue_close(&executor->inbox.queue);
         return FAIL_OS(error, failure, "executor \"%s\": cannot start its thread", name);
     }
-    int cpu = (int)executor->config.cpu.value;
-    if (executor->config.cpu.given && hal_pin(atomic_load(&executor->thread.tid), cpu) != 0)
-        return FAIL(error, TCT_HOST_REFUSED, "executor \"%s\": CPU %d is offline or outside this process's cpuset",
-                    name, cpu);
+    if (executor->config.cpu.given) /* one that the host lacks has been reported, and the thread stays where it is */
+        hal_pin(atomic_load(&executor->thread.tid), (int)executor->config.cpu.value);
     return TCT_OK;
 }
 

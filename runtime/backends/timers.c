@@ -60,6 +60,7 @@ static int run_timer(void *context, const void *args, void *result)
     struct timer *timer = context;
     pthread_mutex_lock(&timer->timers->lock);
     bool runs = !timer->cancelled;
+    timer->node = pool_context.running;
     timer->state = runs ? TIMER_RUNNING : TIMER_QUEUED;
     pthread_mutex_unlock(&timer->timers->lock);
     return runs ? timer->task.run(timer->task.context, timer->args, NULL) : 0;
@@ -136,6 +137,8 @@ static enum tct_status cancel_and_unlock(struct timer *timer)
 {
     enum tct_status status = timer->state == TIMER_RUNNING ? TCT_RUNNING : TCT_OK;
     timer->cancelled = true;
+    if (timer->state == TIMER_RUNNING) /* the node cannot settle before after_run has had the lock */
+        atomic_fetch_or(&timer->node->state, NODE_CANCEL);
     if (timer->state == TIMER_ARMED)
         end_and_unlock(timer, TCT_CANCELLED);
     else

@@ -23,7 +23,8 @@ struct timer {
     int64_t slot_ns; /* the point of its grid that is due */
     int64_t due_ns;  /* the same, or later after the pool refused it */
     struct tct_task task;
-    void *args; /* the task's, owned */
+    struct node *node; /* of the run in progress */
+    void *args;        /* the task's, owned */
 };
 
 struct timers {

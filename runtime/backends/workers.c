@@ -151,12 +151,13 @@ static enum tct_status launch(struct tct_runtime *runtime, struct worker *worker
         vacate(worker);
         return FAIL(error, TCT_BUSY, "worker \"%s\": the name has just been taken", config->name);
     }
+    const struct tct_worker before = *handle;
     handle->id = worker->executor.id; /* before the worker can look for it */
     failure = side_thread_start(&worker->thread, runtime, config->name, STACK_BYTES, &runtime->backends->workers.cpus,
                                 run_worker, worker);
     if (!failure)
         return TCT_OK;
-    handle->id = 0;
+    *handle = before;
     atomic_store(&worker->returned, true);
     unregister(worker);
     return FAIL_OS(error, failure, "worker \"%s\": cannot start its thread", config->name);
@@ -179,8 +180,6 @@ static enum tct_status check(struct tct_runtime *runtime, const struct tct_worke
 enum tct_status tct_start_worker(struct tct_runtime *runtime, const struct tct_worker_config *config,
                                  struct tct_worker *worker, struct tct_error *error)
 {
-    if (worker)
-        worker->id = 0;
     enum tct_status status = check(runtime, config, error);
     if (status != TCT_OK)
         return status;

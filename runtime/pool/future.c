@@ -93,10 +93,8 @@ enum tct_status tct_future_cancel(struct tct_runtime *runtime, struct tct_future
             return TCT_STALE;
     } while (!atomic_compare_exchange_weak(
         &node->state, &before, before | NODE_CANCEL | (before & NODE_CLAIMED ? 0 : NODE_CLAIMED | NODE_WITHDRAWN)));
-    if (before & NODE_WITHDRAWN)
-        return TCT_OK;
     if (before & NODE_CLAIMED)
-        return before & NODE_SETTLED ? TCT_NOT_RUNNING : TCT_RUNNING;
+        return before & (NODE_SETTLED | NODE_WITHDRAWN) ? TCT_NOT_RUNNING : TCT_RUNNING;
     if (context_ticking) {
         index_ring_push(&runtime->pool->cancelled, future_index(future.id));
         service_wake(&runtime->service);

@@ -36,6 +36,7 @@ struct refusal {
 enum run_setting {
     RUN_MEMORY_LOCK,
     RUN_CPU_LATENCY,
+    RUN_OTHER_CPUS,
     RUN_SETTINGS
 };
 enum loop_setting {
