@@ -5,9 +5,15 @@
 
 #include <string.h>
 
+/* The spare half keeps the offers that the consumer writes off the cache line that producers are about to read. */
+static size_t ring_size_for(size_t capacity)
+{
+    return power_of_two_from(2 * capacity);
+}
+
 size_t queue_size(size_t capacity, size_t cell_size)
 {
-    return capacity * cell_size + (power_of_two_from(capacity) + capacity) * sizeof(uint64_t);
+    return capacity * cell_size + (ring_size_for(capacity) + capacity) * sizeof(uint64_t);
 }
 
 static void offer(struct queue *queue, uint64_t index)
@@ -20,7 +26,7 @@ static void offer(struct queue *queue, uint64_t index)
 
 void queue_init(struct queue *queue, size_t capacity, size_t cell_size, void *memory)
 {
-    size_t ring_size = power_of_two_from(capacity);
+    size_t ring_size = ring_size_for(capacity);
     char *offers = (char *)memory + capacity * cell_size;
     *queue = (struct queue){
         .offers = (void *)offers,
