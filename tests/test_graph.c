@@ -194,17 +194,10 @@ TEST(a_slow_periodic_timer_skips_runs_and_never_overlaps_itself)
     tct_close(runtime);
 }
 
-static int run_until_cancelled(void *context, const void *args, void *result)
-{
-    gate.entered++;
-    await(tct_task_cancelled());
-    return 0;
-}
-
 TEST(a_running_timer_learns_that_it_was_cancelled)
 {
     runtime = started(open_real(""));
-    const struct tct_timer timer = start_timer(0, TCT_MS, (struct tct_task){run_until_cancelled});
+    const struct tct_timer timer = start_timer(0, TCT_MS, (struct tct_task){run_until_cancelled, .context = &gate});
     await(gate.entered);
     assert_status(tct_timer_cancel(runtime, timer), TCT_RUNNING);
     assert_ok(tct_wait_for_completion(runtime, -1));

@@ -1,8 +1,10 @@
-/* A task that holds its thread until the test lets it go. */
+/* Tasks and workers that hold their threads until the test lets them go, and short forms of the pool's calls. */
 #ifndef TESTS_SUPPORT_GATE_H
 #define TESTS_SUPPORT_GATE_H
 
 #include "rig.h"
+
+#include <poll.h>
 
 struct gate {
     _Atomic int entered;
@@ -14,6 +16,20 @@ static inline int wait_at_gate(void *context, const void *args, void *result)
     struct gate *gate = context;
     gate->entered++;
     await(gate->open);
+    return 0;
+}
+
+static inline int poll_token(void *code, const struct tct_stop_token *stop)
+{
+    poll(&(struct pollfd){tct_stop_fd(stop), POLLIN, 0}, 1, -1);
+    ck_assert(tct_stop_requested(stop));
+    return code ? *(int *)code : 0;
+}
+
+static inline int run_until_cancelled(void *gate, const void *args, void *result)
+{
+    ((struct gate *)gate)->entered++;
+    await(tct_task_cancelled());
     return 0;
 }
 
