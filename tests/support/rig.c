@@ -65,8 +65,9 @@ json_t *json_at(json_t *value, const char *path)
 {
     for (const char *step = path; *step; step += *step == '.') {
         size_t length = strcspn(step, ".");
-        value = json_is_array(value) ? json_array_get(value, strtoul(step, NULL, 10))
-                                     : json_object_getn(value, step, length);
+        char key[64];
+        snprintf(key, sizeof key, "%.*s", (int)length, step);
+        value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10)) : json_object_get(value, key);
         step += length;
     }
     ck_assert_msg(value != NULL, "there is no %s", path);
