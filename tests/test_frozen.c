@@ -168,3 +168,37 @@ TEST(a_removal_that_waits_for_a_frozen_reader_holds_up_no_stop)
     tct_close(other);
     tct_close(runtime);
 }
+
+static int return_at_once(void *context, const struct tct_stop_token *stop)
+{
+    return 0;
+}
+
+static void *replace_worker(void *other)
+{
+    tct_start_worker(other, &(struct tct_worker_config){"io", return_at_once}, NULL, NULL);
+    return NULL;
+}
+
+TEST(replacing_a_worker_behind_a_frozen_reader_leaves_the_stop_bounded)
+{
+    struct tct_runtime *other = open_real("stop_timeout: 10ms");
+    struct tct_worker ended;
+    assert_ok(tct_start(other, NULL));
+    assert_ok(tct_start_worker(other, &(struct tct_worker_config){"io", return_at_once}, &ended, NULL));
+    assert_ok(tct_worker_stop(other, ended, -1));
+    start();
+    pthread_t reader;
+    pthread_t replacer;
+    ck_assert(freeze_at(1, &reader));
+    pthread_create(&replacer, NULL, replace_worker, other);
+    await(tct_worker_status_read(other, ended, &(struct tct_worker_status){0}) == TCT_STALE);
+    struct tct_error error;
+    assert_status(tct_stop(other, &error), TCT_STUCK);
+    assert_has(error.message, "tct_start_worker has not returned");
+    thaw(reader);
+    pthread_join(replacer, NULL);
+    await(tct_stop(other, NULL) == TCT_OK);
+    tct_close(other);
+    tct_close(runtime);
+}

@@ -270,7 +270,13 @@ enum tct_status tct_worker_status_read(struct tct_runtime *runtime, struct tct_w
 void workers_stop(struct tct_runtime *runtime, int64_t until_ns, char *stuck, size_t size)
 {
     struct workers *workers = &runtime->backends->workers;
-    pthread_mutex_lock(&workers->lock);
+    /* Replacing an ended worker waits for readers with the lock held, and one of them may be frozen. */
+    while (pthread_mutex_trylock(&workers->lock) != 0) {
+        if (!poll_pause(until_ns)) {
+            text_append(stuck, size, "%sa call of tct_start_worker has not returned", *stuck ? "; " : "");
+            return;
+        }
+    }
     workers->open = false;
     pthread_mutex_unlock(&workers->lock);
 
