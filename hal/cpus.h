@@ -42,6 +42,4 @@ static inline void cpus_add(cpu_set_t *set, int cpu)
 /* The first CPU of the set from `cpu` on, or -1. */
 int cpus_next(const cpu_set_t *set, int cpu);
 
-#define cpus_for_each(cpu, set) for (int(cpu) = cpus_next(set, 0); (cpu) >= 0; (cpu) = cpus_next(set, (cpu) + 1))
-
 #endif

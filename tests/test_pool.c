@@ -4,18 +4,9 @@
 #include <pthread.h>
 #include <string.h>
 
-#define ONE_THREAD(keys) "pool: {threads: {min: 1, max: 1}, " keys "}"
-
 static struct tct_runtime *runtime;
 static struct tally tally;
 static struct gate gate;
-
-static void start_held(const char *text)
-{
-    runtime = started(open_real(text));
-    assert_ok(tct_future_release(runtime, submit(runtime, gated(&gate))));
-    await(gate.entered);
-}
 
 static int square(void *context, const void *args, void *result)
 {
@@ -65,7 +56,7 @@ TEST(a_released_foreign_or_invented_future_is_stale_even_when_its_place_is_used_
 
 TEST(capacity_is_exact_and_a_batch_is_all_or_nothing)
 {
-    start_held(ONE_THREAD("capacity: 5"));
+    runtime = start_held(&gate, ONE_THREAD("capacity: 5"));
     const struct tct_task tasks[] = {tallied(&tally), tallied(&tally), tallied(&tally)};
     struct tct_future futures[3];
     assert_ok(tct_submit_batch(runtime, NULL, tasks, 3, NULL));
@@ -95,7 +86,7 @@ static int note(void *letter, const void *args, void *result)
 
 TEST(the_most_urgent_task_goes_first)
 {
-    start_held(ONE_THREAD(""));
+    runtime = start_held(&gate, ONE_THREAD(""));
     static char letters[] = "nlhcNLHC";
     for (int i = 0; i < 8; i++)
         assert_ok(tct_submit_auto(runtime, &(struct tct_task_options){.priority = i % 4},
@@ -115,7 +106,7 @@ static int resubmit(void *priority, const void *args, void *result)
 
 TEST_EACH(an_endless_stream_starves_nothing, 2)
 {
-    start_held(ONE_THREAD(""));
+    runtime = start_held(&gate, ONE_THREAD(""));
     struct tct_task_options stream = {.priority = _i ? TCT_PRIORITY_CRITICAL : TCT_PRIORITY_NORMAL};
     const struct tct_task task = tallied(&tally);
     assert_ok(tct_submit_auto(runtime, &stream, &(struct tct_task){resubmit, .context = &stream}, NULL));
@@ -129,7 +120,7 @@ TEST_EACH(an_endless_stream_starves_nothing, 2)
 
 TEST(a_task_times_out_in_the_queue_even_while_every_thread_is_busy)
 {
-    start_held(ONE_THREAD("queue_timeout: 500ms"));
+    runtime = start_held(&gate, ONE_THREAD("queue_timeout: 500ms"));
     assert_status(outcome_of(runtime, submit(runtime, tallied(&tally))), TCT_EXPIRED);
     ck_assert(tally.runs == 0 && tally.cleanups[TCT_EXPIRED] == 1 && pool_stats(runtime).timed_out == 1);
     struct tct_future late;
@@ -206,7 +197,7 @@ TEST_EACH(a_loop_submits_and_polls, 2)
 
 TEST(a_loop_cancels_without_running_the_cleanup)
 {
-    start_held(ONE_THREAD("") "\ncycles: [{name: servo, rate: 1kHz}]");
+    runtime = start_held(&gate, ONE_THREAD("") "\ncycles: [{name: servo, rate: 1kHz}]");
     struct tct_future future = submit(runtime, (struct tct_task){note, clean_off_the_loop});
     ck_assert(dispatch(runtime, "servo", (struct tct_task){cancel_from_loop, .context = &future}).accepted);
     assert_status(tct_future_wait(runtime, future, -1, NULL, 0), TCT_CANCELLED);
@@ -217,7 +208,7 @@ TEST(a_loop_cancels_without_running_the_cleanup)
 
 TEST(a_requested_stop_drains_with_a_pool_that_still_grows)
 {
-    start_held("stop_timeout: 1h\npool: {threads: {min: 1, max: 3}}");
+    runtime = start_held(&gate, "stop_timeout: 1h\npool: {threads: {min: 1, max: 3}}");
     submit(runtime, gated(&gate));
     submit(runtime, gated(&gate));
     tct_request_stop(runtime);
@@ -370,7 +361,7 @@ TEST_EACH(a_stop_drains_or_cancels_refuses_new_work_and_settles_every_future, LE
 
 TEST(a_stop_gives_up_on_a_stuck_task_and_still_settles_the_rest)
 {
-    start_held("stop_timeout: 10ms\n" ONE_THREAD(""));
+    runtime = start_held(&gate, "stop_timeout: 10ms\n" ONE_THREAD(""));
     const struct tct_future queued = submit(runtime, tallied(&tally));
     struct tct_error error;
     assert_status(tct_stop(runtime, &error), TCT_STUCK);

@@ -1,18 +1,9 @@
 /* Pool tasks that wait for other tasks. */
 #include "support/gate.h"
 
-#define ONE_THREAD(keys) "pool: {threads: {min: 1, max: 1}, " keys "}"
-
 static struct tct_runtime *runtime;
 static struct tally tally;
 static struct gate gate;
-
-static void start_held(const char *text)
-{
-    runtime = started(open_real(text));
-    assert_ok(tct_future_release(runtime, submit(runtime, gated(&gate))));
-    await(gate.entered);
-}
 
 static int fibonacci(void *joins, const void *args, void *result)
 {
@@ -51,7 +42,7 @@ static int wait_for(void *future, const void *timeout_ns, void *result)
 
 TEST_EACH(waiters_queued_ahead_of_what_they_wait_for_all_finish, 2)
 {
-    start_held(ONE_THREAD(""));
+    runtime = start_held(&gate, ONE_THREAD(""));
     const int64_t timeout_ns = _i ? 3600 * TCT_S : -1;
     struct tct_future last;
     struct tct_future waiters[20];
@@ -79,7 +70,7 @@ static int call_children(void *options, const void *timeout_ns, void *result)
 
 TEST_EACH(waiting_for_children_uses_up_neither_places_nor_threads, 2)
 {
-    start_held(ONE_THREAD("capacity: 150"));
+    runtime = start_held(&gate, ONE_THREAD("capacity: 150"));
     const int64_t timeout_ns = _i ? 3600 * TCT_S : -1;
     struct tct_task_options options = {.priority = _i ? TCT_PRIORITY_NORMAL : TCT_PRIORITY_HIGH};
     for (int i = 0; i < 80; i++)
@@ -111,7 +102,7 @@ TEST(nested_waits_do_not_overflow_a_stack)
 
 TEST(a_task_that_waits_for_itself_is_told_so)
 {
-    start_held(ONE_THREAD(""));
+    runtime = start_held(&gate, ONE_THREAD(""));
     const int64_t forever = -1;
     struct tct_future self = submit(runtime, (struct tct_task){wait_for, NULL, &self, &forever, sizeof forever});
     gate.open = true;

@@ -311,7 +311,7 @@ enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns, struct
     if (status != TCT_OK)
         return status;
     struct manager *manager = manager_of(runtime);
-    int64_t until_ns = timeout_ns < 0 ? TCT_FOREVER : time_after(clock_now(&runtime->clock), timeout_ns);
+    int64_t until_ns = timeout_ends(clock_now(&runtime->clock), timeout_ns);
     const uint32_t changes = atomic_load(&manager->changes);
     bool running = changes % 2 == 1;
     if (manager_is_virtual(manager))

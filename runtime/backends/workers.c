@@ -253,7 +253,7 @@ enum tct_status tct_worker_stop(struct tct_runtime *runtime, struct tct_worker w
     if (!pinned)
         return status != TCT_OK ? status : TCT_STALE;
     request_stop(pinned);
-    return unpin(pinned, await_return(pinned, timeout_ns < 0 ? TCT_FOREVER : time_after(hal_now(), timeout_ns)));
+    return unpin(pinned, await_return(pinned, timeout_ends(hal_now(), timeout_ns)));
 }
 
 enum tct_status tct_worker_status_read(struct tct_runtime *runtime, struct tct_worker worker,

@@ -39,7 +39,6 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
 
 void runtime_destroy(struct tct_runtime *runtime)
 {
-    service_end(&runtime->service);
     cleanups_destroy(&runtime->service.cleanups);
     events_destroy(&runtime->events);
     telemetry_destroy(&runtime->telemetry);

@@ -35,8 +35,8 @@ struct runtime_options {
     service_duty_fn *duty;
 };
 
-/* `runtime` must be zeroed, and its service is left for the caller to start. After a failure too, runtime_destroy frees
- * what there is. */
+/* `runtime` must be zeroed, and its service is left for the caller to start and end. After a failure too,
+ * runtime_destroy frees what there is. */
 enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_options *options,
                              struct tct_error *error);
 void runtime_destroy(struct tct_runtime *runtime);

@@ -56,4 +56,10 @@ static inline int64_t time_after(int64_t time_ns, int64_t duration_ns)
     return __builtin_add_overflow(time_ns, duration_ns, &sum) ? INT64_MAX : sum;
 }
 
+/* When a caller's timeout runs out. A negative one never does. */
+static inline int64_t timeout_ends(int64_t now_ns, int64_t timeout_ns)
+{
+    return timeout_ns < 0 ? INT64_MAX : time_after(now_ns, timeout_ns);
+}
+
 #endif

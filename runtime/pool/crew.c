@@ -130,16 +130,11 @@ static void wake(struct seat *seat)
     hal_wake(&seat->wakes);
 }
 
-static int available(struct pool *pool)
-{
-    return atomic_load(&pool->threads) - atomic_load(&pool->blocked);
-}
-
 /* Read-mostly, so a busy pool pays nothing for it. */
 static bool could_use_help(struct pool *pool)
 {
     return atomic_load_explicit(&pool->sleepers, memory_order_seq_cst) != 0 ||
-           (!atomic_load(&pool->growth_asked) && available(pool) < atomic_load(&pool->max_threads));
+           (!atomic_load(&pool->growth_asked) && crew_available(pool) < atomic_load(&pool->max_threads));
 }
 
 void crew_notify(struct pool *pool)
@@ -158,7 +153,7 @@ void crew_notify(struct pool *pool)
             return;
         }
     }
-    if (available(pool) < atomic_load(&pool->max_threads) && !atomic_exchange(&pool->growth_asked, true))
+    if (crew_available(pool) < atomic_load(&pool->max_threads) && !atomic_exchange(&pool->growth_asked, true))
         service_wake(&pool->runtime->service);
 }
 
@@ -186,10 +181,11 @@ static uint32_t spin(struct pool *pool, bool after_stream)
 bool crew_sleep(struct pool *pool, struct seat *seat)
 {
     uint32_t wakes = atomic_load_explicit(&seat->wakes, memory_order_seq_cst);
-    bool spare = available(pool) > atomic_load(&pool->min_threads);
+    bool spare = crew_available(pool) > atomic_load(&pool->min_threads);
     int64_t until_ns = spare ? hal_now() + RETIRE_AFTER_NS : TCT_FOREVER;
     atomic_fetch_or_explicit(&pool->sleepers, bit_of(seat), memory_order_seq_cst);
-    if (!crew_has_work(pool) && !atomic_load(&pool->quitting) && available(pool) <= atomic_load(&pool->max_threads))
+    if (!crew_has_work(pool) && !atomic_load(&pool->quitting) &&
+        crew_available(pool) <= atomic_load(&pool->max_threads))
         hal_wait(&seat->wakes, wakes, until_ns);
     atomic_fetch_and_explicit(&pool->sleepers, ~bit_of(seat), memory_order_seq_cst);
     return hal_now() < until_ns;
@@ -198,10 +194,10 @@ bool crew_sleep(struct pool *pool, struct seat *seat)
 /* Under the lock, so that a thread about to block and this one cannot each count on the other. */
 static bool try_leave(struct pool *pool, _Atomic int *keep)
 {
-    if (available(pool) <= atomic_load(keep))
+    if (crew_available(pool) <= atomic_load(keep))
         return false;
     pthread_mutex_lock(&pool->lock);
-    bool leaves = available(pool) > atomic_load(keep);
+    bool leaves = crew_available(pool) > atomic_load(keep);
     atomic_fetch_sub(&pool->threads, leaves);
     pthread_mutex_unlock(&pool->lock);
     return leaves;
@@ -293,7 +289,7 @@ int crew_grow(struct pool *pool, int count)
 {
     int failure = 0;
     pthread_mutex_lock(&pool->lock);
-    while (!failure && available(pool) < count && !atomic_load(&pool->quitting))
+    while (!failure && crew_available(pool) < count && !atomic_load(&pool->quitting))
         failure = add_thread(pool);
     pthread_mutex_unlock(&pool->lock);
     if (failure)

@@ -74,8 +74,7 @@ enum tct_status tct_future_release(struct tct_runtime *runtime, struct tct_futur
 /* Tasks settled out of turn leave their entries behind, which hold places in the pool until they are thrown away. */
 static void discard_claimed(struct pool *pool)
 {
-    for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
-        node_discard_claimed(pool, &pool->ready[priority]);
+    node_discard_claimed(pool);
     struct seat *seat = pool_own_seat(pool);
     for (uint32_t index; seat && (index = index_deque_peek(&seat->deque)) != NO_INDEX;) {
         if (!(state_of(node_at(pool, index)) & NODE_CLAIMED) || index_deque_pop(&seat->deque) == NO_INDEX)

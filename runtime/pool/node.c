@@ -195,7 +195,7 @@ bool node_try_claim(struct pool *pool, uint64_t id)
     return false;
 }
 
-void node_discard_claimed(struct pool *pool, struct index_ring *ring)
+static void discard_claimed_from(struct pool *pool, struct index_ring *ring)
 {
     uint64_t position;
     for (uint32_t index; (index = index_ring_peek(ring, &position)) != NO_INDEX;) {
@@ -204,6 +204,12 @@ void node_discard_claimed(struct pool *pool, struct index_ring *ring)
         if (index_ring_try_take(ring, position))
             node_serve(pool, index);
     }
+}
+
+void node_discard_claimed(struct pool *pool)
+{
+    for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
+        discard_claimed_from(pool, &pool->ready[priority]);
 }
 
 bool tct_task_cancelled(void)

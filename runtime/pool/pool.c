@@ -266,8 +266,7 @@ enum tct_status tct_wait_for_completion(struct tct_runtime *runtime, int64_t tim
         status = pool_context.running_for == runtime->pool ? TCT_BUSY : runtime_take_turn(runtime, NULL);
     if (status != TCT_OK)
         return status;
-    bool idle = await_idle(runtime->pool, timeout_ns < 0 ? TCT_FOREVER : time_after(hal_now(), timeout_ns),
-                           runtime->clock.is_virtual);
+    bool idle = await_idle(runtime->pool, timeout_ends(hal_now(), timeout_ns), runtime->clock.is_virtual);
     runtime_end_turn(runtime);
     return idle ? TCT_OK : TCT_TIMED_OUT;
 }
@@ -326,7 +325,7 @@ static int64_t grow_if_needed(struct pool *pool, int64_t now_ns)
     if (has_work && now_ns - pool->tended_ns >= STALLED_NS)
         crew_wake_all(pool); /* in case the thread that was to wake one is frozen */
 
-    int threads = atomic_load(&pool->threads) - atomic_load(&pool->blocked);
+    int threads = crew_available(pool);
     bool may_grow = has_work && threads < atomic_load(&pool->max_threads);
     bool all_busy = atomic_load(&pool->sleepers) == 0 && atomic_load(&pool->spinners) == 0;
     if (may_grow && all_busy && (threads < atomic_load(&pool->cpu_count) || now_ns - pool->tended_ns >= STALLED_NS))
@@ -346,8 +345,7 @@ int64_t pool_tend(struct pool *pool)
         pool->next_expiry_scan_ns = now_ns + EXPIRY_SCAN_NS;
         expire(pool, now_ns);
     }
-    for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
-        node_discard_claimed(pool, &pool->ready[priority]);
+    node_discard_claimed(pool);
     crew_reap(pool);
     return grow_if_needed(pool, now_ns);
 }

@@ -198,12 +198,18 @@ void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom
 /* Claims the task with this id out of turn, if it is ready and nobody else has. */
 bool node_try_claim(struct pool *pool, uint64_t id);
 
-/* Throws away the entries at the head of a queue whose tasks were claimed out of turn: they hold places. */
-void node_discard_claimed(struct pool *pool, struct index_ring *ring);
+/* Throws away the entries at the heads of the common queues whose tasks were claimed out of turn: they hold places. */
+void node_discard_claimed(struct pool *pool);
 
 void node_free_if_unused(struct pool *pool, uint32_t index, uint64_t state);
 
 /* crew.c */
+
+/* The threads that count against the bounds. */
+static inline int crew_available(struct pool *pool)
+{
+    return atomic_load(&pool->threads) - atomic_load(&pool->blocked);
+}
 
 /* Sees that work which was just enqueued will be looked for. rt-wake */
 void crew_notify(struct pool *pool);

@@ -66,4 +66,15 @@ static inline struct tct_runtime *started(struct tct_runtime *runtime)
     return runtime;
 }
 
+#define ONE_THREAD(keys) "pool: {threads: {min: 1, max: 1}, " keys "}"
+
+/* A running runtime with one of its pool's threads held at the gate. */
+static inline struct tct_runtime *start_held(struct gate *gate, const char *text)
+{
+    struct tct_runtime *runtime = started(open_real(text));
+    assert_ok(tct_future_release(runtime, submit(runtime, gated(gate))));
+    await(gate->entered);
+    return runtime;
+}
+
 #endif
