@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <time.h>
 
 void cli_say(const char *format, ...)
 {
@@ -18,6 +19,13 @@ void cli_say(const char *format, ...)
             *at = '?';
     }
     fprintf(stderr, "%s\n", line);
+}
+
+int64_t cli_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * TCT_S + now.tv_nsec;
 }
 
 enum exit_status cli_report(const struct tct_error *error)

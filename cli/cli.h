@@ -25,6 +25,9 @@ extern const struct command check_command, run_command;
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
 #define CLI_FAIL(exit_status, ...) (cli_say(__VA_ARGS__), (exit_status))
 
+/* CLOCK_MONOTONIC. */
+int64_t cli_now(void);
+
 /* Prints the error, and gives the exit status that goes with it. */
 enum exit_status cli_report(const struct tct_error *error);
 

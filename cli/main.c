@@ -12,7 +12,7 @@ static void print_usage(FILE *out)
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-8s%s\n", (*command)->name, (*command)->summary);
     fputs("\nEach command has its own --help.\n"
-          "Exit status: 0 done, 1 the run failed, 2 bad usage or table, 3 the host refused.\n",
+          "Exit status: 0 done, 1 a fault or a failed run, 2 bad usage or table, 3 the host refused.\n",
           out);
 }
 

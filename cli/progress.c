@@ -1,6 +1,8 @@
 /* Waiting for a run to end, with a progress line. */
 #include "progress.h"
 
+#include "cli.h"
+
 #include <inttypes.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -44,27 +46,48 @@ static void show(struct tct_runtime *runtime, int64_t elapsed_ns, int64_t durati
     char line[200];
     snprintf(line, sizeof line,
              "%.1fs%s%s  ticks %" PRIu64 "  skipped %" PRIu64 "  overruns %" PRIu64 "  misses %" PRIu64
-             "  drops %" PRIu64 "  (Ctrl-C stops)",
+             "  drops %" PRIu64 "  %s(Ctrl-C stops)",
              (double)elapsed_ns / (double)TCT_S, bounded ? " of " : "",
              bounded ? tct_duration_format(duration_ns).text : "", totals.ticks, totals.skipped, totals.overruns,
-             totals.misses, totals.drops);
+             totals.misses, totals.drops, tct_fault_read(runtime, NULL) == TCT_OK ? "FAULTED  " : "");
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     fprintf(stderr, "\r%.*s\033[K", size.ws_col > 0 ? size.ws_col - 1 : 79, line);
 }
 
-enum tct_status progress_follow(struct tct_runtime *runtime, int64_t duration_ns, bool is_virtual,
-                                struct tct_error *error)
+/* Says so at once, and gives when the run is to end for it. */
+static int64_t announce_fault(struct tct_runtime *runtime, const struct progress *progress, bool is_shown)
 {
-    if (!isatty(STDERR_FILENO))
-        return tct_wait(runtime, -1, error);
+    struct tct_fault_info fault;
+    if (tct_fault_read(runtime, &fault) != TCT_OK)
+        return 0;
+    fputs(is_shown ? "\r\033[K" : "", stderr);
+    cli_say("tactus: fault (%s): %s", tct_fault_reason_name(fault.reason), fault.message);
+    return progress->ends_after_fault ? fault.time_ns + TCT_S : TCT_FOREVER;
+}
 
-    double ticks_per_ns = add_up(runtime).ticks_per_ns;
-    int64_t step_ns = is_virtual && ticks_per_ns > 0 ? (int64_t)(VIRTUAL_TICKS_PER_REFRESH / ticks_per_ns) : REFRESH_NS;
-    int64_t began_ns = tct_now(runtime);
+enum tct_status progress_follow(struct tct_runtime *runtime, const struct progress *progress, struct tct_error *error)
+{
+    const bool is_shown = isatty(STDERR_FILENO);
+    const int64_t began_ns = tct_now(runtime);
+    const double ticks_per_ns = add_up(runtime).ticks_per_ns;
+    int64_t step_ns = REFRESH_NS;
+    if (progress->is_virtual && !progress->ends_after_fault)
+        step_ns = ticks_per_ns > 0 ? (int64_t)(VIRTUAL_TICKS_PER_REFRESH / ticks_per_ns) : 3600 * TCT_S;
+
     enum tct_status status;
-    while ((status = tct_wait(runtime, step_ns, error)) == TCT_TIMED_OUT)
-        show(runtime, tct_now(runtime) - began_ns, duration_ns);
-    fputs("\r\033[K", stderr);
+    int64_t ends_ns = 0;
+    for (int64_t shown_ns = 0; (status = tct_wait(runtime, step_ns, error)) == TCT_TIMED_OUT;) {
+        ends_ns = ends_ns ? ends_ns : announce_fault(runtime, progress, is_shown);
+        if (ends_ns && tct_now(runtime) >= ends_ns)
+            tct_request_stop(runtime);
+        if (is_shown && cli_now() - shown_ns >= REFRESH_NS / 2) {
+            shown_ns = cli_now();
+            show(runtime, tct_now(runtime) - began_ns, progress->duration_ns);
+        }
+    }
+    if (!ends_ns)
+        announce_fault(runtime, progress, is_shown);
+    fputs(is_shown ? "\r\033[K" : "", stderr);
     return status;
 }

@@ -170,10 +170,22 @@ static enum exit_status report(struct run *run)
 {
     for (size_t i = 0; i < run->stand_in_options.injection_count && !run->stuck; i++)
         if (!run->stand_in_options.injections[i].fired)
-            cli_say("tactus: --inject %s: the run ended before that slot", run->stand_in_options.injections[i].spec);
+            cli_say("tactus: --inject %s: the task did not run at or after that slot",
+                    run->stand_in_options.injections[i].spec);
     enum tct_status status =
         run->json ? tct_report_json(run->runtime, run->out) : summary_print(run->runtime, run->out);
     return status == TCT_OK ? EXIT_DONE : CLI_FAIL(EXIT_FAILED, "tactus: no report: %s", tct_status_text(status));
+}
+
+/* On virtual time there is no thread for a stop to find stuck. */
+static bool has_hung(const struct run *run)
+{
+    for (size_t i = 0; i < run->stand_in_options.injection_count; i++) {
+        const struct injection *injection = &run->stand_in_options.injections[i];
+        if (injection->kind == INJECT_HANG && injection->fired)
+            return CLI_FAIL(true, "tactus: task \"%s\" has not returned", injection->task);
+    }
+    return false;
 }
 
 static enum exit_status execute(struct run *run)
@@ -189,9 +201,14 @@ static enum exit_status execute(struct run *run)
     if (atomic_load(&interrupted))
         tct_request_stop(run->runtime); /* a signal just before the start had no run to end */
 
-    run->stuck = progress_follow(run->runtime, run->duration_ns, run->stand_in_options.is_virtual, &error) != TCT_OK;
+    /* A plugin may be driving hardware, which needs the safe state kept up for as long as the run was meant to last. */
+    const struct progress progress = {run->duration_ns, run->stand_in_options.is_virtual,
+                                      run->duration_ns == TCT_FOREVER && run->plugin_count == 0};
+    run->stuck = progress_follow(run->runtime, &progress, &error) != TCT_OK;
     enum exit_status reported = report(run);
-    return run->stuck ? cli_report(&error) : reported;
+    if (run->stuck)
+        return cli_report(&error);
+    return has_hung(run) || tct_fault_read(run->runtime, NULL) == TCT_OK ? EXIT_FAILED : reported;
 }
 
 static enum exit_status run_table(int argc, char **argv)
@@ -219,7 +236,8 @@ const struct command run_command = {
     .summary = "run a table, and report its counters",
     .help = "Usage: tactus run TABLE [OPTION]...\n"
             "\n"
-            "Runs TABLE until Ctrl-C, then reports. Tasks that no plugin binds get a stand-in.\n"
+            "Runs TABLE until Ctrl-C, then reports. Tasks and triggers that no plugin binds\n"
+            "get a stand-in. Exits 1 after a fault.\n"
             "\n"
             "  --for D         run the slots released in the first D, such as 10s\n"
             "  --sim           run on virtual time: no privilege, and as fast as it will go\n"
@@ -227,7 +245,7 @@ const struct command run_command = {
             "  --load 50%      the share of its budget that each stand-in burns\n"
             "  --inject CYCLE.TASK:KIND@SLOT\n"
             "                  make a stand-in misbehave once, at or after SLOT (repeatable);\n"
-            "                  KIND is compute=D, block=D or error\n"
+            "                  KIND is compute=D, block=D, hang or error\n"
             "  --json          report as one JSON document\n",
     .run = run_table,
 };

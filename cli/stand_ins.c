@@ -27,16 +27,18 @@ struct stand_ins {
 static enum exit_status parse_kind(char *kind, struct injection *injection)
 {
     static const char *const names[] = {
-        [INJECT_COMPUTE] = "compute", [INJECT_BLOCK] = "block", [INJECT_ERROR] = "error"};
+        [INJECT_COMPUTE] = "compute", [INJECT_BLOCK] = "block", [INJECT_HANG] = "hang", [INJECT_ERROR] = "error"};
     const char *spec = injection->spec;
     char *duration = kind;
     strsep(&duration, "=");
     while (strcasecmp(kind, names[injection->kind]) != 0)
         if (injection->kind++ == INJECT_ERROR)
-            return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: \"%s\" is not compute, block or error", spec, kind);
+            return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: \"%s\" is not compute, block, hang or error", spec, kind);
 
-    if (injection->kind == INJECT_ERROR)
-        return duration ? CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: error takes no duration", spec) : EXIT_DONE;
+    if (injection->kind == INJECT_HANG)
+        injection->duration_ns = TCT_FOREVER;
+    if (injection->kind >= INJECT_HANG)
+        return duration ? CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: %s takes no duration", spec, kind) : EXIT_DONE;
     if (!duration)
         return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: needs a duration, as in %s=5ms", spec, kind);
     struct tct_error error;
@@ -132,9 +134,14 @@ enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_ta
     *all = (struct stand_ins){runtime, *options, 0};
 
     enum exit_status status = EXIT_DONE;
-    for (const struct tct_cycle_config *cycle = table->cycles; cycle < table->cycles + table->cycle_count; cycle++)
+    for (const struct tct_cycle_config *cycle = table->cycles; cycle < table->cycles + table->cycle_count; cycle++) {
         for (size_t t = 0; t < cycle->task_count && status == EXIT_DONE; t++)
             status = bind_one(all, cycle->name, &cycle->tasks[t]);
+        struct tct_error error;
+        if (status == EXIT_DONE && cycle->trigger == TCT_TRIGGER_FD &&
+            tct_trigger_bind(runtime, cycle->name, TCT_TRIGGER_STAND_IN, &error) != TCT_OK)
+            status = cli_report(&error);
+    }
     return status;
 }
 

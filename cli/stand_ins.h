@@ -4,9 +4,12 @@
 
 #include "cli.h"
 
+#include <stdatomic.h>
+
 enum injection_kind {
     INJECT_COMPUTE,
     INJECT_BLOCK,
+    INJECT_HANG,
     INJECT_ERROR
 };
 
@@ -16,7 +19,7 @@ struct injection {
     enum injection_kind kind;
     int64_t duration_ns;
     uint64_t slot;
-    bool fired;
+    atomic_bool fired;
     struct injection *next; /* for the same task, in order of slot */
 };
 
@@ -32,7 +35,7 @@ struct stand_ins;
 /* Reads CYCLE.TASK:KIND[=D]@SLOT. */
 enum exit_status injection_parse(const char *spec, struct injection *injection);
 
-/* Binds one to every task of the table. The caller frees `*stand_ins` after closing the runtime. */
+/* Binds one to every task and trigger of the table. The caller frees `*stand_ins` after closing the runtime. */
 enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_table *table,
                                 const struct stand_in_options *options, struct stand_ins **stand_ins);
 

@@ -28,6 +28,7 @@ static const struct column counter_columns[] = {
     {"skipped", .key = "skipped"},
     {"overruns", .key = "overruns"},
     {"misses", .key = "deadline_misses"},
+    {"stalls", .key = "stalls"},
     {0},
 };
 
@@ -70,6 +71,20 @@ static const struct column pool_columns[] = {
     {0},
 };
 
+static const struct column follow_columns[] = {
+    {"trigger", .key = "trigger"},
+    {"sync", "sync", .inner = "state"},
+    {"phase error", "sync", "error_ns", true},
+    {"trim ppb", "sync", .inner = "trim_ppb"},
+    {0},
+};
+
+static const struct column channel_columns[] = {
+    {"kind", .key = "kind"},   {"written", .key = "written"}, {"read", .key = "read"},
+    {"depth", .key = "depth"}, {"refused", .key = "refused"}, {"dropped", .key = "dropped"},
+    {"stale", .key = "stale"}, {"late", .key = "late"},       {0},
+};
+
 static const struct column worker_columns[] = {{"state", .key = "state"}, {"code", .key = "code"}, {0}};
 
 static const char *text_at(const json_t *object, const char *key)
@@ -86,9 +101,9 @@ static json_int_t number_at(const json_t *object, const char *key)
 static struct tct_duration_text rounded(json_int_t ns)
 {
     json_int_t step = 1;
-    while (ns / step >= 1000)
+    while (llabs(ns) / step >= 1000)
         step *= 10;
-    return tct_duration_format((ns + step / 2) / step * step);
+    return tct_duration_format((ns + (ns < 0 ? -step : step) / 2) / step * step);
 }
 
 static void put_values(struct columns *columns, const struct column *list, const json_t *row)
@@ -143,6 +158,12 @@ static void pool_row_if_used(struct columns *columns, const struct column *list,
         named_row(columns, list, executor);
 }
 
+static void follow_row(struct columns *columns, const struct column *list, const json_t *cycle)
+{
+    if (json_is_object(json_object_get(cycle, "sync")) || strcmp(text_at(cycle, "trigger"), "timer") != 0)
+        named_row(columns, list, cycle);
+}
+
 static void worker_row(struct columns *columns, const struct column *list, const json_t *executor)
 {
     if (text_at(executor, "state"))
@@ -189,6 +210,9 @@ static void print_heading(FILE *out, const json_t *report)
                 strcmp(locked, "process") == 0 ? "the whole process" : "the runtime's own memory");
     else
         fputs("WITHOUT real-time guarantees\n", out);
+    const json_t *fault = json_object_get(report, "fault");
+    if (json_is_object(fault))
+        fprintf(out, "FAULT (%s): %s\n", text_at(fault, "reason"), text_at(fault, "message"));
     if (text_at(report, "stuck"))
         fprintf(out, "STUCK, so its counts are incomplete: %s\n", text_at(report, "stuck"));
 }
@@ -241,12 +265,14 @@ enum tct_status summary_print(struct tct_runtime *runtime, FILE *out)
     print_heading(out, report);
     print_table(out, "cycle", counter_columns, named_row, cycles);
     print_table(out, "cycle", time_columns, named_row, cycles);
+    print_table(out, "cycle", follow_columns, follow_row, cycles);
     print_table(out, "task", task_columns, task_rows, cycles);
     print_table(out, "queue", queue_columns, queue_row_if_used, cycles);
     const json_t *executors = json_object_get(report, "executors");
     print_table(out, "executor", queue_columns, queue_row_if_used, executors);
     print_table(out, "pool", pool_columns, pool_row_if_used, executors);
     print_table(out, "worker", worker_columns, worker_row, executors);
+    print_table(out, "channel", channel_columns, named_row, json_object_get(report, "channels"));
     print_events(out, report);
     print_refusals(out, json_object_get(report, "not_granted"));
     json_decref(report);

@@ -1,7 +1,9 @@
 /* Making, finding and freeing a cycle. */
 #include "cycle/cycle.h"
 
+#include "cycle/follow.h"
 #include "cycle/table/defaults.h"
+#include "cycle/table/schema.h"
 #include "runtime/core/error.h"
 #include "runtime/core/rcu.h"
 #include "runtime/core/text.h"
@@ -45,6 +47,33 @@ struct task *cycle_find_dotted(struct tct_runtime *runtime, const char *cycle_do
     return cycle ? cycle_find_task(cycle, dot + 1) : NULL;
 }
 
+const char *cycle_doing_text(int doing)
+{
+    static const char *const texts[] = {
+        [-DOING_NOTHING] = "its thread is not getting to run",
+        [-DOING_QUEUE] = "a task that was dispatched to it has not returned",
+        [-DOING_CALLERS_CODE] = "its thread has not come back to tct_cycle_wait",
+        [-DOING_UNATTACHED] = "no thread is calling tct_cycle_wait",
+    };
+    return doing < 0 ? texts[-doing] : "a task has not returned";
+}
+
+enum tct_status cycle_bind_trigger(struct tct_cycle *cycle, int fd, struct tct_error *error)
+{
+    const char *name = cycle->config.name;
+    if (cycle->config.trigger != TCT_TRIGGER_FD)
+        return FAIL(error, TCT_INVALID, "cycle \"%s\" ticks by the timer; give it \"trigger: fd\"", name);
+    int failure = fd >= 0 || fd == TCT_TRIGGER_STAND_IN ? trigger_bind(&cycle->trigger, fd) : EBADF;
+    if (failure == EBADF || failure == EPERM)
+        return FAIL(error, TCT_INVALID, "cycle \"%s\": descriptor %d %s", name, fd,
+                    failure == EBADF ? "is not open" : "is a plain file or another kind that is always readable");
+    if (failure)
+        return FAIL_OS(error, failure, "cycle \"%s\": cannot watch descriptor %d", name, fd);
+    atomic_store_explicit(&cycle->record->release_source, fd >= 0 ? RELEASED_BY_FD : RELEASED_BY_STAND_IN,
+                          memory_order_relaxed);
+    return TCT_OK;
+}
+
 static struct inbox_shape shape_of(const struct tct_cycle_config *config)
 {
     return (struct inbox_shape){(size_t)config->queue.capacity.value, (size_t)config->queue.args_bytes.value};
@@ -77,6 +106,8 @@ static void take_record(struct tct_cycle *cycle)
     record->queue.capacity = shape_of(&cycle->config).capacity;
     record->numa_node = -1;
     atomic_init(&record->cpu, -1);
+    atomic_init(&record->release_source, cycle->config.trigger == TCT_TRIGGER_FD ? RELEASED_BY_FD : RELEASED_BY_TIMER);
+    counter_set(&record->sync.state, cycle->config.sync.enabled ? TCT_SYNC_SEARCHING : TCT_SYNC_OFF);
     pthread_mutex_unlock(&telemetry->lock);
     cycle->record = record;
 }
@@ -101,6 +132,10 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
     atomic_init(&cycle->doing, DOING_NOTHING);
     event_source_init(&cycle->misses, &cycle->runtime->events, TCT_EVENT_DEADLINE_MISS, describe_miss,
                       cycle->executor.name);
+    event_source_init(&cycle->search, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_search,
+                      cycle->executor.name);
+    trigger_init(&cycle->trigger, cycle->period_ns, config->timeout_ns);
+    watch_init(cycle);
 }
 
 static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_config *config, struct tct_error *error)
@@ -116,6 +151,7 @@ static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_conf
     }
     if (failure)
         return FAIL_OS(error, failure, "cycle \"%s\": cannot make room for its counters and queue", config->name);
+    cycle->inbox.fault = runtime->fault;
 
     for (size_t i = 0; i < config->task_count; i++) {
         struct task *task;
@@ -124,7 +160,8 @@ static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_conf
             return status;
         task_link(task);
     }
-    return TCT_OK;
+    return optional_is_set(config->trigger_fd) ? cycle_bind_trigger(cycle, (int)config->trigger_fd.value, error)
+                                               : TCT_OK;
 }
 
 enum tct_status cycle_create(struct tct_runtime *runtime, struct run *run, const struct tct_cycle_config *config,
@@ -154,6 +191,9 @@ void cycle_destroy(struct tct_cycle *cycle)
         task_destroy(task);
     inbox_destroy(&cycle->inbox);
     event_source_retire(&cycle->misses);
+    event_source_retire(&cycle->search);
+    event_source_retire(&cycle->watch.stalls);
+    trigger_destroy(&cycle->trigger);
     for (size_t i = 0; i < LOOP_SETTINGS; i++)
         event_source_retire(&cycle->refusals[i]);
     if (cycle->record)

@@ -6,8 +6,11 @@
 #define CYCLE_CYCLE_H
 
 #include "cycle/placement.h"
-#include "cycle/timing/grid.h"
+#include "cycle/safety/watch.h"
+#include "cycle/timing/sync.h"
+#include "cycle/timing/trigger.h"
 #include "cycle/timing/waiter.h"
+#include "runtime/core/context.h"
 #include "runtime/work/inbox.h"
 
 /* The bounds of a run, common to its cycles. */
@@ -19,12 +22,15 @@ struct run {
 
 struct task {
     _Atomic(struct task *) next;
-    struct tct_binding binding;
-    struct task_record *record; /* NULL while this place is free */
+    _Atomic(const struct tct_binding *) offered; /* for the loop to take before the task next runs */
+    struct task_record *record;                  /* NULL while this place is free */
     int64_t budget_ns;
     uint64_t every;
+    enum tct_when when;
+    enum tct_on_error on_error;
 
     /* The loop's. */
+    const struct tct_binding *binding;
     bool has_run;
     uint64_t due_slot;
     int64_t previous_release_ns;
@@ -33,6 +39,8 @@ struct task {
     /* The control side's. */
     struct tct_cycle *cycle;
     struct task *started_before;
+    struct tct_binding bindings[2]; /* the one in force, and room for the next */
+    unsigned in_force;
 
     struct event_source errors;
 };
@@ -54,7 +62,8 @@ enum phase {
 enum {
     DOING_NOTHING = -1,
     DOING_QUEUE = -2,
-    DOING_CALLERS_CODE = -3
+    DOING_CALLERS_CODE = -3,
+    DOING_UNATTACHED = -4, /* only as watch_debt sees it */
 };
 
 struct tct_cycle {
@@ -77,6 +86,9 @@ struct tct_cycle {
     atomic_bool inside;
     _Atomic uint64_t task_passes; /* odd while the loop may hold a pointer to a task */
     _Atomic int doing;
+    bool is_triggered; /* by a descriptor, in this run */
+    struct watch watch;
+    struct trigger trigger;
 
     /* The loop's. */
     struct waiter waiter;
@@ -89,6 +101,9 @@ struct tct_cycle {
     uint64_t skipped;
     uint64_t skipped_before_tick;
     int64_t now_ns; /* the latest reading of the clock */
+    struct sync sync;
+    uint64_t trimmed_slot; /* the grid has been trimmed up to here */
+    int64_t lock_by_ns;    /* when a search for the lock is worth an event */
 
     /* The control side's. */
     struct placement placement;
@@ -97,11 +112,12 @@ struct tct_cycle {
     struct hal_thread thread;
     int setup_errno; /* published by `tid` */
 
-    pthread_mutex_t thread_lock; /* held to change an attached thread's settings, and to detach it */
+    pthread_mutex_t thread_lock; /* held to change a running thread's settings, and to detach it */
+    atomic_bool demoted;         /* by the supervisor, from the priority in its record */
     _Atomic pid_t tid;           /* of the loop's own thread or the attached one, or 0 */
     struct hal_thread_state borrowed;
 
-    struct event_source misses;
+    struct event_source misses, search;
     struct event_source refusals[LOOP_SETTINGS];
     struct task task_places[TCT_MAX_TASKS];
 };
@@ -118,6 +134,23 @@ void cycle_destroy(struct tct_cycle *cycle);
 struct tct_cycle *cycle_find(struct tct_runtime *runtime, const char *name);
 struct task *cycle_find_task(struct tct_cycle *cycle, const char *name);
 struct task *cycle_find_dotted(struct tct_runtime *runtime, const char *cycle_dot_task);
+
+enum tct_status cycle_bind_trigger(struct tct_cycle *cycle, int fd, struct tct_error *error);
+
+/* The cycle of this runtime whose tick the calling thread is in, or NULL. */
+static inline struct tct_cycle *cycle_ticking(const struct tct_runtime *runtime)
+{
+    return runtime && context_ticking == runtime ? CONTAINER_OF(context_tick, struct tct_cycle, tick) : NULL;
+}
+
+/* Acquire: the task that it names has been filled in. Pairs with the release in set_doing. */
+static inline int cycle_doing(const struct tct_cycle *cycle)
+{
+    return atomic_load_explicit(&cycle->doing, memory_order_acquire);
+}
+
+/* What holds up a loop that is in none of its own tasks. */
+const char *cycle_doing_text(int doing);
 
 /* Sequentially consistent, against `task_passes`: see task_unlink. */
 static inline struct task *task_first(struct tct_cycle *cycle)
@@ -139,7 +172,16 @@ static inline const char *task_name(const struct task *task)
 enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_config *config, struct task **created,
                             struct tct_error *error);
 void task_link(struct task *task);
-void task_bind(struct task *task, const struct tct_binding *binding);
+
+/* The control side's view. */
+static inline const struct tct_binding *task_binding(const struct task *task)
+{
+    return &task->bindings[task->in_force];
+}
+
+/* Gives true once the loop cannot call the earlier binding any more. If that takes past `until_ns`, it stays in force.
+ */
+bool task_rebind(struct task *task, const struct tct_binding *binding, int64_t until_ns);
 
 /* Gives true once the loop cannot reach the task any more. If that takes past `until_ns`, the task stays linked. */
 bool task_unlink(struct task *task, int64_t until_ns);

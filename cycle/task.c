@@ -12,12 +12,6 @@ static void describe_error(const struct event_source *source, char *text, size_t
     text_format(text, size, "returned %d in slot %" PRIu64, source->first.code, source->first.slot);
 }
 
-void task_bind(struct task *task, const struct tct_binding *binding)
-{
-    task->binding = *binding;
-    atomic_store_explicit(&task->record->stand_in, binding->stand_in, memory_order_relaxed);
-}
-
 enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_config *config, struct task **created,
                             struct tct_error *error)
 {
@@ -33,12 +27,18 @@ enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_confi
         .cycle = cycle,
         .budget_ns = config->budget_ns,
         .every = (uint64_t)task_with_defaults(config).every,
+        .when = config->when,
+        .on_error = config->on_error,
+        .binding = task->bindings,
+        .bindings = {config->binding},
     };
     pthread_mutex_lock(&telemetry->lock);
     task->record = (void *)telemetry_take(telemetry, RECORD_TASK, config->name, &cycle->record->head);
     task->record->budget_ns = config->budget_ns;
+    task->record->when = config->when;
+    atomic_store_explicit(&task->record->stand_in, config->binding.stand_in, memory_order_relaxed);
     pthread_mutex_unlock(&telemetry->lock);
-    task_bind(task, &config->binding);
+
     event_source_init(&task->errors, &cycle->runtime->events, TCT_EVENT_TASK_ERROR, describe_error,
                       cycle->executor.name);
     task->errors.member = task_name(task);
@@ -70,21 +70,38 @@ void task_link(struct task *task)
     atomic_store(link_to(task->cycle, NULL), task);
 }
 
-/* The loop does not hold an RCU section over its tasks, since one stuck task would then block every removal in the
- * process for good. It counts its passes instead. All four accesses are sequentially consistent, so either the loop's
- * next pass misses the task, or this sees that a pass is under way. */
+/* A grace period. The loop does not hold an RCU section over its tasks, since one stuck task would then block every
+ * removal in the process for good. It counts its passes instead. Its count and its loads are sequentially consistent,
+ * as are the store before this and the loads here, so either its next pass sees that store or this sees the pass. */
+static bool await_pass(struct tct_cycle *cycle, int64_t until_ns)
+{
+    uint64_t passes = atomic_load(&cycle->task_passes);
+    while (passes % 2 == 1 && atomic_load(&cycle->task_passes) == passes)
+        if (!poll_pause(until_ns))
+            return false;
+    return true;
+}
+
 bool task_unlink(struct task *task, int64_t until_ns)
 {
-    struct tct_cycle *cycle = task->cycle;
-    _Atomic(struct task *) *link = link_to(cycle, task);
+    _Atomic(struct task *) *link = link_to(task->cycle, task);
     atomic_store(link, task_next(task));
+    bool is_out_of_reach = await_pass(task->cycle, until_ns);
+    if (!is_out_of_reach)
+        atomic_store(link, task);
+    return is_out_of_reach;
+}
 
-    uint64_t passes = atomic_load(&cycle->task_passes);
-    while (passes % 2 == 1 && atomic_load(&cycle->task_passes) == passes) {
-        if (!poll_pause(until_ns)) {
-            atomic_store(link, task);
-            return false;
-        }
-    }
+/* The loop takes an offer just before it runs the task, so one that it has taken has freed the earlier binding, and
+ * one that it has not can be withdrawn. */
+bool task_rebind(struct task *task, const struct tct_binding *binding, int64_t until_ns)
+{
+    struct tct_binding *spare = &task->bindings[!task->in_force];
+    *spare = *binding;
+    const bool earlier_never_ran = atomic_exchange(&task->offered, spare) != NULL;
+    if (!earlier_never_ran && !await_pass(task->cycle, until_ns) && atomic_exchange(&task->offered, NULL))
+        return false;
+    task->in_force = !task->in_force;
+    atomic_store_explicit(&task->record->stand_in, binding->stand_in, memory_order_relaxed);
     return true;
 }

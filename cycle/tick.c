@@ -1,7 +1,8 @@
-/* One period of a cycle. Nothing here allocates, locks or makes a system call, but for the sleep and the one wake that
- * hands cleanups over. */
+/* One period of a cycle. Nothing here allocates, locks or makes a system call, but for the wait for the release, and
+ * the wakes that hand over cleanups or a fault. */
 #include "cycle/tick.h"
 
+#include "cycle/follow.h"
 #include "cycle/table/defaults.h"
 #include "runtime/core/context.h"
 #include "runtime/core/util.h"
@@ -21,13 +22,20 @@ void tick_prepare(struct tct_cycle *cycle, int64_t from_ns)
         task->has_run = false;
         task->due_slot = 0;
     }
+    cycle->is_triggered = trigger_has_fd(&cycle->trigger);
+    cycle->trimmed_slot = cycle->next.slot;
+    follow_restart(cycle, from_ns);
+    watch_restart(&cycle->watch, cycle->next.at_ns);
 }
 
 void tick_join(struct tct_cycle *cycle)
 {
     cycle->now_ns = clock_now(&cycle->runtime->clock);
-    if (cycle->now_ns > cycle->next.at_ns)
-        cycle->next = grid_release(&cycle->current.grid, grid_first_from(&cycle->current.grid, cycle->now_ns));
+    if (cycle->is_triggered)
+        follow_restart(cycle, max_i64(cycle->now_ns, cycle->trigger.heard_ns));
+    else if (cycle->now_ns > cycle->next.at_ns)
+        cycle->next = grid_release(&cycle->next.grid, grid_first_from(&cycle->next.grid, cycle->now_ns));
+    watch_expect(&cycle->watch, cycle->next.at_ns);
 }
 
 static void skip_to(struct tct_cycle *cycle, uint64_t slot)
@@ -42,7 +50,7 @@ static void skip_to(struct tct_cycle *cycle, uint64_t slot)
 
 void tick_account(struct tct_cycle *cycle, int64_t time_ns, bool final)
 {
-    if (!final && cycle->accounted == cycle->next.slot)
+    if (cycle->is_triggered || (!final && cycle->accounted == cycle->next.slot))
         return;
     time_ns = min_i64(time_ns, atomic_load_explicit(&cycle->run->end_ns, memory_order_relaxed));
     if (!final)
@@ -53,7 +61,15 @@ void tick_account(struct tct_cycle *cycle, int64_t time_ns, bool final)
 
 static void set_doing(struct tct_cycle *cycle, int doing)
 {
-    atomic_store_explicit(&cycle->doing, doing, memory_order_relaxed);
+    atomic_store_explicit(&cycle->doing, doing, memory_order_release);
+}
+
+/* Once in the safe state, a tick stays in it, so that a re-arm cannot make it pass over both kinds of task. */
+static void look_for_fault(struct tct_cycle *cycle)
+{
+    if (UNLIKELY(watch_is_overdue(&cycle->watch, cycle->now_ns)))
+        cycle->tick.faulted |= watch_overdue(cycle);
+    cycle->tick.faulted |= fault_is_latched(cycle->runtime->fault);
 }
 
 /* The tick as a task sees it that did not run in the previous one. */
@@ -80,16 +96,38 @@ static void run_task(struct tct_cycle *cycle, struct task *task)
         tick = &view;
     }
     set_doing(cycle, (int)(task - cycle->task_places));
-    int code = task->binding.run(tick, task->binding.context);
+    const struct tct_binding *offered = atomic_load(&task->offered); /* see task_rebind */
+    if (UNLIKELY(offered) && (offered = atomic_exchange(&task->offered, NULL)))
+        task->binding = offered;
+    int code = task->binding->run(tick, task->binding->context);
 
     int64_t began_ns = cycle->now_ns;
     cycle->now_ns = clock_now(&cycle->runtime->clock);
+    if (UNLIKELY(cycle->now_ns >= CLOCK_HORIZON_NS))
+        return;
     histogram_record(&task->record->exec_ns, cycle->now_ns - began_ns);
     if (task->budget_ns > 0 && cycle->now_ns - began_ns > task->budget_ns)
         counter_add(&task->record->over_budget, 1);
     if (code != 0) {
         counter_add(&task->record->errors, 1);
         event_raise(&task->errors, &(struct occurrence){.status = TCT_TASK_FAILED, .code = code, .slot = tick->slot});
+        if (task->on_error == TCT_ON_ERROR_FAULT)
+            watch_fault(cycle, cycle_doing(cycle), &(struct fault_cause){TCT_FAULT_ERROR, .code = code}, NULL);
+    }
+}
+
+/* A task that the state keeps from running starts afresh when its turn comes again. */
+static void run_tasks(struct tct_cycle *cycle)
+{
+    look_for_fault(cycle);
+    for (struct task *task = task_first(cycle); task && cycle->now_ns < CLOCK_HORIZON_NS; task = task_next(task)) {
+        if (task->when == (cycle->tick.faulted ? TCT_WHEN_NORMAL : TCT_WHEN_FAULT)) {
+            task->has_run = false;
+            task->due_slot = 0;
+        } else if (cycle->tick.slot >= task->due_slot) {
+            run_task(cycle, task);
+            look_for_fault(cycle);
+        }
     }
 }
 
@@ -123,15 +161,19 @@ static bool await_release(struct tct_cycle *cycle)
     describe_tick(cycle);
     const struct task *first = task_first(cycle);
     if (first) {
-        __builtin_prefetch(__extension__(const void *) first->binding.run);
-        __builtin_prefetch(first->binding.context);
-        __builtin_prefetch(&first->due_slot);
+        /* The binding itself may be being replaced if an offer is waiting. */
+        const struct tct_binding *binding =
+            atomic_load(&first->offered) ? &(const struct tct_binding){0} : first->binding;
+        __builtin_prefetch(__extension__(const void *) binding->run);
+        __builtin_prefetch(binding->context);
     }
+    __builtin_prefetch(cycle->runtime->fault);
+    __builtin_prefetch(&cycle->watch);
     if (is_stopping(cycle))
         return false;
 
     cycle->now_ns = waiter_spin(&cycle->waiter, cycle->next.at_ns, &cycle->gate, GATE_OPEN);
-    if (cycle->now_ns >= cycle->next.following_ns) {
+    if (cycle->now_ns >= cycle->next.following_ns && !cycle->is_triggered) {
         cycle->next = release_on_wake(&cycle->next, &cycle->rule, cycle->now_ns);
         describe_tick(cycle);
     }
@@ -139,25 +181,51 @@ static bool await_release(struct tct_cycle *cycle)
     return !is_stopping(cycle) && !is_past_end(cycle);
 }
 
-bool tick_begin(struct tct_cycle *cycle)
+/* On virtual time the stepper has looked already. */
+static bool await_trigger(struct tct_cycle *cycle)
 {
-    if (is_stopping(cycle) || is_past_end(cycle) ||
+    const int64_t from_ns = cycle->now_ns;
+    for (bool looked = cycle->runtime->clock.is_virtual; !looked || cycle->now_ns < cycle->next.at_ns; looked = true) {
+        const int64_t end_ns = atomic_load_explicit(&cycle->run->end_ns, memory_order_relaxed);
+        if (is_stopping(cycle) || cycle->now_ns >= end_ns)
+            return false;
+        if (cycle->trigger.has_news || cycle->runtime->clock.is_virtual)
+            break;
+        follow_look(cycle, min_i64(cycle->next.at_ns, end_ns) - cycle->now_ns);
+    }
+    waiter_note_sleep(&cycle->waiter, from_ns, cycle->now_ns);
+    watch_expect(&cycle->watch, cycle->next.at_ns);
+    return true;
+}
+
+static bool run_tasks_when_released(struct tct_cycle *cycle)
+{
+    if ((cycle->is_triggered && !await_trigger(cycle)) || is_stopping(cycle) || is_past_end(cycle) ||
         !waiter_sleep(&cycle->waiter, cycle->next.at_ns, &cycle->gate, GATE_OPEN))
         return false;
 
     uint64_t passes = atomic_load_explicit(&cycle->task_passes, memory_order_relaxed);
-    atomic_store(&cycle->task_passes, passes + 1); /* see task_unlink */
+    atomic_store(&cycle->task_passes, passes + 1); /* see await_pass */
     bool released = await_release(cycle);
     if (released) {
         context_ticking = cycle->runtime;
+        context_tick = &cycle->tick;
         skip_to(cycle, cycle->next.slot);
-        for (struct task *task = task_first(cycle); task; task = task_next(task))
-            if (cycle->tick.slot >= task->due_slot)
-                run_task(cycle, task);
+        if (cycle->is_triggered)
+            follow_begin_triggered(cycle);
+        run_tasks(cycle);
         set_doing(cycle, DOING_CALLERS_CODE);
     }
-    /* Release: the tasks have been left. Pairs with the loads in task_unlink. */
+    /* Release: the tasks have been left. Pairs with the loads in await_pass. */
     atomic_store_explicit(&cycle->task_passes, passes + 2, memory_order_release);
+    return released;
+}
+
+bool tick_begin(struct tct_cycle *cycle)
+{
+    bool released = run_tasks_when_released(cycle);
+    if (!released)
+        watch_expect(&cycle->watch, TCT_FOREVER);
     return released;
 }
 
@@ -173,13 +241,15 @@ static void run_queue(struct tct_cycle *cycle)
         limits.until_ns = min_i64(limits.until_ns, cycle->now_ns + queue->budget_ns);
     set_doing(cycle, DOING_QUEUE);
     cycle->now_ns = inbox_run(&cycle->inbox, limits, cycle->now_ns);
+    look_for_fault(cycle);
 }
 
 static void count_tick(struct tct_cycle *cycle)
 {
     const struct tct_tick *tick = &cycle->tick;
     struct cycle_record *record = cycle->record;
-    histogram_record(&record->latency_ns, tick->start_ns - tick->release_ns);
+    if (!cycle->is_triggered) /* a descriptor does not say when it became readable */
+        histogram_record(&record->latency_ns, tick->start_ns - tick->release_ns);
     histogram_record(&record->exec_ns, cycle->now_ns - tick->start_ns);
     counter_add(&record->ticks, 1);
     counter_set(&record->spin_ns, (uint64_t)cycle->waiter.guard_ns);
@@ -190,27 +260,45 @@ static void count_tick(struct tct_cycle *cycle)
         event_raise(&cycle->misses, &(struct occurrence){.status = TCT_EXPIRED,
                                                          .slot = tick->slot,
                                                          .amount_ns = cycle->now_ns - tick->deadline_ns});
+        watch_note_miss(cycle);
     }
+}
+
+static void choose_next(struct tct_cycle *cycle)
+{
+    if (cycle->is_triggered)
+        follow_plan(cycle, cycle->current.slot + 1);
+    else
+        cycle->next = release_after(&cycle->current, &cycle->rule, cycle->now_ns);
+    if (cycle->config.sync.enabled)
+        follow_trim(cycle);
+    /* A loop that is catching up owes its next tick only from now. */
+    watch_expect(&cycle->watch, max_i64(cycle->next.at_ns, cycle->now_ns));
+    /* A virtual tick ends in its cycle's own future, so there the stepper counts these as its clock passes them. */
+    if (!cycle->runtime->clock.is_virtual)
+        tick_account(cycle, cycle->now_ns + 1, false);
 }
 
 void tick_end(struct tct_cycle *cycle)
 {
-    if (cycle->config.thread == TCT_THREAD_CALLER)
+    if (cycle->config.thread == TCT_THREAD_CALLER) {
         cycle->now_ns = clock_now(&cycle->runtime->clock);
-    if (!inbox_is_empty(&cycle->inbox))
+        look_for_fault(cycle);
+    }
+    if (!inbox_is_empty(&cycle->inbox) && cycle->now_ns < CLOCK_HORIZON_NS)
         run_queue(cycle);
 
-    cycle->current = cycle->next;
-    cycle->has_ticked = true;
-    cycle->accounted = cycle->current.slot + 1;
-    cycle->accounted_ns = cycle->current.at_ns + 1;
-    cycle->skipped_before_tick = cycle->skipped;
-    count_tick(cycle);
-    cycle->next = release_after(&cycle->current, &cycle->rule, cycle->now_ns);
-    /* A virtual tick ends in its cycle's own future, so there the stepper counts these as its clock passes them. */
-    if (!cycle->runtime->clock.is_virtual)
-        tick_account(cycle, cycle->now_ns + 1, false);
-
+    if (UNLIKELY(cycle->now_ns >= CLOCK_HORIZON_NS)) {
+        cycle->next.at_ns = TCT_FOREVER; /* it hangs, on virtual time */
+    } else {
+        cycle->current = cycle->next;
+        cycle->has_ticked = true;
+        cycle->accounted = cycle->current.slot + 1;
+        cycle->accounted_ns = cycle->current.at_ns + 1;
+        cycle->skipped_before_tick = cycle->skipped;
+        count_tick(cycle);
+        choose_next(cycle);
+    }
     set_doing(cycle, DOING_NOTHING);
     context_ticking = NULL;
     inbox_wake_service(&cycle->inbox);

@@ -10,3 +10,5 @@ set_source_files_properties(first_loop.c serial_receiver.c PROPERTIES COMPILE_OP
 foreach(example first_loop ported_loop serial_receiver example_plugin)
   target_link_libraries(${example} PRIVATE tactus::tactus tactus_strict)
 endforeach()
+
+add_subdirectory(arm)

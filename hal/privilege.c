@@ -70,16 +70,18 @@ uint64_t hal_rttime_limit_us(void)
     return soft_limit(RLIMIT_RTTIME);
 }
 
-int hal_drop_capabilities(void)
+int hal_drop_capabilities(bool keep_sys_nice)
 {
     cap_t capabilities = cap_get_proc();
     if (!capabilities)
         return errno;
-    const cap_value_t kept = CAP_IPC_LOCK;
-    cap_flag_value_t keep = has(capabilities, kept) ? CAP_SET : CAP_CLEAR;
+    const cap_value_t kept[] = {CAP_IPC_LOCK, CAP_SYS_NICE};
+    const bool keep[] = {has(capabilities, kept[0]), has(capabilities, kept[1]) && keep_sys_nice};
     cap_clear(capabilities);
-    cap_set_flag(capabilities, CAP_PERMITTED, 1, &kept, keep);
-    cap_set_flag(capabilities, CAP_EFFECTIVE, 1, &kept, keep);
+    for (size_t i = 0; i < 2; i++) {
+        cap_set_flag(capabilities, CAP_PERMITTED, 1, &kept[i], keep[i] ? CAP_SET : CAP_CLEAR);
+        cap_set_flag(capabilities, CAP_EFFECTIVE, 1, &kept[i], keep[i] ? CAP_SET : CAP_CLEAR);
+    }
     int failure = cap_set_proc(capabilities) != 0 ? errno : 0;
     cap_free(capabilities);
     return failure;

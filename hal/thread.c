@@ -66,7 +66,7 @@ int hal_set_fifo(pid_t tid, int priority)
 {
     /* Once a thread has SCHED_RESET_ON_FORK, an unprivileged call that leaves it out is refused. */
     int before = sched_getscheduler(tid);
-    int policy = SCHED_FIFO | (before > 0 ? before & SCHED_RESET_ON_FORK : 0);
+    int policy = (priority > 0 ? SCHED_FIFO : SCHED_OTHER) | (before > 0 ? before & SCHED_RESET_ON_FORK : 0);
     if (sched_setscheduler(tid, policy, &(struct sched_param){.sched_priority = priority}) != 0)
         return errno;
     return hal_fifo_priority(tid) == priority ? 0 : EPERM;
@@ -79,11 +79,16 @@ int hal_fifo_priority(pid_t tid)
     return fifo && sched_getparam(tid, &parameters) == 0 ? parameters.sched_priority : 0;
 }
 
+void hal_move(pid_t tid, const cpu_set_t *cpus)
+{
+    sched_setaffinity(tid, sizeof *cpus, cpus);
+}
+
 void hal_demote(pid_t tid, const cpu_set_t *cpus)
 {
     /* In this order: as an ordinary thread on a loop's CPU, the caller might never get to move itself. */
-    sched_setaffinity(tid, sizeof *cpus, cpus);
-    sched_setscheduler(tid, SCHED_OTHER, &(struct sched_param){0});
+    hal_move(tid, cpus);
+    hal_set_fifo(tid, 0);
 }
 
 int hal_pin(pid_t tid, int cpu)

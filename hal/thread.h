@@ -27,12 +27,13 @@ int hal_thread_start(struct hal_thread *thread, const char *name, struct hal_reg
                      void (*run)(void *argument), void *argument);
 void hal_thread_join(struct hal_thread *thread);
 
-/* Each of these reads the setting back, and fails unless the kernel has exactly what was asked. `tid` 0 is the caller.
- */
+/* Each of these reads the setting back, and fails unless the kernel has exactly what was asked. `tid` 0 is the caller,
+ * and priority 0 is SCHED_OTHER. */
 int hal_set_fifo(pid_t tid, int priority);
 int hal_pin(pid_t tid, int cpu);
 
-/* Makes a thread an ordinary one on these CPUs, as far as the host allows. */
+/* Moves a thread to these CPUs, and makes it an ordinary one there, as far as the host allows. */
+void hal_move(pid_t tid, const cpu_set_t *cpus);
 void hal_demote(pid_t tid, const cpu_set_t *cpus);
 
 /* The thread's SCHED_FIFO priority, or 0 under another policy. */

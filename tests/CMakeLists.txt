@@ -30,7 +30,8 @@ function(tactus_test name library)
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
 endfunction()
 
-foreach(name units table time dispatch events lifecycle reentry caller pool waits graph executors workers cli)
+foreach(name units table time dispatch events lifecycle reentry caller pool waits graph executors workers
+    channels faults follow rebind cli)
   tactus_test(${name} tactus_objects)
 endforeach()
 tactus_test(frozen tactus_preemptible)

@@ -127,7 +127,7 @@ static const struct {
     {{SIM, "--load", "0.5"}, "not a percentage"},
     {{SIM, "--load", "nan%"}, "not a percentage"},
     {{SIM, "--inject", "servo.control"}, "write CYCLE.TASK:KIND"},
-    {{SIM, "--inject", "servo.control:melt@1"}, "is not compute, block or error"},
+    {{SIM, "--inject", "servo.control:melt@1"}, "is not compute, block, hang or error"},
     {{SIM, "--inject", "servo.control:block@1"}, "needs a duration"},
     {{SIM, "--inject", "servo.control:error@-1"}, "is not a slot number"},
     {{SIM, "--inject", "servo.none:error@1"}, "has no task \"servo.none\""},
@@ -145,8 +145,8 @@ TEST_EACH(bad_usage_exits_2_and_says_why, LENGTH(mistakes))
 
 TEST(stand_ins_burn_their_share_and_misbehave_once_where_told)
 {
-    run(0, ARGS(SIM, "--json", "--load", "25%", "--inject", "servo.control:compute=2.6ms@100", "--inject",
-                "servo.write_bus:error@105", "--inject", "planner.solve:block=16ms@3", "--inject",
+    run(1, ARGS(SIM, "--json", "--load", "25%", "--inject", "servo.control:compute=2.6ms@100", "--inject",
+                "servo.write_bus:error@305", "--inject", "planner.solve:block=16ms@3", "--inject",
                 "planner.solve:error@50"));
     json_t *report = output_json();
     ck_assert_int_eq(number_at(report, "cycles.0.skipped"), 10);
@@ -156,9 +156,76 @@ TEST(stand_ins_burn_their_share_and_misbehave_once_where_told)
     ck_assert_int_eq(number_at(report, "cycles.0.tasks.2.errors"), 1);
     ck_assert(json_is_true(json_at(report, "cycles.0.tasks.2.stand_in")));
     ck_assert_int_eq(number_at(report, "cycles.2.deadline_misses"), 1);
-    assert_has(child.out, "returned 1 in slot 111");
-    assert_has(child.err, "planner.solve:error@50: the run ended before that slot");
+    assert_has(child.out, "returned 1 in slot 305");
+    assert_has(child.err, "planner.solve:error@50: the task did not run at or after that slot");
     json_decref(report);
+}
+
+#define GUARDED                                                                      \
+    "tactus: 1\nname: guarded\nrealtime: best-effort\nstop_timeout: 50ms\ncycles:\n" \
+    "- {name: servo, rate: 1kHz, watchdog: 300ms, tasks: [{name: control}]}\n"       \
+    "- {name: brake, rate: 100Hz, trigger: fd, tasks: [{name: hold, when: fault}]}"
+
+TEST_EACH(a_hung_task_is_a_fault_that_ends_the_run_with_1, 2)
+{
+    run(1, ARGS(TACTUS, "run", table_with(GUARDED), "--inject", "servo.control:hang@5", "--json",
+                _i ? "--sim" : "--json"));
+    assert_has(child.err, "fault (watchdog): task \"servo.control\" had not returned when the watchdog of 300ms");
+    assert_has(child.err, "task \"servo.control\" has not returned");
+    json_t *report = output_json();
+    ck_assert_str_eq(text_at(report, "state"), "faulted");
+    ck_assert_str_eq(text_at(report, "fault.reason"), "watchdog");
+    ck_assert_str_eq(text_at(report, "fault.task"), "control");
+    ck_assert_int_ge(number_at(report, "cycles.0.stalls"), 1);
+    ck_assert_str_eq(text_at(report, "cycles.1.trigger"), "stand-in");
+    ck_assert_int_gt(number_at(report, "cycles.1.tasks.0.exec_ns.count"), 0);
+    json_decref(report);
+}
+
+#define ARM (BUILD_DIR "/bin/arm")
+
+static const char *need_arm(void)
+{
+    return access(ARM, X_OK) == 0 ? NULL : "the arm example needs MuJoCo";
+}
+
+static double number_after(const char *label)
+{
+    assert_has(child.out, label);
+    return strtod(strstr(child.out, label) + strlen(label), NULL);
+}
+
+TEST_IF(the_arm_tracks_within_4_mrad_and_two_runs_agree_to_the_bit, need_arm)
+{
+    run(0, ARGS(ARM, "--sim", "--for", "10s"));
+    ck_assert_double_lt(number_after("rms, "), 4);
+    ck_assert_double_ge(number_after("over "), 6);
+    ck_assert_double_eq(number_after("servo: "), 10001); /* the arm's clock is fast, and the servo has followed it */
+    char *first = strdup(child.out);
+    run(0, ARGS(ARM, "--sim", "--for", "10s"));
+    ck_assert_str_eq(child.out, first);
+    free(first);
+}
+
+/* Its own friction would take seconds. */
+TEST_IF(after_a_fault_the_arm_is_damped_to_rest, need_arm)
+{
+    run(0, ARGS(ARM, "--sim", "--for", "700ms"));
+    ck_assert_double_gt(number_after("last speed: "), 1);
+    run(1, ARGS(ARM, "--sim", "--for", "1s", "--fault-at", "700ms"));
+    assert_has(child.out, "fault (user)");
+    ck_assert_double_lt(number_after("last speed: "), 1e-4);
+}
+
+TEST_IF(killing_the_plant_is_a_timeout_fault, need_arm)
+{
+    launch(ARGS(ARM, "--for", "50s"), -1);
+    await((read_output(), strstr(child.out, "Kill it")));
+    usleep(200000);
+    kill((pid_t)number_after("is process "), SIGKILL);
+    expect_exit(1);
+    assert_has(child.out, "fault (timeout): cycle \"servo\" has had nothing from its trigger for 50ms");
+    ck_assert_double_gt(number_after("servo: "), 1);
 }
 
 TEST(injections_take_real_time_too)

@@ -26,10 +26,11 @@ static void note(const char *call, const char *context)
 
 static void judge(struct caught caught, int wakes_allowed, const char *what)
 {
-    ck_assert_msg(
-        !caught.allocations && !caught.locks && !caught.other_calls && !caught.sleeps && caught.wakes <= wakes_allowed,
-        "%s: %d allocations, %d locks, %d sleeps, %d wakes, %d other system calls (the last was %d)", what,
-        caught.allocations, caught.locks, caught.sleeps, caught.wakes, caught.other_calls, caught.last_other_call);
+    ck_assert_msg(!caught.allocations && !caught.locks && !caught.other_calls && !caught.sleeps && !caught.polls &&
+                      caught.wakes <= wakes_allowed,
+                  "%s: %d allocations, %d locks, %d sleeps, %d wakes, %d other system calls (the last was %d)", what,
+                  caught.allocations, caught.locks, caught.sleeps, caught.wakes, caught.other_calls,
+                  caught.last_other_call);
 }
 
 #define RT_SAFE(call) (traps_arm(), (void)(call), judge(traps_disarm(), 0, #call), note(#call, "rt-safe"))
@@ -140,6 +141,58 @@ static void call_other_executors(void)
     BLOCKING(tct_low_latency_remove(runtime, "uplink", NULL));
 }
 
+static struct tct_writer *writers[3];
+static struct tct_reader *readers[3];
+
+static void open_channels(void)
+{
+    const char *const names[] = {"latest", "fifo", "topic"};
+    for (int i = 0; i < 3; i++) {
+        const struct tct_channel_config config = {names[i], TCT_CHANNEL_LATEST + i, 8, .max_age_ns = 1,
+                                                  .capacity = !!i};
+        assert_ok(tct_channel_add(runtime, &config, NULL));
+        assert_ok(tct_writer_open(runtime, names[i], 8, &writers[i], NULL));
+        for (int twice = 0, fd; twice < 2; twice++) { /* one wake has to do for both */
+            assert_ok(tct_reader_open(runtime, names[i], 8, &readers[i], NULL));
+            assert_ok(tct_reader_fd(readers[i], &fd, NULL));
+        }
+    }
+}
+
+static void call_channels_and_faults(void)
+{
+    int64_t value = 0;
+    const void *borrowed;
+    struct tct_sample sample;
+    for (int i = 0; i < 3; i++) {
+        RT_WAKE(tct_writer_write(writers[i], &value));
+        RT_SAFE(tct_writer_write(writers[i], &value)); /* full, and with nobody armed */
+        RT_SAFE(tct_reader_read(readers[i], &value, &sample));
+        RT_SAFE(tct_reader_borrow(readers[i], &borrowed, &sample));
+    }
+    RT_SAFE(tct_writer_borrow(writers[0]));
+    RT_WAKE(tct_writer_publish(writers[0], TCT_NOW));
+    RT_SAFE(tct_channel_stats_read(runtime, "topic", &(struct tct_channel_stats){0}));
+    RT_SAFE(tct_sync_report(runtime, 0, NULL));
+    RT_WAKE(tct_fault(runtime, 1, "why"));
+    RT_SAFE(tct_fault_read(runtime, &(struct tct_fault_info){0}));
+    RT_SAFE(tct_fault_reason_name(TCT_FAULT_USER));
+
+    enum tct_status refusal;
+    BLOCKING(tct_channel_add(runtime, &(struct tct_channel_config){"new", TCT_CHANNEL_FIFO, 8}, NULL));
+    BLOCKING(tct_channel_remove(runtime, "fifo", NULL));
+    BLOCKING(tct_writer_open(runtime, "fifo", 8, &(struct tct_writer *){NULL}, NULL));
+    BLOCKING(tct_reader_open(runtime, "fifo", 8, &(struct tct_reader *){NULL}, NULL));
+    BLOCKING(tct_writer_close(writers[0]));
+    BLOCKING(tct_reader_close(readers[0]));
+    BLOCKING(tct_reader_wait(readers[0], -1, &value, NULL));
+    BLOCKING(tct_reader_fd(readers[0], &(int){0}, NULL));
+    BLOCKING(tct_trigger_bind(runtime, "servo", 0, NULL));
+    BLOCKING(tct_fault_handler(runtime, NULL, NULL, NULL));
+    BLOCKING(tct_heartbeat_hook(runtime, TCT_S, NULL, NULL, NULL));
+    BLOCKING(tct_rearm(runtime, NULL));
+}
+
 static void call_blocking_functions(void)
 {
     enum tct_status refusal;
@@ -181,6 +234,7 @@ static int call_everything(const struct tct_tick *tick, void *context)
     call_rt_functions();
     call_other_executors();
     call_blocking_functions();
+    call_channels_and_faults();
     RT_WAKE(tct_request_stop(runtime));
     return 0;
 }
@@ -205,8 +259,10 @@ static void assert_header_is_exercised(const char *path, const regex_t *declarat
 
 TEST_IF(every_public_function_keeps_to_its_context, need_traps)
 {
-    runtime = open_real("pool: {capacity: 5}\nlow_latency: [{name: uplink, spin: off}]\n"
-                        "cycles: [{name: servo, rate: 1kHz, queue: {capacity: 2}, tasks: [{name: control}]}]");
+    runtime =
+        open_real("pool: {capacity: 5}\nlow_latency: [{name: uplink, spin: off}]\n"
+                  "cycles: [{name: servo, rate: 1kHz, sync: on, queue: {capacity: 2}, tasks: [{name: control}]}]");
+    open_channels();
     assert_ok(
         tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){call_everything, .start = start_worker}, NULL));
     traps_start_monitor();
@@ -276,6 +332,7 @@ static int have_an_eventful_tick(const struct tct_tick *tick, void *context)
     volatile char deep[200 << 10];
     deep[(size_t)ticks * 1000] = touched[(size_t)ticks * 300]++;
 
+    tct_sync_report(runtime, ticks, NULL);
     struct tct_task task = tallied(&tally);
     tct_dispatch_auto(runtime, &(struct tct_task_options){TCT_INTENT_REALTIME_QUEUE, "servo", NULL, 1}, &task);
     dispatch(runtime, "servo", (struct tct_task){return_error});
@@ -289,10 +346,10 @@ static int have_an_eventful_tick(const struct tct_tick *tick, void *context)
 
 static void run_eventfully(bool on_this_thread)
 {
-    char text[256];
+    char text[512];
     snprintf(text, sizeof text,
-             "cycles: [{name: servo, rate: 1kHz, thread: %s, queue: {capacity: 8}, tasks: [{name: a, budget: 1us}, "
-             "{name: b, every: 3}]}]",
+             "cycles: [{name: servo, rate: 1kHz, thread: %s, queue: {capacity: 8}, tasks: [{name: a, budget: 1us, "
+             "on_error: count}, {name: b, every: 3}], sync: on, watchdog: 1h, fault_after: {misses: 200}}]",
              on_this_thread ? "caller" : "own");
     runtime = open_real(text);
     assert_ok(tct_bind(runtime, "servo.a", have_an_eventful_tick, NULL, NULL));
@@ -333,6 +390,36 @@ TEST_EACH_IF(the_tick_path_only_sleeps_and_wakes, 2, need_traps)
     ck_assert_int_gt(in_loop.sleeps, 0);
     in_loop.sleeps = 0;
     judge(in_loop, 2 * (TICKS - 1) /* the submit's and the cleanups' */, "the loop");
+}
+
+static int fall_silent(const struct tct_tick *tick, void *context)
+{
+    if (++ticks == 1)
+        watch_and_arm();
+    if (ticks == 20) {
+        disarm();
+        tct_request_stop(runtime);
+    }
+    return 0;
+}
+
+TEST_IF(a_triggered_loop_only_polls_and_wakes_the_supervisor_for_its_fault, need_traps)
+{
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    ck_assert_int_eq(write(ends[1], "x", 1), 1);
+    runtime =
+        open_real("cycles: [{name: servo, rate: 1kHz, trigger: fd, timeout: 3ms, tasks: [{name: a, when: always}]}]");
+    assert_ok(tct_trigger_bind(runtime, "servo", ends[0], NULL));
+    assert_ok(tct_bind(runtime, "servo.a", fall_silent, NULL, NULL));
+    traps_start_monitor();
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_wait(runtime, -1, NULL));
+    assert_ok(tct_fault_read(runtime, NULL));
+    ck_assert_int_gt(in_loop.polls, 0);
+    in_loop.polls = 0;
+    judge(in_loop, 1, "the loop");
+    tct_close(runtime);
 }
 
 static long faults;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SERVO "cycles: [{name: servo, rate: 1kHz, tasks: [{name: control}]}]"
+#define SERVO "cycles: [{name: servo, rate: 1kHz, tasks: [{name: control, on_error: count}]}]"
 
 static struct tct_runtime *runtime;
 static struct tct_event seen[512];
@@ -62,7 +62,9 @@ TEST(the_history_is_bounded_but_the_callback_misses_nothing)
     for (int i = 0; i < TCT_MAX_TASKS; i++) {
         char name[16];
         snprintf(name, sizeof name, "t%d", i);
-        assert_ok(tct_task_add(runtime, "servo", &(struct tct_task_config){name, .binding = {return_error}}, NULL));
+        assert_ok(tct_task_add(
+            runtime, "servo",
+            &(struct tct_task_config){name, .binding = {return_error}, .on_error = TCT_ON_ERROR_COUNT}, NULL));
     }
     assert_status(tct_task_add(runtime, "servo", &(struct tct_task_config){"more"}, NULL), TCT_BAD_TABLE);
     assert_ok(tct_event_callback(runtime, collect, NULL));

@@ -36,7 +36,7 @@ static void *dispatch_until(void *step)
 }
 
 /* Gives false once `step` is past the end of the call. */
-static bool freeze_at(int step, pthread_t *thread)
+static bool freeze_in(void *(*call)(void *), int step, pthread_t *thread)
 {
     cpu_set_t one;
     CPU_ZERO(&one);
@@ -46,7 +46,7 @@ static bool freeze_at(int step, pthread_t *thread)
     victim_returned = false;
     sem_init(&paused, 0, 0);
     sem_init(&resumed, 0, 0);
-    pthread_create(thread, NULL, dispatch_until, &step);
+    pthread_create(thread, NULL, call, &step);
     sem_wait(&paused);
     return !victim_returned;
 }
@@ -86,7 +86,7 @@ TEST_EACH(others_carry_on_and_the_books_balance, 2)
         struct tally others = {0};
         uint64_t accepted = starts_full ? (uint64_t)fill(&others) : 0;
         pthread_t thread;
-        frozen = freeze_at(++step, &thread);
+        frozen = freeze_in(dispatch_until, ++step, &thread);
 
         int room = 0;
         for (int lap = 0; lap < 10; lap++) {
@@ -126,7 +126,7 @@ TEST(a_stop_waits_for_a_producer_that_is_inside_and_refuses_one_that_is_not)
     for (bool frozen = true; frozen;) {
         start();
         pthread_t thread;
-        frozen = freeze_at(++step, &thread);
+        frozen = freeze_in(dispatch_until, ++step, &thread);
         struct tct_error error;
         bool stuck = tct_stop(runtime, &error) == TCT_STUCK;
         if (stuck)
@@ -159,7 +159,7 @@ TEST(a_removal_that_waits_for_a_frozen_reader_holds_up_no_stop)
     start();
     pthread_t reader;
     pthread_t remover;
-    ck_assert(freeze_at(1, &reader));
+    ck_assert(freeze_in(dispatch_until, 1, &reader));
     pthread_create(&remover, NULL, remove_task, other);
     await(probe.stops == 1);
     assert_ok(tct_stop(other, NULL));
@@ -190,7 +190,7 @@ TEST(replacing_a_worker_behind_a_frozen_reader_leaves_the_stop_bounded)
     start();
     pthread_t reader;
     pthread_t replacer;
-    ck_assert(freeze_at(1, &reader));
+    ck_assert(freeze_in(dispatch_until, 1, &reader));
     pthread_create(&replacer, NULL, replace_worker, other);
     await(tct_worker_status_read(other, ended, &(struct tct_worker_status){0}) == TCT_STALE);
     struct tct_error error;
@@ -201,4 +201,55 @@ TEST(replacing_a_worker_behind_a_frozen_reader_leaves_the_stop_bounded)
     await(tct_stop(other, NULL) == TCT_OK);
     tct_close(other);
     tct_close(runtime);
+}
+
+/* A channel's writer, frozen at each step of a write. */
+static struct tct_writer *writer;
+
+static void *write_until(void *step)
+{
+    steps_left = *(int *)step;
+    tct_writer_write(writer, (const int64_t[]){2, 2});
+    victim_returned = true;
+    if (steps_left > 0)
+        sem_post(&paused);
+    return NULL;
+}
+
+static int64_t read_whole(struct tct_reader *reader)
+{
+    int64_t value[2] = {0};
+    tct_reader_read(reader, value, NULL);
+    ck_assert_int_eq(value[0], value[1]);
+    return value[0];
+}
+
+static const char *const channels[] = {
+    "channels: [{name: c, kind: latest, size: 16}]",
+    "channels: [{name: c, kind: fifo, size: 16, capacity: 1, when_full: drop-oldest}]",
+    "channels: [{name: c, kind: topic, size: 16, capacity: 1}]",
+};
+
+TEST_EACH(a_frozen_writer_holds_up_no_reader_and_costs_no_other_writer_its_value, LENGTH(channels))
+{
+    int step = 1;
+    for (bool frozen = true; frozen; step++) {
+        runtime = open_sim(channels[_i]);
+        struct tct_reader *reader;
+        assert_ok(tct_writer_open(runtime, "c", 16, &writer, NULL));
+        assert_ok(tct_reader_open(runtime, "c", 16, &reader, NULL));
+        assert_ok(tct_writer_write(writer, (const int64_t[]){1, 1}));
+        pthread_t thread;
+        frozen = freeze_in(write_until, step, &thread);
+        ck_assert_int_ge(read_whole(reader), 1);
+        for (int64_t value = 3; _i > 0 && value < 10; value += 2) {
+            assert_ok(tct_writer_write(writer, (const int64_t[]){value, value}));
+            assert_ok(tct_writer_write(writer, (const int64_t[]){value + 1, value + 1}));
+            ck_assert_int_eq(read_whole(reader), value + 1);
+        }
+        thaw(thread);
+        ck_assert_int_le(read_whole(reader), 2);
+        tct_close(runtime);
+    }
+    ck_assert_int_gt(step, 5);
 }

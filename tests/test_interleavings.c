@@ -4,6 +4,8 @@
 #include "support/explorer.h"
 #include "support/harness.h"
 
+#include "runtime/channels/latest.h"
+#include "runtime/channels/ring.h"
 #include "runtime/pool/pool.h"
 #include "runtime/work/inbox.h"
 
@@ -340,4 +342,135 @@ TEST(no_place_is_handed_out_twice_or_overlooked)
                                           POOL_STATE});
     assert_always_right((struct scenario){
         set_up_pool, {borrow_two_and_return_the_first, borrow_one}, each_place_was_borrowed_once, POOL_STATE});
+}
+
+/* A value is two halves with a step between them, so a slot that is used twice shows as a torn value. */
+static struct {
+    struct latest latest;
+    alignas(HAL_CACHE_LINE) char memory[4 * HAL_CACHE_LINE];
+    uint8_t published;
+    bool wrong;
+} newest;
+
+static void set_up_latest(void)
+{
+    memset(&newest, 0, sizeof newest);
+    const struct latest_shape shape = {2, 2, false};
+    ck_assert_uint_eq(latest_size(shape), sizeof newest.memory);
+    latest_init(&newest.latest, shape, newest.memory);
+}
+
+static void write_four_values(void)
+{
+    for (uint8_t value = 1; value <= 4; value++) {
+        newest.wrong |= newest.latest.draft >= 4;
+        latest_draft(&newest.latest)->value[0] = value;
+        preemption_point();
+        latest_draft(&newest.latest)->value[1] = value;
+        latest_publish(&newest.latest, 0);
+        newest.published = value;
+    }
+}
+
+static void read_newest(int times)
+{
+    for (uint8_t held = LATEST_NO_SLOT; times-- > 0;) {
+        uint8_t at_least = newest.published;
+        const struct latest_slot *slot = latest_hold(&newest.latest, &held);
+        uint8_t first_half = slot->value[0];
+        preemption_point();
+        newest.wrong |= first_half != slot->value[1] || first_half != slot->sequence || first_half < at_least;
+    }
+}
+
+static void read_once(void)
+{
+    read_newest(1);
+}
+
+static void read_twice(void)
+{
+    read_newest(2);
+}
+
+static bool newest_is_right(void)
+{
+    return !newest.wrong;
+}
+
+TEST(a_latest_never_shows_half_a_value_or_an_old_one)
+{
+    assert_always_right((struct scenario){
+        set_up_latest, {write_four_values, read_once, read_twice}, newest_is_right, {{&newest, sizeof newest}}});
+}
+
+static struct {
+    struct ring ring;
+    _Atomic uint64_t slots[2];
+    uint8_t cells[5];
+    unsigned taken, lost, earlier[5], written;
+    bool wrong;
+} fifo;
+
+static void set_up_ring(void)
+{
+    memset(&fifo, 0, sizeof fifo);
+    ring_init(&fifo.ring, fifo.slots, 2, 3);
+}
+
+static void push_value(uint32_t *cell, uint8_t value)
+{
+    fifo.earlier[value] = fifo.written;
+    fifo.cells[*cell] = value;
+    if (ring_try_push(&fifo.ring, cell, true) == RING_PUSHED_OUT_OLDEST)
+        fifo.lost += 1U << fifo.cells[*cell];
+    fifo.written |= 1U << value;
+}
+
+static void push_1_2_and_3(void)
+{
+    uint32_t cell = 0;
+    for (uint8_t value = 1; value <= 3; value++)
+        push_value(&cell, value);
+}
+
+static void push_4(void)
+{
+    push_value(&(uint32_t){1}, 4);
+}
+
+static uint32_t readers_cell;
+
+static bool pop_value(void)
+{
+    if (!ring_try_pop(&fifo.ring, &readers_cell))
+        return false;
+    uint8_t value = fifo.cells[readers_cell];
+    for (uint8_t later = 1; later <= 4; later++)
+        fifo.wrong |= (fifo.taken & 1U << later) && (fifo.earlier[later] & 1U << value);
+    fifo.taken += 1U << value;
+    return true;
+}
+
+static void pop_twice(void)
+{
+    readers_cell = 2;
+    pop_value();
+    pop_value();
+}
+
+/* With room for two, value 3 cannot be lost: only one can come after it. */
+static bool each_value_was_read_or_lost_once(void)
+{
+    while (pop_value())
+        continue;
+    return !fifo.wrong && fifo.taken + fifo.lost == 0x1e && !(fifo.taken & fifo.lost) && (fifo.taken & 1U << 3);
+}
+
+TEST(a_ring_that_drops_its_oldest_keeps_order_and_the_newest)
+{
+    assert_always_right((struct scenario){set_up_ring,
+                                          {push_1_2_and_3, push_4, pop_twice},
+                                          each_value_was_read_or_lost_once,
+                                          {{&fifo, sizeof fifo}, {&readers_cell, sizeof readers_cell}}});
 }

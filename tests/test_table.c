@@ -37,6 +37,23 @@ static const char *const refusals[][2] = {
      "ELF\x02\x01",
      ":1:1: this is not text"},
     {"tactus: 1\nname: caf\xe9\n", ":2:10: this is not text in UTF-8"},
+    {"tactus: 1\nchannels: [{name: c, size: 8}]", ":2:19: channel \"c\": needs a kind"},
+    {"tactus: 1\nchannels: [{name: c, kind: fifo}]", "channel \"c\": needs the size"},
+    {"tactus: 1\nchannels: [{name: c, kind: latest, size: 8, capacity: 2}]",
+     ":2:55: channel \"c\": a latest keeps one"},
+    {"tactus: 1\nchannels: [{name: c, kind: topic, size: 8, when_full: reject}]", "when_full applies only"},
+    {"tactus: 1\nchannels: [{name: c, kind: fifo, size: 8, publish: at-deadline}]", "publish applies only"},
+    {"tactus: 1\nchannels: [&c {name: c, kind: fifo, size: 8}, *c]", "two channels are named"},
+    {"tactus: 1\nchannels: [{name: c, kind: topic, size: 256MiB, capacity: 131072}]", "brings the memory needed to"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, timeout: 5ms}]", ":2:41: cycle \"c\": timeout applies only"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, timeout: 1ms}]", "must be longer than the period"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, sync: {}}]", "has both trigger: fd and sync"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, overrun: rebase}]", "applies only with trigger: timer"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, sync: on, overrun: rebase}]", "would throw away the phase"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, sync: {max_trim: 500}}]", "a ratio needs a unit; use ppm"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, sync: maybe}]", "sync: \"maybe\" is not one of true, false"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, fault_after: {misses: 3, in: 2}}]", "more misses than ticks"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, fault_after: {in: 2}}]", "needs its misses"},
     {"just words", ":1:1: this is not a cycle table"},
     {"cycles: []", ":1:1: \"tactus: 1\" is missing"},
     {"future: x\ntactus: 2", ":2:9: the table's format is \"2\""},
@@ -156,39 +173,47 @@ TEST(a_missing_file_or_a_folder_is_named)
     assert_has(error.message, "Is a directory");
 }
 
-static const char every_key[] = "tactus: 1\n"
-                                "name: 'a: \"b\" #c'\n"
-                                "realtime: best-effort\n"
-                                "cpu_latency: 0ns\n"
-                                "drop_capabilities: true\n"
-                                "stop_timeout: 500ms\n"
-                                "pool:\n"
-                                "  threads: {min: 2, max: 3}\n"
-                                "  capacity: 100\n"
-                                "  args: 8\n"
-                                "  result: 1KiB\n"
-                                "  cpus: 0,2-3\n"
-                                "  stack: 1MiB\n"
-                                "  queue_timeout: 2s\n"
-                                "  on_stop: cancel\n"
-                                "low_latency:\n"
-                                "- {name: uplink, capacity: 5, args: 0, cpu: 0, spin: off}\n"
-                                "cycles:\n"
-                                "- name: \"null\"\n"
-                                "  rate: 333.3Hz\n"
-                                "  deadline: 400us\n"
-                                "  offset: 50us\n"
-                                "  priority: 92\n"
-                                "  cpu: 0\n"
-                                "  thread: caller\n"
-                                "  overrun: skip\n"
-                                "  grace: 0ns\n"
-                                "  spin: 40us\n"
-                                "  stack: 1MiB\n"
-                                "  flush_denormals: true\n"
-                                "  queue: {capacity: 100, per_tick: 8, args: 0, budget: 30us}\n"
-                                "  tasks:\n"
-                                "  - {name: 腕, budget: 1.5us, every: 10}\n";
+static const char every_key[] =
+    "tactus: 1\n"
+    "name: 'a: \"b\" #c'\n"
+    "realtime: best-effort\n"
+    "cpu_latency: 0ns\n"
+    "drop_capabilities: true\n"
+    "stop_timeout: 500ms\n"
+    "pool:\n"
+    "  threads: {min: 2, max: 3}\n"
+    "  capacity: 100\n"
+    "  args: 8\n"
+    "  result: 1KiB\n"
+    "  cpus: 0,2-3\n"
+    "  stack: 1MiB\n"
+    "  queue_timeout: 2s\n"
+    "  on_stop: cancel\n"
+    "low_latency:\n"
+    "- {name: uplink, capacity: 5, args: 0, cpu: 0, spin: off}\n"
+    "channels:\n"
+    "- {name: state, kind: latest, size: 192, readers: 2, max_age: 5ms, publish: at-deadline}\n"
+    "- {name: in, kind: fifo, size: 1KiB, readers: 1, capacity: 3, writers: 2, when_full: drop-oldest}\n"
+    "cycles:\n"
+    "- name: \"null\"\n"
+    "  rate: 333.3Hz\n"
+    "  deadline: 400us\n"
+    "  offset: 50us\n"
+    "  priority: 92\n"
+    "  cpu: 0\n"
+    "  thread: caller\n"
+    "  overrun: skip\n"
+    "  grace: 0ns\n"
+    "  spin: 40us\n"
+    "  stack: 1MiB\n"
+    "  flush_denormals: true\n"
+    "  trigger: timer\n"
+    "  sync: {max_trim: 250ppm, lock_within: 2us, holdover: 1s}\n"
+    "  watchdog: 5ms\n"
+    "  fault_after: {misses: 3, in: 10}\n"
+    "  queue: {capacity: 100, per_tick: 8, args: 0, budget: 30us}\n"
+    "  tasks:\n"
+    "  - {name: 腕, budget: 1.5us, every: 10, when: always, on_error: count}\n";
 
 TEST(a_printed_table_reads_back_as_itself)
 {

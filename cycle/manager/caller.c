@@ -26,6 +26,7 @@ static void give_thread_back(struct tct_cycle *cycle)
     if (!cycle->runtime->clock.is_virtual)
         hal_thread_restore(&cycle->borrowed);
     atomic_store(&cycle->tid, 0);
+    atomic_store(&cycle->demoted, false);
     pthread_mutex_unlock(&cycle->thread_lock);
 }
 
@@ -85,7 +86,7 @@ enum tct_status tct_cycle_attach(struct tct_runtime *runtime, const char *name, 
 
 static bool is_in_callers_code(const struct tct_cycle *cycle)
 {
-    return atomic_load_explicit(&cycle->doing, memory_order_relaxed) == DOING_CALLERS_CODE;
+    return cycle_doing(cycle) == DOING_CALLERS_CODE;
 }
 
 /* False on another thread, and inside a task, a hook or a callback. */
@@ -101,6 +102,7 @@ static bool try_enter(struct tct_cycle *cycle)
 {
     if (atomic_load(&cycle->gate) != GATE_OPEN)
         return false;
+    watch_expect(&cycle->watch, TCT_FOREVER); /* it owes nothing from before it came */
     atomic_store(&cycle->inside, true);
     if (atomic_load(&cycle->gate) != GATE_OPEN)
         return false;

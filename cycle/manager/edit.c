@@ -1,7 +1,9 @@
-/* Changing what a runtime holds: binding tasks, and adding and removing tasks, cycles and low-latency executors.
+/* Changing what a runtime holds: adding and removing tasks, cycles, low-latency executors and channels.
  *
  * What is removed is freed after a grace period, which a frozen reader can make as long as it likes. That wait is made
  * without the manager's lock, so that it never holds up a stop; `edit_lock` keeps other edits out meanwhile. */
+#include "cycle/manager/edit.h"
+
 #include "cycle/manager/caller.h"
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/host.h"
@@ -19,7 +21,7 @@
 #include <tactus/low_latency.h>
 #include <tactus/runtime.h>
 
-static enum tct_status no_such_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error)
+enum tct_status edit_no_such_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error)
 {
     const char *dot = cycle_dot_task ? strchr(cycle_dot_task, '.') : NULL;
     if (!dot)
@@ -33,23 +35,9 @@ static enum tct_status no_such_task(struct manager *manager, const char *cycle_d
 
     char names[256] = "";
     for (struct task *task = task_first(cycle); task; task = task_next(task))
-        text_append(names, sizeof names, "%s%s", *names ? ", " : "", task_name(task));
+        text_join(names, sizeof names, ", ", "%s", task_name(task));
     return FAIL(error, TCT_NOT_FOUND, "cycle \"%s\" declares no task \"%.64s\"; it has %s", name, dot + 1,
                 *names ? names : "none");
-}
-
-static enum tct_status bind(struct manager *manager, const char *cycle_dot_task, const struct tct_binding *binding,
-                            struct tct_error *error)
-{
-    struct task *task = cycle_find_dotted(&manager->runtime, cycle_dot_task);
-    if (!task)
-        return no_such_task(manager, cycle_dot_task, error);
-    if (!binding || !binding->run)
-        return FAIL(error, TCT_INVALID, "task \"%s\": a binding needs a function", cycle_dot_task);
-    if (task->cycle->phase != PHASE_AT_REST)
-        return FAIL(error, TCT_RUNNING, "task \"%s\" cannot be bound while its cycle runs; stop first", cycle_dot_task);
-    task_bind(task, binding);
-    return TCT_OK;
 }
 
 static enum tct_status check_room_for_cycle(struct manager *manager, const struct tct_cycle_config *config,
@@ -161,7 +149,7 @@ static enum tct_status remove_task(struct manager *manager, const char *cycle_do
 {
     struct task *task = cycle_find_dotted(&manager->runtime, cycle_dot_task);
     if (!task)
-        return no_such_task(manager, cycle_dot_task, error);
+        return edit_no_such_task(manager, cycle_dot_task, error);
     if (!task_unlink(task, loop_patience_ends(task->cycle, hal_now()))) {
         char stuck[256] = "";
         loop_describe_stuck(task->cycle, stuck, sizeof stuck);
@@ -230,7 +218,42 @@ static enum tct_status remove_low_latency(struct manager *manager, const char *n
     return FAIL(error, TCT_NOT_FOUND, "there is no low-latency executor \"%.64s\"", name ? name : "");
 }
 
-static enum tct_status enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+static enum tct_status remove_channel(struct manager *manager, const char *name, struct tct_error *error)
+{
+    struct channel *channel;
+    enum tct_status status = channels_unlist(&manager->runtime, name, &channel, error);
+    if (status != TCT_OK)
+        return status;
+    manager_unlock(manager);
+    rcu_wait_for_readers();
+    manager_lock(manager);
+    channel_destroy(channel);
+    manager_record_footprint(manager);
+    return TCT_OK;
+}
+
+static enum tct_status add_channel(struct manager *manager, const struct tct_channel_config *config,
+                                   struct tct_error *error)
+{
+    struct complaint complaint = {0};
+    if (!config)
+        return FAIL(error, TCT_INVALID, "adding a channel needs its configuration");
+    if (validate_channel(config, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+    const struct tct_channel_config effective = channel_with_defaults(config);
+    struct channel *channel;
+    enum tct_status status =
+        validate_memory(manager_footprint(manager) + channel_footprint(&effective), config->name, error);
+    if (status == TCT_OK)
+        status = channels_add(&manager->runtime, &effective, &channel, error);
+    manager_record_footprint(manager);
+    if (status == TCT_OK && manager_is_running(manager) &&
+        (status = host_lock_channel(manager, channel, error)) != TCT_OK)
+        remove_channel(manager, config->name, NULL);
+    return status;
+}
+
+enum tct_status edit_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
 {
     enum tct_status status = manager_take_turn(runtime, function, error);
     if (status == TCT_OK) {
@@ -240,66 +263,65 @@ static enum tct_status enter(struct tct_runtime *runtime, const char *function, 
     return status;
 }
 
-/* Gives `status` back, so that it can wrap the call that needed the lock. */
-static enum tct_status leave(struct tct_runtime *runtime, enum tct_status status)
+enum tct_status edit_leave(struct tct_runtime *runtime, enum tct_status status)
 {
     pthread_mutex_unlock(&manager_of(runtime)->edit_lock);
     manager_leave(manager_of(runtime));
     return status;
 }
 
-enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *cycle_dot_task,
-                               const struct tct_binding *binding, struct tct_error *error)
-{
-    enum tct_status status = enter(runtime, "tct_bind", error);
-    return status != TCT_OK ? status : leave(runtime, bind(manager_of(runtime), cycle_dot_task, binding, error));
-}
-
-enum tct_status tct_bind(struct tct_runtime *runtime, const char *cycle_dot_task, tct_tick_fn *run, void *context,
-                         struct tct_error *error)
-{
-    return tct_bind_hooks(runtime, cycle_dot_task, &(struct tct_binding){.run = run, .context = context}, error);
-}
-
 enum tct_status tct_cycle_add(struct tct_runtime *runtime, const struct tct_cycle_config *config,
                               struct tct_error *error)
 {
-    enum tct_status status = enter(runtime, __func__, error);
-    return status != TCT_OK ? status : leave(runtime, add_cycle(manager_of(runtime), config, error));
+    enum tct_status status = edit_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : edit_leave(runtime, add_cycle(manager_of(runtime), config, error));
 }
 
 enum tct_status tct_cycle_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
 {
-    enum tct_status status = enter(runtime, __func__, error);
+    enum tct_status status = edit_enter(runtime, __func__, error);
     if (status == TCT_OK)
-        status = leave(runtime, remove_cycle(manager_of(runtime), name, error));
+        status = edit_leave(runtime, remove_cycle(manager_of(runtime), name, error));
     return status != TCT_OK ? status : runtime_flush(runtime, error);
 }
 
 enum tct_status tct_task_add(struct tct_runtime *runtime, const char *cycle, const struct tct_task_config *config,
                              struct tct_error *error)
 {
-    enum tct_status status = enter(runtime, __func__, error);
-    return status != TCT_OK ? status : leave(runtime, add_task(manager_of(runtime), cycle, config, error));
+    enum tct_status status = edit_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : edit_leave(runtime, add_task(manager_of(runtime), cycle, config, error));
 }
 
 enum tct_status tct_task_remove(struct tct_runtime *runtime, const char *cycle_dot_task, struct tct_error *error)
 {
-    enum tct_status status = enter(runtime, __func__, error);
-    return status != TCT_OK ? status : leave(runtime, remove_task(manager_of(runtime), cycle_dot_task, error));
+    enum tct_status status = edit_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : edit_leave(runtime, remove_task(manager_of(runtime), cycle_dot_task, error));
 }
 
 enum tct_status tct_low_latency_add(struct tct_runtime *runtime, const struct tct_low_latency_config *config,
                                     struct tct_error *error)
 {
-    enum tct_status status = enter(runtime, __func__, error);
-    return status != TCT_OK ? status : leave(runtime, add_low_latency(manager_of(runtime), config, error));
+    enum tct_status status = edit_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : edit_leave(runtime, add_low_latency(manager_of(runtime), config, error));
 }
 
 enum tct_status tct_low_latency_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
 {
-    enum tct_status status = enter(runtime, __func__, error);
+    enum tct_status status = edit_enter(runtime, __func__, error);
     if (status == TCT_OK)
-        status = leave(runtime, remove_low_latency(manager_of(runtime), name, error));
+        status = edit_leave(runtime, remove_low_latency(manager_of(runtime), name, error));
     return status != TCT_OK ? status : runtime_flush(runtime, error);
+}
+
+enum tct_status tct_channel_add(struct tct_runtime *runtime, const struct tct_channel_config *config,
+                                struct tct_error *error)
+{
+    enum tct_status status = edit_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : edit_leave(runtime, add_channel(manager_of(runtime), config, error));
+}
+
+enum tct_status tct_channel_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
+{
+    enum tct_status status = edit_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : edit_leave(runtime, remove_channel(manager_of(runtime), name, error));
 }

@@ -4,8 +4,12 @@
 
 #include "cycle/manager/manager.h"
 
-/* Gives TCT_UNBOUND, naming the first task of the cycle that has no function. */
+/* Gives TCT_UNBOUND, naming the first task of the cycle that has no function, or its trigger. */
 enum tct_status hooks_check_bound(struct tct_cycle *cycle, struct tct_error *error);
+
+/* One hook by itself, for a binding that replaces another in a started task. */
+enum tct_status hooks_call_start(const struct task *task, const struct tct_binding *binding, struct tct_error *error);
+void hooks_call_stop(const struct tct_binding *binding);
 
 enum tct_status hooks_start_task(struct manager *manager, struct task *task, struct tct_error *error);
 enum tct_status hooks_start_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);

@@ -101,32 +101,32 @@ static struct tct_error explain_pin(const struct manager *manager, const struct 
     return why;
 }
 
-static struct tct_error explain_fifo(const struct tct_cycle *cycle, const struct hal_privilege *privilege, int failure)
+static struct tct_error explain_fifo(const char *kind, const char *name, int priority, int failure)
 {
     struct tct_error why = refusal_with(failure);
     if (!failure)
         return why;
-    int priority = cycle->placement.priority;
-    bool capable = privilege->has_sys_nice && !privilege->in_user_namespace;
-    bool permitted = capable || privilege->rtprio_limit >= (uint64_t)priority;
+    const struct hal_privilege privilege = hal_privilege_probe();
+    bool capable = privilege.has_sys_nice && !privilege.in_user_namespace;
+    bool permitted = capable || privilege.rtprio_limit >= (uint64_t)priority;
 
-    SAY(why, "cycle \"%s\": SCHED_FIFO %d refused: ", cycle->config.name, priority);
+    SAY(why, "%s \"%s\": SCHED_FIFO %d refused: ", kind, name, priority);
     if (failure != EPERM)
         SAY(why, "%s", strerrordesc_np(failure));
-    else if (privilege->cgroup_has_no_budget)
+    else if (privilege.cgroup_has_no_budget)
         SAY(why, "this process's cgroup has no real-time budget (cpu.rt_runtime_us is 0); give it one, as with "
                  "docker run --cpu-rt-runtime=950000");
     else if (permitted)
         SAY(why, "the process has the right to it, so its cgroup has no real-time budget or a sandbox forbids the "
                  "call; run it in the root cgroup, or set kernel.sched_rt_runtime_us to -1");
-    else if (privilege->has_sys_nice)
-        SAY(why, "CAP_SYS_NICE does not count inside a user namespace; start the container with --ulimit rtprio=98");
-    else if (privilege->is_root)
+    else if (privilege.has_sys_nice)
+        SAY(why, "CAP_SYS_NICE does not count inside a user namespace; start the container with --ulimit rtprio=99");
+    else if (privilege.is_root)
         SAY(why, "this root process lacks CAP_SYS_NICE; add it, as with docker run --cap-add=SYS_NICE or "
                  "systemd's CapabilityBoundingSet=");
     else
         SAY(why, "RLIMIT_RTPRIO is %" PRIu64 "; add \"@realtime - rtprio %d\" to limits.conf or grant CAP_SYS_NICE",
-            privilege->rtprio_limit, priority > 95 ? priority : 95);
+            privilege.rtprio_limit, priority >= 95 ? 99 : 95);
     return why;
 }
 
@@ -135,9 +135,26 @@ static enum tct_status grant_priority(struct manager *manager, struct tct_cycle 
 {
     int failure = hal_set_fifo(tid, cycle->placement.priority);
     atomic_store_explicit(&cycle->record->priority, hal_fifo_priority(tid), memory_order_relaxed);
-    const struct hal_privilege privilege = failure ? hal_privilege_probe() : (struct hal_privilege){0};
-    const struct tct_error why = explain_fifo(cycle, &privilege, failure);
+    const struct tct_error why = explain_fifo("cycle", cycle->config.name, cycle->placement.priority, failure);
     return conclude(manager, loop_setting(cycle, LOOP_POLICY), &why, error);
+}
+
+enum tct_status host_grant_supervisor(struct manager *manager, struct tct_error *error)
+{
+    if (manager_is_virtual(manager) || manager->cycle_count == 0)
+        return TCT_OK;
+    int priority = 0;
+    bool said_already = true;
+    for (size_t i = 0; i < manager->cycle_count; i++) {
+        struct tct_cycle *cycle = manager->cycles[i];
+        priority = (int)max_i64(priority, cycle->placement.priority + 1);
+        said_already &= atomic_load_explicit(&cycle->record->priority, memory_order_relaxed) == 0;
+    }
+    said_already &= manager->table.realtime == TCT_REALTIME_BEST_EFFORT; /* each loop reports its own refusal */
+    int failure = hal_set_fifo(atomic_load(&manager->supervisor.thread.tid), priority);
+    const struct tct_error why = explain_fifo("the supervisor of", manager->runtime.telemetry.run->head.name, priority,
+                                              said_already ? 0 : failure);
+    return conclude(manager, run_setting(manager, RUN_SUPERVISOR), &why, error);
 }
 
 enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
@@ -151,7 +168,7 @@ enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cyc
         status = grant_priority(manager, cycle, tid, error);
 
     const struct waiter_setup setup = {
-        .spin_ns = cycle->config.spin_ns,
+        .spin_ns = trigger_has_fd(&cycle->trigger) ? TCT_SPIN_OFF : cycle->config.spin_ns,
         .period_ns = cycle->period_ns,
         .has_priority = atomic_load_explicit(&cycle->record->priority, memory_order_relaxed) > 0,
         .rttime_limit_us = hal_rttime_limit_us(),
@@ -171,7 +188,9 @@ void host_set_priority(struct tct_cycle *cycle, int priority)
     }
     pthread_mutex_lock(&cycle->thread_lock);
     pid_t tid = atomic_load(&cycle->tid);
-    if (changed && tid != 0 && hal_fifo_priority(tid) > 0)
+    if (changed && tid != 0 && atomic_load(&cycle->demoted))
+        atomic_store_explicit(&cycle->record->priority, priority, memory_order_relaxed); /* for when it is back */
+    else if (changed && tid != 0 && hal_fifo_priority(tid) > 0)
         grant_priority(manager, cycle, tid, NULL); /* a refusal is recorded and raised, and the loop runs on */
     pthread_mutex_unlock(&cycle->thread_lock);
 }
@@ -225,6 +244,12 @@ enum tct_status host_lock_low_latency(struct manager *manager, struct low_latenc
 {
     const struct hal_region regions[] = {executor->region, executor->inbox.cleanups->region,
                                          telemetry_region(&executor->record->head)};
+    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+}
+
+enum tct_status host_lock_channel(struct manager *manager, struct channel *channel, struct tct_error *error)
+{
+    const struct hal_region regions[] = {channel->region, telemetry_region(&channel->record->head)};
     return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
 }
 
@@ -290,10 +315,14 @@ enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
     record_lock(manager, whole ? MEMORY_PROCESS_LOCKED : MEMORY_OWN_LOCKED);
     struct tct_runtime *runtime = &manager->runtime;
     const struct hal_region regions[] = {manager->region, telemetry_region(&runtime->telemetry.run->head),
-                                         runtime->pool->region, telemetry_region(&runtime->pool->record->head)};
+                                         runtime->pool->region, telemetry_region(&runtime->pool->record->head),
+                                         manager->supervisor.thread.stack};
     status = lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
     for (size_t i = 0; i < runtime->backends->low_latency_count && status == TCT_OK; i++)
         status = host_lock_low_latency(manager, runtime->backends->low_latency[i], error);
+    size_t at = 0;
+    for (struct channel *channel; status == TCT_OK && (channel = channels_next(&manager->channels, &at));)
+        status = host_lock_channel(manager, channel, error);
     return status;
 }
 

@@ -13,6 +13,9 @@ void host_watch_cycle(struct tct_cycle *cycle);
 /* Pins the cycle's thread and gives it its priority, records what the kernel then reports, and sets up its waiter. */
 enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 
+/* Puts the supervisor just above the highest of the cycles. */
+enum tct_status host_grant_supervisor(struct manager *manager, struct tct_error *error);
+
 /* Changes the planned priority, and that of the thread if it has a real-time one. */
 void host_set_priority(struct tct_cycle *cycle, int priority);
 
@@ -27,6 +30,7 @@ void host_release(struct manager *manager);
 enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycle, struct hal_region region,
                                  struct tct_error *error);
+enum tct_status host_lock_channel(struct manager *manager, struct channel *channel, struct tct_error *error);
 enum tct_status host_lock_low_latency(struct manager *manager, struct low_latency *executor, struct tct_error *error);
 
 #endif

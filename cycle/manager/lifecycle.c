@@ -1,5 +1,6 @@
-/* Starting and stopping. A start goes: loop threads, memory, other executors, hooks, epoch, gates. A stop goes: intakes
- * and gates, loops, counts, hooks, backlogs, other executors. A failed start is undone by that same stop. */
+/* Starting and stopping. A start goes: loop threads, supervisor, memory, other executors, hooks, epoch, gates. A stop
+ * goes: intakes and gates, loops, counts, supervisor, hooks, backlogs, other executors. A failed start is undone by
+ * that same stop. */
 #include "cycle/manager/lifecycle.h"
 
 #include "cycle/manager/hooks.h"
@@ -70,11 +71,10 @@ static void settle(struct manager *manager, struct cycles cycles, bool ends_run)
             tick_account(cycles.at[i], manager->stopped_ns, true);
 }
 
-/* Can be repeated: each call takes every cycle as far as it will go, and appends the others to `stuck`. */
-static void bring_to_rest(struct manager *manager, struct cycles cycles, bool ends_run, char *stuck, size_t size)
+/* For halted loops. Can be repeated: each call takes every cycle as far as it will go, and appends the others to
+ * `stuck`. */
+static void bring_to_rest(struct manager *manager, struct cycles cycles, char *stuck, size_t size)
 {
-    await_loops(manager, cycles);
-    settle(manager, cycles, ends_run);
     hooks_stop_halted(manager);
 
     int64_t until_ns = hal_now() + manager->runtime.patience_ns;
@@ -126,7 +126,14 @@ static enum tct_status stop(struct manager *manager, struct tct_error *error)
     }
     struct telemetry *telemetry = &manager->runtime.telemetry;
     char stuck[sizeof telemetry->run->stuck] = "";
-    bring_to_rest(manager, all_of(manager), was_running, stuck, sizeof stuck);
+    await_loops(manager, all_of(manager));
+    settle(manager, all_of(manager), was_running);
+    /* Before the stop hooks, which may close what the handler uses. */
+    if (!supervisor_stop(&manager->supervisor, hal_now() + manager->runtime.patience_ns))
+        text_copy(stuck, sizeof stuck, "the fault handler or the heartbeat hook has not returned");
+    bring_to_rest(manager, all_of(manager), stuck, sizeof stuck);
+    if (was_running)
+        channels_set_stopped(&manager->channels, true);
     backends_stop(&manager->runtime, stuck, sizeof stuck);
     host_release(manager);
     manager->stop_result.status = fail_if_stuck(manager, stuck, &manager->stop_result);
@@ -195,6 +202,12 @@ static int64_t choose_epoch(const struct manager *manager)
     return earliest_ns + TCT_MS - (earliest_ns + fastest->config.offset_ns - phase_ns) % TCT_MS;
 }
 
+static enum tct_status start_supervisor(struct manager *manager, struct tct_error *error)
+{
+    int failure = supervisor_start(&manager->supervisor, &manager->spare_cpus);
+    return failure ? FAIL_OS(error, failure, "cannot start the supervisor's thread") : TCT_OK;
+}
+
 /* All that can fail. No task has ticked when it does, and the caller brings the cycles to rest. */
 static enum tct_status make_ready(struct manager *manager, struct cycles cycles, struct tct_error *error)
 {
@@ -203,6 +216,10 @@ static enum tct_status make_ready(struct manager *manager, struct cycles cycles,
         status = hooks_check_bound(cycles.at[i], error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
         status = loop_launch(manager, cycles.at[i], error);
+    if (status == TCT_OK && !manager_is_running(manager))
+        status = start_supervisor(manager, error);
+    if (status == TCT_OK)
+        status = host_grant_supervisor(manager, error);
     if (status == TCT_OK && !manager_is_running(manager))
         status = host_acquire(manager, error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
@@ -227,13 +244,16 @@ static enum tct_status start(struct manager *manager, int64_t duration_ns, struc
         return status;
 
     atomic_store(&manager->run.stop_ns, TCT_FOREVER);
+    channels_set_stopped(&manager->channels, false);
     status = make_ready(manager, all_of(manager), error);
     if (status != TCT_OK) {
+        channels_set_stopped(&manager->channels, true);
         stop(manager, NULL);
         return status;
     }
     manager->run.epoch_ns = choose_epoch(manager);
     atomic_store(&manager->run.end_ns, time_after(manager->run.epoch_ns, duration_ns));
+    supervisor_begin(&manager->supervisor);
     for (size_t i = 0; i < manager->cycle_count; i++)
         loop_open(manager->cycles[i], manager->run.epoch_ns);
     record_run(manager, true);
@@ -254,7 +274,10 @@ enum tct_status lifecycle_join(struct manager *manager, struct tct_cycle *cycle,
 enum tct_status lifecycle_stop_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
     char stuck[256] = "";
-    bring_to_rest(manager, (struct cycles){&cycle, 1}, false, stuck, sizeof stuck);
+    const struct cycles one = {&cycle, 1};
+    await_loops(manager, one);
+    settle(manager, one, false);
+    bring_to_rest(manager, one, stuck, sizeof stuck);
     return fail_if_stuck(manager, stuck, error);
 }
 

@@ -24,7 +24,7 @@ static void run_loop(void *argument)
     const struct manager *manager = manager_of(cycle->runtime);
     cycle->setup_errno = loop_prepare_thread(cycle);
     if (!cycle->setup_errno && manager->table.drop_capabilities)
-        cycle->setup_errno = hal_drop_capabilities();
+        cycle->setup_errno = hal_drop_capabilities(false);
     atomic_store(&cycle->tid, gettid());
 
     /* Acquire: the gate publishes the grid and the waiter. Pairs with the store in loop_open. */
@@ -90,7 +90,9 @@ enum tct_status loop_launch(struct manager *manager, struct tct_cycle *cycle, st
 {
     cycle->phase = PHASE_LAUNCHED;
     atomic_store(&cycle->gate, GATE_SHUT);
+    watch_expect(&cycle->watch, TCT_FOREVER);
     if (manager_is_virtual(manager)) {
+
         cycle->waiter = waiter_make(&manager->runtime.clock, (struct waiter_setup){0});
         return TCT_OK;
     }
@@ -111,12 +113,14 @@ void loop_open(struct tct_cycle *cycle, int64_t from_ns)
     tick_prepare(cycle, from_ns);
     cycle->phase = PHASE_OPEN;
     set_gate(cycle, GATE_OPEN);
+    runtime_alert_supervisor(cycle->runtime);
 }
 
 void loop_halt(struct tct_cycle *cycle)
 {
     queue_close(&cycle->inbox.queue);
     set_gate(cycle, GATE_HALTED);
+    trigger_interrupt(&cycle->trigger);
 }
 
 int64_t loop_patience_ends(struct tct_cycle *cycle, int64_t from_ns)
@@ -143,20 +147,14 @@ void loop_demote(struct manager *manager, struct tct_cycle *cycle)
 
 void loop_describe_stuck(struct tct_cycle *cycle, char *text, size_t size)
 {
-    int doing = atomic_load_explicit(&cycle->doing, memory_order_relaxed);
+    int doing = cycle_doing(cycle);
     const char *name = cycle->config.name;
-    if (*text)
-        text_append(text, size, "; ");
     if (doing >= 0 && cycle->task_places[doing].record)
-        text_append(text, size, "task \"%s.%s\" has not returned", name, task_name(&cycle->task_places[doing]));
-    else if (doing == DOING_QUEUE)
-        text_append(text, size, "a task dispatched to cycle \"%s\" has not returned", name);
-    else if (doing == DOING_CALLERS_CODE)
-        text_append(text, size, "the thread attached to cycle \"%s\" has not come back to tct_cycle_wait", name);
-    else if (atomic_load(&cycle->inside))
-        text_append(text, size, "the thread of cycle \"%s\" is not getting to run", name);
+        text_join(text, size, "; ", "task \"%s.%s\" has not returned", name, task_name(&cycle->task_places[doing]));
+    else if (doing != DOING_NOTHING || atomic_load(&cycle->inside))
+        text_join(text, size, "; ", "cycle \"%s\": %s", name, cycle_doing_text(doing));
     else
-        text_append(text, size, "a thread is frozen in a dispatch to cycle \"%s\"", name);
+        text_join(text, size, "; ", "a thread is frozen in a dispatch to cycle \"%s\"", name);
 }
 
 bool loop_reap(struct tct_cycle *cycle, int64_t until_ns)

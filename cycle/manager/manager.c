@@ -102,6 +102,7 @@ enum tct_status manager_append(struct manager *manager, const struct tct_cycle_c
         return FAIL(error, TCT_BAD_TABLE, "there is an executor \"%s\" already", config->name);
     }
     manager->cycles[manager->cycle_count++] = cycle;
+    supervisor_add(&manager->supervisor, cycle);
     return TCT_OK;
 }
 
@@ -112,6 +113,7 @@ void manager_unlist(struct manager *manager, const struct tct_cycle *cycle)
         if (manager->cycles[i] != cycle)
             manager->cycles[kept++] = manager->cycles[i];
     manager->cycle_count = kept;
+    supervisor_remove(&manager->supervisor, cycle);
     manager->agenda.stale = true;
 }
 
@@ -130,6 +132,7 @@ void manager_place(struct manager *manager)
     }
     manager->spare_cpus = placement_spare_cpus(placements, manager->cycle_count, &manager->cpus);
     service_move(&manager->runtime.service, &manager->spare_cpus);
+    side_thread_move(&manager->supervisor.thread, &manager->spare_cpus);
     const cpu_set_t loop_cpus = placement_loop_cpus(placements, manager->cycle_count);
     backends_move(&manager->runtime, &manager->spare_cpus, &loop_cpus, &manager->cpus.allowed);
     manager->agenda.stale = true;
@@ -138,7 +141,8 @@ void manager_place(struct manager *manager)
 
 size_t manager_footprint(const struct manager *manager)
 {
-    size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN) + backends_footprint(&manager->runtime);
+    size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN) + backends_footprint(&manager->runtime) +
+                   channels_footprint(&manager->channels) + SUPERVISOR_STACK_BYTES;
     for (size_t i = 0; i < manager->cycle_count; i++)
         bytes += cycle_footprint(&manager->cycles[i]->config);
     return bytes;
@@ -156,7 +160,7 @@ enum tct_status manager_no_such_cycle(const struct manager *manager, const char 
 {
     char names[256] = "";
     for (size_t i = 0; i < manager->cycle_count; i++)
-        text_append(names, sizeof names, "%s%s", i ? ", " : "", manager->cycles[i]->config.name);
+        text_join(names, sizeof names, ", ", "%s", manager->cycles[i]->config.name);
     return FAIL(error, TCT_NOT_FOUND, "there is no cycle \"%.64s\"; the runtime has %s", name ? name : "",
                 *names ? names : "none");
 }
@@ -167,6 +171,8 @@ static void destroy(struct manager *manager)
     for (size_t i = 0; i < manager->cycle_count; i++)
         cycle_destroy(manager->cycles[i]);
     backends_destroy(&manager->runtime);
+    channels_destroy(&manager->channels);
+    supervisor_destroy(&manager->supervisor);
     runtime_destroy(&manager->runtime);
     pthread_mutex_destroy(&manager->lock);
     pthread_mutex_destroy(&manager->edit_lock);
@@ -189,8 +195,14 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
         .duty = lifecycle_duty,
     };
     enum tct_status status = runtime_init(&manager->runtime, &options, error);
-    if (status == TCT_OK)
-        status = backends_create(&manager->runtime, &table->pool, error);
+    if (status != TCT_OK)
+        return status;
+    supervisor_init(&manager->supervisor, &manager->runtime, &manager->run);
+    status = backends_create(&manager->runtime, &table->pool, error);
+    for (size_t i = 0; i < table->channel_count && status == TCT_OK; i++) {
+        const struct tct_channel_config effective = channel_with_defaults(&table->channels[i]);
+        status = channels_add(&manager->runtime, &effective, &(struct channel *){NULL}, error);
+    }
     for (size_t i = 0; i < table->low_latency_count && status == TCT_OK; i++) {
         const struct tct_low_latency_config effective = low_latency_with_defaults(&table->low_latency[i]);
         status = backends_add_low_latency(&manager->runtime, &effective, error);
@@ -230,10 +242,12 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     manager->table.name = NULL;
     manager->table.cycles = NULL;
     manager->table.low_latency = NULL;
+    manager->table.channels = NULL;
     manager->table.pool.cpus = NULL;
     manager->pid = getpid();
     pthread_mutex_init(&manager->edit_lock, NULL);
     pthread_mutex_init(&manager->lock, NULL);
+    channels_init(&manager->channels, &manager->runtime);
 
     status = build(manager, &effective, time == TCT_TIME_VIRTUAL, error);
     if (status == TCT_OK)

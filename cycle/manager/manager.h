@@ -3,7 +3,8 @@
 #ifndef CYCLE_MANAGER_MANAGER_H
 #define CYCLE_MANAGER_MANAGER_H
 
-#include "cycle/cycle.h"
+#include "cycle/safety/supervisor.h"
+#include "runtime/channels/channels.h"
 #include "runtime/core/util.h"
 
 /* Virtual time's queue of cycles, soonest release first. */
@@ -12,6 +13,8 @@ struct agenda {
     size_t count;
     bool stale; /* the cycles or their priorities have changed */
     int64_t now_ns;
+    struct tct_cycle *triggered[TCT_MAX_CYCLES]; /* those with a descriptor to look at */
+    size_t triggered_count;
 };
 
 struct manager {
@@ -42,6 +45,8 @@ struct manager {
     int cpu_latency_fd;
     struct event_source refusals[RUN_SETTINGS];
 
+    struct supervisor supervisor;
+    struct channels channels;
     struct agenda agenda;
 };
 

@@ -2,6 +2,7 @@
  * tasks spend it; between ticks it shows the common time, the latest release reached. */
 #include "cycle/manager/sim.h"
 
+#include "cycle/follow.h"
 #include "cycle/manager/caller.h"
 #include "cycle/tick.h"
 #include "runtime/backends/backends.h"
@@ -11,9 +12,6 @@
 #include <tactus/runtime.h>
 #include <tactus/sim.h>
 #include <tactus/units.h>
-
-/* 73 years, which keeps every sum of times far from overflowing. */
-static const int64_t HORIZON_NS = INT64_C(1) << 61;
 
 /* Ties go to the higher priority, then to the cycle that was declared first. */
 static bool comes_before(const struct tct_cycle *a, const struct tct_cycle *b)
@@ -41,13 +39,40 @@ static void sift_down(struct agenda *agenda, size_t at)
 static void rebuild(struct manager *manager)
 {
     struct agenda *agenda = &manager->agenda;
-    agenda->count = 0;
-    for (size_t i = 0; i < manager->cycle_count; i++)
-        if (manager->cycles[i]->phase == PHASE_OPEN)
-            agenda->heap[agenda->count++] = manager->cycles[i];
+    agenda->count = agenda->triggered_count = 0;
+    for (size_t i = 0; i < manager->cycle_count; i++) {
+        struct tct_cycle *cycle = manager->cycles[i];
+        if (cycle->phase == PHASE_OPEN)
+            agenda->heap[agenda->count++] = cycle;
+        if (cycle->phase == PHASE_OPEN && cycle->is_triggered)
+            agenda->triggered[agenda->triggered_count++] = cycle;
+    }
     for (size_t i = agenda->count / 2; i-- > 0;)
         sift_down(agenda, i);
     agenda->stale = false;
+}
+
+/* Descriptors are real even here. What has arrived on one releases its cycle now, or when that cycle is free. */
+static void look_at_triggers(struct manager *manager)
+{
+    struct agenda *agenda = &manager->agenda;
+    for (size_t i = 0; i < agenda->triggered_count; i++) {
+        struct tct_cycle *cycle = agenda->triggered[i];
+        const int64_t planned_ns = cycle->next.at_ns;
+        if (planned_ns != TCT_FOREVER && cycle->now_ns <= agenda->now_ns)
+            follow_look(cycle, 0);
+        agenda->stale |= cycle->next.at_ns != planned_ns;
+    }
+}
+
+/* When a cycle that is still in its tick will be free to look at its trigger. */
+static int64_t next_look_ns(const struct agenda *agenda)
+{
+    int64_t next_ns = TCT_FOREVER;
+    for (size_t i = 0; i < agenda->triggered_count; i++)
+        if (agenda->triggered[i]->now_ns > agenda->now_ns)
+            next_ns = min_i64(next_ns, agenda->triggered[i]->now_ns);
+    return next_ns;
 }
 
 static void move_to(struct manager *manager, int64_t time_ns)
@@ -58,7 +83,7 @@ static void move_to(struct manager *manager, int64_t time_ns)
 
 static int64_t run_end(const struct manager *manager)
 {
-    return min_i64(atomic_load_explicit(&manager->run.end_ns, memory_order_relaxed), HORIZON_NS);
+    return min_i64(atomic_load_explicit(&manager->run.end_ns, memory_order_relaxed), CLOCK_HORIZON_NS);
 }
 
 static bool has_work(const struct tct_runtime *runtime, int64_t now_ns)
@@ -77,20 +102,27 @@ static void do_background(struct tct_runtime *runtime, int64_t now_ns)
         backends_step(runtime);
 }
 
-/* The cycle whose tick comes next, if that is before `until_ns`. Timers that come due on the way there fire. */
+/* The cycle whose tick comes next, if that is before `until_ns`. Timers and the supervisor's rounds that come due on
+ * the way there have their turns. */
 static struct tct_cycle *next_due(struct manager *manager, int64_t until_ns)
 {
     struct agenda *agenda = &manager->agenda;
     for (;;) {
+        if (supervisor_due_ns(&manager->supervisor) <= agenda->now_ns)
+            supervisor_round(&manager->supervisor);
         do_background(&manager->runtime, agenda->now_ns);
+        if (agenda->stale)
+            rebuild(manager);
+        look_at_triggers(manager);
         if (agenda->stale)
             rebuild(manager);
         int64_t limit_ns = min_i64(until_ns, run_end(manager));
         int64_t tick_ns = agenda->count > 0 ? agenda->heap[0]->next.at_ns : TCT_FOREVER;
-        int64_t timer_ns = backends_next_due_ns(&manager->runtime);
-        if (timer_ns >= min_i64(limit_ns, tick_ns))
+        int64_t timer_ns = min_i64(backends_next_due_ns(&manager->runtime), supervisor_due_ns(&manager->supervisor));
+        int64_t look_ns = next_look_ns(agenda);
+        if (timer_ns >= min_i64(limit_ns, tick_ns) && (look_ns >= limit_ns || look_ns > tick_ns))
             return tick_ns < limit_ns ? agenda->heap[0] : NULL;
-        move_to(manager, timer_ns);
+        move_to(manager, min_i64(timer_ns, look_ns));
     }
 }
 
@@ -105,7 +137,7 @@ static bool oversleeps(struct tct_cycle *cycle)
 {
     int64_t latency_ns = atomic_load_explicit(&cycle->runtime->clock.wake_latency_ns, memory_order_relaxed);
     int64_t woken_ns = cycle->next.at_ns + latency_ns;
-    if (cycle->now_ns >= cycle->next.at_ns || woken_ns < cycle->next.following_ns)
+    if (cycle->is_triggered || cycle->now_ns >= cycle->next.at_ns || woken_ns < cycle->next.following_ns)
         return false;
     cycle->now_ns = woken_ns;
     cycle->next = release_on_wake(&cycle->next, &cycle->rule, woken_ns);
@@ -116,6 +148,9 @@ static bool begin_tick(struct manager *manager, struct tct_cycle *cycle)
 {
     manager->agenda.now_ns = max_i64(manager->agenda.now_ns, cycle->next.at_ns);
     clock_set(&manager->runtime.clock, cycle->now_ns);
+    /* The cycle gets ahead of alarms that the common clock has not reached, as when it catches up. */
+    if (cycle->watch.held_until_ns >= manager->agenda.now_ns)
+        watch_raise_alarms(cycle, cycle->watch.held, cycle->watch.held_until_ns);
     if (!oversleeps(cycle) && tick_begin(cycle))
         return true;
     back_to_common_time(manager);
@@ -174,7 +209,7 @@ enum tct_status sim_run_until(struct manager *manager, int64_t until_ns, struct 
 static bool fits(const struct tct_runtime *runtime, int64_t duration_ns)
 {
     return runtime && runtime->clock.is_virtual && duration_ns >= 0 &&
-           duration_ns <= HORIZON_NS - clock_now(&runtime->clock);
+           duration_ns <= CLOCK_HORIZON_NS - clock_now(&runtime->clock);
 }
 
 static enum tct_status advance(struct manager *manager, int64_t duration_ns)
@@ -205,9 +240,10 @@ enum tct_status tct_sim_advance(struct tct_runtime *runtime, int64_t duration_ns
 
 enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns)
 {
-    if (context_ticking != runtime || !fits(runtime, duration_ns))
+    const bool hangs = duration_ns == TCT_FOREVER;
+    if (context_ticking != runtime || !fits(runtime, hangs ? 0 : duration_ns))
         return TCT_INVALID;
-    clock_set(&runtime->clock, clock_now(&runtime->clock) + duration_ns);
+    clock_set(&runtime->clock, hangs ? CLOCK_HORIZON_NS : clock_now(&runtime->clock) + duration_ns);
     return TCT_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "cycle/table/defaults.h"
 
 #include "cycle/table/schema.h"
+#include "runtime/core/util.h"
 
 enum {
     DEFAULT_MAX_CATCH_UP = 4,
@@ -15,6 +16,11 @@ enum {
     DEFAULT_POOL_STACK_BYTES = 2 * 1024 * 1024,
     DEFAULT_LOW_LATENCY_CAPACITY = 1024,
     DEFAULT_LOW_LATENCY_SPIN_NS = 50 * TCT_US,
+    DEFAULT_TIMEOUT_PERIODS = 10,
+    DEFAULT_MAX_TRIM_PPB = 500 * 1000,
+    DEFAULT_READERS = 8,
+    DEFAULT_CHANNEL_CAPACITY = 64,
+    DEFAULT_WRITERS_BYTES = 64 * 1024, /* each thread inside a write needs room for a value */
 };
 
 static void fill(int64_t *field, int64_t value)
@@ -65,6 +71,35 @@ struct tct_low_latency_config low_latency_with_defaults(const struct tct_low_lat
     return effective;
 }
 
+struct tct_channel_config channel_with_defaults(const struct tct_channel_config *channel)
+{
+    struct tct_channel_config effective = *channel;
+    fill(&effective.readers, DEFAULT_READERS);
+    if (channel->kind == TCT_CHANNEL_LATEST) {
+        effective.publish = channel->publish ? channel->publish : TCT_PUBLISH_AT_ONCE;
+        return effective;
+    }
+    fill(&effective.capacity, DEFAULT_CHANNEL_CAPACITY);
+    fill(&effective.writers, min_i64(max_i64(DEFAULT_WRITERS_BYTES / channel->size_bytes, 8), 256));
+    if (channel->kind == TCT_CHANNEL_FIFO && !channel->when_full)
+        effective.when_full = TCT_WHEN_FULL_REJECT;
+    return effective;
+}
+
+bool has_sync(const struct tct_cycle_config *cycle)
+{
+    const struct tct_sync_config *sync = &cycle->sync;
+    return sync->enabled || sync->max_trim_ppb || sync->lock_within_ns || sync->holdover_ns;
+}
+
+static void fill_sync(struct tct_sync_config *sync, int64_t period_ns)
+{
+    sync->enabled = true;
+    fill(&sync->max_trim_ppb, DEFAULT_MAX_TRIM_PPB);
+    fill(&sync->lock_within_ns, min_i64(max_i64(5 * TCT_US, period_ns / 200), period_ns / 8));
+    fill(&sync->holdover_ns, max_i64(100 * TCT_MS, 10 * period_ns));
+}
+
 struct tct_cycle_config cycle_with_defaults(const struct tct_cycle_config *cycle)
 {
     struct tct_cycle_config effective = *cycle;
@@ -74,7 +109,12 @@ struct tct_cycle_config cycle_with_defaults(const struct tct_cycle_config *cycle
         effective.rate_uhz = 0;
     }
     fill(&effective.deadline_ns, period_whole_ns(period));
-    if (cycle->overrun == TCT_OVERRUN_SKIP)
+    if (has_sync(cycle))
+        fill_sync(&effective.sync, period_whole_ns(period));
+    fill(&effective.fault_after.in, cycle->fault_after.misses);
+    if (cycle->trigger == TCT_TRIGGER_FD)
+        fill(&effective.timeout_ns, DEFAULT_TIMEOUT_PERIODS * period_whole_ns(period));
+    else if (cycle->overrun == TCT_OVERRUN_SKIP)
         fill_optional(&effective.grace_ns, period_whole_ns(period) / 4);
     if (cycle->overrun == TCT_OVERRUN_CATCH_UP)
         fill(&effective.max_catch_up, DEFAULT_MAX_CATCH_UP);

@@ -21,6 +21,12 @@ static json_t *list_json(const struct key *key, const void *object, bool spelled
     return array;
 }
 
+static bool has_values(const struct section *section, const void *object)
+{
+    const struct key *first = section->keys; /* which has a default wherever the section is in effect */
+    return first->type == KEY_SECTION || key_get(first, object, &(int64_t){0});
+}
+
 /* Null for a key that has no value in effect. */
 static json_t *value_json(const struct key *key, const void *object, bool spelled)
 {
@@ -28,6 +34,8 @@ static json_t *value_json(const struct key *key, const void *object, bool spelle
         return json_integer(TABLE_VERSION);
     if (key->type == KEY_NAME || key->type == KEY_CPUS)
         return json_pack("s?", *(const char *const *)key_field(key, object));
+    if (key->type == KEY_SECTION && !has_values(key->section, key_field(key, object)))
+        return json_null();
     if (key->type == KEY_SECTION)
         return section_json(key->section, key_field(key, object), spelled);
     if (key->type == KEY_LIST)
@@ -45,8 +53,11 @@ static json_t *value_json(const struct key *key, const void *object, bool spelle
 
 static json_t *section_json(const struct section *section, const void *object, bool spelled)
 {
-    static const char *const suffixes[] = {
-        [QUANTITY_COUNT] = "", [QUANTITY_DURATION] = "_ns", [QUANTITY_RATE] = "_uhz", [QUANTITY_SIZE] = "_bytes"};
+    static const char *const suffixes[] = {[QUANTITY_COUNT] = "",
+                                           [QUANTITY_DURATION] = "_ns",
+                                           [QUANTITY_RATE] = "_uhz",
+                                           [QUANTITY_SIZE] = "_bytes",
+                                           [QUANTITY_RATIO] = "_ppb"};
     json_t *members = json_object();
     for (const struct key *key = section->keys; key < section->keys + section->key_count; key++) {
         char name[TCT_NAME_SIZE];
@@ -121,6 +132,7 @@ struct effective {
     struct tct_cycle_config cycles[TCT_MAX_CYCLES];
     struct placement placements[TCT_MAX_CYCLES];
     struct tct_low_latency_config low_latency[TCT_MAX_LOW_LATENCY];
+    struct tct_channel_config channels[TCT_MAX_CHANNELS];
     struct tct_task_config tasks[];
 };
 
@@ -153,6 +165,9 @@ static json_t *effective_json(const struct tct_table *table, const struct hal_cp
     whole.low_latency = effective->low_latency;
     for (size_t i = 0; i < table->low_latency_count; i++)
         effective->low_latency[i] = low_latency_with_defaults(&table->low_latency[i]);
+    whole.channels = effective->channels;
+    for (size_t i = 0; i < table->channel_count; i++)
+        effective->channels[i] = channel_with_defaults(&table->channels[i]);
     json_t *values = section_json(&table_section, &whole, spelled);
     free(effective);
     return values;

@@ -24,6 +24,7 @@ static const struct unit count_units[] = {{"", 1}, {0}};
 static const struct unit rate_units[] = {{"Hz", TCT_HZ}, {"kHz", 1000 * TCT_HZ}, {0}};
 static const struct unit size_units[] = {{"", 1},      {"B", 1},     {"bytes", 1}, {"KiB", KIB},
                                          {"MiB", MIB}, {"GiB", GIB}, {0}};
+static const struct unit ratio_units[] = {{"ppb", 1}, {"ppm", 1000}, {"%", 10000000}, {0}};
 /* The micro sign and the Greek mu look alike and differ. */
 static const struct unit duration_units[] = {
     {"ns", 1},
@@ -52,6 +53,7 @@ static const struct {
                            duration_units},
     [QUANTITY_RATE] = {"a rate", "use Hz or kHz", "a whole number of microhertz", rate_units},
     [QUANTITY_SIZE] = {"a size", "use bytes, KiB, MiB or GiB", "a whole number of bytes", size_units},
+    [QUANTITY_RATIO] = {"a ratio", "use ppm, ppb or %", "a whole number of ppb", ratio_units},
 };
 
 struct decimal {

@@ -9,6 +9,7 @@ enum quantity {
     QUANTITY_DURATION, /* nanoseconds */
     QUANTITY_RATE,     /* microhertz */
     QUANTITY_SIZE,     /* bytes */
+    QUANTITY_RATIO,    /* parts per billion */
 };
 
 /* Gives TCT_OK or TCT_INVALID. The message starts with the quoted text. */

@@ -116,7 +116,7 @@ static enum tct_status refuse_word(struct reader *reader, const struct key *key,
     char choices[128] = "";
     for (const struct word *word = key->words; word && word->text; word++)
         if (key_word(key, word->value) == word->text)
-            text_append(choices, sizeof choices, "%s%s", *choices ? ", " : "", word->text);
+            text_join(choices, sizeof choices, ", ", "%s", word->text);
     return REFUSE(reader, node, "%s: \"%s\" is not one of %s", key->name, text_of(node), choices);
 }
 
@@ -194,6 +194,14 @@ static enum tct_status read_cpu_list(struct reader *reader, const struct key *ke
     return store_text(reader, (void *)((char *)object + key->offset), list);
 }
 
+/* An optional section is switched on by being there, or either way by a word. */
+static enum tct_status read_switch(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
+{
+    const struct key flag = {key->name, KEY_FLAG, key->count_offset, .words = key->words};
+    key_set(&flag, object, true);
+    return node->type == YAML_SCALAR_NODE && !is_null(node) ? read_scalar(reader, &flag, node, object) : TCT_OK;
+}
+
 static enum tct_status read_value(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     if (key->type == KEY_VERSION)
@@ -208,6 +216,9 @@ static enum tct_status read_value(struct reader *reader, const struct key *key, 
             status = read_scalar(reader, &key->section->keys[k], node, (char *)object + key->offset);
         return status;
     }
+    if (key->is_optional &&
+        ((status = read_switch(reader, key, node, object)) != TCT_OK || node->type == YAML_SCALAR_NODE))
+        return status;
     if (key->type == KEY_SECTION)
         return is_null(node) ? TCT_OK : read_object(reader, key->section, node, (char *)object + key->offset);
     if (key->type == KEY_CPUS && node->type == YAML_SEQUENCE_NODE)

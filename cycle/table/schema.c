@@ -1,7 +1,9 @@
 /* Every key of the cycle table, and access to the field behind a key. */
 #include "cycle/table/schema.h"
 
+#include "cycle/safety/watch.h"
 #include "hal/cpus.h"
+#include "runtime/channels/latest.h"
 #include "runtime/core/error.h"
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
@@ -21,11 +23,15 @@
 #define POOL(field) offsetof(struct tct_pool_config, field)
 #define THREADS(field) offsetof(struct tct_pool_threads, field)
 #define LOW_LATENCY(field) offsetof(struct tct_low_latency_config, field)
+#define CHANNEL(field) offsetof(struct tct_channel_config, field)
+#define SYNC(field) offsetof(struct tct_sync_config, field)
+#define MISS_LIMIT(field) offsetof(struct tct_miss_limit, field)
 #define TASK(field) offsetof(struct tct_task_config, field)
 
 #define COUNT(least, most) .quantity = QUANTITY_COUNT, .min = (least), .max = (most)
 #define DURATION(least, most) .quantity = QUANTITY_DURATION, .min = (least), .max = (most)
 #define RATE(least, most) .quantity = QUANTITY_RATE, .min = (least), .max = (most)
+#define RATIO(least, most) .quantity = QUANTITY_RATIO, .min = (least), .max = (most)
 #define SIZE(least, most) .quantity = QUANTITY_SIZE, .min = (least), .max = (most)
 
 static const struct word flag_words[] = {{"true", 1}, {"false", 0}, {"yes", 1}, {"no", 0}, {"on", 1}, {"off", 0}, {0}};
@@ -39,10 +45,17 @@ static const struct word spin_words[] = {{"auto", TCT_SPIN_AUTO}, {"off", TCT_SP
 
 static const struct word no_spin_words[] = {{"off", 0}, {"false", 0}, {0}};
 
+static const struct word trigger_words[] = {{"timer", TCT_TRIGGER_TIMER}, {"fd", TCT_TRIGGER_FD}, {0}};
+static const struct word when_words[] = {
+    {"normal", TCT_WHEN_NORMAL}, {"fault", TCT_WHEN_FAULT}, {"always", TCT_WHEN_ALWAYS}, {0}};
+static const struct word on_error_words[] = {{"fault", TCT_ON_ERROR_FAULT}, {"count", TCT_ON_ERROR_COUNT}, {0}};
+
 static const struct key task_keys[] = {
     {"name", KEY_NAME, .offset = TASK(name)},
     {"budget", KEY_NUMBER, TASK(budget_ns), DURATION(1, HOUR)},
     {"every", KEY_NUMBER, TASK(every), COUNT(1, 1000000)},
+    {"when", KEY_CHOICE, TASK(when), .words = when_words},
+    {"on_error", KEY_CHOICE, TASK(on_error), .words = on_error_words},
 };
 const struct section task_section = {"task", "under a task", sizeof(struct tct_task_config), task_keys,
                                      COUNT_OF(task_keys)};
@@ -56,13 +69,29 @@ static const struct key queue_keys[] = {
 static const struct section queue_section = {"queue", "under a cycle's queue", sizeof(struct tct_queue_config),
                                              queue_keys, COUNT_OF(queue_keys)};
 
+static const struct key sync_keys[] = {
+    {"max_trim", KEY_NUMBER, SYNC(max_trim_ppb), RATIO(1000, 100000000)},
+    {"lock_within", KEY_NUMBER, SYNC(lock_within_ns), DURATION(1, HOUR)},
+    {"holdover", KEY_NUMBER, SYNC(holdover_ns), DURATION(1, 10 * HOUR)},
+};
+static const struct section sync_section = {"sync", "under a cycle's sync", sizeof(struct tct_sync_config), sync_keys,
+                                            COUNT_OF(sync_keys)};
+
+static const struct key miss_limit_keys[] = {
+    {"misses", KEY_NUMBER, MISS_LIMIT(misses), COUNT(1, WATCH_MAX_MISSES)},
+    {"in", KEY_NUMBER, MISS_LIMIT(in), COUNT(1, 1000000)},
+};
+static const struct section miss_limit_section = {"fault_after", "under a cycle's fault_after",
+                                                  sizeof(struct tct_miss_limit), miss_limit_keys,
+                                                  COUNT_OF(miss_limit_keys)};
+
 static const struct key cycle_keys[] = {
     {"name", KEY_NAME, .offset = CYCLE(name)},
     {"period", KEY_NUMBER, CYCLE(period_ns), DURATION(10 * TCT_US, HOUR)},
     {"rate", KEY_NUMBER, CYCLE(rate_uhz), RATE(TCT_HZ / 3600 + 1, 100000 * TCT_HZ)},
     {"deadline", KEY_NUMBER, CYCLE(deadline_ns), DURATION(1, HOUR)},
     {"offset", KEY_NUMBER, CYCLE(offset_ns), DURATION(0, HOUR)},
-    {"priority", KEY_NUMBER, CYCLE(priority), COUNT(1, 98)}, /* 99 is left for whatever watches the loops */
+    {"priority", KEY_NUMBER, CYCLE(priority), COUNT(1, 98)}, /* the supervisor goes above it */
     {"cpu", KEY_OPTIONAL, CYCLE(cpu), COUNT(0, HAL_MAX_CPUS - 1)},
     {"thread", KEY_CHOICE, CYCLE(thread), .words = thread_words},
     {"overrun", KEY_CHOICE, CYCLE(overrun), .words = overrun_words},
@@ -71,6 +100,12 @@ static const struct key cycle_keys[] = {
     {"spin", KEY_NUMBER, CYCLE(spin_ns), DURATION(0, HOUR), .zero = TCT_SPIN_OFF, .words = spin_words},
     {"stack", KEY_NUMBER, CYCLE(stack_bytes), SIZE(128 * KIB, GIB)},
     {"flush_denormals", KEY_FLAG, CYCLE(flush_denormals), .words = flag_words},
+    {"trigger", KEY_CHOICE, CYCLE(trigger), .words = trigger_words},
+    {"timeout", KEY_NUMBER, CYCLE(timeout_ns), DURATION(1, 10 * HOUR)},
+    {"sync", KEY_SECTION, CYCLE(sync), .words = flag_words, .section = &sync_section, CYCLE(sync.enabled),
+     .is_optional = true},
+    {"watchdog", KEY_NUMBER, CYCLE(watchdog_ns), DURATION(100 * TCT_US, 10 * HOUR)},
+    {"fault_after", KEY_SECTION, CYCLE(fault_after), .section = &miss_limit_section},
     {"queue", KEY_SECTION, CYCLE(queue), .section = &queue_section},
     {"tasks", KEY_LIST, CYCLE(tasks), .max = TCT_MAX_TASKS, .section = &task_section, CYCLE(task_count)},
 };
@@ -109,6 +144,26 @@ const struct section low_latency_section = {"low-latency executor", "under a low
                                             sizeof(struct tct_low_latency_config), low_latency_keys,
                                             COUNT_OF(low_latency_keys)};
 
+static const struct word kind_words[] = {
+    {"latest", TCT_CHANNEL_LATEST}, {"fifo", TCT_CHANNEL_FIFO}, {"topic", TCT_CHANNEL_TOPIC}, {0}};
+static const struct word publish_words[] = {
+    {"at-once", TCT_PUBLISH_AT_ONCE}, {"at-deadline", TCT_PUBLISH_AT_DEADLINE}, {0}};
+static const struct word when_full_words[] = {
+    {"reject", TCT_WHEN_FULL_REJECT}, {"drop-oldest", TCT_WHEN_FULL_DROP_OLDEST}, {0}};
+static const struct key channel_keys[] = {
+    {"name", KEY_NAME, .offset = CHANNEL(name)},
+    {"kind", KEY_CHOICE, CHANNEL(kind), .words = kind_words},
+    {"size", KEY_NUMBER, CHANNEL(size_bytes), SIZE(1, GIB / 4)},
+    {"readers", KEY_NUMBER, CHANNEL(readers), COUNT(1, LATEST_MAX_READERS)},
+    {"max_age", KEY_NUMBER, CHANNEL(max_age_ns), DURATION(1, HOUR)},
+    {"publish", KEY_CHOICE, CHANNEL(publish), .words = publish_words},
+    {"capacity", KEY_NUMBER, CHANNEL(capacity), COUNT(1, 1 << 17)}, /* a topic's cells are numbered in INDEX_BITS */
+    {"writers", KEY_NUMBER, CHANNEL(writers), COUNT(1, 4096)},
+    {"when_full", KEY_CHOICE, CHANNEL(when_full), .words = when_full_words},
+};
+const struct section channel_section = {"channel", "under a channel", sizeof(struct tct_channel_config), channel_keys,
+                                        COUNT_OF(channel_keys)};
+
 static const struct key table_keys[] = {
     {"tactus", .type = KEY_VERSION},
     {"name", KEY_NAME, .offset = TABLE(name)},
@@ -119,13 +174,15 @@ static const struct key table_keys[] = {
     {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},
     {"low_latency", KEY_LIST, TABLE(low_latency), .max = TCT_MAX_LOW_LATENCY, .section = &low_latency_section,
      TABLE(low_latency_count)},
+    {"channels", KEY_LIST, TABLE(channels), .max = TCT_MAX_CHANNELS, .section = &channel_section, TABLE(channel_count)},
     {"cycles", KEY_LIST, TABLE(cycles), .max = TCT_MAX_CYCLES, .section = &cycle_section, TABLE(cycle_count)},
 };
 const struct section table_section = {"table", "at the top level", sizeof(struct tct_table), table_keys,
                                       COUNT_OF(table_keys)};
 
 static const struct section *const sections[] = {
-    &cycle_section, &task_section, &queue_section, &table_section, &pool_section, &threads_section, NULL};
+    &cycle_section,   &task_section, &queue_section,      &table_section,   &pool_section,
+    &threads_section, &sync_section, &miss_limit_section, &channel_section, NULL};
 
 static_assert(COUNT_OF(cycle_keys) <= SECTION_MAX_KEYS, "the reader keeps a fixed array of the keys it has seen");
 static_assert(sizeof(enum tct_overrun) == sizeof(int), "choices are accessed as int");
@@ -201,7 +258,7 @@ bool key_get(const struct key *key, const void *object, int64_t *value)
         return optional_is_set(*(const struct tct_optional *)field);
     case KEY_CHOICE:
         *value = *(const int *)field;
-        return true;
+        return *value != 0 || key_word(key, 0);
     case KEY_FLAG:
         *value = *(const bool *)field;
         return true;

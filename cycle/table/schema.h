@@ -39,8 +39,9 @@ struct key {
     int64_t zero;     /* what a written 0 stands for, where the field's own 0 means something else */
     const struct word *words;
     const struct section *section;
-    size_t count_offset;
-    bool one_for_all; /* a single value in a section's place goes to each of its keys */
+    size_t count_offset; /* of a list's length, or of an optional section's switch */
+    bool is_optional;    /* a section that counts only if it is there, and so takes a flag's words too */
+    bool one_for_all;    /* a single value in a section's place goes to each of its keys */
 };
 
 struct section {
@@ -55,7 +56,7 @@ enum {
     SECTION_MAX_KEYS = 32
 };
 
-extern const struct section table_section, cycle_section, task_section, low_latency_section;
+extern const struct section table_section, cycle_section, task_section, low_latency_section, channel_section;
 
 const struct key *section_find(const struct section *section, const char *name);
 

@@ -5,6 +5,7 @@
 #include "cycle/table/defaults.h"
 #include "cycle/table/schema.h"
 #include "runtime/backends/low_latency.h"
+#include "runtime/channels/channel.h"
 #include "runtime/core/error.h"
 #include "runtime/core/text.h"
 #include "runtime/pool/pool.h"
@@ -27,7 +28,7 @@ static enum tct_status check_name(const struct section *section, const char *con
     if (!name)
         return is_table ? TCT_OK : COMPLAIN(complaint, field, "a %s needs a name", section->noun);
     const char *objection = text_objection_to_name(name, is_table ? '/' : '.');
-    if (!is_table && section != &task_section && strcmp(name, "default") == 0)
+    if ((section == &cycle_section || section == &low_latency_section) && strcmp(name, "default") == 0)
         objection = "is reserved for the pool";
     return objection ? COMPLAIN(complaint, field, "the name \"%.64s\" %s", name, objection) : TCT_OK;
 }
@@ -97,6 +98,40 @@ enum tct_status validate_low_latency(const struct tct_low_latency_config *execut
     return check_named(&low_latency_section, &executor->name, complaint);
 }
 
+/* A key that is given where it would do nothing, or the opposite of what another says. */
+struct misfit {
+    bool found;
+    const void *field;
+    const char *why;
+};
+
+static enum tct_status check_misfits(const struct misfit *misfits, size_t count, struct complaint *complaint)
+{
+    for (size_t i = 0; i < count; i++)
+        if (misfits[i].found)
+            return COMPLAIN(complaint, misfits[i].field, "%s", misfits[i].why);
+    return TCT_OK;
+}
+
+enum tct_status validate_channel(const struct tct_channel_config *channel, struct complaint *complaint)
+{
+    if (check_named(&channel_section, &channel->name, complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
+    const bool is_latest = channel->kind == TCT_CHANNEL_LATEST;
+    const struct misfit misfits[] = {
+        {!channel->kind, channel, "needs a kind: latest, fifo or topic"},
+        {!channel->size_bytes, channel, "needs the size of its values"},
+        {channel->publish && !is_latest, &channel->publish, "publish applies only with kind: latest"},
+        {channel->capacity && is_latest, &channel->capacity, "a latest keeps one value, so it takes no capacity"},
+        {channel->writers && is_latest, &channel->writers, "a latest has one writer"},
+        {channel->when_full && channel->kind != TCT_CHANNEL_FIFO, &channel->when_full,
+         "when_full applies only with kind: fifo; the others lose their oldest value"},
+    };
+    return check_misfits(misfits, COUNT_OF(misfits), complaint) == TCT_OK
+               ? TCT_OK
+               : within(&channel_section, channel->name, complaint);
+}
+
 static enum tct_status check_within_period(const struct tct_cycle_config *cycle, const char *key, const int64_t *field,
                                            struct complaint *complaint)
 {
@@ -107,6 +142,38 @@ static enum tct_status check_within_period(const struct tct_cycle_config *cycle,
                     tct_duration_format(period_ns).text);
 }
 
+static enum tct_status check_cycle_misfits(const struct tct_cycle_config *cycle, struct complaint *complaint)
+{
+    const bool by_fd = cycle->trigger == TCT_TRIGGER_FD;
+    const bool has_grace = optional_is_set(cycle->grace_ns);
+    const int64_t period_ns = period_whole_ns(period_of(cycle));
+    const struct tct_sync_config *sync = &cycle->sync;
+    const struct tct_miss_limit *limit = &cycle->fault_after;
+    const struct misfit misfits[] = {
+        {has_grace && cycle->overrun != TCT_OVERRUN_SKIP, &cycle->grace_ns, "grace applies only with overrun: skip"},
+        {cycle->max_catch_up && cycle->overrun != TCT_OVERRUN_CATCH_UP, &cycle->max_catch_up,
+         "max_catch_up applies only with overrun: catch-up"},
+        {by_fd && cycle->overrun, &cycle->overrun, "overrun applies only with trigger: timer"},
+        {by_fd && has_grace, &cycle->grace_ns, "grace applies only with trigger: timer"},
+        {by_fd && cycle->offset_ns, &cycle->offset_ns, "offset applies only with trigger: timer"},
+        {by_fd && cycle->spin_ns > 0, &cycle->spin_ns, "spin applies only with trigger: timer"},
+        {by_fd && has_sync(cycle), sync, "has both trigger: fd and sync; one of the two is enough to follow a clock"},
+        {!by_fd && cycle->timeout_ns, &cycle->timeout_ns,
+         "timeout applies only with trigger: fd; for a tick that does not end, use watchdog"},
+        {cycle->timeout_ns && cycle->timeout_ns <= period_ns, &cycle->timeout_ns,
+         "the timeout must be longer than the period"},
+        {has_sync(cycle) && cycle->overrun == TCT_OVERRUN_REBASE, &cycle->overrun,
+         "overrun: rebase would throw away the phase that sync keeps"},
+        {sync->lock_within_ns > period_ns / 4, &sync->lock_within_ns,
+         "lock_within can be at most a quarter of the period"},
+        {sync->holdover_ns && sync->holdover_ns <= period_ns, &sync->holdover_ns,
+         "the holdover must be longer than the period"},
+        {limit->in && !limit->misses, &limit->in, "fault_after needs its misses"},
+        {limit->in && limit->in < limit->misses, &limit->in, "fault_after can never count more misses than ticks"},
+    };
+    return check_misfits(misfits, COUNT_OF(misfits), complaint);
+}
+
 static enum tct_status check_timing(const struct tct_cycle_config *cycle, struct complaint *complaint)
 {
     if (cycle->period_ns && cycle->rate_uhz) {
@@ -115,10 +182,8 @@ static enum tct_status check_timing(const struct tct_cycle_config *cycle, struct
     }
     if (!cycle->period_ns && !cycle->rate_uhz)
         return COMPLAIN(complaint, cycle, "needs a period or a rate");
-    if (optional_is_set(cycle->grace_ns) && cycle->overrun != TCT_OVERRUN_SKIP)
-        return COMPLAIN(complaint, &cycle->grace_ns, "grace applies only with overrun: skip");
-    if (cycle->max_catch_up && cycle->overrun != TCT_OVERRUN_CATCH_UP)
-        return COMPLAIN(complaint, &cycle->max_catch_up, "max_catch_up applies only with overrun: catch-up");
+    if (check_cycle_misfits(cycle, complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
     if (check_within_period(cycle, "deadline", &cycle->deadline_ns, complaint) != TCT_OK ||
         check_within_period(cycle, "grace", &cycle->grace_ns.value, complaint) != TCT_OK ||
         check_within_period(cycle, "queue budget", &cycle->queue.budget_ns, complaint) != TCT_OK)
@@ -156,8 +221,8 @@ enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error
     if (bytes <= TABLE_MAX_MEMORY)
         return TCT_OK;
     return FAIL(error, TCT_BAD_TABLE,
-                "\"%s\" brings the memory needed to %zuMiB; the limit is %zuMiB, so shrink stacks or queues", name,
-                bytes >> 20, TABLE_MAX_MEMORY >> 20);
+                "\"%s\" brings the memory needed to %zuMiB; the limit is %zuMiB, so shrink stacks, queues or channels",
+                name, bytes >> 20, TABLE_MAX_MEMORY >> 20);
 }
 
 static bool is_name_taken(const struct tct_table *table, size_t earlier_executors, const char *name)
@@ -197,6 +262,26 @@ static enum tct_status check_other_executors(const struct tct_table *table, size
     return TCT_OK;
 }
 
+/* Adds what they need to `*bytes`. */
+static enum tct_status check_channels(const struct tct_table *table, size_t *bytes, struct complaint *complaint)
+{
+    for (size_t i = 0; i < table->channel_count; i++) {
+        const struct tct_channel_config *channel = &table->channels[i];
+        if (validate_channel(channel, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(table->channels[earlier].name, channel->name) == 0)
+                return COMPLAIN(complaint, channel, "two channels are named \"%s\"", channel->name);
+
+        const struct tct_channel_config effective = channel_with_defaults(channel);
+        *bytes += channel_footprint(&effective);
+        complaint->field = channel;
+        if (validate_memory(*bytes, channel->name, &complaint->error) != TCT_OK)
+            return TCT_BAD_TABLE;
+    }
+    return TCT_OK;
+}
+
 enum tct_status validate_table(const struct tct_table *table, struct complaint *complaint)
 {
     if (check_name(&table_section, &table->name, complaint) != TCT_OK ||
@@ -206,6 +291,8 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
         return COMPLAIN(complaint, &table->cpu_latency_ns, "cpu_latency must be a whole number of microseconds");
 
     size_t bytes = 0;
+    if (check_channels(table, &bytes, complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
     for (size_t i = 0; i < table->cycle_count; i++) {
         const struct tct_cycle_config *cycle = &table->cycles[i];
         if (validate_cycle(cycle, complaint) != TCT_OK)

@@ -19,6 +19,7 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
 enum tct_status validate_cycle(const struct tct_cycle_config *cycle, struct complaint *complaint);
 enum tct_status validate_task(const struct tct_task_config *task, struct complaint *complaint);
 enum tct_status validate_low_latency(const struct tct_low_latency_config *executor, struct complaint *complaint);
+enum tct_status validate_channel(const struct tct_channel_config *channel, struct complaint *complaint);
 
 /* The limit on memory, for a runtime that would come to hold `bytes` with the named executor in it. */
 enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error *error);

@@ -43,6 +43,12 @@ static void learn(struct waiter *waiter, int64_t late_ns)
     waiter->guard_ns = min_i64(max_i64(guard_ns, MIN_GUARD_NS), waiter->guard_limit_ns);
 }
 
+void waiter_note_sleep(struct waiter *waiter, int64_t from_ns, int64_t until_ns)
+{
+    if (until_ns - from_ns >= REST_NS)
+        waiter->rested_ns = until_ns;
+}
+
 bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected)
 {
     const int64_t from_ns = clock_now(waiter->clock);
@@ -60,8 +66,7 @@ bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint3
         now_ns = clock_now(waiter->clock);
     } while (now_ns < until_ns);
 
-    if (until_ns - from_ns >= REST_NS)
-        waiter->rested_ns = now_ns;
+    waiter_note_sleep(waiter, from_ns, until_ns);
     if (waiter->guard_limit_ns > 0)
         learn(waiter, now_ns - until_ns);
     return true;

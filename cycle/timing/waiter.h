@@ -26,6 +26,9 @@ struct waiter waiter_make(struct clock *clock, struct waiter_setup setup);
 /* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which gives false. */
 bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected);
 
+/* For a thread that has waited elsewhere. */
+void waiter_note_sleep(struct waiter *waiter, int64_t from_ns, int64_t until_ns);
+
 /* Gives the time, which is `release_ns` or later unless *word changed. The loop has no pause instruction: that would
  * coarsen the release, and invites a hypervisor to take the CPU away. */
 static inline int64_t waiter_spin(const struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word,

@@ -9,13 +9,15 @@
 
 TCT_BEGIN_DECLS
 
-#define TCT_EVENT_KINDS(X)                \
-    X(TCT_EVENT_TASK_ERROR, "task_error") \
-    X(TCT_EVENT_REJECTION, "rejection")   \
-    X(TCT_EVENT_DROP, "drop")             \
-    X(TCT_EVENT_TIMEOUT, "timeout")       \
-    X(TCT_EVENT_DEADLINE_MISS, "miss")    \
-    X(TCT_EVENT_NOT_GRANTED, "not_granted")
+#define TCT_EVENT_KINDS(X)                  \
+    X(TCT_EVENT_TASK_ERROR, "task_error")   \
+    X(TCT_EVENT_REJECTION, "rejection")     \
+    X(TCT_EVENT_DROP, "drop")               \
+    X(TCT_EVENT_TIMEOUT, "timeout")         \
+    X(TCT_EVENT_DEADLINE_MISS, "miss")      \
+    X(TCT_EVENT_NOT_GRANTED, "not_granted") \
+    X(TCT_EVENT_STALL, "stall")             \
+    X(TCT_EVENT_FAULT, "fault")
 
 enum tct_event_kind {
 #define TCT_EVENT_ENUMERATOR(name, text) name,

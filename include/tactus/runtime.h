@@ -18,11 +18,14 @@ TCT_API enum tct_status tct_open(const char *table_path, struct tct_runtime **ru
 TCT_API enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
                                        struct tct_error *error);
 
-/* Gives the declared task "cycle.task" its function, replacing any earlier one. Only while stopped. blocking */
+/* Gives the declared task "cycle.task" its function, replacing any earlier one. While running, the change comes between
+ * two of its runs and costs no slot, and on success the old context is free. After TCT_STUCK the old function is still
+ * in place. blocking */
 TCT_API enum tct_status tct_bind(struct tct_runtime *runtime, const char *cycle_dot_task, tct_tick_fn *run,
                                  void *context, struct tct_error *error);
 
-/* As tct_bind, with start and stop hooks. blocking */
+/* As tct_bind, with start and stop hooks. While running, the new start hook runs before the change and the old stop
+ * hook after it. blocking */
 TCT_API enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *cycle_dot_task,
                                        const struct tct_binding *binding, struct tct_error *error);
 

@@ -19,8 +19,8 @@ TCT_API enum tct_status tct_sim_open(const char *table_path, struct tct_runtime 
  * ticks like any other, unless a thread is attached to it: that gives TCT_BUSY. blocking */
 TCT_API enum tct_status tct_sim_advance(struct tct_runtime *runtime, int64_t duration_ns);
 
-/* From inside a tick: the task takes this long, which delays only its own cycle. Anywhere else, and on real time,
- * it does nothing and gives TCT_INVALID. rt-safe */
+/* From inside a tick: the task takes this long, which delays only its own cycle. With TCT_FOREVER it hangs: its
+ * cycle runs nothing more in this run. Anywhere else, and on real time, it gives TCT_INVALID. rt-safe */
 TCT_API enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns);
 
 /* From now on every sleep ends this much late, as on a busy host. TCT_INVALID on real time. rt-safe */

@@ -3,7 +3,7 @@
 #define TACTUS_STATS_H
 
 #include <stdio.h>
-#include <tactus/status.h>
+#include <tactus/follow.h>
 
 TCT_BEGIN_DECLS
 
@@ -48,17 +48,37 @@ struct tct_pool_stats {
 };
 
 /* Each counter's name here is also its key in reports. */
-#define TCT_CYCLE_COUNTERS(X)                                        \
-    X(ticks)           /* slots that ran */                          \
-    X(skipped)         /* slots that did not */                      \
-    X(overruns)        /* ticks that ended after the next release */ \
-    X(deadline_misses) /* ticks that ended after release + deadline */
+#define TCT_CYCLE_COUNTERS(X)                                          \
+    X(ticks)           /* slots that ran */                            \
+    X(skipped)         /* slots that did not */                        \
+    X(overruns)        /* ticks that ended after the next release */   \
+    X(deadline_misses) /* ticks that ended after release + deadline */ \
+    X(stalls)          /* ticks that had not ended after 100 ms and ten periods */
 
 #define TCT_TASK_COUNTERS(X)                        \
     X(errors)      /* runs that returned nonzero */ \
     X(over_budget) /* runs that took longer than the budget */
 
+#define TCT_CHANNEL_COUNTERS(X)                                  \
+    X(written) /* values that were accepted */                   \
+    X(read)    /* values that a reader got for the first time */ \
+    X(refused) /* values that were not accepted */               \
+    X(dropped) /* queued values that were lost unread */         \
+    X(stale)   /* reads of a value past max_age */               \
+    X(late)    /* values that were written after the deadline that they were to show at */
+
 #define TCT_COUNTER_FIELD(name) uint64_t name;
+
+struct tct_channel_stats {
+    TCT_CHANNEL_COUNTERS(TCT_COUNTER_FIELD)
+    uint64_t depth; /* queued values; for a topic, in all its readers' queues */
+};
+
+struct tct_sync_stats {
+    enum tct_sync_state state;
+    int64_t error_ns; /* the phase error, smoothed over some sixteen reports */
+    int64_t trim_ppb; /* what is added to the period to match the other clock's rate */
+};
 
 struct tct_cycle_stats {
     TCT_CYCLE_COUNTERS(TCT_COUNTER_FIELD)
@@ -70,6 +90,7 @@ struct tct_cycle_stats {
     int64_t spin_ns; /* how long before a release the loop wakes at present */
     int priority;    /* the SCHED_FIFO priority read back from the kernel, or 0 */
     int cpu;         /* the CPU that the thread is pinned to, or -1 */
+    struct tct_sync_stats sync;
 };
 
 struct tct_task_stats {
@@ -92,6 +113,10 @@ TCT_API enum tct_status tct_task_stats_read(struct tct_runtime *runtime, const c
 /* The same for the queue of a cycle or a low-latency executor. rt-safe */
 TCT_API enum tct_status tct_queue_stats_read(struct tct_runtime *runtime, const char *executor,
                                              struct tct_queue_stats *stats);
+
+/* The same for a channel. rt-safe */
+TCT_API enum tct_status tct_channel_stats_read(struct tct_runtime *runtime, const char *channel,
+                                               struct tct_channel_stats *stats);
 
 /* The counts may follow a future's settling by a moment. rt-safe */
 TCT_API enum tct_status tct_pool_stats_read(struct tct_runtime *runtime, struct tct_pool_stats *stats);

@@ -12,7 +12,7 @@ TCT_BEGIN_DECLS
     X(TCT_INVALID, "an argument is not valid")                             \
     X(TCT_BAD_TABLE, "the table is not valid")                             \
     X(TCT_NOT_FOUND, "nothing has that name")                              \
-    X(TCT_UNBOUND, "a declared task has no function")                      \
+    X(TCT_UNBOUND, "a declared task or trigger is not bound")              \
     X(TCT_NO_MEMORY, "out of memory")                                      \
     X(TCT_HOST_REFUSED, "the host refused a setting or a resource")        \
     X(TCT_IO_ERROR, "reading or writing failed")                           \
@@ -31,7 +31,8 @@ TCT_BEGIN_DECLS
     X(TCT_PENDING, "the task has not finished yet")                        \
     X(TCT_CANCELLED, "the task was cancelled")                             \
     X(TCT_DEPENDENCY_FAILED, "a task that it waited for failed")           \
-    X(TCT_STALE, "the future, timer or worker is no longer there")
+    X(TCT_STALE, "the value is too old, or the handle is no longer good")  \
+    X(TCT_FAULTED, "a fault is latched")
 
 enum tct_status {
 #define TCT_STATUS_ENUMERATOR(name, text) name,

@@ -14,6 +14,7 @@ enum {
     TCT_MAX_TASKS = 256, /* in one cycle */
     TCT_MAX_LOW_LATENCY = 64,
     TCT_MAX_POOL_THREADS = 64,
+    TCT_MAX_CHANNELS = 256,
 };
 
 /* A setting for which zero is a real choice. Write `.cpu = TCT_GIVEN(0)`. A nonzero value always counts as given. */
@@ -47,11 +48,41 @@ enum {
     TCT_SPIN_OFF = -1,
 };
 
+enum tct_trigger {
+    TCT_TRIGGER_TIMER,
+    TCT_TRIGGER_FD,
+};
+
+enum tct_when {
+    TCT_WHEN_NORMAL,
+    TCT_WHEN_FAULT,
+    TCT_WHEN_ALWAYS,
+};
+
+enum tct_on_error {
+    TCT_ON_ERROR_FAULT,
+    TCT_ON_ERROR_COUNT,
+};
+
 struct tct_task_config {
     const char *name;
     int64_t budget_ns;
     int64_t every;
     struct tct_binding binding; /* or leave it empty and call tct_bind */
+    enum tct_when when;
+    enum tct_on_error on_error;
+};
+
+struct tct_miss_limit {
+    int64_t misses;
+    int64_t in;
+};
+
+struct tct_sync_config {
+    bool enabled; /* implied by any of the others */
+    int64_t max_trim_ppb;
+    int64_t lock_within_ns;
+    int64_t holdover_ns;
 };
 
 struct tct_queue_config {
@@ -79,6 +110,12 @@ struct tct_cycle_config {
     struct tct_queue_config queue;
     const struct tct_task_config *tasks;
     size_t task_count;
+    enum tct_trigger trigger;
+    struct tct_optional trigger_fd; /* or leave it out and call tct_trigger_bind */
+    int64_t timeout_ns;
+    struct tct_sync_config sync;
+    int64_t watchdog_ns;
+    struct tct_miss_limit fault_after;
 };
 
 enum tct_on_stop {
@@ -110,6 +147,34 @@ struct tct_low_latency_config {
     struct tct_optional spin_ns;
 };
 
+enum tct_channel_kind {
+    TCT_CHANNEL_LATEST = 1,
+    TCT_CHANNEL_FIFO,
+    TCT_CHANNEL_TOPIC,
+};
+
+enum tct_publish {
+    TCT_PUBLISH_AT_ONCE = 1,
+    TCT_PUBLISH_AT_DEADLINE,
+};
+
+enum tct_when_full {
+    TCT_WHEN_FULL_REJECT = 1,
+    TCT_WHEN_FULL_DROP_OLDEST,
+};
+
+struct tct_channel_config {
+    const char *name;
+    enum tct_channel_kind kind;
+    int64_t size_bytes;
+    int64_t readers;
+    int64_t max_age_ns;
+    enum tct_publish publish;
+    int64_t capacity;
+    int64_t writers;
+    enum tct_when_full when_full;
+};
+
 struct tct_table {
     const char *name;
     enum tct_realtime realtime;
@@ -121,6 +186,8 @@ struct tct_table {
     struct tct_pool_config pool;
     const struct tct_low_latency_config *low_latency;
     size_t low_latency_count;
+    const struct tct_channel_config *channels;
+    size_t channel_count;
 };
 
 enum tct_format {

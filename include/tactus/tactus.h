@@ -3,10 +3,13 @@
 #define TACTUS_TACTUS_H
 
 #include <tactus/base.h>
+#include <tactus/channel.h>
 #include <tactus/cycle.h>
 #include <tactus/dispatch.h>
 #include <tactus/events.h>
 #include <tactus/executor.h>
+#include <tactus/fault.h>
+#include <tactus/follow.h>
 #include <tactus/low_latency.h>
 #include <tactus/plugin.h>
 #include <tactus/pool.h>

@@ -7,8 +7,8 @@
 TCT_BEGIN_DECLS
 
 /* A refused call takes nothing and calls nothing. For an accepted task `cleanup` runs exactly once, never on a loop
- * thread, with one of: TCT_OK, TCT_TASK_FAILED, TCT_EXPIRED, or TCT_NOT_RUNNING if a stop dropped it from a cycle's
- * queue; in the pool, with its future's outcome. */
+ * thread, with one of: TCT_OK, TCT_TASK_FAILED, TCT_EXPIRED, or TCT_NOT_RUNNING or TCT_FAULTED if a stop or a fault
+ * dropped it from a cycle's queue; in the pool, with its future's outcome. */
 struct tct_task {
     int (*run)(void *context, const void *args, void *result); /* 0, or the task's own error code */
     void (*cleanup)(void *context, enum tct_status outcome);   /* optional */

@@ -16,6 +16,8 @@ struct tct_tick {
     int64_t deadline_ns; /* when it should have ended */
     int64_t period_ns;   /* rounded down where a rate does not give whole nanoseconds */
     int64_t dt_ns;       /* this release minus the previous one; one period the first time */
+    bool faulted;        /* the runtime is in the safe state */
+    bool timed_out;      /* the cycle's trigger is silent, so the timer released this tick */
 };
 
 typedef int tct_tick_fn(const struct tct_tick *tick, void *context); /* 0, or the task's own error code */

@@ -89,7 +89,7 @@ void backends_stop(struct tct_runtime *runtime, char *stuck, size_t size)
     char late[64] = "";
     workers_stop(runtime, hal_now() + runtime->patience_ns, late, sizeof late);
     if (!pool_stop(runtime->pool))
-        text_append(stuck, size, "%sa task in the pool has not returned", *stuck ? "; " : "");
+        text_join(stuck, size, "; ", "a task in the pool has not returned");
     if (*late) /* they may have been waiting for a task that has now been cancelled */
         workers_stop(runtime, hal_now() + runtime->patience_ns, stuck, size);
 
@@ -98,8 +98,8 @@ void backends_stop(struct tct_runtime *runtime, char *stuck, size_t size)
     int64_t until_ns = hal_now() + runtime->patience_ns;
     for (size_t i = 0; i < backends->low_latency_count; i++)
         if (!low_latency_join(backends->low_latency[i], until_ns))
-            text_append(stuck, size, "%sexecutor \"%s\" has not finished its backlog", *stuck ? "; " : "",
-                        backends->low_latency[i]->config.name);
+            text_join(stuck, size, "; ", "executor \"%s\" has not finished its backlog",
+                      backends->low_latency[i]->config.name);
 }
 
 enum tct_status backends_add_low_latency(struct tct_runtime *runtime, const struct tct_low_latency_config *config,

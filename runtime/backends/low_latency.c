@@ -120,7 +120,9 @@ enum tct_status low_latency_start(struct low_latency *executor, const cpu_set_t 
     queue_open(&executor->inbox.queue);
     if (runtime->clock.is_virtual)
         return TCT_OK;
-    int failure = side_thread_start(&executor->thread, runtime, name, STACK_BYTES, spare_cpus, consume, executor);
+    int failure =
+        side_thread_start(&executor->thread, runtime, (struct side_thread_setup){name, STACK_BYTES, spare_cpus, false},
+                          consume, executor);
     if (failure) {
         queue_close(&executor->inbox.queue);
         return FAIL_OS(error, failure, "executor \"%s\": cannot start its thread", name);

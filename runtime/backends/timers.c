@@ -129,7 +129,8 @@ int timers_start(struct timers *timers, const cpu_set_t *cpus)
     pthread_mutex_unlock(&timers->lock);
     if (timers->runtime->clock.is_virtual)
         return 0;
-    return side_thread_start(&timers->thread, timers->runtime, "tct-timers", STACK_BYTES, cpus, keep_time, timers);
+    return side_thread_start(&timers->thread, timers->runtime,
+                             (struct side_thread_setup){"tct-timers", STACK_BYTES, cpus, false}, keep_time, timers);
 }
 
 /* Lets go of the lock. */

@@ -153,8 +153,10 @@ static enum tct_status launch(struct tct_runtime *runtime, struct worker *worker
     }
     const struct tct_worker before = *handle;
     handle->id = worker->executor.id; /* before the worker can look for it */
-    failure = side_thread_start(&worker->thread, runtime, config->name, STACK_BYTES, &runtime->backends->workers.cpus,
-                                run_worker, worker);
+    failure = side_thread_start(
+        &worker->thread, runtime,
+        (struct side_thread_setup){config->name, STACK_BYTES, &runtime->backends->workers.cpus, false}, run_worker,
+        worker);
     if (!failure)
         return TCT_OK;
     *handle = before;
@@ -273,7 +275,7 @@ void workers_stop(struct tct_runtime *runtime, int64_t until_ns, char *stuck, si
     /* Replacing an ended worker waits for readers with the lock held, and one of them may be frozen. */
     while (pthread_mutex_trylock(&workers->lock) != 0) {
         if (!poll_pause(until_ns)) {
-            text_append(stuck, size, "%sa call of tct_start_worker has not returned", *stuck ? "; " : "");
+            text_join(stuck, size, "; ", "a call of tct_start_worker has not returned");
             return;
         }
     }
@@ -285,7 +287,7 @@ void workers_stop(struct tct_runtime *runtime, int64_t until_ns, char *stuck, si
             request_stop(&workers->places[i]);
     for (struct worker *worker = workers->places; worker < workers->places + TCT_MAX_WORKERS; worker++) {
         if (worker->record && await_return(worker, until_ns) != TCT_OK) {
-            text_append(stuck, size, "%sworker \"%s\" has not returned", *stuck ? "; " : "", worker->executor.name);
+            text_join(stuck, size, "; ", "worker \"%s\" has not returned", worker->executor.name);
             continue;
         }
         pthread_mutex_lock(&workers->lock);

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* 73 years, which keeps every sum of times far from overflowing. A virtual task that hangs takes until then. */
+#define CLOCK_HORIZON_NS (INT64_C(1) << 61)
+
 struct clock {
     int64_t (*now)(const struct clock *clock);
     /* As hal_wait and hal_wake. */

@@ -4,6 +4,7 @@
 #include "runtime/core/error.h"
 
 HAL_THREAD_LOCAL const struct tct_runtime *context_ticking;
+HAL_THREAD_LOCAL const struct tct_tick *context_tick;
 HAL_THREAD_LOCAL const struct tct_runtime *context_serving;
 
 enum tct_status context_may_block(const char *function, struct tct_error *error)

@@ -5,9 +5,11 @@
 #include "hal/thread.h"
 
 #include <tactus/status.h>
+#include <tactus/tick.h>
 
 /* The runtime whose tick this thread is in, on real or virtual time, or NULL. */
 extern HAL_THREAD_LOCAL const struct tct_runtime *context_ticking;
+extern HAL_THREAD_LOCAL const struct tct_tick *context_tick; /* that tick, while there is one */
 
 /* The runtime whose pool, worker or low-latency executor this thread is working for, or NULL. Its stop waits for the
  * thread, so the thread must not wait for its stop. */

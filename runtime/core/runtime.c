@@ -1,7 +1,6 @@
 /* What every runtime has, and the public calls that need nothing more. */
 #include "runtime/core/runtime.h"
 
-#include "hal/privilege.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/rcu.h"
@@ -30,6 +29,7 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
     int failure = telemetry_init(&runtime->telemetry, options->name, options->is_virtual);
     if (failure)
         return FAIL_OS(error, failure, "cannot make room for the counters");
+    runtime->fault = &runtime->telemetry.run->fault;
     failure = events_init(&runtime->events, &runtime->clock, &runtime->telemetry.run->events);
     if (failure)
         return FAIL_OS(error, failure, "cannot make the event descriptor");
@@ -50,10 +50,17 @@ void runtime_abandon(struct tct_runtime *runtime)
     events_set_callback(&runtime->events, NULL, NULL, hal_now() + runtime->patience_ns);
 }
 
-int runtime_enter_thread(const struct tct_runtime *runtime)
+void runtime_alert_supervisor(struct tct_runtime *runtime)
 {
-    context_serving = runtime;
-    return runtime->drop_capabilities ? hal_drop_capabilities() : 0;
+    atomic_fetch_add(&runtime->alerts, 1);
+    runtime->clock.wake(&runtime->alerts);
+}
+
+void runtime_latch_fault(struct tct_runtime *runtime, struct fault_cause *cause)
+{
+    cause->time_ns = clock_now(&runtime->clock);
+    if (!fault_is_latched(runtime->fault) && fault_try_latch(runtime->fault, cause))
+        runtime_alert_supervisor(runtime);
 }
 
 enum tct_status runtime_take_turn(struct tct_runtime *runtime, struct tct_error *error)

@@ -16,6 +16,9 @@ struct tct_runtime {
     struct clock clock;
     struct pool *pool;
     struct backends *backends;
+    struct channels *channels;
+    struct fault_latch *fault;
+    _Atomic uint32_t alerts;      /* raised to ask the supervisor for a round; it sleeps on it */
     atomic_bool has_virtual_work; /* for the pool or a low-latency executor */
     bool drop_capabilities;
     struct registry registry;
@@ -49,8 +52,9 @@ static inline bool runtime_is_abandoned(const struct tct_runtime *runtime)
     return atomic_load(&runtime->service.quitting);
 }
 
-/* What each thread of the runtime's, but for a loop's, does first. Gives 0 or an errno. */
-int runtime_enter_thread(const struct tct_runtime *runtime);
+/* Both are rt-wake, and safe in a signal handler. A fault gets its time here, and only the first is kept. */
+void runtime_alert_supervisor(struct tct_runtime *runtime);
+void runtime_latch_fault(struct tct_runtime *runtime, struct fault_cause *cause);
 
 /* Virtual time has no threads to hand work between, so one thread at a time steps or changes the runtime, and another
  * gets TCT_BUSY. Turns nest. On real time these do nothing. */

@@ -54,7 +54,8 @@ int service_start(struct service *service, const cpu_set_t *cpus)
 {
     if (service->clock->is_virtual)
         return 0;
-    return side_thread_start(&service->thread, service->runtime, "tct-service", STACK_BYTES, cpus, serve, service);
+    return side_thread_start(&service->thread, service->runtime,
+                             (struct side_thread_setup){"tct-service", STACK_BYTES, cpus, false}, serve, service);
 }
 
 void service_quit(struct service *service)

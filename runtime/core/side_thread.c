@@ -1,6 +1,8 @@
 /* An ordinary thread of the runtime's. */
 #include "runtime/core/side_thread.h"
 
+#include "hal/privilege.h"
+#include "runtime/core/context.h"
 #include "runtime/core/poll.h"
 #include "runtime/core/runtime.h"
 
@@ -9,20 +11,22 @@
 static void enter(void *argument)
 {
     struct side_thread *side = argument;
-    int failure = side->setup_errno = runtime_enter_thread(side->runtime);
+    context_serving = side->runtime;
+    int failure = side->setup_errno =
+        side->runtime->drop_capabilities ? hal_drop_capabilities(side->sets_priorities) : 0;
     atomic_store(&side->tid, gettid());
     if (!failure)
         side->run(side->argument);
     atomic_store(&side->returned, true);
 }
 
-int side_thread_start(struct side_thread *side, struct tct_runtime *runtime, const char *name, size_t stack_bytes,
-                      const cpu_set_t *cpus, void (*run)(void *argument), void *argument)
+int side_thread_start(struct side_thread *side, struct tct_runtime *runtime, struct side_thread_setup setup,
+                      void (*run)(void *argument), void *argument)
 {
-    *side = (struct side_thread){.runtime = runtime, .run = run, .argument = argument};
-    int failure = hal_stack_map(&side->stack, stack_bytes + hal_tls_size());
+    *side = (struct side_thread){runtime, run, argument, .sets_priorities = setup.sets_priorities};
+    int failure = hal_stack_map(&side->stack, setup.stack_bytes + hal_tls_size());
     if (!failure)
-        failure = hal_thread_start(&side->thread, name, side->stack, cpus, enter, side);
+        failure = hal_thread_start(&side->thread, setup.name, side->stack, setup.cpus, enter, side);
     if (failure) {
         hal_stack_unmap(side->stack);
         return failure;
@@ -51,5 +55,5 @@ bool side_thread_join(struct side_thread *side, int64_t until_ns)
 void side_thread_move(struct side_thread *side, const cpu_set_t *cpus)
 {
     if (side->started && !atomic_load(&side->returned))
-        hal_demote(atomic_load(&side->tid), cpus);
+        hal_move(atomic_load(&side->tid), cpus);
 }

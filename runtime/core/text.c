@@ -73,6 +73,16 @@ void text_append(char *text, size_t size, const char *format, ...)
     va_end(values);
 }
 
+void text_join(char *text, size_t size, const char *separator, const char *format, ...)
+{
+    text_append(text, size, "%s", *text ? separator : "");
+    size_t used = strnlen(text, size);
+    va_list values;
+    va_start(values, format);
+    text_vformat(text + used, size - used, format, values);
+    va_end(values);
+}
+
 void text_copy(char *text, size_t size, const char *source)
 {
     size_t length = source ? strnlen(source, size - 1) : 0;

@@ -16,6 +16,10 @@ __attribute__((format(printf, 3, 0))) void text_vformat(char *text, size_t size,
 /* The same, after what `text` already holds. */
 __attribute__((format(printf, 3, 4))) void text_append(char *text, size_t size, const char *format, ...);
 
+/* The same, with the separator in between unless `text` is empty. */
+__attribute__((format(printf, 4, 5))) void text_join(char *text, size_t size, const char *separator, const char *format,
+                                                     ...);
+
 /* Copies as much as fits, unchecked. NULL copies as "". */
 void text_copy(char *text, size_t size, const char *source);
 

@@ -279,8 +279,9 @@ static int add_thread(struct pool *pool)
     if (failure)
         return failure;
     atomic_fetch_add(&pool->threads, 1);
-    failure = side_thread_start(&seat->thread, pool->runtime, "tct-pool", (size_t)pool->config.stack_bytes, &pool->cpus,
-                                sit, seat);
+    failure = side_thread_start(
+        &seat->thread, pool->runtime,
+        (struct side_thread_setup){"tct-pool", (size_t)pool->config.stack_bytes, &pool->cpus, false}, sit, seat);
     atomic_fetch_sub(&pool->threads, failure != 0);
     return failure;
 }

@@ -8,8 +8,8 @@
 #ifndef RUNTIME_POOL_POOL_H
 #define RUNTIME_POOL_POOL_H
 
+#include "runtime/core/indices.h"
 #include "runtime/core/runtime.h"
-#include "runtime/pool/indices.h"
 
 #include <tactus/pool.h>
 #include <tactus/table.h>

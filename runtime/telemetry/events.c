@@ -1,13 +1,12 @@
 /* Failure events: raised on any thread, then held back, put into words and delivered on an ordinary one. */
 #include "runtime/telemetry/events.h"
 
+#include "hal/descriptor.h"
 #include "runtime/core/poll.h"
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/eventfd.h>
 #include <tactus/units.h>
 #include <unistd.h>
 
@@ -23,9 +22,10 @@ const char *tct_event_kind_name(enum tct_event_kind kind)
 
 int events_init(struct events *events, struct clock *clock, struct event_log *log)
 {
-    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (fd < 0)
-        return errno;
+    int fd;
+    int failure = hal_bell_open(&fd);
+    if (failure)
+        return failure;
     *events = (struct events){clock, log, .next_due_ns = INT64_MAX, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
     return 0;
 }
@@ -103,7 +103,7 @@ static void log_source(struct events *events, struct event_source **link)
     if (event->count > 1)
         text_append(event->message, sizeof event->message, " (and %" PRIu64 " more)", event->count - 1);
     source->quiet_until_ns = time_after(clock_now(events->clock), QUIET_NS);
-    eventfd_write(events->fd, 1);
+    hal_bell_ring(events->fd);
 }
 
 /* Stops short of overwriting what the callback has yet to see. */
@@ -192,7 +192,7 @@ bool events_next(struct events *events, struct tct_event *event)
     pthread_mutex_lock(&events->lock);
     bool taken = take_at(events->log, &events->read, event);
     if (events->read == events->log->written)
-        eventfd_read(events->fd, &(eventfd_t){0});
+        hal_bell_clear(events->fd);
     pthread_mutex_unlock(&events->lock);
     return taken;
 }

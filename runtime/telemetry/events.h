@@ -70,6 +70,12 @@ void event_source_retire(struct event_source *source);
 /* rt-safe */
 void event_raise(struct event_source *source, const struct occurrence *occurrence);
 
+/* For a source with one raiser: whether nothing reads its `text` any more. Acquire, as in event_raise. */
+static inline bool event_source_is_idle(const struct event_source *source)
+{
+    return atomic_load_explicit(&source->unreported, memory_order_acquire) == 0;
+}
+
 /* Logs the events that are due, or all of them, and calls the callback. For one thread at a time. */
 void events_deliver(struct events *events, bool release_held, _Atomic uint32_t *progress);
 

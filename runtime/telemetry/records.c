@@ -61,6 +61,8 @@ struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record)
         .spin_ns = (int64_t)counter_read(&record->spin_ns),
         .priority = atomic_load_explicit(&record->priority, memory_order_relaxed),
         .cpu = atomic_load_explicit(&record->cpu, memory_order_relaxed),
+        .sync = {(enum tct_sync_state)counter_read(&record->sync.state), (int64_t)counter_read(&record->sync.error_ns),
+                 (int64_t)counter_read(&record->sync.trim_ppb)},
     };
     TCT_CYCLE_COUNTERS(READ_COUNTER)
     return stats;
@@ -74,5 +76,15 @@ struct tct_task_stats record_task_stats(const struct task_record *record)
         .stand_in = atomic_load_explicit(&record->stand_in, memory_order_relaxed),
     };
     TCT_TASK_COUNTERS(READ_COUNTER)
+    return stats;
+}
+
+/* A value is counted as queued just after it can be read, so the depth may lag by the writes under way. */
+struct tct_channel_stats record_channel_stats(const struct channel_record *record)
+{
+    struct tct_channel_stats stats = {0};
+    TCT_CHANNEL_COUNTERS(READ_COUNTER)
+    uint64_t queued = counter_read(&record->queued);
+    stats.depth = queued > stats.read + stats.dropped ? queued - stats.read - stats.dropped : 0;
     return stats;
 }

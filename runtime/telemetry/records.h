@@ -1,10 +1,12 @@
-/* The layout of the telemetry block: a run record, then cycle, task and executor records, each starting on a page and
- * giving its own size. Nothing here is a pointer, so a copy of the bytes, or another process's mapping, reads the same.
+/* The layout of the telemetry block: a run record, then cycle, task, executor and channel records, each starting on a
+ * page and giving its own size. Nothing here is a pointer, so a copy of the bytes, or another process's mapping, reads
+ * the same.
  */
 #ifndef RUNTIME_TELEMETRY_RECORDS_H
 #define RUNTIME_TELEMETRY_RECORDS_H
 
 #include "hal/clock.h"
+#include "runtime/telemetry/fault.h"
 #include "runtime/telemetry/histogram.h"
 
 #include <stdalign.h>
@@ -17,6 +19,7 @@ enum record_kind {
     RECORD_CYCLE,
     RECORD_TASK,
     RECORD_EXECUTOR,
+    RECORD_CHANNEL,
     RECORD_KINDS,
 };
 
@@ -37,6 +40,7 @@ enum run_setting {
     RUN_MEMORY_LOCK,
     RUN_CPU_LATENCY,
     RUN_OTHER_CPUS,
+    RUN_SUPERVISOR,
     RUN_SETTINGS
 };
 enum loop_setting {
@@ -67,6 +71,7 @@ struct run_record {
     struct refusal refusals[RUN_SETTINGS];
     char stuck[400]; /* what the latest stop could not end, or "" */
     struct event_log events;
+    alignas(HAL_CACHE_LINE) struct fault_latch fault;
 };
 
 struct queue_counters {
@@ -94,8 +99,29 @@ struct executor_record {
 
 #define RECORD_COUNTER(name) struct counter name;
 
+struct channel_record {
+    struct record head;
+    uint32_t kind;
+    uint64_t size_bytes, capacity;
+    alignas(HAL_CACHE_LINE) struct counter written; /* the writers' */
+    struct counter queued, refused, dropped, late;
+    alignas(HAL_CACHE_LINE) struct counter read; /* the readers' */
+    struct counter stale;
+};
+
+struct sync_counters {
+    struct counter state, error_ns, trim_ppb;
+};
+
+enum release_source {
+    RELEASED_BY_TIMER,
+    RELEASED_BY_FD,
+    RELEASED_BY_STAND_IN
+};
+
 struct cycle_record {
     struct record head;
+    _Atomic uint32_t release_source;
     int64_t period_ns, deadline_ns;
     _Atomic int32_t priority; /* as struct tct_cycle_stats has them */
     _Atomic int32_t cpu;
@@ -103,6 +129,7 @@ struct cycle_record {
     struct refusal refusals[LOOP_SETTINGS];
     alignas(HAL_CACHE_LINE) struct counter spin_ns;
     TCT_CYCLE_COUNTERS(RECORD_COUNTER)
+    struct sync_counters sync;
     struct queue_counters queue;
     struct histogram latency_ns, exec_ns;
 };
@@ -110,6 +137,7 @@ struct cycle_record {
 struct task_record {
     struct record head;
     int64_t budget_ns;
+    uint32_t when;
     atomic_bool stand_in;
     TCT_TASK_COUNTERS(RECORD_COUNTER)
     struct histogram exec_ns;
@@ -121,5 +149,6 @@ struct tct_pool_stats record_pool_stats(const struct pool_counters *counters);
 struct tct_worker_status record_worker_status(const struct executor_record *record);
 struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record);
 struct tct_task_stats record_task_stats(const struct task_record *record);
+struct tct_channel_stats record_channel_stats(const struct channel_record *record);
 
 #endif

@@ -5,10 +5,13 @@
 #include "runtime/telemetry/events.h"
 
 #include <stdlib.h>
+#include <tactus/table.h>
 
 enum {
     REPORT_VERSION = 1
 };
+
+#define WORD(words, index) ((size_t)(index) < COUNT_OF(words) ? (words)[index] : NULL)
 
 static json_t *count(uint64_t value)
 {
@@ -44,8 +47,11 @@ static json_t *queue_json(const struct tct_queue_stats *queue)
 static json_t *task_json(const struct task_record *record)
 {
     const struct tct_task_stats stats = record_task_stats(record);
-    json_t *object = json_pack("{ss sb so}", "name", record->head.name, "stand_in", stats.stand_in, "budget_ns",
-                               number_if(stats.budget_ns > 0, stats.budget_ns));
+    static const char *const whens[] = {
+        [TCT_WHEN_NORMAL] = "normal", [TCT_WHEN_FAULT] = "fault", [TCT_WHEN_ALWAYS] = "always"};
+    json_t *object =
+        json_pack("{ss ss? sb so}", "name", record->head.name, "when", WORD(whens, record->when), "stand_in",
+                  stats.stand_in, "budget_ns", number_if(stats.budget_ns > 0, stats.budget_ns));
     TCT_TASK_COUNTERS(WITH_COUNTER)
     return json_with(object, "exec_ns", distribution_json(&stats.exec_ns));
 }
@@ -57,6 +63,18 @@ static const char *policy_name(const struct run_record *run, int priority)
     return priority > 0 ? "fifo" : "other";
 }
 
+static json_t *sync_json(const struct tct_sync_stats *sync)
+{
+    static const char *const states[] = {[TCT_SYNC_SEARCHING] = "searching",
+                                         [TCT_SYNC_LOCKED] = "locked",
+                                         [TCT_SYNC_HOLDOVER] = "holdover",
+                                         [TCT_SYNC_LOST] = "lost"};
+    if (!WORD(states, sync->state))
+        return json_null();
+    return json_pack("{ss so so}", "state", states[sync->state], "error_ns", json_integer(sync->error_ns), "trim_ppb",
+                     json_integer(sync->trim_ppb));
+}
+
 static json_t *cycle_json(const struct run_record *run, const struct cycle_record *record, json_t *tasks)
 {
     const struct tct_cycle_stats stats = record_cycle_stats(record);
@@ -65,6 +83,11 @@ static json_t *cycle_json(const struct run_record *run, const struct cycle_recor
                   "deadline_ns", json_integer(stats.deadline_ns), "policy", policy_name(run, stats.priority),
                   "priority", stats.priority, "cpu", number_if(stats.cpu >= 0, stats.cpu), "numa_node",
                   number_if(record->numa_node >= 0, record->numa_node), "spin_ns", json_integer(stats.spin_ns));
+    static const char *const sources[] = {
+        [RELEASED_BY_TIMER] = "timer", [RELEASED_BY_FD] = "fd", [RELEASED_BY_STAND_IN] = "stand-in"};
+    uint32_t source = atomic_load_explicit(&record->release_source, memory_order_relaxed);
+    object =
+        json_with_all(object, json_pack("{ss? so}", "trigger", WORD(sources, source), "sync", sync_json(&stats.sync)));
     TCT_CYCLE_COUNTERS(WITH_COUNTER)
     return json_with_all(object, json_pack("{so so so so}", "latency_ns", distribution_json(&stats.latency_ns),
                                            "exec_ns", distribution_json(&stats.exec_ns), "tasks", tasks, "queue",
@@ -98,6 +121,30 @@ static json_t *executor_json(const struct executor_record *record)
     const struct tct_worker_status worker = record_worker_status(record);
     return json_with_all(
         object, json_pack("{ss ss si}", "backend", "worker", "state", states[worker.state], "code", worker.code));
+}
+
+static json_t *channel_json(const struct channel_record *record)
+{
+    static const char *const kinds[] = {
+        [TCT_CHANNEL_LATEST] = "latest", [TCT_CHANNEL_FIFO] = "fifo", [TCT_CHANNEL_TOPIC] = "topic"};
+    const struct tct_channel_stats stats = record_channel_stats(record);
+    const bool is_queue = record->kind != TCT_CHANNEL_LATEST;
+    json_t *object =
+        json_pack("{ss ss? so so so}", "name", record->head.name, "kind", WORD(kinds, record->kind), "size_bytes",
+                  count(record->size_bytes), "capacity", number_if(is_queue, (int64_t)record->capacity), "depth",
+                  number_if(is_queue, (int64_t)stats.depth));
+    TCT_CHANNEL_COUNTERS(WITH_COUNTER)
+    return object;
+}
+
+static json_t *fault_json(const struct fault_latch *latch)
+{
+    struct tct_fault_info fault;
+    if (!fault_read(latch, &fault))
+        return json_null();
+    return json_pack("{ss ss? ss? si so ss}", "reason", tct_fault_reason_name(fault.reason), "cycle",
+                     *fault.cycle ? fault.cycle : NULL, "task", *fault.task ? fault.task : NULL, "code", fault.code,
+                     "time_ns", json_integer(fault.time_ns), "message", fault.message);
 }
 
 static json_t *events_json(const struct event_log *log)
@@ -145,7 +192,12 @@ static json_t *document(const struct run_record *run, const struct record **live
     json_t *not_granted = with_refusals(json_array(), run->refusals, RUN_SETTINGS);
     json_t *cycles = json_array();
     json_t *executors = json_array();
+    json_t *channels = json_array();
     for (size_t i = 0; i < live_count;) {
+        if (live[i]->kind == RECORD_CHANNEL) {
+            channels = json_with_item(channels, channel_json((const struct channel_record *)live[i++]));
+            continue;
+        }
         if (live[i]->kind == RECORD_EXECUTOR) {
             executors = json_with_item(executors, executor_json((const struct executor_record *)live[i++]));
             continue;
@@ -160,13 +212,16 @@ static json_t *document(const struct run_record *run, const struct record **live
     }
 
     int64_t elapsed_ns = run->finished_ns + (run->running ? max_i64(now_ns - run->epoch_ns, 0) : 0);
-    return json_pack("{si ss ss ss sb sn ss? so so s{ss so} so so so so}", "tactus", REPORT_VERSION, "name",
-                     run->head.name, "state", run->running ? "running" : "stopped", "time",
-                     run->is_virtual ? "virtual" : "real", "realtime", realtime && json_array_size(not_granted) == 0,
-                     "fault", "stuck", run->stuck[0] ? run->stuck : NULL, "epoch_ns", json_integer(run->epoch_ns),
-                     "elapsed_ns", json_integer(elapsed_ns), "memory", "locked", lock_names[run->memory_lock],
-                     "own_bytes", count(run->own_bytes), "not_granted", not_granted, "cycles", cycles, "executors",
-                     executors, "events", events_json(&run->events));
+    json_t *fault = fault_json(&run->fault);
+    const char *state = run->running ? "running" : "stopped";
+    return json_pack("{si ss ss sb ss sb so ss? so so s{ss so} so so so so so}", "tactus", REPORT_VERSION, "name",
+                     run->head.name, "state", json_is_object(fault) ? "faulted" : state, "running", run->running,
+                     "time", run->is_virtual ? "virtual" : "real", "realtime",
+                     realtime && json_array_size(not_granted) == 0, "fault", fault, "stuck",
+                     run->stuck[0] ? run->stuck : NULL, "epoch_ns", json_integer(run->epoch_ns), "elapsed_ns",
+                     json_integer(elapsed_ns), "memory", "locked", lock_names[run->memory_lock], "own_bytes",
+                     count(run->own_bytes), "not_granted", not_granted, "cycles", cycles, "executors", executors,
+                     "channels", channels, "events", events_json(&run->events));
 }
 
 json_t *report_build(const struct run_record *run, struct record *const *records, size_t count, int64_t now_ns)

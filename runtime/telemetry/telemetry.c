@@ -12,10 +12,9 @@
 size_t telemetry_record_size(enum record_kind kind)
 {
     static const size_t sizes[RECORD_KINDS] = {
-        [RECORD_RUN] = sizeof(struct run_record),
-        [RECORD_CYCLE] = sizeof(struct cycle_record),
-        [RECORD_TASK] = sizeof(struct task_record),
-        [RECORD_EXECUTOR] = sizeof(struct executor_record),
+        [RECORD_RUN] = sizeof(struct run_record),         [RECORD_CYCLE] = sizeof(struct cycle_record),
+        [RECORD_TASK] = sizeof(struct task_record),       [RECORD_EXECUTOR] = sizeof(struct executor_record),
+        [RECORD_CHANNEL] = sizeof(struct channel_record),
     };
     return hal_page_round(sizes[kind]);
 }

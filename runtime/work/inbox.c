@@ -41,8 +41,8 @@ static void describe_expiry(const struct event_source *source, char *text, size_
 
 static void describe_stop(const struct event_source *source, char *text, size_t size)
 {
-    (void)source;
-    text_format(text, size, "a queued task was dropped at the stop");
+    text_format(text, size, "a queued task was dropped at the %s",
+                source->first.status == TCT_FAULTED ? "fault" : "stop");
 }
 
 static void describe_error(const struct event_source *source, char *text, size_t size)
@@ -61,6 +61,7 @@ int inbox_init(struct inbox *inbox, struct tct_runtime *runtime, const char *nam
         [INBOX_NOT_RUNNING] = {TCT_EVENT_DROP, describe_refusal},
         [INBOX_EXPIRED] = {TCT_EVENT_TIMEOUT, describe_expiry},
         [INBOX_AT_STOP] = {TCT_EVENT_DROP, describe_stop},
+        [INBOX_AT_FAULT] = {TCT_EVENT_DROP, describe_stop},
         [INBOX_ERROR] = {TCT_EVENT_TASK_ERROR, describe_error},
     };
     *inbox = (struct inbox){.args_bytes = shape.args_bytes, .counters = counters, .runtime = runtime};
@@ -152,6 +153,23 @@ static bool drop_if_expired(struct inbox *inbox, struct message *message, int64_
     return true;
 }
 
+void inbox_void_backlog(struct inbox *inbox)
+{
+    atomic_store_explicit(&inbox->void_before, queue_claimed(&inbox->queue), memory_order_relaxed);
+}
+
+/* The latch is read after the task was taken and before `void_before`, so a fault between its dispatch and now is seen
+ * in one of the two. */
+static bool drop_if_void(struct inbox *inbox, struct message *message)
+{
+    if (!fault_is_latched(inbox->fault) && queue_ticket_of(&inbox->queue, &message->cell) >=
+                                               atomic_load_explicit(&inbox->void_before, memory_order_relaxed))
+        return false;
+    event_raise(&inbox->events[INBOX_AT_FAULT], &(struct occurrence){.status = TCT_FAULTED});
+    finish(inbox, message, &inbox->counters->at_stop, TCT_FAULTED);
+    return true;
+}
+
 static void execute(struct inbox *inbox, struct message *message)
 {
     int code = message->run(message->context, message->args, NULL);
@@ -173,7 +191,7 @@ int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_n
         struct message *message = stopping ? NULL : try_take(inbox, queue_claimed(&inbox->queue));
         if (!message)
             break;
-        if (drop_if_expired(inbox, message, now_ns)) {
+        if (drop_if_void(inbox, message) || drop_if_expired(inbox, message, now_ns)) {
             expired++;
         } else {
             execute(inbox, message);

@@ -31,6 +31,7 @@ enum inbox_event {
     INBOX_NOT_RUNNING,
     INBOX_EXPIRED,
     INBOX_AT_STOP,
+    INBOX_AT_FAULT,
     INBOX_ERROR,
     INBOX_EVENTS
 };
@@ -40,10 +41,12 @@ struct inbox {
     struct cleanup_ring *cleanups;
     struct queue_counters *counters;
     struct tct_runtime *runtime;
-    atomic_bool parked; /* the consumer has to be woken; a cycle never is */
+    const struct fault_latch *fault; /* for a cycle's, which takes no task and runs none while that is latched */
+    atomic_bool parked;              /* the consumer has to be woken; a cycle never is */
     _Atomic uint32_t wakes;
     struct queue queue;
-    size_t cleanups_pushed; /* since the consumer last woke the service */
+    _Atomic uint64_t void_before; /* earlier tickets are from before a fault */
+    size_t cleanups_pushed;       /* since the consumer last woke the service */
     struct event_source events[INBOX_EVENTS];
 };
 
@@ -81,6 +84,8 @@ inbox_put(struct inbox *inbox, const struct tct_task_options *options, const str
 {
     if (UNLIKELY(task->args_size > inbox->args_bytes))
         return TCT_TOO_BIG;
+    if (inbox->fault && UNLIKELY(fault_is_latched(inbox->fault)))
+        return inbox_refuse(inbox, TCT_FAULTED, options->name, false);
     cleanup_fn *cleanup = task->cleanup;
     if (cleanup && !cleanup_try_reserve(inbox->cleanups))
         return inbox_refuse(inbox, TCT_FULL, options->name, true);
@@ -110,13 +115,16 @@ inbox_put(struct inbox *inbox, const struct tct_task_options *options, const str
 /* Brings the counters' copy of `accepted` up to date, which producers have no time for. rt-safe, from any thread. */
 void inbox_publish(struct inbox *inbox);
 
+/* Has the consumer drop, not run, all that has been accepted so far. From any thread, before a fault is cleared. */
+void inbox_void_backlog(struct inbox *inbox);
+
 struct inbox_limits {
     uint64_t tasks;
     int64_t until_ns;               /* no task but the first starts from then on */
     const _Atomic int64_t *stop_ns; /* nor any once this is not TCT_FOREVER */
 };
 
-/* The rest is for the consumer. Runs tasks while the inbox is open, and gives the time afterwards. rt-safe */
+/* The rest is for the consumer. A cycle's runs tasks while the inbox is open, and gives the time afterwards. rt-safe */
 int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_ns);
 
 /* Runs or expires one task, open or not. `watched` says that a queue_watch has fired, which spares a look at the ticket

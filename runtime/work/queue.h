@@ -108,6 +108,13 @@ static inline void queue_publish(struct queue_claim claim)
 struct queue_cell *queue_try_take(struct queue *queue, uint64_t claimed);
 void queue_free(struct queue *queue, struct queue_cell *cell);
 
+/* The ticket of a cell that has been taken. Its stamp has the low bits, and it is not far behind the head. */
+static inline uint64_t queue_ticket_of(const struct queue *queue, const struct queue_cell *cell)
+{
+    uint64_t low = (atomic_load_explicit(&cell->stamp, memory_order_relaxed) - 1) >> QUEUE_INDEX_BITS;
+    return queue->head - ((queue->head - low) & (UINT64_MAX >> QUEUE_INDEX_BITS));
+}
+
 /* The next cell in order, for a consumer that spins on it and not on the ticket word that producers need. */
 struct queue_watch {
     const struct queue_cell *cell;

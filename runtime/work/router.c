@@ -24,6 +24,7 @@ static const struct {
     const char *why;
 } refusals[] = {
     [TCT_NOT_RUNNING] = {TCT_REASON_NOT_RUNNING, COUNTED_BY_EXECUTOR, "it is not running"},
+    [TCT_FAULTED] = {TCT_REASON_NOT_RUNNING, COUNTED_BY_EXECUTOR, "a fault is latched"},
     [TCT_FULL] = {TCT_REASON_CAPACITY_PRESSURE, COUNTED_BY_EXECUTOR, "it is full"},
     [TCT_NOT_FOUND] = {TCT_REASON_BACKEND_UNAVAILABLE, 0, "there is no such executor"},
     [TCT_TOO_BIG] = {TCT_REASON_REJECTED, 1, "the arguments or result are larger than its `args` or `result`"},

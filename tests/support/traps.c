@@ -75,9 +75,11 @@ const char *need_traps(void)
 static void count_call(const struct seccomp_data *call)
 {
     int operation = call->nr == SYS_futex ? (int)call->args[1] : -1;
-    if (operation == FUTEX_WAIT_BITSET_PRIVATE) {
+    if (call->nr == SYS_ppoll) {
+        caught.polls++;
+    } else if (operation == FUTEX_WAIT_BITSET_PRIVATE) {
         caught.sleeps++;
-    } else if (operation == FUTEX_WAKE_PRIVATE) {
+    } else if (operation == FUTEX_WAKE_PRIVATE || (call->nr == SYS_write && call->args[2] == 8 /* an eventfd */)) {
         caught.wakes++;
     } else {
         caught.other_calls++;

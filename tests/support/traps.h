@@ -7,6 +7,7 @@ struct caught {
     int allocations;
     int locks;
     int sleeps; /* absolute futex waits on the monotonic clock */
+    int polls;
     int wakes;
     int other_calls;
     int last_other_call;

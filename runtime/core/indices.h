@@ -1,7 +1,7 @@
 /* Lock-free containers of small indices. Each index is in a container at most once, so one that has room for all
  * of them is never full. Every change takes effect in a single atomic step, so a frozen thread hides nothing. */
-#ifndef RUNTIME_POOL_INDICES_H
-#define RUNTIME_POOL_INDICES_H
+#ifndef RUNTIME_CORE_INDICES_H
+#define RUNTIME_CORE_INDICES_H
 
 #include "hal/clock.h"
 

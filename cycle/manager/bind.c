@@ -1,0 +1,121 @@
+/* Giving a runtime the program's functions and descriptors. */
+#include "cycle/manager/edit.h"
+#include "cycle/manager/hooks.h"
+#include "cycle/manager/loop.h"
+#include "runtime/core/context.h"
+#include "runtime/core/error.h"
+
+#include <tactus/runtime.h>
+#include <tactus/units.h>
+
+/* The new function is started before the old one is stopped, so that no tick goes without one. */
+static enum tct_status swap(struct task *task, const struct tct_binding *binding, struct tct_error *error)
+{
+    const struct tct_binding old = *task_binding(task);
+    enum tct_status status = hooks_call_start(task, binding, error);
+    if (status != TCT_OK)
+        return status;
+    const bool swapped = task_rebind(task, binding, loop_patience_ends(task->cycle, hal_now()));
+    if (!swapped) {
+        char stuck[256] = "";
+        loop_describe_stuck(task->cycle, stuck, sizeof stuck);
+        status = FAIL(error, TCT_STUCK, "%s, so task \"%s\" keeps its function", stuck, task_name(task));
+    }
+    hooks_call_stop(swapped ? &old : binding);
+    return status;
+}
+
+static enum tct_status bind(struct manager *manager, const char *cycle_dot_task, const struct tct_binding *binding,
+                            struct tct_error *error)
+{
+    struct task *task = cycle_find_dotted(&manager->runtime, cycle_dot_task);
+    if (!task)
+        return edit_no_such_task(manager, cycle_dot_task, error);
+    if (!binding || !binding->run)
+        return FAIL(error, TCT_INVALID, "task \"%s\": a binding needs a function", cycle_dot_task);
+    if (task->cycle->phase == PHASE_OPEN)
+        return swap(task, binding, error);
+    task_rebind(task, binding, TCT_FOREVER);
+    return TCT_OK;
+}
+
+enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *cycle_dot_task,
+                               const struct tct_binding *binding, struct tct_error *error)
+{
+    enum tct_status status = edit_enter(runtime, "tct_bind", error);
+    return status != TCT_OK ? status : edit_leave(runtime, bind(manager_of(runtime), cycle_dot_task, binding, error));
+}
+
+enum tct_status tct_bind(struct tct_runtime *runtime, const char *cycle_dot_task, tct_tick_fn *run, void *context,
+                         struct tct_error *error)
+{
+    return tct_bind_hooks(runtime, cycle_dot_task, &(struct tct_binding){.run = run, .context = context}, error);
+}
+
+static enum tct_status bind_trigger(struct manager *manager, const char *name, int fd, struct tct_error *error)
+{
+    struct tct_cycle *cycle = cycle_find(&manager->runtime, name);
+    if (!cycle)
+        return manager_no_such_cycle(manager, name, error);
+    if (cycle->phase != PHASE_AT_REST && cycle->config.trigger == TCT_TRIGGER_FD &&
+        (fd >= 0) != trigger_has_fd(&cycle->trigger))
+        return FAIL(error, TCT_RUNNING, "cycle \"%s\": while it runs, only a descriptor can replace a descriptor",
+                    name);
+    return cycle_bind_trigger(cycle, fd, error);
+}
+
+enum tct_status tct_trigger_bind(struct tct_runtime *runtime, const char *cycle, int fd, struct tct_error *error)
+{
+    enum tct_status status = edit_enter(runtime, __func__, error);
+    return status != TCT_OK ? status : edit_leave(runtime, bind_trigger(manager_of(runtime), cycle, fd, error));
+}
+
+/* On success the caller leaves. */
+static enum tct_status enter_while_stopped(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    enum tct_status status = edit_enter(runtime, function, error);
+    if (status == TCT_OK && atomic_load(&manager_of(runtime)->supervisor.on_duty))
+        return edit_leave(runtime, FAIL(error, TCT_RUNNING, "%s has to be called before the start", function));
+    return status;
+}
+
+enum tct_status tct_fault_handler(struct tct_runtime *runtime, tct_fault_fn *handler, void *context,
+                                  struct tct_error *error)
+{
+    enum tct_status status = enter_while_stopped(runtime, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    struct supervisor *supervisor = &manager_of(runtime)->supervisor;
+    supervisor->handler = handler;
+    supervisor->handler_context = context;
+    return edit_leave(runtime, TCT_OK);
+}
+
+enum tct_status tct_heartbeat_hook(struct tct_runtime *runtime, int64_t interval_ns, tct_heartbeat_fn *hook,
+                                   void *context, struct tct_error *error)
+{
+    if (hook && (interval_ns < 100 * TCT_US || interval_ns > 3600 * TCT_S))
+        return FAIL(error, TCT_INVALID, "a heartbeat's interval must be from 100us to 1h");
+    enum tct_status status = enter_while_stopped(runtime, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    struct supervisor *supervisor = &manager_of(runtime)->supervisor;
+    supervisor->heartbeat = hook;
+    supervisor->heartbeat_context = context;
+    supervisor->heartbeat_ns = interval_ns;
+    return edit_leave(runtime, TCT_OK);
+}
+
+enum tct_status tct_rearm(struct tct_runtime *runtime, struct tct_error *error)
+{
+    if (!runtime)
+        return FAIL(error, TCT_INVALID, "%s needs a runtime", __func__);
+    enum tct_status status = context_may_block(__func__, error);
+    if (status == TCT_OK)
+        status = runtime_take_turn(runtime, error);
+    if (status != TCT_OK)
+        return status;
+    status = supervisor_rearm(&manager_of(runtime)->supervisor, error);
+    runtime_end_turn(runtime);
+    return status;
+}

@@ -1,0 +1,15 @@
+/* The way into and out of a public call that changes what a runtime holds. */
+#ifndef CYCLE_MANAGER_EDIT_H
+#define CYCLE_MANAGER_EDIT_H
+
+#include "cycle/manager/manager.h"
+
+enum tct_status edit_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error);
+
+/* Gives `status` back, so that it can wrap the call that needed the lock. */
+enum tct_status edit_leave(struct tct_runtime *runtime, enum tct_status status);
+
+/* Sets `error` to say that there is no such task, and which there are. Gives TCT_NOT_FOUND. */
+enum tct_status edit_no_such_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error);
+
+#endif

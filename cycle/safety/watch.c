@@ -1,0 +1,149 @@
+/* Whether one cycle is alive and well. */
+#include "cycle/safety/watch.h"
+
+#include "cycle/cycle.h"
+#include "runtime/core/context.h"
+#include "runtime/core/text.h"
+#include "runtime/core/util.h"
+
+#include <tactus/units.h>
+
+enum {
+    STALL_PERIODS = 10
+};
+
+static const int64_t LEAST_STALL_NS = 100 * TCT_MS;
+
+static const char *name_at(const struct tct_cycle *cycle, int doing)
+{
+    return doing >= 0 && cycle->task_places[doing].record ? task_name(&cycle->task_places[doing]) : "";
+}
+
+static void describe_stall(const struct event_source *source, char *text, size_t size)
+{
+    const struct occurrence *first = &source->first;
+    text_format(text, size, "a tick had not ended %s after its release: ", tct_duration_format(first->amount_ns).text);
+    if (*first->task)
+        text_append(text, size, "task \"%s\" had not returned", first->task);
+    else
+        text_append(text, size, "%s", cycle_doing_text(first->code));
+}
+
+void watch_init(struct tct_cycle *cycle)
+{
+    struct watch *watch = &cycle->watch;
+    watch->watchdog_ns = cycle->config.watchdog_ns ? cycle->config.watchdog_ns : TCT_FOREVER;
+    watch->stall_ns = max_i64(LEAST_STALL_NS, STALL_PERIODS * cycle->period_ns);
+    watch->alarm_ns = min_i64(watch->watchdog_ns, watch->stall_ns);
+    watch_restart(watch, TCT_FOREVER);
+    event_source_init(&watch->stalls, &cycle->runtime->events, TCT_EVENT_STALL, describe_stall, cycle->config.name);
+}
+
+void watch_restart(struct watch *watch, int64_t due_ns)
+{
+    watch->miss_count = 0;
+    watch->held_until_ns = -1;
+    atomic_store_explicit(&watch->stalled_due_ns, -1, memory_order_relaxed);
+    watch_expect(watch, due_ns);
+}
+
+void watch_fault(struct tct_cycle *cycle, int doing, struct fault_cause *cause, const char *note)
+{
+    if (fault_is_latched(cycle->runtime->fault))
+        return;
+    text_copy(cause->cycle, sizeof cause->cycle, cycle->config.name);
+    text_copy(cause->task, sizeof cause->task, name_at(cycle, doing));
+    text_copy(cause->note, sizeof cause->note, note);
+    runtime_latch_fault(cycle->runtime, cause);
+}
+
+struct debt watch_debt(struct tct_cycle *cycle, int64_t now_ns)
+{
+    const struct watch *watch = &cycle->watch;
+    if (cycle->runtime->clock.is_virtual) {
+        bool is_held = now_ns <= watch->held_until_ns && atomic_load(&cycle->gate) == GATE_OPEN;
+        return is_held ? watch->held : (struct debt){TCT_FOREVER, DOING_NOTHING};
+    }
+    /* In this order: a thread that attaches says what it owes before it is inside. */
+    bool inside = atomic_load(&cycle->inside);
+    struct debt debt = {atomic_load_explicit(&watch->due_ns, memory_order_relaxed), cycle_doing(cycle)};
+    if (inside)
+        return debt;
+    bool is_awaited = atomic_load(&cycle->gate) == GATE_OPEN && debt.due_ns < atomic_load(&cycle->run->end_ns);
+    return (struct debt){is_awaited ? debt.due_ns : TCT_FOREVER, DOING_UNATTACHED};
+}
+
+int64_t watch_raise_alarms(struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+{
+    struct watch *watch = &cycle->watch;
+    /* A program detaches before it stops, and that is no fault. */
+    const int64_t expiry_ns =
+        time_after(debt.due_ns, debt.doing == DOING_UNATTACHED ? TCT_FOREVER : watch->watchdog_ns);
+    if (now_ns >= expiry_ns)
+        watch_fault(cycle, debt.doing, &(struct fault_cause){TCT_FAULT_WATCHDOG, .amount = watch->watchdog_ns},
+                    debt.doing < 0 ? cycle_doing_text(debt.doing) : NULL);
+
+    const int64_t stall_ns = time_after(debt.due_ns, watch->stall_ns);
+    if (now_ns >= stall_ns && atomic_exchange(&watch->stalled_due_ns, debt.due_ns) != debt.due_ns) {
+        counter_add_shared(&cycle->record->stalls, 1);
+        event_raise(&watch->stalls, &(struct occurrence){.status = TCT_STUCK,
+                                                         .code = debt.doing < 0 ? debt.doing : 0,
+                                                         .amount_ns = watch->stall_ns,
+                                                         .task = name_at(cycle, debt.doing)});
+    }
+    return min_i64(now_ns < expiry_ns ? expiry_ns : TCT_FOREVER, now_ns < stall_ns ? stall_ns : TCT_FOREVER);
+}
+
+bool watch_overdue(struct tct_cycle *cycle)
+{
+    struct watch *watch = &cycle->watch;
+    const struct debt debt = {atomic_load_explicit(&watch->due_ns, memory_order_relaxed), cycle_doing(cycle)};
+    if (cycle->runtime->clock.is_virtual) {
+        if (watch->held_until_ns < 0 || watch->held.due_ns != debt.due_ns)
+            watch->held = debt;
+        watch->held_until_ns = cycle->now_ns;
+        runtime_alert_supervisor(cycle->runtime);
+    } else {
+        watch_raise_alarms(cycle, debt, cycle->now_ns);
+    }
+    return cycle->now_ns - debt.due_ns >= watch->watchdog_ns;
+}
+
+void watch_note_miss(struct tct_cycle *cycle)
+{
+    struct watch *watch = &cycle->watch;
+    const struct tct_miss_limit *limit = &cycle->config.fault_after;
+    if (limit->misses == 0 || cycle->tick.faulted) {
+        watch->miss_count = 0;
+        return;
+    }
+    const uint64_t misses = (uint64_t)limit->misses;
+    const uint64_t tick = counter_read(&cycle->record->ticks);
+    watch->missed[watch->miss_count++ % misses] = tick;
+    if (watch->miss_count < misses || tick - watch->missed[watch->miss_count % misses] >= (uint64_t)limit->in)
+        return;
+    watch->miss_count = 0;
+    watch_fault(cycle, DOING_NOTHING, &(struct fault_cause){TCT_FAULT_MISSES, (int)misses, .amount = limit->in}, NULL);
+}
+
+enum tct_status tct_fault(struct tct_runtime *runtime, int code, const char *why)
+{
+    if (!runtime)
+        return TCT_INVALID;
+    struct fault_cause cause = {.reason = TCT_FAULT_USER, .code = code};
+    struct tct_cycle *cycle = cycle_ticking(runtime);
+    if (cycle) {
+        watch_fault(cycle, cycle_doing(cycle), &cause, why);
+    } else {
+        text_copy(cause.note, sizeof cause.note, why);
+        runtime_latch_fault(runtime, &cause);
+    }
+    return TCT_OK;
+}
+
+enum tct_status tct_fault_read(struct tct_runtime *runtime, struct tct_fault_info *fault)
+{
+    if (!runtime)
+        return TCT_INVALID;
+    return fault_read(runtime->fault, fault) ? TCT_OK : TCT_EMPTY;
+}

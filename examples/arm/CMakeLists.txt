@@ -1,0 +1,20 @@
+find_path(MUJOCO_INCLUDE_DIR mujoco/mujoco.h)
+find_library(MUJOCO_LIBRARY mujoco)
+if(NOT MUJOCO_INCLUDE_DIR OR NOT MUJOCO_LIBRARY)
+  message(STATUS "MuJoCo was not found, so the arm example is left out")
+  return()
+endif()
+
+add_library(arm_model OBJECT plant.c)
+target_compile_definitions(arm_model PUBLIC ARM_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(arm_model SYSTEM PUBLIC ${MUJOCO_INCLUDE_DIR})
+target_link_libraries(arm_model PUBLIC ${MUJOCO_LIBRARY} tactus_strict)
+
+add_executable(arm_plant plant_main.c)
+target_link_libraries(arm_plant PRIVATE arm_model)
+
+add_executable(arm main.c controller.c)
+target_compile_definitions(arm PRIVATE ARM_PLANT="$<TARGET_FILE:arm_plant>")
+target_link_libraries(arm PRIVATE arm_model tactus::tactus m)
+set_source_files_properties(controller.c PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
+add_dependencies(arm arm_plant)

@@ -1,0 +1,81 @@
+/* Channels: fixed-size values between threads, without locks. They work from open to close, running or not.
+ *
+ *   latest  one writer; each reader gets the newest whole value, and neither side ever waits or retries
+ *   fifo    any number of writers; each value goes to one reader, oldest first
+ *   topic   the same, with a queue for each reader; a slow one loses only its own oldest values
+ *
+ * A reader, and the writer of a `latest`, is for one thread at a time. Other writers may be shared. */
+#ifndef TACTUS_CHANNEL_H
+#define TACTUS_CHANNEL_H
+
+#include <tactus/table.h>
+
+TCT_BEGIN_DECLS
+
+struct tct_writer;
+struct tct_reader;
+
+#define TCT_NOW INT64_C(-1)
+
+struct tct_sample {
+    uint64_t sequence; /* from 1; a gap is values that this reader did not get */
+    int64_t time_ns;   /* when it was written; with `publish: at-deadline`, the release of the tick that wrote it */
+    int64_t age_ns;
+    bool is_new; /* this reader has not had it before */
+};
+
+/* Adds a channel, checked as a table's would be. blocking */
+TCT_API enum tct_status tct_channel_add(struct tct_runtime *runtime, const struct tct_channel_config *config,
+                                        struct tct_error *error);
+
+/* Gives TCT_BUSY while a reader or writer has it open. blocking */
+TCT_API enum tct_status tct_channel_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error);
+
+/* `size` must be the channel's: pass the sizeof of what will be written. A second writer of a `latest` gets TCT_BUSY.
+ * Start and stop hooks may open and close; tct_close closes whatever is left. blocking */
+TCT_API enum tct_status tct_writer_open(struct tct_runtime *runtime, const char *channel, size_t size,
+                                        struct tct_writer **writer, struct tct_error *error);
+
+/* Takes NULL. blocking */
+TCT_API enum tct_status tct_writer_close(struct tct_writer *writer);
+
+/* Copies a value in. A full `fifo` with `when_full: reject` gives TCT_FULL. The wake is made only for a reader that
+ * waits or polls. rt-wake */
+TCT_API enum tct_status tct_writer_write(struct tct_writer *writer, const void *value);
+
+/* The place of a `latest`'s next value, to fill and then publish. It holds some older value until then, and is aligned
+ * as malloc's memory is. NULL for other kinds. rt-safe */
+TCT_API void *tct_writer_borrow(struct tct_writer *writer);
+
+/* Publishes the borrowed place. `time_ns` is TCT_NOW, or the earlier time that readers should count the value's age
+ * from, such as that of the measurement behind it. rt-wake */
+TCT_API enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t time_ns);
+
+/* As tct_writer_open. Gives TCT_BUSY past the channel's `readers`. A topic's reader gets what is written from then on.
+ * blocking */
+TCT_API enum tct_status tct_reader_open(struct tct_runtime *runtime, const char *channel, size_t size,
+                                        struct tct_reader **reader, struct tct_error *error);
+
+/* Takes NULL. blocking */
+TCT_API enum tct_status tct_reader_close(struct tct_reader *reader);
+
+/* Copies a value out, and gives TCT_OK, or TCT_STALE if it is older than `max_age`. Gives TCT_EMPTY, with `value`
+ * untouched, if there is none. `sample` may be NULL. rt-safe */
+TCT_API enum tct_status tct_reader_read(struct tct_reader *reader, void *value, struct tct_sample *sample);
+
+/* The same without the copy. The value stays as it is until the next call on this reader. rt-safe */
+TCT_API enum tct_status tct_reader_borrow(struct tct_reader *reader, const void **value, struct tct_sample *sample);
+
+/* As tct_reader_read, but waits for a value that is new to this reader. Without one it gives TCT_TIMED_OUT, or
+ * TCT_NOT_RUNNING from a stop until the next start. A negative timeout waits without limit. On virtual time it never
+ * waits. blocking */
+TCT_API enum tct_status tct_reader_wait(struct tct_reader *reader, int64_t timeout_ns, void *value,
+                                        struct tct_sample *sample);
+
+/* A descriptor that the reader owns. When it polls readable, call tct_reader_wait with a timeout of 0 until that has no
+ * more. Not for `publish: at-deadline`. blocking */
+TCT_API enum tct_status tct_reader_fd(struct tct_reader *reader, int *fd, struct tct_error *error);
+
+TCT_END_DECLS
+
+#endif
