@@ -1,7 +1,9 @@
 /* What the commands share. */
 #include "cli.h"
 
+#include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -28,6 +30,67 @@ int64_t cli_now(void)
     return now.tv_sec * TCT_S + now.tv_nsec;
 }
 
+void cli_sleep_until(int64_t time_ns)
+{
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){time_ns / TCT_S, time_ns % TCT_S}, NULL);
+}
+
+static _Atomic(struct tct_runtime *) interruptible;
+static atomic_bool interrupted;
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    atomic_store(&interrupted, true);
+    tct_request_stop(atomic_load(&interruptible)); /* NOLINT(bugprone-signal-handler): it is async-signal-safe */
+}
+
+/* A stop is bounded, and cutting it short would lose the stop hooks. */
+void cli_catch_signals(struct tct_runtime *runtime)
+{
+    atomic_store(&interruptible, runtime);
+    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as nohup leaves it */
+        sigaction(SIGHUP, &action, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+bool cli_interrupted(void)
+{
+    return atomic_load(&interrupted);
+}
+
+void cli_print_json(FILE *out, const json_t *document)
+{
+    json_dumpf(document, out, JSON_INDENT(2));
+    fputc('\n', out);
+}
+
+enum exit_status cli_finish(FILE *out, const char *name)
+{
+    return fflush(out) == 0 && !ferror(out) ? EXIT_DONE : CLI_FAIL(EXIT_FAILED, "tactus: cannot write %s: %m", name);
+}
+
+enum exit_status cli_duration(const char *option, const char *text, int64_t least_ns, int64_t *duration_ns)
+{
+    const int64_t most_ns = INT64_C(100000) * 3600 * TCT_S;
+    struct tct_error error;
+    if (tct_duration_parse(text, duration_ns, &error) != TCT_OK)
+        return CLI_FAIL(EXIT_USAGE, "tactus: %s: %s", option, error.message);
+    if (*duration_ns < least_ns || *duration_ns > most_ns)
+        return CLI_FAIL(EXIT_USAGE, "tactus: %s: %s is out of range; the limits are %s and %s", option, text,
+                        tct_duration_format(least_ns).text, tct_duration_format(most_ns).text);
+    return EXIT_DONE;
+}
+
+enum exit_status cli_needs_output(const struct command *command)
+{
+    return CLI_FAIL(EXIT_USAGE, "tactus %s: say where to with -o FILE; see tactus %s --help", command->name,
+                    command->name);
+}
+
 enum exit_status cli_report(const struct tct_error *error)
 {
     /* A table's message starts with its file and line, where editors look for them. */
@@ -35,6 +98,7 @@ enum exit_status cli_report(const struct tct_error *error)
     switch (error->status) {
     case TCT_HOST_REFUSED:
     case TCT_NO_MEMORY:
+    case TCT_BUSY:
         return EXIT_HOST;
     case TCT_BAD_TABLE:
     case TCT_INVALID:
@@ -48,7 +112,10 @@ enum exit_status cli_report(const struct tct_error *error)
 
 int cli_next_option(const struct command *command, int argc, char **argv, const struct option *options)
 {
-    int option = getopt_long(argc, argv, ":h", options, NULL);
+    const struct option *output = options;
+    while (output->name && output->val != 'o')
+        output++;
+    int option = getopt_long(argc, argv, output->name ? ":ho:" : ":h", options, NULL);
     if (option == 'h') {
         fputs(command->help, stdout);
         exit(EXIT_DONE);

@@ -3,6 +3,7 @@
 #define CLI_H
 
 #include <getopt.h>
+#include <jansson.h>
 #include <tactus/tactus.h>
 
 enum exit_status {
@@ -19,7 +20,8 @@ struct command {
     enum exit_status (*run)(int argc, char **argv);
 };
 
-extern const struct command check_command, run_command;
+extern const struct command check_command, run_command, top_command, stats_command, record_command, trace_command,
+    report_command;
 
 /* Prints a line to standard error, with control characters replaced. */
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
@@ -28,11 +30,28 @@ __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
 /* CLOCK_MONOTONIC. */
 int64_t cli_now(void);
 
+/* Ends early after a signal. */
+void cli_sleep_until(int64_t time_ns);
+
+/* From now on Ctrl-C, SIGTERM and SIGHUP are only noted, and stop this runtime if it is not NULL. A second signal
+ * changes nothing, and a closed pipe is an error of the write. */
+void cli_catch_signals(struct tct_runtime *runtime);
+bool cli_interrupted(void);
+
+void cli_print_json(FILE *out, const json_t *document);
+
+/* Flushes the stream, and says so if anything could not be written to it. */
+enum exit_status cli_finish(FILE *out, const char *name);
+
 /* Prints the error, and gives the exit status that goes with it. */
 enum exit_status cli_report(const struct tct_error *error);
 
-/* As getopt_long. Exits after --help, which must be among the options as 'h', and after a mistake. */
+/* As getopt_long. Exits after --help, which must be among the options as 'h', and after a mistake.
+ * An option with the value 'o' is also -o. */
 int cli_next_option(const struct command *command, int argc, char **argv, const struct option *options);
+
+enum exit_status cli_duration(const char *option, const char *text, int64_t least_ns, int64_t *duration_ns);
+enum exit_status cli_needs_output(const struct command *command);
 
 /* Reads the one argument left after the options as a table. */
 enum exit_status cli_read_table(const struct command *command, int argc, char **argv, struct tct_table **table);

@@ -1,4 +1,4 @@
-/* Text in aligned columns. */
+/* A table's cells, as text or as HTML. */
 #include "columns.h"
 
 #include <stdarg.h>
@@ -7,7 +7,7 @@
 #include <wchar.h>
 
 enum {
-    MAX_CELL = 160
+    MAX_CELL = 512
 };
 
 static int width_of(const char *text)
@@ -18,6 +18,17 @@ static int width_of(const char *text)
     return width >= 0 ? width : (int)strlen(text);
 }
 
+void put_html(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        const bool is_control = (unsigned char)*text < ' ' && *text != '\n';
+        if (strchr("<>&\"'", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc(is_control ? '?' : *text, out);
+    }
+}
+
 void columns_cell(struct columns *columns, const char *format, ...)
 {
     char text[MAX_CELL];
@@ -26,6 +37,11 @@ void columns_cell(struct columns *columns, const char *format, ...)
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
 
+    if (columns->is_html && columns->out) {
+        fputs(columns->at++ == 0 ? "<tr><td>" : "<td>", columns->out);
+        put_html(columns->out, text);
+        return;
+    }
     int *column_width = &columns->widths[columns->at];
     int padding = *column_width - width_of(text);
     if (padding < 0)

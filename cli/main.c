@@ -4,7 +4,8 @@
 #include <locale.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&check_command, &run_command, NULL};
+static const struct command *const commands[] = {&check_command,  &run_command,   &top_command,    &stats_command,
+                                                 &record_command, &trace_command, &report_command, NULL};
 
 static void print_usage(FILE *out)
 {

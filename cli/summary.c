@@ -1,220 +1,43 @@
 /* The report for people. */
 #include "summary.h"
 
-#include "columns.h"
-
-#include <jansson.h>
-#include <stdlib.h>
-#include <string.h>
+#include "tables.h"
 
 enum {
     EVENTS_SHOWN = 10,
     REFUSALS_SHOWN = 8
 };
 
-struct column {
-    const char *title;
-    const char *key;
-    const char *inner; /* a key inside that member, or NULL */
-    bool is_time;
-};
-
-static const struct column counter_columns[] = {
-    {"period", "period_ns", .is_time = true},
-    {"policy", .key = "policy"},
-    {"priority", .key = "priority"},
-    {"cpu", .key = "cpu"},
-    {"ticks", .key = "ticks"},
-    {"skipped", .key = "skipped"},
-    {"overruns", .key = "overruns"},
-    {"misses", .key = "deadline_misses"},
-    {"stalls", .key = "stalls"},
-    {0},
-};
-
-static const struct column time_columns[] = {
-    {"latency p50", "latency_ns", "p50", true},
-    {"p99", "latency_ns", "p99", true},
-    {"max", "latency_ns", "max", true},
-    {"run time p50", "exec_ns", "p50", true},
-    {"p99", "exec_ns", "p99", true},
-    {"max", "exec_ns", "max", true},
-    {"deadline", "deadline_ns", NULL, true},
-    {0},
-};
-
-static const struct column task_columns[] = {
-    {"p50", "exec_ns", "p50", true}, {"p99", "exec_ns", "p99", true},
-    {"max", "exec_ns", "max", true}, {"budget", "budget_ns", NULL, true},
-    {"over", .key = "over_budget"},  {"errors", .key = "errors"},
-    {"stand-in", .key = "stand_in"}, {0},
-};
-
-static const struct column queue_columns[] = {
-    {"accepted", .key = "accepted"},
-    {"executed", .key = "executed"},
-    {"peak", .key = "peak"},
-    {"full", "dropped", .inner = "full"},
-    {"not running", "dropped", .inner = "not_running"},
-    {"expired", "dropped", .inner = "expired"},
-    {"at stop", "dropped", .inner = "at_stop"},
-    {0},
-};
-
-static const struct column pool_columns[] = {
-    {"accepted", .key = "accepted"},
-    {"completed", .key = "completed"},
-    {"failed", .key = "failed"},
-    {"cancelled", .key = "cancelled"},
-    {"timed out", .key = "timed_out"},
-    {"full", "refused", .inner = "full"},
-    {0},
-};
-
-static const struct column follow_columns[] = {
-    {"trigger", .key = "trigger"},
-    {"sync", "sync", .inner = "state"},
-    {"phase error", "sync", "error_ns", true},
-    {"trim ppb", "sync", .inner = "trim_ppb"},
-    {0},
-};
-
-static const struct column channel_columns[] = {
-    {"kind", .key = "kind"},   {"written", .key = "written"}, {"read", .key = "read"},
-    {"depth", .key = "depth"}, {"refused", .key = "refused"}, {"dropped", .key = "dropped"},
-    {"stale", .key = "stale"}, {"late", .key = "late"},       {0},
-};
-
-static const struct column worker_columns[] = {{"state", .key = "state"}, {"code", .key = "code"}, {0}};
-
-static const char *text_at(const json_t *object, const char *key)
+static const char *timekeeping_of(const json_t *report)
 {
-    return json_string_value(json_object_get(object, key));
+    if (text_is(report, "time", "virtual"))
+        return "on virtual time";
+    if (!json_is_true(value_at(report, "realtime")))
+        return number_at(report, "epoch_ns") ? "WITHOUT real-time guarantees" : "so far";
+    return text_is(report, "memory.locked", "process") ? "in real time, with the whole process locked"
+                                                       : "in real time, with the runtime's own memory locked";
 }
 
-static json_int_t number_at(const json_t *object, const char *key)
+void summary_heading(FILE *out, const json_t *report)
 {
-    return json_integer_value(json_object_get(object, key));
-}
-
-/* To three figures. */
-static struct tct_duration_text rounded(json_int_t ns)
-{
-    json_int_t step = 1;
-    while (llabs(ns) / step >= 1000)
-        step *= 10;
-    return tct_duration_format((ns + (ns < 0 ? -step : step) / 2) / step * step);
-}
-
-static void put_values(struct columns *columns, const struct column *list, const json_t *row)
-{
-    for (const struct column *column = list; column->title; column++) {
-        const json_t *value = json_object_get(row, column->key);
-        value = column->inner ? json_object_get(value, column->inner) : value;
-        if (json_is_string(value))
-            columns_cell(columns, "%s", json_string_value(value));
-        else if (json_is_boolean(value))
-            columns_cell(columns, "%s", json_is_true(value) ? "yes" : "no");
-        else if (!json_is_integer(value))
-            columns_cell(columns, "-");
-        else if (column->is_time)
-            columns_cell(columns, "%s", rounded(json_integer_value(value)).text);
-        else
-            columns_cell(columns, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    }
-    columns_end_row(columns);
-}
-
-typedef void rows_fn(struct columns *columns, const struct column *list, const json_t *cycle);
-
-static void named_row(struct columns *columns, const struct column *list, const json_t *cycle)
-{
-    columns_cell(columns, "%s", text_at(cycle, "name"));
-    put_values(columns, list, cycle);
-}
-
-static void task_rows(struct columns *columns, const struct column *list, const json_t *cycle)
-{
-    size_t index;
-    const json_t *task;
-    json_array_foreach(json_object_get(cycle, "tasks"), index, task) {
-        columns_cell(columns, "%s.%s", text_at(cycle, "name"), text_at(task, "name"));
-        put_values(columns, list, task);
-    }
-}
-
-static void queue_row_if_used(struct columns *columns, const struct column *list, const json_t *cycle)
-{
-    const json_t *queue = json_object_get(cycle, "queue");
-    if (number_at(queue, "accepted") == 0 && number_at(json_object_get(queue, "dropped"), "not_running") == 0)
+    fprintf(out, "%s: %s, %s %s\n", text_at(report, "name"), text_at(report, "state"),
+            rounded(number_at(report, "elapsed_ns")).text, timekeeping_of(report));
+    if (json_is_object(value_at(report, "fault")))
+        fprintf(out, "FAULT (%s): %s\n", text_at(report, "fault.reason"), text_at(report, "fault.message"));
+    if (*text_at(report, "stuck")) {
+        fprintf(out, "STUCK, so its counts are incomplete: %s\n", text_at(report, "stuck"));
         return;
-    columns_cell(columns, "%s", text_at(cycle, "name"));
-    put_values(columns, list, queue);
-}
-
-static void pool_row_if_used(struct columns *columns, const struct column *list, const json_t *executor)
-{
-    if (number_at(executor, "accepted") > 0)
-        named_row(columns, list, executor);
-}
-
-static void follow_row(struct columns *columns, const struct column *list, const json_t *cycle)
-{
-    if (json_is_object(json_object_get(cycle, "sync")) || strcmp(text_at(cycle, "trigger"), "timer") != 0)
-        named_row(columns, list, cycle);
-}
-
-static void worker_row(struct columns *columns, const struct column *list, const json_t *executor)
-{
-    if (text_at(executor, "state"))
-        named_row(columns, list, executor);
-}
-
-static void put_rows(struct columns *columns, const struct column *list, rows_fn *rows, const json_t *cycles)
-{
+    }
     size_t index;
     const json_t *cycle;
-    json_array_foreach(cycles, index, cycle)
-        rows(columns, list, cycle);
-}
-
-static void put_titles(struct columns *columns, const char *first, const struct column *list)
-{
-    columns_cell(columns, "%s", first);
-    for (const struct column *column = list; column->title; column++)
-        columns_cell(columns, "%s", column->title);
-    columns_end_row(columns);
-}
-
-static void print_table(FILE *out, const char *first, const struct column *list, rows_fn *rows, const json_t *cycles)
-{
-    struct columns columns = {0};
-    put_rows(&columns, list, rows, cycles);
-    if (columns.widths[0] == 0)
-        return;
-    put_titles(&columns, first, list);
-    columns.out = out;
-    fputc('\n', out);
-    put_titles(&columns, first, list);
-    put_rows(&columns, list, rows, cycles);
-}
-
-static void print_heading(FILE *out, const json_t *report)
-{
-    fprintf(out, "%s: %s ", text_at(report, "name"), rounded(number_at(report, "elapsed_ns")).text);
-    const char *locked = text_at(json_object_get(report, "memory"), "locked");
-    if (strcmp(text_at(report, "time"), "virtual") == 0)
-        fputs("on virtual time\n", out);
-    else if (json_is_true(json_object_get(report, "realtime")))
-        fprintf(out, "in real time, with %s locked\n",
-                strcmp(locked, "process") == 0 ? "the whole process" : "the runtime's own memory");
-    else
-        fputs("WITHOUT real-time guarantees\n", out);
-    const json_t *fault = json_object_get(report, "fault");
-    if (json_is_object(fault))
-        fprintf(out, "FAULT (%s): %s\n", text_at(fault, "reason"), text_at(fault, "message"));
-    if (text_at(report, "stuck"))
-        fprintf(out, "STUCK, so its counts are incomplete: %s\n", text_at(report, "stuck"));
+    json_array_foreach(value_at(report, "cycles"), index, cycle) {
+        const int64_t for_ns = number_at(report, "now_ns") - number_at(cycle, "unfinished.since_ns");
+        if (json_is_object(value_at(cycle, "unfinished")) && text_is(report, "state", "dead"))
+            fprintf(out, "DIED in %s.%s\n", text_at(cycle, "name"), text_at(cycle, "unfinished.task"));
+        else if (json_is_object(value_at(cycle, "unfinished")) && for_ns >= 100 * TCT_MS)
+            fprintf(out, "STALLED in %s.%s for %s\n", text_at(cycle, "name"), text_at(cycle, "unfinished.task"),
+                    rounded(for_ns).text);
+    }
 }
 
 static void print_refusals(FILE *out, const json_t *refusals)
@@ -228,53 +51,46 @@ static void print_refusals(FILE *out, const json_t *refusals)
         fprintf(out, "  and %zu more, which --json lists\n", json_array_size(refusals) - REFUSALS_SHOWN);
 }
 
-static void print_events(FILE *out, const json_t *report)
+/* Prints the `most` that come before these places in the two lists, oldest first. */
+static void print_back_from(FILE *out, const json_t *report, size_t events_left, size_t lines_left, size_t most,
+                            const char *heading)
 {
-    const json_t *events = json_object_get(json_object_get(report, "events"), "recent");
-    const char *heading = "\nLatest events:\n";
-    size_t index;
-    const json_t *event;
-    json_array_foreach(events, index, event) {
-        if (index + EVENTS_SHOWN < json_array_size(events) || strcmp(text_at(event, "kind"), "not_granted") == 0)
-            continue;
-        double seconds = (double)(number_at(event, "time_ns") - number_at(report, "epoch_ns")) / (double)TCT_S;
-        fprintf(out, "%s  %.3fs  %s: %s\n", heading, seconds, text_at(event, "source"), text_at(event, "message"));
-        heading = "";
+    const json_t *event = json_array_get(value_at(report, "events.recent"), events_left - 1);
+    const json_t *line = json_array_get(value_at(report, "log.recent"), lines_left - 1);
+    const bool is_line = line && (!event || number_at(line, "time_ns") > number_at(event, "time_ns"));
+    const json_t *newest = is_line ? line : event;
+    if (!newest || most == 0) {
+        fputs(heading, out);
+        return;
     }
+    const bool is_shown =
+        !text_is(newest, "kind", "not_granted") || json_array_size(value_at(report, "not_granted")) == 0;
+    print_back_from(out, report, events_left - !is_line, lines_left - is_line, most - is_shown, heading);
+    if (is_shown)
+        fprintf(out, "  %.3fs  %s%s%s\n",
+                (double)(number_at(newest, "time_ns") - number_at(report, "epoch_ns")) / (double)TCT_S,
+                text_at(newest, "source"), *text_at(newest, "source") ? ": " : "", text_at(newest, "message"));
 }
 
-static json_t *read_report(struct tct_runtime *runtime)
+void summary_events(FILE *out, const json_t *report, size_t most, const char *heading)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&text, &size);
-    if (!memory)
-        return NULL;
-    json_t *report = tct_report_json(runtime, memory) == TCT_OK ? json_loadb(text, size, 0, NULL) : NULL;
-    fclose(memory);
-    free(text);
-    return report;
+    const size_t events = json_array_size(value_at(report, "events.recent"));
+    const size_t lines = json_array_size(value_at(report, "log.recent"));
+    const bool has_any = lines > 0 || (int64_t)events > (json_array_size(value_at(report, "not_granted"))
+                                                             ? number_at(report, "events.counts.not_granted")
+                                                             : 0);
+    print_back_from(out, report, events, lines, most, has_any ? heading : "");
 }
 
-enum tct_status summary_print(struct tct_runtime *runtime, FILE *out)
+void summary_print(FILE *out, const json_t *report)
 {
-    json_t *report = read_report(runtime);
-    if (!report)
-        return TCT_NO_MEMORY;
-    const json_t *cycles = json_object_get(report, "cycles");
-    print_heading(out, report);
-    print_table(out, "cycle", counter_columns, named_row, cycles);
-    print_table(out, "cycle", time_columns, named_row, cycles);
-    print_table(out, "cycle", follow_columns, follow_row, cycles);
-    print_table(out, "task", task_columns, task_rows, cycles);
-    print_table(out, "queue", queue_columns, queue_row_if_used, cycles);
-    const json_t *executors = json_object_get(report, "executors");
-    print_table(out, "executor", queue_columns, queue_row_if_used, executors);
-    print_table(out, "pool", pool_columns, pool_row_if_used, executors);
-    print_table(out, "worker", worker_columns, worker_row, executors);
-    print_table(out, "channel", channel_columns, named_row, json_object_get(report, "channels"));
-    print_events(out, report);
-    print_refusals(out, json_object_get(report, "not_granted"));
-    json_decref(report);
-    return fflush(out) == 0 && !ferror(out) ? TCT_OK : TCT_IO_ERROR;
+    static const struct table *const tables[] = {&counter_table, &time_table,  &cause_table, &follow_table,
+                                                 &task_table,    &queue_table, NULL};
+    summary_heading(out, report);
+    for (const struct table *const *table = tables; *table; table++)
+        table_print(out, *table, report, false);
+    for (const struct table *const *table = other_tables; *table; table++)
+        table_print(out, *table, report, false);
+    summary_events(out, report, EVENTS_SHOWN, "\nLatest events:\n");
+    print_refusals(out, value_at(report, "not_granted"));
 }

@@ -2,8 +2,14 @@
 #ifndef CLI_SUMMARY_H
 #define CLI_SUMMARY_H
 
-#include <tactus/tactus.h>
+#include "fields.h"
 
-enum tct_status summary_print(struct tct_runtime *runtime, FILE *out);
+void summary_print(FILE *out, const json_t *report);
+
+/* Its parts. The first is a line, and one more for each thing that is wrong. */
+void summary_heading(FILE *out, const json_t *report);
+
+/* The latest events and log lines, together in order of time. */
+void summary_events(FILE *out, const json_t *report, size_t most, const char *heading);
 
 #endif

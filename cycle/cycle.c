@@ -9,9 +9,7 @@
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
 
-#include <inttypes.h>
 #include <string.h>
-#include <tactus/units.h>
 
 static struct tct_cycle *cycle_of(struct executor *executor)
 {
@@ -66,7 +64,8 @@ enum tct_status cycle_bind_trigger(struct tct_cycle *cycle, int fd, struct tct_e
     int failure = fd >= 0 || fd == TCT_TRIGGER_STAND_IN ? trigger_bind(&cycle->trigger, fd) : EBADF;
     if (failure == EBADF || failure == EPERM)
         return FAIL(error, TCT_INVALID, "cycle \"%s\": descriptor %d %s", name, fd,
-                    failure == EBADF ? "is not open" : "is a plain file or another kind that is always readable");
+                    failure == EBADF ? "is not open for reading"
+                                     : "is a plain file or another kind that is always readable");
     if (failure)
         return FAIL_OS(error, failure, "cycle \"%s\": cannot watch descriptor %d", name, fd);
     atomic_store_explicit(&cycle->record->release_source, fd >= 0 ? RELEASED_BY_FD : RELEASED_BY_STAND_IN,
@@ -84,22 +83,23 @@ static size_t region_size(const struct tct_cycle_config *config)
     return hal_page_round(sizeof(struct tct_cycle) + inbox_size(shape_of(config)));
 }
 
-size_t cycle_footprint(const struct tct_cycle_config *config)
+/* One for each task, the queue and the tick. Tasks that are added later take from the history's length. */
+static size_t spans_per_tick(const struct tct_cycle_config *config)
 {
-    return region_size(config) + inbox_cleanups_size(shape_of(config)) + hal_page_round((size_t)config->stack_bytes) +
-           telemetry_record_size(RECORD_CYCLE) + config->task_count * telemetry_record_size(RECORD_TASK);
+    return config->task_count + 2 + (config->thread == TCT_THREAD_CALLER);
 }
 
-static void describe_miss(const struct event_source *source, char *text, size_t size)
+size_t cycle_footprint(const struct tct_cycle_config *config, const struct tct_telemetry_config *telemetry)
 {
-    text_format(text, size, "slot %" PRIu64 " ended %s after its deadline", source->first.slot,
-                tct_duration_format(source->first.amount_ns).text);
+    return telemetry_history_size((size_t)telemetry->history, spans_per_tick(config)) + region_size(config) +
+           inbox_cleanups_size(shape_of(config)) + hal_page_round((size_t)config->stack_bytes) +
+           telemetry_record_size(RECORD_CYCLE) + config->task_count * telemetry_record_size(RECORD_TASK);
 }
 
 static void take_record(struct tct_cycle *cycle)
 {
     struct telemetry *telemetry = &cycle->runtime->telemetry;
-    pthread_mutex_lock(&telemetry->lock);
+    telemetry_begin_change(telemetry);
     struct cycle_record *record = (void *)telemetry_take(telemetry, RECORD_CYCLE, cycle->config.name, NULL);
     record->period_ns = cycle->period_ns;
     record->deadline_ns = cycle->config.deadline_ns;
@@ -108,7 +108,7 @@ static void take_record(struct tct_cycle *cycle)
     atomic_init(&record->cpu, -1);
     atomic_init(&record->release_source, cycle->config.trigger == TCT_TRIGGER_FD ? RELEASED_BY_FD : RELEASED_BY_TIMER);
     counter_set(&record->sync.state, cycle->config.sync.enabled ? TCT_SYNC_SEARCHING : TCT_SYNC_OFF);
-    pthread_mutex_unlock(&telemetry->lock);
+    telemetry_end_change(telemetry);
     cycle->record = record;
 }
 
@@ -130,9 +130,9 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
     cycle->placement = placement_of(config);
     pthread_mutex_init(&cycle->thread_lock, NULL);
     atomic_init(&cycle->doing, DOING_NOTHING);
-    event_source_init(&cycle->misses, &cycle->runtime->events, TCT_EVENT_DEADLINE_MISS, describe_miss,
+    event_source_init(&cycle->misses, &cycle->runtime->events, TCT_EVENT_DEADLINE_MISS, witness_describe_miss,
                       cycle->executor.name);
-    event_source_init(&cycle->search, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_search,
+    event_source_init(&cycle->astray, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_astray,
                       cycle->executor.name);
     trigger_init(&cycle->trigger, cycle->period_ns, config->timeout_ns);
     watch_init(cycle);
@@ -146,11 +146,14 @@ static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_conf
         failure = telemetry_reserve(&runtime->telemetry, RECORD_TASK, config->task_count);
     if (!failure) {
         take_record(cycle);
+        failure = telemetry_add_history(&runtime->telemetry, &cycle->record->head, spans_per_tick(config),
+                                        &cycle->history, &cycle->witness.recording);
+    }
+    if (!failure)
         failure = inbox_init(&cycle->inbox, runtime, cycle->executor.name, shape_of(config), &cycle->record->queue,
                              cycle + 1);
-    }
     if (failure)
-        return FAIL_OS(error, failure, "cycle \"%s\": cannot make room for its counters and queue", config->name);
+        return telemetry_explain(&runtime->telemetry, failure, "cycle", config->name, error);
     cycle->inbox.fault = runtime->fault;
 
     for (size_t i = 0; i < config->task_count; i++) {
@@ -191,11 +194,13 @@ void cycle_destroy(struct tct_cycle *cycle)
         task_destroy(task);
     inbox_destroy(&cycle->inbox);
     event_source_retire(&cycle->misses);
-    event_source_retire(&cycle->search);
+    event_source_retire(&cycle->astray);
     event_source_retire(&cycle->watch.stalls);
     trigger_destroy(&cycle->trigger);
     for (size_t i = 0; i < LOOP_SETTINGS; i++)
         event_source_retire(&cycle->refusals[i]);
+    if (cycle->history)
+        telemetry_give_back(&cycle->runtime->telemetry, &cycle->history->head);
     if (cycle->record)
         telemetry_give_back(&cycle->runtime->telemetry, &cycle->record->head);
     pthread_mutex_destroy(&cycle->thread_lock);

@@ -5,7 +5,9 @@
 #ifndef CYCLE_CYCLE_H
 #define CYCLE_CYCLE_H
 
+#include "cycle/evidence/witness.h"
 #include "cycle/placement.h"
+#include "cycle/roster.h"
 #include "cycle/safety/watch.h"
 #include "cycle/timing/sync.h"
 #include "cycle/timing/trigger.h"
@@ -13,17 +15,19 @@
 #include "runtime/core/context.h"
 #include "runtime/work/inbox.h"
 
-/* The bounds of a run, common to its cycles. */
+/* What a runtime's cycles have in common: the bounds of the run, and each other. */
 struct run {
     int64_t epoch_ns;
     _Atomic int64_t end_ns;  /* no slot from then on is run or counted */
     _Atomic int64_t stop_ns; /* when a stop was asked for, or TCT_FOREVER */
+    struct roster roster;
 };
 
 struct task {
     _Atomic(struct task *) next;
     _Atomic(const struct tct_binding *) offered; /* for the loop to take before the task next runs */
     struct task_record *record;                  /* NULL while this place is free */
+    uint64_t serial;                             /* its record's */
     int64_t budget_ns;
     uint64_t every;
     enum tct_when when;
@@ -35,6 +39,7 @@ struct task {
     uint64_t due_slot;
     int64_t previous_release_ns;
     uint64_t previous_skipped;
+    int64_t usual_ns;
 
     /* The control side's. */
     struct tct_cycle *cycle;
@@ -74,6 +79,7 @@ struct tct_cycle {
     struct tct_runtime *runtime;
     struct run *run;
     struct cycle_record *record;
+    struct history_record *history;
     struct tct_cycle_config config; /* with defaults, and without its tasks */
     struct overrun_rule rule;
     int64_t period_ns;
@@ -101,6 +107,7 @@ struct tct_cycle {
     uint64_t skipped;
     uint64_t skipped_before_tick;
     int64_t now_ns; /* the latest reading of the clock */
+    struct witness witness;
     struct sync sync;
     uint64_t trimmed_slot; /* the grid has been trimmed up to here */
     int64_t lock_by_ns;    /* when a search for the lock is worth an event */
@@ -117,13 +124,13 @@ struct tct_cycle {
     _Atomic pid_t tid;           /* of the loop's own thread or the attached one, or 0 */
     struct hal_thread_state borrowed;
 
-    struct event_source misses, search;
+    struct event_source misses, astray;
     struct event_source refusals[LOOP_SETTINGS];
     struct task task_places[TCT_MAX_TASKS];
 };
 
 /* For both, `config` is valid and has its defaults. The footprint is all the memory that the cycle keeps locked. */
-size_t cycle_footprint(const struct tct_cycle_config *config);
+size_t cycle_footprint(const struct tct_cycle_config *config, const struct tct_telemetry_config *telemetry);
 enum tct_status cycle_create(struct tct_runtime *runtime, struct run *run, const struct tct_cycle_config *config,
                              struct tct_cycle **created, struct tct_error *error);
 
@@ -166,6 +173,12 @@ static inline struct task *task_next(struct task *task)
 static inline const char *task_name(const struct task *task)
 {
     return task->record->head.name;
+}
+
+/* The name of the task that `doing` stands for, or "". */
+static inline const char *cycle_task_name(const struct tct_cycle *cycle, int doing)
+{
+    return doing >= 0 && cycle->task_places[doing].record ? task_name(&cycle->task_places[doing]) : "";
 }
 
 /* A task is created, then linked at the end of the list. The cycle must have a free place. */

@@ -8,6 +8,13 @@
 #include <math.h>
 #include <tactus/units.h>
 
+enum {
+    BACKLOG_PERIODS = 100 /* for which a descriptor may stay readable before that is worth an event */
+};
+
+/* A look that took this long is taken to have slept. */
+static const int64_t LEAST_SLEEP_NS = 10 * TCT_US;
+
 void follow_restart(struct tct_cycle *cycle, int64_t from_ns)
 {
     if (cycle->is_triggered) {
@@ -31,8 +38,10 @@ void follow_plan(struct tct_cycle *cycle, uint64_t slot)
 void follow_look(struct tct_cycle *cycle, int64_t timeout_ns)
 {
     if (!cycle->trigger.has_news) {
+        const int64_t from_ns = clock_now(&cycle->runtime->clock);
         trigger_look(&cycle->trigger, timeout_ns);
         cycle->now_ns = max_i64(cycle->now_ns, clock_now(&cycle->runtime->clock));
+        cycle->waiter.sleeps += cycle->now_ns - from_ns >= LEAST_SLEEP_NS;
         trigger_stamp(&cycle->trigger, cycle->now_ns);
     }
     follow_plan(cycle, cycle->next.slot);
@@ -43,17 +52,28 @@ void follow_begin_triggered(struct tct_cycle *cycle)
     /* Silence is paced from when each tick began, so that a long one is not followed by a burst. */
     const char *silence = trigger_release(&cycle->trigger, cycle->now_ns);
     cycle->tick.timed_out = silence != NULL;
+    const int64_t backlog_ns = cycle->now_ns - cycle->trigger.emptied_ns;
+    if (!silence && backlog_ns > BACKLOG_PERIODS * cycle->period_ns) {
+        cycle->trigger.emptied_ns = cycle->now_ns;
+        event_raise(&cycle->astray, &(struct occurrence){.status = TCT_FULL, .amount_ns = backlog_ns});
+    }
     if (silence)
         watch_fault(cycle, DOING_NOTHING, &(struct fault_cause){TCT_FAULT_TIMEOUT, .amount = cycle->config.timeout_ns},
                     silence);
 }
 
-void follow_describe_search(const struct event_source *source, char *text, size_t size)
+void follow_describe_astray(const struct event_source *source, char *text, size_t size)
 {
-    if (source->first.status == TCT_EMPTY)
+    if (source->first.status == TCT_FULL)
+        text_format(text, size,
+                    "its trigger has been readable after every tick for %s: no task reads it, or too much is arriving",
+                    tct_duration_format(source->first.amount_ns).text);
+    else if (source->first.status == TCT_EMPTY)
         text_format(text, size, "sync has not locked: no task has called tct_sync_report");
     else
-        text_format(text, size, "sync has not locked: the phase error is %s; check its sign, max_trim and lock_within",
+        text_format(text, size,
+                    "sync has not locked: the phase error, now %s, does not stay within lock_within; check its sign, "
+                    "its noise and max_trim",
                     tct_duration_format(source->first.amount_ns).text);
 }
 
@@ -77,7 +97,7 @@ void follow_trim(struct tct_cycle *cycle)
                     reports_came ? "its phase error is past lock_within" : "no phase error was reported");
     } else if (sync->state == TCT_SYNC_SEARCHING && release_ns >= cycle->lock_by_ns) {
         cycle->lock_by_ns = TCT_FOREVER;
-        event_raise(&cycle->search, &(struct occurrence){.status = sync->has_report ? TCT_TIMED_OUT : TCT_EMPTY,
+        event_raise(&cycle->astray, &(struct occurrence){.status = sync->has_report ? TCT_TIMED_OUT : TCT_EMPTY,
                                                          .amount_ns = (int64_t)sync->error_ns});
     }
 }

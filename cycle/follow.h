@@ -17,6 +17,6 @@ void follow_trim(struct tct_cycle *cycle);
 /* After a tick that the trigger released: the next release unless something arrives. */
 void follow_plan(struct tct_cycle *cycle, uint64_t slot);
 
-void follow_describe_search(const struct event_source *source, char *text, size_t size);
+void follow_describe_astray(const struct event_source *source, char *text, size_t size);
 
 #endif

@@ -18,7 +18,7 @@ enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_confi
     struct telemetry *telemetry = &cycle->runtime->telemetry;
     int failure = telemetry_reserve(telemetry, RECORD_TASK, 1);
     if (failure)
-        return FAIL_OS(error, failure, "task \"%s\": cannot make room for its counters", config->name);
+        return telemetry_explain(telemetry, failure, "task", config->name, error);
 
     struct task *task = cycle->task_places;
     while (task->record)
@@ -32,12 +32,13 @@ enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_confi
         .binding = task->bindings,
         .bindings = {config->binding},
     };
-    pthread_mutex_lock(&telemetry->lock);
+    telemetry_begin_change(telemetry);
     task->record = (void *)telemetry_take(telemetry, RECORD_TASK, config->name, &cycle->record->head);
     task->record->budget_ns = config->budget_ns;
     task->record->when = config->when;
+    task->serial = task->record->head.serial;
     atomic_store_explicit(&task->record->stand_in, config->binding.stand_in, memory_order_relaxed);
-    pthread_mutex_unlock(&telemetry->lock);
+    telemetry_end_change(telemetry);
 
     event_source_init(&task->errors, &cycle->runtime->events, TCT_EVENT_TASK_ERROR, describe_error,
                       cycle->executor.name);

@@ -1,5 +1,5 @@
-/* One period of a cycle. Nothing here allocates, locks or makes a system call, but for the wait for the release, and
- * the wakes that hand over cleanups or a fault. */
+/* One period of a cycle. Nothing here allocates, locks or makes a system call, but for the wait for the release, the
+ * witness's, and the wakes that hand over cleanups or a fault. */
 #include "cycle/tick.h"
 
 #include "cycle/follow.h"
@@ -25,7 +25,8 @@ void tick_prepare(struct tct_cycle *cycle, int64_t from_ns)
     cycle->is_triggered = trigger_has_fd(&cycle->trigger);
     cycle->trimmed_slot = cycle->next.slot;
     follow_restart(cycle, from_ns);
-    watch_restart(&cycle->watch, cycle->next.at_ns);
+    witness_restart(&cycle->witness);
+    watch_restart(&cycle->watch);
 }
 
 void tick_join(struct tct_cycle *cycle)
@@ -36,6 +37,7 @@ void tick_join(struct tct_cycle *cycle)
     else if (cycle->now_ns > cycle->next.at_ns)
         cycle->next = grid_release(&cycle->next.grid, grid_first_from(&cycle->next.grid, cycle->now_ns));
     watch_expect(&cycle->watch, cycle->next.at_ns);
+    witness_restart(&cycle->witness);
 }
 
 static void skip_to(struct tct_cycle *cycle, uint64_t slot)
@@ -96,6 +98,7 @@ static void run_task(struct tct_cycle *cycle, struct task *task)
         tick = &view;
     }
     set_doing(cycle, (int)(task - cycle->task_places));
+    witness_enter(cycle, task->serial);
     const struct tct_binding *offered = atomic_load(&task->offered); /* see task_rebind */
     if (UNLIKELY(offered) && (offered = atomic_exchange(&task->offered, NULL)))
         task->binding = offered;
@@ -105,6 +108,7 @@ static void run_task(struct tct_cycle *cycle, struct task *task)
     cycle->now_ns = clock_now(&cycle->runtime->clock);
     if (UNLIKELY(cycle->now_ns >= CLOCK_HORIZON_NS))
         return;
+    witness_leave(cycle, task->serial, began_ns, &task->usual_ns);
     histogram_record(&task->record->exec_ns, cycle->now_ns - began_ns);
     if (task->budget_ns > 0 && cycle->now_ns - began_ns > task->budget_ns)
         counter_add(&task->record->over_budget, 1);
@@ -169,6 +173,8 @@ static bool await_release(struct tct_cycle *cycle)
     }
     __builtin_prefetch(cycle->runtime->fault);
     __builtin_prefetch(&cycle->watch);
+    __builtin_prefetch(&cycle->record->running_who, 1);
+    recording_prefetch(&cycle->witness.recording);
     if (is_stopping(cycle))
         return false;
 
@@ -200,21 +206,25 @@ static bool await_trigger(struct tct_cycle *cycle)
 
 static bool run_tasks_when_released(struct tct_cycle *cycle)
 {
+    witness_rest(cycle);
     if ((cycle->is_triggered && !await_trigger(cycle)) || is_stopping(cycle) || is_past_end(cycle) ||
-        !waiter_sleep(&cycle->waiter, cycle->next.at_ns, &cycle->gate, GATE_OPEN))
+        !waiter_sleep(&cycle->waiter, cycle->next.at_ns, &cycle->gate, GATE_OPEN, &cycle->witness.woke_ns))
         return false;
 
     uint64_t passes = atomic_load_explicit(&cycle->task_passes, memory_order_relaxed);
     atomic_store(&cycle->task_passes, passes + 1); /* see await_pass */
     bool released = await_release(cycle);
     if (released) {
-        context_ticking = cycle->runtime;
         context_tick = &cycle->tick;
+        atomic_signal_fence(__ATOMIC_RELEASE); /* a signal handler may call tct_fault */
+        context_ticking = cycle->runtime;
         skip_to(cycle, cycle->next.slot);
         if (cycle->is_triggered)
             follow_begin_triggered(cycle);
         run_tasks(cycle);
         set_doing(cycle, DOING_CALLERS_CODE);
+        if (cycle->config.thread == TCT_THREAD_CALLER && cycle->now_ns < CLOCK_HORIZON_NS)
+            witness_enter(cycle, WHO_CALLER);
     }
     /* Release: the tasks have been left. Pairs with the loads in await_pass. */
     atomic_store_explicit(&cycle->task_passes, passes + 2, memory_order_release);
@@ -229,6 +239,16 @@ bool tick_begin(struct tct_cycle *cycle)
     return released;
 }
 
+/* After the caller's code or the queue. */
+static void end_part(struct tct_cycle *cycle, uint64_t who, int64_t now_ns, int64_t *usual_ns)
+{
+    const int64_t began_ns = cycle->now_ns;
+    cycle->now_ns = now_ns;
+    if (now_ns < CLOCK_HORIZON_NS)
+        witness_leave(cycle, who, began_ns, usual_ns);
+    look_for_fault(cycle);
+}
+
 static void run_queue(struct tct_cycle *cycle)
 {
     const struct tct_queue_config *queue = &cycle->config.queue;
@@ -240,8 +260,8 @@ static void run_queue(struct tct_cycle *cycle)
     if (queue->budget_ns > 0)
         limits.until_ns = min_i64(limits.until_ns, cycle->now_ns + queue->budget_ns);
     set_doing(cycle, DOING_QUEUE);
-    cycle->now_ns = inbox_run(&cycle->inbox, limits, cycle->now_ns);
-    look_for_fault(cycle);
+    witness_enter(cycle, WHO_QUEUE);
+    end_part(cycle, WHO_QUEUE, inbox_run(&cycle->inbox, limits, cycle->now_ns), &cycle->witness.usual_queue_ns);
 }
 
 static void count_tick(struct tct_cycle *cycle)
@@ -255,13 +275,15 @@ static void count_tick(struct tct_cycle *cycle)
     counter_set(&record->spin_ns, (uint64_t)cycle->waiter.guard_ns);
     if (cycle->now_ns > cycle->current.following_ns)
         counter_add(&record->overruns, 1);
-    if (cycle->now_ns > tick->deadline_ns) {
-        counter_add(&record->deadline_misses, 1);
-        event_raise(&cycle->misses, &(struct occurrence){.status = TCT_EXPIRED,
-                                                         .slot = tick->slot,
-                                                         .amount_ns = cycle->now_ns - tick->deadline_ns});
+    if (cycle->now_ns > tick->deadline_ns)
         watch_note_miss(cycle);
-    }
+    witness_end_tick(cycle);
+}
+
+/* On virtual time a tick can be past its watchdog, or hang, before the fault has latched. */
+static bool may_run_queue(const struct tct_cycle *cycle)
+{
+    return cycle->now_ns < CLOCK_HORIZON_NS && (!cycle->tick.faulted || fault_is_latched(cycle->runtime->fault));
 }
 
 static void choose_next(struct tct_cycle *cycle)
@@ -281,11 +303,9 @@ static void choose_next(struct tct_cycle *cycle)
 
 void tick_end(struct tct_cycle *cycle)
 {
-    if (cycle->config.thread == TCT_THREAD_CALLER) {
-        cycle->now_ns = clock_now(&cycle->runtime->clock);
-        look_for_fault(cycle);
-    }
-    if (!inbox_is_empty(&cycle->inbox) && cycle->now_ns < CLOCK_HORIZON_NS)
+    if (cycle->config.thread == TCT_THREAD_CALLER)
+        end_part(cycle, WHO_CALLER, clock_now(&cycle->runtime->clock), &cycle->witness.usual_caller_ns);
+    if (!inbox_is_empty(&cycle->inbox) && may_run_queue(cycle))
         run_queue(cycle);
 
     if (UNLIKELY(cycle->now_ns >= CLOCK_HORIZON_NS)) {
@@ -302,4 +322,6 @@ void tick_end(struct tct_cycle *cycle)
     set_doing(cycle, DOING_NOTHING);
     context_ticking = NULL;
     inbox_wake_service(&cycle->inbox);
+    if (UNLIKELY(atomic_load_explicit(&cycle->demoted, memory_order_relaxed)))
+        watch_tend_priority(cycle); /* the supervisor may be busy in the fault handler */
 }

@@ -14,7 +14,7 @@ target_compile_definitions(test_flags INTERFACE _GNU_SOURCE SANITIZED=${sanitize
   BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_options(test_flags INTERFACE LINKER:-z,now)
 
-add_library(test_support STATIC support/harness.c support/rig.c)
+add_library(test_support STATIC support/child.c support/harness.c support/rig.c)
 target_link_libraries(test_support PUBLIC test_flags tactus_internal PkgConfig::CHECK)
 
 # The library once more, with a call before every atomic operation.
@@ -31,7 +31,7 @@ function(tactus_test name library)
 endfunction()
 
 foreach(name units table time dispatch events lifecycle reentry caller pool waits graph executors workers
-    channels faults follow rebind cli)
+    channels faults follow rebind causes recorder monitor cli tools)
   tactus_test(${name} tactus_objects)
 endforeach()
 tactus_test(frozen tactus_preemptible)

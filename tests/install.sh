@@ -3,7 +3,9 @@
 set -euo pipefail
 
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+TACTUS_SHM_DIR=$(mktemp -d /dev/shm/tactus-tests-XXXXXX)
+export TACTUS_SHM_DIR
+trap 'rm -rf "$scratch" "$TACTUS_SHM_DIR"' EXIT
 cmake --install "$1" --prefix "$scratch/prefix" >/dev/null
 PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name tactus.pc)")
 export PKG_CONFIG_PATH

@@ -114,7 +114,9 @@ TEST(a_latest_gives_the_newest_value_with_its_number_and_age)
     assert_status(tct_reader_read(reader, &value, &sample), TCT_STALE);
     ck_assert(value == 20 && !sample.is_new);
 
+    assert_status(tct_writer_publish(writer, TCT_NOW), TCT_INVALID);
     *(int64_t *)tct_writer_borrow(writer) = 30;
+    assert_status(tct_writer_publish(writer, TCT_S), TCT_INVALID);
     assert_ok(tct_writer_publish(writer, 4 * TCT_MS));
     assert_ok(tct_reader_read(reader, &value, &sample));
     ck_assert(value == 30 && sample.age_ns == 2 * TCT_MS + 1);

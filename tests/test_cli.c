@@ -1,4 +1,5 @@
 /* The tactus command and the examples, run as a user would. */
+#include "support/child.h"
 #include "support/rig.h"
 
 #include <fcntl.h>
@@ -11,58 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TACTUS (BUILD_DIR "/bin/tactus")
 #define HOOKS_PLUGIN (BUILD_DIR "/lib/hooks_plugin.so")
 #define EXAMPLE_PLUGIN (BUILD_DIR "/lib/example_plugin.so")
 #define QUADRUPED "tests/tables/quadruped.yaml"
-#define ARGS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static struct {
-    pid_t pid;
-    int out_fd, err_fd;
-    char out[1 << 17], err[1 << 14];
-} child;
-
-static void launch(const char *const *arguments, int err_fd)
-{
-    child.out_fd = memfd_create("out", 0);
-    child.err_fd = memfd_create("err", 0);
-    child.pid = fork();
-    if (child.pid == 0) {
-        dup2(child.out_fd, STDOUT_FILENO);
-        dup2(err_fd >= 0 ? err_fd : child.err_fd, STDERR_FILENO);
-        execv(arguments[0], (char *const *)arguments);
-        _exit(127);
-    }
-}
-
-static const char *read_output(void)
-{
-    child.out[pread(child.out_fd, child.out, sizeof child.out - 1, 0)] = '\0';
-    child.err[pread(child.err_fd, child.err, sizeof child.err - 1, 0)] = '\0';
-    return child.err;
-}
-
-static void expect_exit(int wanted)
-{
-    int status;
-    waitpid(child.pid, &status, 0);
-    read_output();
-    ck_assert_msg(WIFEXITED(status) && WEXITSTATUS(status) == wanted, "status %#x: %.1500s", status, child.err);
-}
-
-static void run(int wanted, const char *const *arguments)
-{
-    launch(arguments, -1);
-    expect_exit(wanted);
-}
-
-static json_t *output_json(void)
-{
-    json_t *document = json_loads(child.out, 0, NULL);
-    ck_assert_msg(document != NULL, "not one JSON document: %.300s", child.out);
-    return document;
-}
 
 TEST(tables_as_people_type_them_check_the_same)
 {
@@ -123,11 +75,11 @@ static const struct {
     {{SIM, "--fast"}, "\"--fast\" is not one of its options"},
     {{SIM, "--load"}, "needs a value"},
     {{SIM, "--for", "10"}, "needs a unit"},
-    {{SIM, "--for", "0s"}, "not more than 0"},
+    {{SIM, "--for", "0s"}, "0s is out of range"},
     {{SIM, "--load", "0.5"}, "not a percentage"},
     {{SIM, "--load", "nan%"}, "not a percentage"},
     {{SIM, "--inject", "servo.control"}, "write CYCLE.TASK:KIND"},
-    {{SIM, "--inject", "servo.control:melt@1"}, "is not compute, block, hang or error"},
+    {{SIM, "--inject", "servo.control:melt@1"}, "is not compute, block, page-fault, hang or error"},
     {{SIM, "--inject", "servo.control:block@1"}, "needs a duration"},
     {{SIM, "--inject", "servo.control:error@-1"}, "is not a slot number"},
     {{SIM, "--inject", "servo.none:error@1"}, "has no task \"servo.none\""},

@@ -14,6 +14,7 @@
 static struct tct_runtime *runtime;
 static struct tally tally;
 static struct tct_worker worker;
+static struct tct_monitor *monitor;
 static const struct tct_stop_token *_Atomic token;
 
 /* The calls made, as "name context" lines, to compare with the headers. */
@@ -27,7 +28,7 @@ static void note(const char *call, const char *context)
 static void judge(struct caught caught, int wakes_allowed, const char *what)
 {
     ck_assert_msg(!caught.allocations && !caught.locks && !caught.other_calls && !caught.sleeps && !caught.polls &&
-                      caught.wakes <= wakes_allowed,
+                      !caught.usage_readings && caught.wakes <= wakes_allowed,
                   "%s: %d allocations, %d locks, %d sleeps, %d wakes, %d other system calls (the last was %d)", what,
                   caught.allocations, caught.locks, caught.sleeps, caught.wakes, caught.other_calls,
                   caught.last_other_call);
@@ -84,6 +85,9 @@ static void call_rt_functions(void)
     RT_SAFE(tct_duration_format(1234567));
     RT_SAFE(tct_now(runtime));
     RT_SAFE(tct_sim_spend(runtime, 1));
+    RT_SAFE(tct_sim_lose(runtime, TCT_MISS_BLOCKED, 1));
+    RT_SAFE(tct_miss_cause_name(TCT_MISS_BLOCKED));
+    RT_SAFE(tct_log(runtime, "%s %*d %f %m", "text", 3, 4, 5.0));
     RT_SAFE(tct_sim_wake_latency(runtime, 1));
 }
 
@@ -225,6 +229,12 @@ static void call_blocking_functions(void)
     BLOCKING(tct_event_callback(runtime, NULL, NULL));
     BLOCKING(tct_event_next(runtime, &event));
     BLOCKING(tct_report_json(runtime, stdout));
+    BLOCKING(tct_trace_json(runtime, stdout));
+    BLOCKING(tct_monitor_list(NULL, 0, &(size_t){0}, &error));
+    BLOCKING(tct_monitor_open("test", false, &(struct tct_monitor *){NULL}, &error));
+    BLOCKING(tct_monitor_report_json(monitor, stdout, NULL, &error));
+    BLOCKING(tct_monitor_trace_json(monitor, stdout, &error));
+    BLOCKING(tct_monitor_close(monitor));
     BLOCKING(tct_sim_advance(runtime, 1));
 }
 
@@ -263,6 +273,7 @@ TEST_IF(every_public_function_keeps_to_its_context, need_traps)
         open_real("pool: {capacity: 5}\nlow_latency: [{name: uplink, spin: off}]\n"
                   "cycles: [{name: servo, rate: 1kHz, sync: on, queue: {capacity: 2}, tasks: [{name: control}]}]");
     open_channels();
+    assert_ok(tct_monitor_open("test", false, &monitor, NULL));
     assert_ok(
         tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){call_everything, .start = start_worker}, NULL));
     traps_start_monitor();
@@ -333,6 +344,8 @@ static int have_an_eventful_tick(const struct tct_tick *tick, void *context)
     deep[(size_t)ticks * 1000] = touched[(size_t)ticks * 300]++;
 
     tct_sync_report(runtime, ticks, NULL);
+    for (int i = 0; i < 30; i++) /* which overflows */
+        tct_log(runtime, "%s %d %g", "tick", ticks, 0.5);
     struct tct_task task = tallied(&tally);
     tct_dispatch_auto(runtime, &(struct tct_task_options){TCT_INTENT_REALTIME_QUEUE, "servo", NULL, 1}, &task);
     dispatch(runtime, "servo", (struct tct_task){return_error});
@@ -381,14 +394,15 @@ static void disarm(void)
 }
 
 /* The one sleep that it may make is absolute and monotonic, so a step of the wall clock cannot move it. */
-TEST_EACH_IF(the_tick_path_only_sleeps_and_wakes, 2, need_traps)
+TEST_EACH_IF(the_tick_path_only_sleeps_wakes_and_reads_its_usage, 2, need_traps)
 {
     at_first_tick = watch_and_arm;
     at_last_tick = disarm;
     traps_start_monitor();
     run_eventfully(_i);
     ck_assert_int_gt(in_loop.sleeps, 0);
-    in_loop.sleeps = 0;
+    ck_assert_int_le(in_loop.usage_readings, 2 * TICKS);
+    in_loop.sleeps = in_loop.usage_readings = 0;
     judge(in_loop, 2 * (TICKS - 1) /* the submit's and the cleanups' */, "the loop");
 }
 
@@ -417,7 +431,7 @@ TEST_IF(a_triggered_loop_only_polls_and_wakes_the_supervisor_for_its_fault, need
     assert_ok(tct_wait(runtime, -1, NULL));
     assert_ok(tct_fault_read(runtime, NULL));
     ck_assert_int_gt(in_loop.polls, 0);
-    in_loop.polls = 0;
+    in_loop.polls = in_loop.usage_readings = 0;
     judge(in_loop, 1, "the loop");
     tct_close(runtime);
 }

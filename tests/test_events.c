@@ -1,10 +1,8 @@
 /* Failure events, the report, and the telemetry block. */
 #include "support/rig.h"
 
-#include "runtime/core/runtime.h"
-#include "runtime/telemetry/report.h"
-
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -155,8 +153,9 @@ TEST(the_report_has_its_documented_shape)
         {"cycles.0.skipped", "1"},
         {"cycles.0.overruns", "1"},
         {"cycles.0.deadline_misses", "1"},
-        {"cycles.0.exec_ns", "{\"count\":9,\"min\":0,\"mean\":166666,\"p50\":0,\"p99\":1500000,\"p999\":1500000,"
-                             "\"max\":1500000}"},
+        {"cycles.0.exec_ns",
+         "{\"count\":9,\"total\":1500000,\"min\":0,\"mean\":166666,\"p50\":0,\"p99\":1500000,\"p999\":1500000,"
+         "\"max\":1500000,\"histogram\":{\"0\":8,\"1310720\":1}}"},
         {"cycles.0.tasks.0.over_budget", "1"},
         {"cycles.0.queue.dropped", "{\"full\":0,\"not_running\":0,\"expired\":0,\"at_stop\":0}"},
         {"cycles.1.latency_ns", "null"},
@@ -172,34 +171,4 @@ TEST(the_report_has_its_documented_shape)
     assert_status(tct_report_json(runtime, full), TCT_IO_ERROR);
     fclose(full);
     tct_close(runtime);
-}
-
-TEST(a_copy_of_the_block_gives_the_same_report_after_the_runtime_is_gone)
-{
-    runtime = open_real(SERVO);
-    assert_ok(tct_bind(runtime, "servo.control", return_error, NULL, NULL));
-    const struct tct_task_config task = {"t", .binding = {do_nothing}};
-    size_t size = 0;
-    for (int round = 0; round < 3; round++) {
-        assert_ok(tct_cycle_add(runtime, &(struct tct_cycle_config){"x", TCT_MS, .tasks = &task, 1}, NULL));
-        assert_ok(tct_cycle_remove(runtime, "x", NULL));
-        ck_assert(round == 0 || size == runtime->telemetry.size);
-        size = runtime->telemetry.size;
-    }
-    assert_ok(tct_start_for(runtime, 10 * TCT_MS, NULL));
-    assert_ok(tct_wait(runtime, -1, NULL));
-    json_t *own = report_of(runtime);
-    char *copy = aligned_alloc(4096, size);
-    ck_assert_int_eq(pread(runtime->telemetry.fd, copy, size, 0), size);
-    tct_close(runtime);
-
-    struct record *records[16];
-    size_t count = 0;
-    for (size_t at = 0; at < size; at += records[count++]->size)
-        records[count] = (struct record *)(copy + at);
-    json_t *from_copy = report_build((struct run_record *)copy, records, count, 0);
-    ck_assert(json_equal(own, from_copy));
-    json_decref(own);
-    json_decref(from_copy);
-    free(copy);
 }

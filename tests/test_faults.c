@@ -258,15 +258,6 @@ static int spin(const struct tct_tick *tick, void *context)
     return 0;
 }
 
-static void keep_one_cpu(void)
-{
-    cpu_set_t cpus;
-    sched_getaffinity(0, sizeof cpus, &cpus);
-    for (size_t cpu = 0; CPU_COUNT(&cpus) > 1; cpu++)
-        CPU_CLR(cpu, &cpus);
-    sched_setaffinity(0, sizeof cpus, &cpus);
-}
-
 TEST_EACH(a_task_that_spins_for_ever_is_caught_and_starves_nobody, 2)
 {
     if (_i)
@@ -287,6 +278,23 @@ TEST_EACH(a_task_that_spins_for_ever_is_caught_and_starves_nobody, 2)
     tct_close(runtime);
 }
 
+static void hold_the_supervisor(const struct tct_fault_info *fault, void *context)
+{
+    let_go = true;
+    await(done);
+}
+
+TEST_IF(a_loop_that_comes_back_has_its_priority_while_the_handler_is_still_running, need_fifo)
+{
+    open_robot(true, "watchdog: 50ms");
+    assert_ok(tct_bind(runtime, "servo.control", spin, NULL, NULL));
+    assert_ok(tct_fault_handler(runtime, hold_the_supervisor, NULL, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    await(damp.runs > 2 && sched_getscheduler(spinner) == SCHED_FIFO);
+    done = true;
+    tct_close(runtime);
+}
+
 TEST_EACH_IF(a_loop_that_comes_back_gets_its_priority_back, 2, need_fifo)
 {
     runtime = open_real(_i ? "drop_capabilities: true\ncycles: [{name: servo, rate: 1kHz, tasks: [{name: control}]}]"
@@ -300,6 +308,55 @@ TEST_EACH_IF(a_loop_that_comes_back_gets_its_priority_back, 2, need_fifo)
     struct sched_param parameters;
     sched_getparam(spinner, &parameters);
     ck_assert_int_eq(parameters.sched_priority, 90);
+    tct_close(runtime);
+}
+
+static void fault_again(const struct tct_fault_info *fault, void *context)
+{
+    if (handler_runs++ == 0)
+        tct_fault(runtime, 2, "emergency stop");
+}
+
+TEST(a_fault_during_a_rearm_is_not_lost)
+{
+    open_robot(false, "cpu: 0");
+    assert_ok(tct_fault_handler(runtime, fault_again, NULL, NULL));
+    start_and_advance(TCT_MS);
+    tct_fault(runtime, 1, NULL);
+    assert_status(tct_rearm(runtime, &error), TCT_FAULTED);
+    assert_has(error.message, "came during this call");
+    assert_ok(tct_rearm(runtime, NULL));
+    tct_close(runtime);
+}
+
+static int fail_now(const struct tct_tick *tick, void *context)
+{
+    return 1;
+}
+
+TEST(a_virtual_watchdog_comes_first_as_a_real_one_does)
+{
+    open_robot(false, "watchdog: 5ms");
+    control.spend_ns[0] = 20 * TCT_MS;
+    assert_ok(tct_start_for(runtime, 2 * TCT_MS, NULL));
+    struct tally command = {0};
+    dispatch(runtime, "servo", tallied(&command));
+    assert_ok(tct_wait(runtime, -1, NULL));
+    ck_assert(handler_runs == 1 && command.runs == 0);
+
+    assert_ok(tct_rearm(runtime, NULL));
+    assert_ok(tct_bind(runtime, "servo.damp", fail_now, NULL, NULL));
+    start_and_advance(TCT_MS);
+    ck_assert(handler_runs == 2 && handled.reason == TCT_FAULT_WATCHDOG);
+    tct_close(runtime);
+}
+
+TEST(the_heartbeat_pauses_for_a_tick_that_is_merely_late)
+{
+    open_robot(false, "cpu: 0");
+    control.spend_ns[10] = 50 * TCT_MS;
+    start_and_advance(100 * TCT_MS);
+    ck_assert(beats >= 25 && beats <= 27);
     tct_close(runtime);
 }
 
@@ -372,7 +429,7 @@ static void *fault_and_read(void *code)
 {
     char why[8];
     snprintf(why, sizeof why, "(%d)", *(int *)code);
-    for (struct tct_fault_info fault; !done; sched_yield()) {
+    for (struct tct_fault_info fault; !done; usleep(200)) {
         tct_fault(runtime, *(int *)code, why);
         if (tct_fault_read(runtime, &fault) == TCT_OK && strchr(fault.message, '(')[1] != '0' + fault.code)
             return code;

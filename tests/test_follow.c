@@ -14,6 +14,7 @@ static struct tct_error error;
 static struct tct_fault_info fault;
 static struct probe control, damp;
 static int ends[2];
+static const char *rate = "1kHz";
 static _Atomic int ticks, signals_read;
 
 static int read_one(const struct tct_tick *tick, void *context)
@@ -32,9 +33,9 @@ static void open_device(bool real, const char *keys)
 {
     char text[512];
     snprintf(text, sizeof text,
-             "cycles: [{name: servo, rate: 1kHz, trigger: fd, %s, tasks: [{name: read, when: always}, "
+             "cycles: [{name: servo, rate: %s, trigger: fd, %s, tasks: [{name: read, when: always}, "
              "{name: control}, {name: damp, when: fault}]}]",
-             keys);
+             rate, keys);
     runtime = (real ? open_real : open_sim)(text);
     ck_assert_int_eq(pipe2(ends, O_NONBLOCK), 0);
     assert_ok(tct_bind(runtime, "servo.read", read_one, NULL, NULL));
@@ -104,6 +105,7 @@ static void *be_the_device(void *unused)
 /* The device outruns the loop now and then, so this also works backlogs off. */
 TEST_EACH(so_they_do_on_real_time_in_either_thread, 2)
 {
+    rate = "10kHz";
     open_device(true, _i ? "timeout: 1h, thread: caller" : "timeout: 1h");
     pthread_t device;
     struct tct_cycle *servo = NULL;
@@ -129,6 +131,19 @@ TEST(signals_during_a_long_tick_are_worked_off_after_it)
     ck_assert(ticks == 30 && signals_read == 30);
     ck_assert_int_eq(control.ticks[3].release_ns, control.ticks[2].release_ns + 8500 * TCT_US);
     assert_status(tct_fault_read(runtime, NULL), TCT_EMPTY);
+    tct_close(runtime);
+}
+
+TEST(a_descriptor_that_is_never_emptied_is_paced_and_reported)
+{
+    open_device(false, "timeout: 5ms");
+    assert_ok(tct_bind(runtime, "servo.read", do_nothing, NULL, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    signal_for(200);
+    ck_assert(control.runs <= 401 && control.ticks[1].dt_ns == 500 * TCT_US);
+    struct tct_event event;
+    ck_assert_int_eq(drain_events(runtime, TCT_EVENT_TIMEOUT, &event), 1);
+    assert_has(event.message, "no task reads it");
     tct_close(runtime);
 }
 

@@ -426,3 +426,14 @@ TEST(whichever_call_of_open_and_start_fails_all_is_undone)
     }
     ck_assert_int_ge(failures, 25);
 }
+
+TEST_EACH(a_full_tmpfs_is_an_error_and_no_sigbus, 2)
+{
+    fake_host.shm_bytes = _i ? 400 << 10 : 4096;
+    struct tct_runtime *opened;
+    struct tct_error why;
+    assert_status(tct_open("configs/quadruped.yaml", &opened, &why), TCT_HOST_REFUSED);
+    assert_has(why.message, "--shm-size");
+    ck_assert_int_eq(why.os_errno, ENOSPC);
+    ck_assert_int_eq(rmdir(getenv("TACTUS_SHM_DIR")), 0); /* nothing is left */
+}

@@ -180,6 +180,7 @@ static const char every_key[] =
     "cpu_latency: 0ns\n"
     "drop_capabilities: true\n"
     "stop_timeout: 500ms\n"
+    "telemetry: {readers: group, history: 4096}\n"
     "pool:\n"
     "  threads: {min: 2, max: 3}\n"
     "  capacity: 100\n"

@@ -191,7 +191,7 @@ static int count_late(struct waiter *waiter, int64_t period_ns, int releases)
     host.spun_ns = 0;
     for (int i = 0; i < releases; i++) {
         int64_t release_ns = (host.now_ns / period_ns + 1) * period_ns;
-        ck_assert(waiter_sleep(waiter, release_ns, &word, 0));
+        ck_assert(waiter_sleep(waiter, release_ns, &word, 0, &(int64_t){0}));
         int64_t start_ns = waiter_spin(waiter, release_ns, &word, 0);
         ck_assert_int_ge(start_ns, release_ns);
         late += start_ns > release_ns + TCT_US;
@@ -257,7 +257,7 @@ TEST(a_loop_that_is_always_late_rests_only_under_a_run_time_limit)
         int rests = 0;
         for (int tick = 0; tick < 1000; tick++) {
             int64_t ended_ns = host.now_ns += 2 * TCT_MS;
-            waiter_sleep(&waiter, ended_ns, &word, 0);
+            waiter_sleep(&waiter, ended_ns, &word, 0, &(int64_t){0});
             rests += host.now_ns - ended_ns > 10 * TCT_US;
         }
         ck_assert(limited ? rests >= 30 && rests <= 45 : rests == 0);

@@ -49,7 +49,8 @@ static enum tct_status check_room_for_cycle(struct manager *manager, const struc
     if (manager->cycle_count == TCT_MAX_CYCLES)
         return FAIL(error, TCT_BAD_TABLE, "cycle \"%s\": the limit is %d cycles", config->name, TCT_MAX_CYCLES);
     const struct tct_cycle_config effective = cycle_with_defaults(config);
-    return validate_memory(manager_footprint(manager) + cycle_footprint(&effective), config->name, error);
+    return validate_memory(manager_footprint(manager) + cycle_footprint(&effective, &manager->table.telemetry),
+                           config->name, error);
 }
 
 static void discard(struct manager *manager, struct tct_cycle *cycle)

@@ -34,11 +34,11 @@ static void record(struct manager *manager, struct setting setting, const char *
 {
     struct tct_runtime *runtime = &manager->runtime;
     event_source_retire(setting.source);
-    pthread_mutex_lock(&runtime->telemetry.lock);
+    telemetry_begin_change(&runtime->telemetry);
     pthread_mutex_lock(&runtime->events.lock);
     text_format(setting.refusal->text, sizeof setting.refusal->text, "%s", text);
     pthread_mutex_unlock(&runtime->events.lock);
-    pthread_mutex_unlock(&runtime->telemetry.lock);
+    telemetry_end_change(&runtime->telemetry);
 }
 
 /* `why` is all zeros if the setting was granted. */
@@ -52,14 +52,9 @@ static enum tct_status conclude(struct manager *manager, struct setting setting,
     return manager->table.realtime == TCT_REALTIME_REQUIRED ? error_pass(error, why) : TCT_OK;
 }
 
-static void describe_refusal(const struct event_source *source, char *text, size_t size)
-{
-    text_format(text, size, "%s", source->text);
-}
-
 static void watch(struct tct_runtime *runtime, struct setting setting, const char *owner)
 {
-    event_source_init(setting.source, &runtime->events, TCT_EVENT_NOT_GRANTED, describe_refusal, owner);
+    event_source_init(setting.source, &runtime->events, TCT_EVENT_NOT_GRANTED, event_describe_by_text, owner);
     setting.source->text = setting.refusal->text;
 }
 
@@ -198,9 +193,9 @@ void host_set_priority(struct tct_cycle *cycle, int priority)
 static void record_lock(struct manager *manager, enum memory_lock lock)
 {
     struct telemetry *telemetry = &manager->runtime.telemetry;
-    pthread_mutex_lock(&telemetry->lock);
+    telemetry_begin_change(telemetry);
     telemetry->run->memory_lock = lock;
-    pthread_mutex_unlock(&telemetry->lock);
+    telemetry_end_change(telemetry);
 }
 
 enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycle, struct hal_region region,
@@ -259,12 +254,13 @@ enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle
         return TCT_OK;
     int node = hal_cpu_node(cycle->placement.cpu);
     node = hal_region_place(cycle->region, node) ? node : -1;
-    pthread_mutex_lock(&manager->runtime.telemetry.lock);
+    telemetry_begin_change(&manager->runtime.telemetry);
     cycle->record->numa_node = node;
-    pthread_mutex_unlock(&manager->runtime.telemetry.lock);
+    telemetry_end_change(&manager->runtime.telemetry);
 
     const struct hal_region regions[] = {cycle->region, cycle->stack, cycle->inbox.cleanups->region,
-                                         telemetry_region(&cycle->record->head)};
+                                         telemetry_region(&cycle->record->head),
+                                         telemetry_region(&cycle->history->head)};
     enum tct_status status = lock_regions(manager, cycle, regions, COUNT_OF(regions), error);
     for (struct task *task = task_first(cycle); task && status == TCT_OK; task = task_next(task))
         status = host_lock_region(manager, cycle, telemetry_region(&task->record->head), error);

@@ -99,12 +99,12 @@ static enum tct_status fail_if_stuck(const struct manager *manager, const char *
 static void record_run(struct manager *manager, bool running)
 {
     struct telemetry *telemetry = &manager->runtime.telemetry;
-    pthread_mutex_lock(&telemetry->lock);
+    telemetry_begin_change(telemetry);
     telemetry->run->running = running;
     telemetry->run->epoch_ns = manager->run.epoch_ns;
     if (!running)
         telemetry->run->finished_ns += max_i64(manager->stopped_ns - manager->run.epoch_ns, 0);
-    pthread_mutex_unlock(&telemetry->lock);
+    telemetry_end_change(telemetry);
     atomic_fetch_add(&manager->changes, 1);
     manager->runtime.clock.wake(&manager->changes);
 }
@@ -137,9 +137,9 @@ static enum tct_status stop(struct manager *manager, struct tct_error *error)
     backends_stop(&manager->runtime, stuck, sizeof stuck);
     host_release(manager);
     manager->stop_result.status = fail_if_stuck(manager, stuck, &manager->stop_result);
-    pthread_mutex_lock(&telemetry->lock);
+    telemetry_begin_change(telemetry);
     text_copy(telemetry->run->stuck, sizeof stuck, stuck);
-    pthread_mutex_unlock(&telemetry->lock);
+    telemetry_end_change(telemetry);
     if (was_running) {
         service_release_held(&manager->runtime.service);
         record_run(manager, false);
@@ -179,6 +179,7 @@ int64_t lifecycle_duty(struct tct_runtime *runtime)
             finish_run(manager);
         manager_unlock(manager);
     }
+    runtime_refresh_telemetry(runtime);
     return manager_is_running(manager) ? min_i64(wanted_ns, atomic_load(&manager->run.end_ns)) : wanted_ns;
 }
 

@@ -31,6 +31,7 @@ static void run_loop(void *argument)
     uint32_t gate;
     while ((gate = atomic_load_explicit(&cycle->gate, memory_order_acquire)) == GATE_SHUT)
         hal_wait(&cycle->gate, GATE_SHUT, TCT_FOREVER);
+    watch_begin(&cycle->watch, max_i64(cycle->next.at_ns, hal_now()));
     while (gate == GATE_OPEN && tick_begin(cycle))
         tick_end(cycle);
 
@@ -112,12 +113,16 @@ void loop_open(struct tct_cycle *cycle, int64_t from_ns)
 {
     tick_prepare(cycle, from_ns);
     cycle->phase = PHASE_OPEN;
+    const int64_t first_ns = cycle->next.at_ns;
     set_gate(cycle, GATE_OPEN);
+    watch_begin(&cycle->watch, max_i64(first_ns, clock_now(&cycle->runtime->clock)));
     runtime_alert_supervisor(cycle->runtime);
 }
 
 void loop_halt(struct tct_cycle *cycle)
 {
+    if (cycle->runtime->clock.is_virtual && atomic_load(&cycle->gate) == GATE_OPEN)
+        watch_raise_held(cycle, clock_now(&cycle->runtime->clock)); /* a real stop would wait for that tick */
     queue_close(&cycle->inbox.queue);
     set_gate(cycle, GATE_HALTED);
     trigger_interrupt(&cycle->trigger);

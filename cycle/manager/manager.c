@@ -102,7 +102,7 @@ enum tct_status manager_append(struct manager *manager, const struct tct_cycle_c
         return FAIL(error, TCT_BAD_TABLE, "there is an executor \"%s\" already", config->name);
     }
     manager->cycles[manager->cycle_count++] = cycle;
-    supervisor_add(&manager->supervisor, cycle);
+    roster_replace(&manager->run.roster, NULL, cycle);
     return TCT_OK;
 }
 
@@ -113,7 +113,7 @@ void manager_unlist(struct manager *manager, const struct tct_cycle *cycle)
         if (manager->cycles[i] != cycle)
             manager->cycles[kept++] = manager->cycles[i];
     manager->cycle_count = kept;
-    supervisor_remove(&manager->supervisor, cycle);
+    roster_replace(&manager->run.roster, cycle, NULL);
     manager->agenda.stale = true;
 }
 
@@ -144,16 +144,16 @@ size_t manager_footprint(const struct manager *manager)
     size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN) + backends_footprint(&manager->runtime) +
                    channels_footprint(&manager->channels) + SUPERVISOR_STACK_BYTES;
     for (size_t i = 0; i < manager->cycle_count; i++)
-        bytes += cycle_footprint(&manager->cycles[i]->config);
+        bytes += cycle_footprint(&manager->cycles[i]->config, &manager->table.telemetry);
     return bytes;
 }
 
 void manager_record_footprint(struct manager *manager)
 {
     struct telemetry *telemetry = &manager->runtime.telemetry;
-    pthread_mutex_lock(&telemetry->lock);
+    telemetry_begin_change(telemetry);
     telemetry->run->own_bytes = manager_footprint(manager);
-    pthread_mutex_unlock(&telemetry->lock);
+    telemetry_end_change(telemetry);
 }
 
 enum tct_status manager_no_such_cycle(const struct manager *manager, const char *name, struct tct_error *error)
@@ -167,7 +167,7 @@ enum tct_status manager_no_such_cycle(const struct manager *manager, const char 
 
 static void destroy(struct manager *manager)
 {
-    service_end(&manager->runtime.service); /* first, since its rounds look at all the rest */
+    runtime_begin_close(&manager->runtime); /* first, since the service's rounds look at all the rest */
     for (size_t i = 0; i < manager->cycle_count; i++)
         cycle_destroy(manager->cycles[i]);
     backends_destroy(&manager->runtime);
@@ -179,7 +179,7 @@ static void destroy(struct manager *manager)
     hal_region_unmap(manager->region);
 }
 
-static enum tct_status build(struct manager *manager, const struct tct_table *table, bool is_virtual,
+static enum tct_status build(struct manager *manager, const struct tct_table *table, bool is_named, bool is_virtual,
                              struct tct_error *error)
 {
     int failure = is_virtual ? 0 : hal_cpus_probe(&manager->cpus);
@@ -188,8 +188,7 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
     manager->exit_cpus = placement_spare_cpus(NULL, 0, &manager->cpus);
 
     const struct runtime_options options = {
-        .name = table->name,
-        .is_virtual = is_virtual,
+        .telemetry = {table->name, !is_named, is_virtual, table->telemetry},
         .drop_capabilities = table->drop_capabilities,
         .patience_ns = table->stop_timeout_ns,
         .duty = lifecycle_duty,
@@ -249,7 +248,7 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     pthread_mutex_init(&manager->lock, NULL);
     channels_init(&manager->channels, &manager->runtime);
 
-    status = build(manager, &effective, time == TCT_TIME_VIRTUAL, error);
+    status = build(manager, &effective, table->name != NULL, time == TCT_TIME_VIRTUAL, error);
     if (status == TCT_OK)
         *runtime = &manager->runtime;
     else
@@ -265,7 +264,8 @@ static enum tct_status open_file(const char *path, enum tct_time time, struct tc
     struct tct_table *table = NULL;
     enum tct_status status = path ? tct_table_read(path, &table, error) : TCT_OK;
     if (status == TCT_OK)
-        status = tct_open_table(table ? table : &(struct tct_table){0}, time, runtime, error);
+        status = tct_open_table(table ? table : &(struct tct_table){.telemetry.readers = TCT_READERS_NONE}, time,
+                                runtime, error);
     tct_table_free(table);
     return status;
 }

@@ -148,9 +148,7 @@ static bool begin_tick(struct manager *manager, struct tct_cycle *cycle)
 {
     manager->agenda.now_ns = max_i64(manager->agenda.now_ns, cycle->next.at_ns);
     clock_set(&manager->runtime.clock, cycle->now_ns);
-    /* The cycle gets ahead of alarms that the common clock has not reached, as when it catches up. */
-    if (cycle->watch.held_until_ns >= manager->agenda.now_ns)
-        watch_raise_alarms(cycle, cycle->watch.held, cycle->watch.held_until_ns);
+    watch_raise_held(cycle, manager->agenda.now_ns);
     if (!oversleeps(cycle) && tick_begin(cycle))
         return true;
     back_to_common_time(manager);
@@ -244,6 +242,20 @@ enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns)
     if (context_ticking != runtime || !fits(runtime, hangs ? 0 : duration_ns))
         return TCT_INVALID;
     clock_set(&runtime->clock, hangs ? CLOCK_HORIZON_NS : clock_now(&runtime->clock) + duration_ns);
+    return TCT_OK;
+}
+
+enum tct_status tct_sim_lose(struct tct_runtime *runtime, enum tct_miss_cause cause, int64_t duration_ns)
+{
+    const bool is_loss = cause == TCT_MISS_BLOCKED || cause == TCT_MISS_PREEMPTED || cause == TCT_MISS_PAGE_FAULT;
+    enum tct_status status = is_loss && fits(runtime, duration_ns) ? tct_sim_spend(runtime, duration_ns) : TCT_INVALID;
+    if (status != TCT_OK)
+        return status;
+    struct hal_usage *baseline = &cycle_ticking(runtime)->witness.baseline;
+    baseline->cpu_ns += duration_ns;
+    baseline->waits -= cause != TCT_MISS_PREEMPTED;
+    baseline->preemptions -= cause == TCT_MISS_PREEMPTED;
+    baseline->major_faults -= cause == TCT_MISS_PAGE_FAULT;
     return TCT_OK;
 }
 

@@ -17,18 +17,13 @@ static const int64_t OVERDUE_POLL_NS = TCT_MS;
 
 static HAL_THREAD_LOCAL const struct supervisor *current;
 
-static void describe_fault(const struct event_source *source, char *text, size_t size)
-{
-    text_format(text, size, "%s", source->text);
-}
-
 void supervisor_init(struct supervisor *supervisor, struct tct_runtime *runtime, const struct run *run)
 {
     supervisor->runtime = runtime;
     supervisor->run = run;
     supervisor->next_round_ns = TCT_FOREVER;
     pthread_mutex_init(&supervisor->rearm_lock, NULL);
-    event_source_init(&supervisor->faults, &runtime->events, TCT_EVENT_FAULT, describe_fault,
+    event_source_init(&supervisor->faults, &runtime->events, TCT_EVENT_FAULT, event_describe_by_text,
                       runtime->telemetry.run->head.name);
     supervisor->faults.text = supervisor->reported.message;
 }
@@ -38,35 +33,6 @@ void supervisor_destroy(struct supervisor *supervisor)
     pthread_mutex_destroy(&supervisor->rearm_lock);
 }
 
-static size_t place_of(const struct supervisor *supervisor, const struct tct_cycle *cycle)
-{
-    size_t place = 0;
-    while (atomic_load_explicit(&supervisor->cycles[place], memory_order_relaxed) != cycle)
-        place++;
-    return place;
-}
-
-void supervisor_add(struct supervisor *supervisor, struct tct_cycle *cycle)
-{
-    size_t place = place_of(supervisor, NULL);
-    atomic_store(&supervisor->cycles[place], cycle);
-    if (place == atomic_load(&supervisor->places_used))
-        atomic_store(&supervisor->places_used, place + 1);
-}
-
-void supervisor_remove(struct supervisor *supervisor, const struct tct_cycle *cycle)
-{
-    atomic_store(&supervisor->cycles[place_of(supervisor, cycle)], NULL);
-}
-
-struct tct_cycle *supervisor_next_cycle(const struct supervisor *supervisor, size_t *at)
-{
-    struct tct_cycle *cycle = NULL;
-    while (!cycle && *at < atomic_load(&supervisor->places_used))
-        cycle = atomic_load(&supervisor->cycles[(*at)++]);
-    return cycle;
-}
-
 /* What a look at every cycle finds. */
 struct survey {
     int64_t next_ns;
@@ -74,18 +40,13 @@ struct survey {
     bool needs_tending;
 };
 
-static bool is_overdue(const struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
-{
-    return now_ns - debt.due_ns >= cycle->watch.alarm_ns;
-}
-
 static struct survey survey_cycles(struct supervisor *supervisor, int64_t now_ns)
 {
     const bool is_virtual = supervisor->runtime->clock.is_virtual;
     struct survey survey = {is_virtual ? TCT_FOREVER : now_ns + LONGEST_SLEEP_NS, true, false};
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; (cycle = supervisor_next_cycle(supervisor, &at));) {
+    for (struct tct_cycle *cycle; (cycle = roster_next(&supervisor->run->roster, &at));) {
         const struct debt debt = watch_debt(cycle, now_ns);
         survey.next_ns = min_i64(survey.next_ns, watch_raise_alarms(cycle, debt, now_ns));
         /* A tick that is not owed yet, as one that a descriptor will release, cannot be overdue any sooner than this.
@@ -93,49 +54,31 @@ static struct survey survey_cycles(struct supervisor *supervisor, int64_t now_ns
         if (!is_virtual && (cycle->config.trigger == TCT_TRIGGER_FD || cycle->config.thread == TCT_THREAD_CALLER))
             survey.next_ns = min_i64(survey.next_ns, now_ns + cycle->watch.alarm_ns);
         survey.all_on_time &= now_ns - debt.due_ns <= max_i64(cycle->config.deadline_ns, supervisor->heartbeat_ns);
-        survey.needs_tending |= (is_overdue(cycle, debt, now_ns) && debt.doing != DOING_UNATTACHED) ||
+        survey.needs_tending |= watch_is_past_alarm(&cycle->watch, debt, now_ns) ||
                                 atomic_load_explicit(&cycle->demoted, memory_order_relaxed);
     }
     rcu_leave();
     return survey;
 }
 
-/* A tick that spins would starve the loops below it, their fault tasks too, and with one CPU the whole program. So
- * while it is overdue its thread is an ordinary one. It keeps its CPU, where it thus loses only what others need. */
-static void tend_priority(struct tct_cycle *cycle, int64_t now_ns)
-{
-    if (pthread_mutex_trylock(&cycle->thread_lock) != 0)
-        return;
-    const pid_t tid = atomic_load(&cycle->tid);
-    const struct debt debt = watch_debt(cycle, now_ns);
-    const bool hogs = is_overdue(cycle, debt, now_ns) && debt.doing != DOING_NOTHING && debt.doing != DOING_UNATTACHED;
-    const int priority = atomic_load_explicit(&cycle->record->priority, memory_order_relaxed);
-    const bool is_there = tid != 0 && (cycle->config.thread == TCT_THREAD_CALLER || debt.doing != DOING_UNATTACHED);
-    if (hogs != atomic_load_explicit(&cycle->demoted, memory_order_relaxed) && priority > 0) {
-        int failure = is_there ? hal_set_fifo(tid, hogs ? 0 : priority) : 0;
-        if (!failure)
-            atomic_store_explicit(&cycle->demoted, hogs, memory_order_relaxed);
-    }
-    pthread_mutex_unlock(&cycle->thread_lock);
-}
-
 static void tend_priorities(struct supervisor *supervisor)
 {
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; (cycle = supervisor_next_cycle(supervisor, &at));)
-        tend_priority(cycle, hal_now());
+    for (struct tct_cycle *cycle; (cycle = roster_next(&supervisor->run->roster, &at));)
+        watch_tend_priority(cycle);
     rcu_leave();
 }
 
 static void handle_fault(struct supervisor *supervisor)
 {
     struct tct_fault_info fault;
-    if (fault_read(supervisor->runtime->fault, NULL) <= atomic_load(&supervisor->handled))
+    if (fault_read(supervisor->runtime->fault, NULL) == supervisor->taken_up)
         return;
     const uint64_t number = fault_read(supervisor->runtime->fault, &fault);
     if (number == 0)
         return;
+    supervisor->taken_up = number;
     if (event_source_is_idle(&supervisor->faults))
         supervisor->reported = fault;
     event_raise(&supervisor->faults, &(struct occurrence){.status = TCT_FAULTED, .code = fault.code});
@@ -229,25 +172,25 @@ bool supervisor_stop(struct supervisor *supervisor, int64_t until_ns)
 static const char *objection_to_rearming(struct tct_cycle *cycle, int64_t now_ns)
 {
     const struct debt debt = watch_debt(cycle, now_ns);
-    if (is_overdue(cycle, debt, now_ns) && debt.doing != DOING_UNATTACHED)
+    if (watch_is_past_alarm(&cycle->watch, debt, now_ns))
         return "its tick has still not ended";
     if (atomic_load(&cycle->gate) != GATE_OPEN)
         return NULL;
     if (atomic_load_explicit(&cycle->trigger.silent, memory_order_relaxed))
-        return "its trigger is still silent";
+        return "its trigger is still silent, or is not being read by a task with \"when: always\"";
     if (counter_read(&cycle->record->sync.state) == TCT_SYNC_LOST)
-        return "it has not found its lock again";
+        return "it has not found its lock again, which takes reports from a task with \"when: always\"";
     return NULL;
 }
 
 /* Under the rearm lock. The commands that a slow cycle has not dropped yet stay void. */
-static enum tct_status leave_safe_state(struct supervisor *supervisor, struct tct_error *error)
+static enum tct_status leave_safe_state(struct supervisor *supervisor, uint64_t state, struct tct_error *error)
 {
     const int64_t now_ns = clock_now(&supervisor->runtime->clock);
     enum tct_status status = TCT_OK;
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; status == TCT_OK && (cycle = supervisor_next_cycle(supervisor, &at));) {
+    for (struct tct_cycle *cycle; status == TCT_OK && (cycle = roster_next(&supervisor->run->roster, &at));) {
         const char *objection = objection_to_rearming(cycle, now_ns);
         if (objection)
             status =
@@ -255,32 +198,30 @@ static enum tct_status leave_safe_state(struct supervisor *supervisor, struct tc
         inbox_void_backlog(&cycle->inbox);
     }
     rcu_leave();
-    if (status == TCT_OK)
-        fault_clear(supervisor->runtime->fault);
+    if (status == TCT_OK && !fault_try_clear(supervisor->runtime->fault, state))
+        return FAIL(error, TCT_FAULTED, "another cause for a fault came during this call");
     return status;
 }
 
 enum tct_status supervisor_rearm(struct supervisor *supervisor, struct tct_error *error)
 {
     struct tct_runtime *runtime = supervisor->runtime;
-    const uint64_t number = fault_read(runtime->fault, NULL);
+    const uint64_t state = atomic_load(&runtime->fault->state);
+    const uint64_t number = fault_number(state);
     if (number == 0)
         return TCT_OK;
+    if (current == supervisor && number != supervisor->taken_up)
+        return FAIL(error, TCT_FAULTED, "the handler has yet to run for this fault");
     if (current != supervisor && runtime->clock.is_virtual)
         supervisor_round(supervisor);
     const int64_t until_ns = hal_now() + runtime->patience_ns;
-    while (current != supervisor && atomic_load(&supervisor->on_duty) && atomic_load(&supervisor->handled) < number)
+    while (current != supervisor && atomic_load(&supervisor->on_duty) && atomic_load(&supervisor->handled) != number &&
+           fault_read(runtime->fault, NULL) == number)
         if (!poll_pause(until_ns))
             return FAIL(error, TCT_STUCK, "the fault handler has not returned");
 
     pthread_mutex_lock(&supervisor->rearm_lock);
-    /* If another thread has re-armed meanwhile, a fault that is latched now is one that this caller has not seen. */
-    const uint64_t latched = fault_read(runtime->fault, NULL);
-    enum tct_status status = TCT_OK;
-    if (latched == number)
-        status = leave_safe_state(supervisor, error);
-    else if (latched != 0)
-        status = FAIL(error, TCT_FAULTED, "a new fault was latched meanwhile");
+    enum tct_status status = fault_is_latched(runtime->fault) ? leave_safe_state(supervisor, state, error) : TCT_OK;
     pthread_mutex_unlock(&supervisor->rearm_lock);
     return status;
 }

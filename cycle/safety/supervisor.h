@@ -21,9 +21,6 @@ struct supervisor {
     void *heartbeat_context;
     int64_t heartbeat_ns;
 
-    _Atomic(struct tct_cycle *) cycles[TCT_MAX_CYCLES]; /* read in an RCU section */
-    _Atomic size_t places_used;
-
     atomic_bool on_duty; /* from the moment the cycles are let go until they are at rest */
     atomic_bool quitting;
     _Atomic uint64_t handled; /* the number of the latest fault whose handler has returned */
@@ -32,6 +29,7 @@ struct supervisor {
 
     /* Its own. */
     uint32_t alerts_seen;
+    uint64_t taken_up; /* the number of the latest fault whose handler was called */
     int64_t next_round_ns;
     int64_t next_beat_ns;
     struct event_source faults;
@@ -42,19 +40,12 @@ struct supervisor {
 void supervisor_init(struct supervisor *supervisor, struct tct_runtime *runtime, const struct run *run);
 void supervisor_destroy(struct supervisor *supervisor);
 
-/* One that is taken off may be freed after a grace period. */
-void supervisor_add(struct supervisor *supervisor, struct tct_cycle *cycle);
-void supervisor_remove(struct supervisor *supervisor, const struct tct_cycle *cycle);
-
 /* Starts the thread, as an ordinary one that does nothing until supervisor_begin. Gives 0 or an errno. */
 int supervisor_start(struct supervisor *supervisor, const cpu_set_t *cpus);
 void supervisor_begin(struct supervisor *supervisor);
 
 /* After one last round. Gives false if the handler or the heartbeat is still running at `until_ns`. */
 bool supervisor_stop(struct supervisor *supervisor, int64_t until_ns);
-
-/* In an RCU section: the next cycle from place `*at` on, or NULL. */
-struct tct_cycle *supervisor_next_cycle(const struct supervisor *supervisor, size_t *at);
 
 /* Virtual time only: a round, and when the next is due. */
 void supervisor_round(struct supervisor *supervisor);

@@ -13,11 +13,7 @@ enum {
 };
 
 static const int64_t LEAST_STALL_NS = 100 * TCT_MS;
-
-static const char *name_at(const struct tct_cycle *cycle, int doing)
-{
-    return doing >= 0 && cycle->task_places[doing].record ? task_name(&cycle->task_places[doing]) : "";
-}
+static const int64_t NOT_BEGUN_NS = TCT_FOREVER - 1;
 
 static void describe_stall(const struct event_source *source, char *text, size_t size)
 {
@@ -35,24 +31,33 @@ void watch_init(struct tct_cycle *cycle)
     watch->watchdog_ns = cycle->config.watchdog_ns ? cycle->config.watchdog_ns : TCT_FOREVER;
     watch->stall_ns = max_i64(LEAST_STALL_NS, STALL_PERIODS * cycle->period_ns);
     watch->alarm_ns = min_i64(watch->watchdog_ns, watch->stall_ns);
-    watch_restart(watch, TCT_FOREVER);
+    watch->notice_ns =
+        cycle->runtime->clock.is_virtual ? min_i64(watch->alarm_ns, cycle->config.deadline_ns + 1) : watch->alarm_ns;
+    watch_restart(watch);
     event_source_init(&watch->stalls, &cycle->runtime->events, TCT_EVENT_STALL, describe_stall, cycle->config.name);
 }
 
-void watch_restart(struct watch *watch, int64_t due_ns)
+void watch_restart(struct watch *watch)
 {
     watch->miss_count = 0;
     watch->held_until_ns = -1;
     atomic_store_explicit(&watch->stalled_due_ns, -1, memory_order_relaxed);
-    watch_expect(watch, due_ns);
+    watch_expect(watch, NOT_BEGUN_NS);
+}
+
+void watch_begin(struct watch *watch, int64_t due_ns)
+{
+    atomic_compare_exchange_strong_explicit(&watch->due_ns, &(int64_t){NOT_BEGUN_NS}, due_ns, memory_order_relaxed,
+                                            memory_order_relaxed);
 }
 
 void watch_fault(struct tct_cycle *cycle, int doing, struct fault_cause *cause, const char *note)
 {
-    if (fault_is_latched(cycle->runtime->fault))
-        return;
+    /* On virtual time, an expiry earlier in this same tick comes first. */
+    if (cause->reason != TCT_FAULT_WATCHDOG && cycle->runtime->clock.is_virtual && cycle->tick.faulted)
+        watch_raise_held(cycle, cycle->tick.release_ns);
     text_copy(cause->cycle, sizeof cause->cycle, cycle->config.name);
-    text_copy(cause->task, sizeof cause->task, name_at(cycle, doing));
+    text_copy(cause->task, sizeof cause->task, cycle_task_name(cycle, doing));
     text_copy(cause->note, sizeof cause->note, note);
     runtime_latch_fault(cycle->runtime, cause);
 }
@@ -89,9 +94,41 @@ int64_t watch_raise_alarms(struct tct_cycle *cycle, struct debt debt, int64_t no
         event_raise(&watch->stalls, &(struct occurrence){.status = TCT_STUCK,
                                                          .code = debt.doing < 0 ? debt.doing : 0,
                                                          .amount_ns = watch->stall_ns,
-                                                         .task = name_at(cycle, debt.doing)});
+                                                         .task = cycle_task_name(cycle, debt.doing)});
     }
     return min_i64(now_ns < expiry_ns ? expiry_ns : TCT_FOREVER, now_ns < stall_ns ? stall_ns : TCT_FOREVER);
+}
+
+void watch_raise_held(struct tct_cycle *cycle, int64_t now_ns)
+{
+    const struct watch *watch = &cycle->watch;
+    if (watch->held_until_ns >= now_ns)
+        watch_raise_alarms(cycle, watch->held, watch->held_until_ns);
+}
+
+/* A tick that spins would starve the loops below it, their fault tasks too, and with one CPU the whole program. So
+ * while it is overdue its thread is an ordinary one. It keeps its CPU, where it thus loses only what others need. */
+void watch_tend_priority(struct tct_cycle *cycle)
+{
+    if (pthread_mutex_trylock(&cycle->thread_lock) != 0)
+        return;
+    const pid_t tid = atomic_load(&cycle->tid);
+    const int64_t now_ns = hal_now();
+    const struct debt debt = watch_debt(cycle, now_ns);
+    const bool hogs = watch_is_past_alarm(&cycle->watch, debt, now_ns) && debt.doing != DOING_NOTHING;
+    const int priority = atomic_load_explicit(&cycle->record->priority, memory_order_relaxed);
+    const bool is_there = tid != 0 && (cycle->config.thread == TCT_THREAD_CALLER || debt.doing != DOING_UNATTACHED);
+    if (hogs != atomic_load_explicit(&cycle->demoted, memory_order_relaxed) && priority > 0) {
+        int failure = is_there ? hal_set_fifo(tid, hogs ? 0 : priority) : 0;
+        if (!failure)
+            atomic_store_explicit(&cycle->demoted, hogs, memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&cycle->thread_lock);
+}
+
+bool watch_is_past_alarm(const struct watch *watch, struct debt debt, int64_t now_ns)
+{
+    return now_ns - debt.due_ns >= watch->alarm_ns && debt.doing != DOING_UNATTACHED;
 }
 
 bool watch_overdue(struct tct_cycle *cycle)
@@ -99,7 +136,7 @@ bool watch_overdue(struct tct_cycle *cycle)
     struct watch *watch = &cycle->watch;
     const struct debt debt = {atomic_load_explicit(&watch->due_ns, memory_order_relaxed), cycle_doing(cycle)};
     if (cycle->runtime->clock.is_virtual) {
-        if (watch->held_until_ns < 0 || watch->held.due_ns != debt.due_ns)
+        if (watch->held.due_ns != debt.due_ns || watch->held_until_ns - debt.due_ns < watch->alarm_ns)
             watch->held = debt;
         watch->held_until_ns = cycle->now_ns;
         runtime_alert_supervisor(cycle->runtime);

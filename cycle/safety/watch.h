@@ -23,7 +23,8 @@ struct watch {
     /* Fixed. Each counts from `due_ns`. */
     int64_t watchdog_ns; /* or TCT_FOREVER */
     int64_t stall_ns;
-    int64_t alarm_ns; /* the sooner of the two */
+    int64_t alarm_ns;  /* the sooner of the two */
+    int64_t notice_ns; /* when the loop itself takes notice: on virtual time, already at the deadline */
 
     _Atomic int64_t due_ns;
     _Atomic int64_t stalled_due_ns; /* of the latest tick that was counted as a stall */
@@ -44,8 +45,10 @@ struct tct_cycle;
 
 void watch_init(struct tct_cycle *cycle);
 
-/* Forgets earlier runs. Before the gate opens. */
-void watch_restart(struct watch *watch, int64_t due_ns);
+/* Forgets earlier runs, before the gate opens. Nothing is owed until the loop, or whoever opened the gate, has said
+ * that it is open: the first tick cannot be late for an opener that was held up. */
+void watch_restart(struct watch *watch);
+void watch_begin(struct watch *watch, int64_t due_ns);
 
 /* Relaxed: it publishes nothing else, and whoever acts on an old value was right a moment ago. */
 static inline void watch_expect(struct watch *watch, int64_t due_ns)
@@ -56,7 +59,7 @@ static inline void watch_expect(struct watch *watch, int64_t due_ns)
 /* For the loop, between tasks: if this gives true, it calls watch_overdue. */
 static inline bool watch_is_overdue(const struct watch *watch, int64_t now_ns)
 {
-    return now_ns - atomic_load_explicit(&watch->due_ns, memory_order_relaxed) >= watch->alarm_ns;
+    return now_ns - atomic_load_explicit(&watch->due_ns, memory_order_relaxed) >= watch->notice_ns;
 }
 
 /* Gives whether the watchdog has expired. rt-wake */
@@ -68,6 +71,14 @@ void watch_note_miss(struct tct_cycle *cycle);
 /* From outside, in an RCU section: what the cycle owes at `now_ns`. Raising its alarms gives the time of the next. */
 struct debt watch_debt(struct tct_cycle *cycle, int64_t now_ns);
 int64_t watch_raise_alarms(struct tct_cycle *cycle, struct debt debt, int64_t now_ns);
+bool watch_is_past_alarm(const struct watch *watch, struct debt debt, int64_t now_ns);
+
+/* Virtual time: raises at once the alarms of a debt that still stands at `now_ns`, for a cycle that gets ahead of them.
+ */
+void watch_raise_held(struct tct_cycle *cycle, int64_t now_ns);
+
+/* Takes an overdue loop's priority away, or gives it back. For the supervisor, and for a loop that was demoted. */
+void watch_tend_priority(struct tct_cycle *cycle);
 
 /* Latches a fault that lies with this cycle, and with the task at index `doing` if there is one. rt-wake */
 void watch_fault(struct tct_cycle *cycle, int doing, struct fault_cause *cause, const char *note);

@@ -2,7 +2,11 @@
 #include "cycle/table/defaults.h"
 
 #include "cycle/table/schema.h"
+#include "runtime/core/text.h"
 #include "runtime/core/util.h"
+#include "runtime/telemetry/recorder.h"
+
+#include <errno.h>
 
 enum {
     DEFAULT_MAX_CATCH_UP = 4,
@@ -18,6 +22,8 @@ enum {
     DEFAULT_LOW_LATENCY_SPIN_NS = 50 * TCT_US,
     DEFAULT_TIMEOUT_PERIODS = 10,
     DEFAULT_MAX_TRIM_PPB = 500 * 1000,
+    DEFAULT_HISTORY = 1024,
+    DEFAULT_HISTORY_SPANS = 16384,
     DEFAULT_READERS = 8,
     DEFAULT_CHANNEL_CAPACITY = 64,
     DEFAULT_WRITERS_BYTES = 64 * 1024, /* each thread inside a write needs room for a value */
@@ -45,10 +51,22 @@ struct period period_of(const struct tct_cycle_config *cycle)
     return (struct period){second_over_microhertz, cycle->rate_uhz};
 }
 
+/* Shorter where a cycle has so many tasks that its history would outweigh all else. */
+static int64_t default_history(const struct tct_table *table)
+{
+    int64_t most_tasks = 1;
+    for (size_t i = 0; i < table->cycle_count; i++)
+        most_tasks = max_i64(most_tasks, (int64_t)table->cycles[i].task_count);
+    return min_i64(DEFAULT_HISTORY, max_i64(DEFAULT_HISTORY_SPANS / most_tasks, RECORDER_KEPT_TICKS));
+}
+
 struct tct_table table_with_defaults(const struct tct_table *table)
 {
     struct tct_table effective = *table;
-    effective.name = table->name ? table->name : "tactus";
+    effective.name = table->name ? table->name : program_invocation_short_name;
+    if (text_objection_to_name(effective.name, '/'))
+        effective.name = "tactus";
+    fill(&effective.telemetry.history, default_history(table));
     fill(&effective.stop_timeout_ns, DEFAULT_STOP_TIMEOUT_NS);
 
     struct tct_pool_config *pool = &effective.pool;

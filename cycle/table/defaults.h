@@ -10,7 +10,7 @@ struct period period_of(const struct tct_cycle_config *cycle);
 
 bool has_sync(const struct tct_cycle_config *cycle);
 
-/* None of these follows the lists inside. */
+/* None of these fills in the lists inside. */
 struct tct_table table_with_defaults(const struct tct_table *table);
 struct tct_low_latency_config low_latency_with_defaults(const struct tct_low_latency_config *executor);
 struct tct_channel_config channel_with_defaults(const struct tct_channel_config *channel);

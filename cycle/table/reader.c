@@ -125,7 +125,8 @@ static const char *advice_on(const struct key *key, const char *text)
     int64_t value;
     if (key->words)
         return key_word(key, TCT_SPIN_OFF) ? "; it also takes auto or off" : "; it also takes off";
-    if (word_matches(text, "auto") || word_matches(text, "default"))
+    if (word_matches(text, "auto") || word_matches(text, "default") || word_matches(text, "off") ||
+        word_matches(text, "none"))
         return "; leave the key out for its default";
     if (key->quantity == QUANTITY_DURATION && quantity_parse(QUANTITY_RATE, text, &value, NULL) == TCT_OK && value != 0)
         return "; a frequency goes under \"rate\"";
@@ -198,8 +199,10 @@ static enum tct_status read_cpu_list(struct reader *reader, const struct key *ke
 static enum tct_status read_switch(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     const struct key flag = {key->name, KEY_FLAG, key->count_offset, .words = key->words};
+    if (is_null(node))
+        return REFUSE(reader, node, "%s has no value; write on, off, or its keys", key->name);
     key_set(&flag, object, true);
-    return node->type == YAML_SCALAR_NODE && !is_null(node) ? read_scalar(reader, &flag, node, object) : TCT_OK;
+    return node->type == YAML_SCALAR_NODE ? read_scalar(reader, &flag, node, object) : TCT_OK;
 }
 
 static enum tct_status read_value(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)

@@ -26,6 +26,7 @@
 #define CHANNEL(field) offsetof(struct tct_channel_config, field)
 #define SYNC(field) offsetof(struct tct_sync_config, field)
 #define MISS_LIMIT(field) offsetof(struct tct_miss_limit, field)
+#define TELEMETRY(field) offsetof(struct tct_telemetry_config, field)
 #define TASK(field) offsetof(struct tct_task_config, field)
 
 #define COUNT(least, most) .quantity = QUANTITY_COUNT, .min = (least), .max = (most)
@@ -164,6 +165,18 @@ static const struct key channel_keys[] = {
 const struct section channel_section = {"channel", "under a channel", sizeof(struct tct_channel_config), channel_keys,
                                         COUNT_OF(channel_keys)};
 
+static const struct word readers_words[] = {{"owner", TCT_READERS_OWNER},
+                                            {"group", TCT_READERS_GROUP},
+                                            {"all", TCT_READERS_ALL},
+                                            {"none", TCT_READERS_NONE},
+                                            {0}};
+static const struct key telemetry_keys[] = {
+    {"readers", KEY_CHOICE, TELEMETRY(readers), .words = readers_words},
+    {"history", KEY_NUMBER, TELEMETRY(history), COUNT(RECORDER_KEPT_TICKS, 1 << 18)}, /* a record's size has 32 bits */
+};
+static const struct section telemetry_section = {"telemetry", "under telemetry", sizeof(struct tct_telemetry_config),
+                                                 telemetry_keys, COUNT_OF(telemetry_keys)};
+
 static const struct key table_keys[] = {
     {"tactus", .type = KEY_VERSION},
     {"name", KEY_NAME, .offset = TABLE(name)},
@@ -171,6 +184,7 @@ static const struct key table_keys[] = {
     {"cpu_latency", KEY_OPTIONAL, TABLE(cpu_latency_ns), DURATION(0, TCT_S)},
     {"drop_capabilities", KEY_FLAG, TABLE(drop_capabilities), .words = flag_words},
     {"stop_timeout", KEY_NUMBER, TABLE(stop_timeout_ns), DURATION(10 * TCT_MS, HOUR)},
+    {"telemetry", KEY_SECTION, TABLE(telemetry), .section = &telemetry_section},
     {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},
     {"low_latency", KEY_LIST, TABLE(low_latency), .max = TCT_MAX_LOW_LATENCY, .section = &low_latency_section,
      TABLE(low_latency_count)},
@@ -181,8 +195,8 @@ const struct section table_section = {"table", "at the top level", sizeof(struct
                                       COUNT_OF(table_keys)};
 
 static const struct section *const sections[] = {
-    &cycle_section,   &task_section, &queue_section,      &table_section,   &pool_section,
-    &threads_section, &sync_section, &miss_limit_section, &channel_section, NULL};
+    &cycle_section, &task_section,       &queue_section,   &table_section,     &pool_section, &threads_section,
+    &sync_section,  &miss_limit_section, &channel_section, &telemetry_section, NULL};
 
 static_assert(COUNT_OF(cycle_keys) <= SECTION_MAX_KEYS, "the reader keeps a fixed array of the keys it has seen");
 static_assert(sizeof(enum tct_overrun) == sizeof(int), "choices are accessed as int");

@@ -221,7 +221,8 @@ enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error
     if (bytes <= TABLE_MAX_MEMORY)
         return TCT_OK;
     return FAIL(error, TCT_BAD_TABLE,
-                "\"%s\" brings the memory needed to %zuMiB; the limit is %zuMiB, so shrink stacks, queues or channels",
+                "\"%s\" brings the memory needed to %zuMiB; the limit is %zuMiB, so shrink stacks, queues, channels or "
+                "the history",
                 name, bytes >> 20, TABLE_MAX_MEMORY >> 20);
 }
 
@@ -290,6 +291,7 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
     if (table->cpu_latency_ns.value % TCT_US != 0)
         return COMPLAIN(complaint, &table->cpu_latency_ns, "cpu_latency must be a whole number of microseconds");
 
+    const struct tct_telemetry_config telemetry = table_with_defaults(table).telemetry;
     size_t bytes = 0;
     if (check_channels(table, &bytes, complaint) != TCT_OK)
         return TCT_BAD_TABLE;
@@ -302,7 +304,7 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
                 return COMPLAIN(complaint, cycle, "two cycles are named \"%s\"", cycle->name);
 
         const struct tct_cycle_config effective = cycle_with_defaults(cycle);
-        bytes += cycle_footprint(&effective);
+        bytes += cycle_footprint(&effective, &telemetry);
         complaint->field = cycle;
         if (validate_memory(bytes, cycle->name, &complaint->error) != TCT_OK)
             return TCT_BAD_TABLE;

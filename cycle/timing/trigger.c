@@ -4,6 +4,9 @@
 #include "hal/descriptor.h"
 #include "runtime/core/util.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
 static const short WANTED = POLLIN | POLLRDHUP;
 static const short CLOSED = POLLHUP | POLLRDHUP | POLLNVAL;
 
@@ -20,6 +23,8 @@ void trigger_destroy(struct trigger *trigger)
 
 int trigger_bind(struct trigger *trigger, int fd)
 {
+    if (fd >= 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY)
+        return EBADF;
     int failure = fd >= 0 && trigger->bell < 0 ? hal_bell_open(&trigger->bell) : 0;
     if (!failure && fd >= 0 && trigger->edges < 0)
         failure = hal_edges_open(&trigger->edges);
@@ -48,7 +53,7 @@ static void look_afresh(struct trigger *trigger)
 
 void trigger_restart(struct trigger *trigger, int64_t from_ns)
 {
-    trigger->heard_ns = from_ns;
+    trigger->heard_ns = trigger->emptied_ns = from_ns;
     trigger->released_ns = from_ns - trigger->period_ns / 2;
     atomic_store_explicit(&trigger->silent, false, memory_order_relaxed);
     look_afresh(trigger);
@@ -70,7 +75,7 @@ void trigger_look(struct trigger *trigger, int64_t timeout_ns)
     hal_poll(fds, 2, timeout_ns);
 
     if (trigger->leftover)
-        trigger->has_news |= fds[0].revents && hal_edges_take(trigger->edges);
+        trigger->has_grown = fds[0].revents && hal_edges_take(trigger->edges);
     else if (fds[0].revents & POLLIN)
         trigger->has_news = true;
     else
@@ -83,14 +88,21 @@ void trigger_look(struct trigger *trigger, int64_t timeout_ns)
 
 void trigger_stamp(struct trigger *trigger, int64_t now_ns)
 {
-    if (trigger->has_news)
+    if (trigger->has_news || trigger->has_grown)
         trigger->heard_ns = max_i64(trigger->heard_ns, now_ns);
+    if (trigger->has_grown) {
+        trigger->leftover |= POLLIN;
+        trigger->has_grown = false;
+        atomic_store_explicit(&trigger->silent, false, memory_order_relaxed);
+    }
+    if (!(trigger->leftover & POLLIN))
+        trigger->emptied_ns = max_i64(trigger->emptied_ns, now_ns);
 }
 
 int64_t trigger_due_ns(const struct trigger *trigger)
 {
     if (trigger->has_news)
-        return trigger->heard_ns;
+        return max_i64(trigger->heard_ns, trigger->released_ns + 1);
     if (atomic_load_explicit(&trigger->silent, memory_order_relaxed))
         return trigger->released_ns + trigger->period_ns;
     int64_t due_ns = trigger->heard_ns + trigger->timeout_ns;
@@ -110,5 +122,5 @@ const char *trigger_release(struct trigger *trigger, int64_t release_ns)
         return NULL;
     if (leftover & CLOSED)
         return "the descriptor has been closed";
-    return leftover & POLLIN ? "the descriptor stays readable, so no task is reading it" : "";
+    return leftover & POLLIN ? "the descriptor is still readable, so a backlog is left or no task is reading it" : "";
 }

@@ -1,8 +1,9 @@
 /* Releasing ticks from a descriptor that the cycle's own tasks read.
  *
- * Something that arrives releases a tick at once. What is still readable after a tick releases another half a period
- * after it: that works a backlog off, but neither spins on a descriptor that nobody reads nor takes it for a sign of
- * life. After `timeout` without an arrival the trigger is silent, and releases a tick each period until the next. */
+ * Something that arrives on an empty descriptor releases a tick at once. What is still readable after a tick releases
+ * another half a period after it: that works a backlog off, but neither spins on a descriptor that nobody reads nor
+ * takes it for a sign of life. After `timeout` without an arrival the trigger is silent, and releases a tick each
+ * period until the next. */
 #ifndef CYCLE_TIMING_TRIGGER_H
 #define CYCLE_TIMING_TRIGGER_H
 
@@ -18,9 +19,11 @@ struct trigger {
     /* The loop's. */
     int64_t heard_ns;    /* the latest arrival */
     int64_t released_ns; /* the latest release */
+    int64_t emptied_ns;  /* when it was last found without a backlog */
     bool has_looked;     /* since that release */
-    bool has_news;
-    short leftover; /* what poll said of the descriptor with nothing new on it */
+    bool has_news;       /* something came to an empty descriptor */
+    bool has_grown;      /* or to one with something left over */
+    short leftover;      /* what poll said of the descriptor with nothing new on it */
 };
 
 void trigger_init(struct trigger *trigger, int64_t period_ns, int64_t timeout_ns);

@@ -49,9 +49,10 @@ void waiter_note_sleep(struct waiter *waiter, int64_t from_ns, int64_t until_ns)
         waiter->rested_ns = until_ns;
 }
 
-bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected)
+bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected,
+                  int64_t *woke_ns)
 {
-    const int64_t from_ns = clock_now(waiter->clock);
+    const int64_t from_ns = *woke_ns = clock_now(waiter->clock);
     int64_t until_ns = release_ns - waiter->guard_ns;
     if (from_ns - waiter->rested_ns > waiter->stamina_ns)
         until_ns = max_i64(until_ns, from_ns + REST_NS);
@@ -63,7 +64,8 @@ bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint3
         waiter->clock->wait(waiter->clock, word, expected, until_ns);
         if (atomic_load_explicit(word, memory_order_relaxed) != expected)
             return false;
-        now_ns = clock_now(waiter->clock);
+        *woke_ns = now_ns = clock_now(waiter->clock);
+        waiter->sleeps++;
     } while (now_ns < until_ns);
 
     waiter_note_sleep(waiter, from_ns, until_ns);

@@ -12,6 +12,7 @@ struct waiter {
     int64_t timely_ns;      /* periods woken in time since the guard last shrank */
     int64_t stamina_ns;     /* how long the thread may go without sleeping */
     int64_t rested_ns;      /* when it last slept */
+    int64_t sleeps;         /* for its owner to read and reset */
 };
 
 struct waiter_setup {
@@ -23,8 +24,10 @@ struct waiter_setup {
 
 struct waiter waiter_make(struct clock *clock, struct waiter_setup setup);
 
-/* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which gives false. */
-bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected);
+/* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which gives false.
+ * `*woke_ns` gets the time afterwards. */
+bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected,
+                  int64_t *woke_ns);
 
 /* For a thread that has waited elsewhere. */
 void waiter_note_sleep(struct waiter *waiter, int64_t from_ns, int64_t until_ns);

@@ -39,10 +39,18 @@ static bool parse(int argc, char **argv, struct options *options)
     return optind == argc;
 }
 
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    tct_request_stop(controller.planner.runtime); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe there */
+}
+
 static bool start(struct tct_runtime *runtime, int link, const struct options *options)
 {
-    return controller_bind(&controller, runtime, link, &error) == TCT_OK &&
-           tct_start_for(runtime, options->duration_ns, &error) == TCT_OK;
+    if (controller_bind(&controller, runtime, link, &error) != TCT_OK)
+        return false;
+    signal(SIGINT, interrupt);
+    return tct_start_for(runtime, options->duration_ns, &error) == TCT_OK;
 }
 
 /* A socket pair, since its datagrams have arrived by the time that `send` returns. */
@@ -57,7 +65,8 @@ static bool run_in_lockstep(struct tct_runtime *runtime, const struct options *o
         if (tct_now(runtime) >= options->fault_at_ns)
             tct_fault(runtime, 1, "--fault-at");
         plant_step(&plant);
-        tct_sim_advance(runtime, PLANT_PERIOD_NS);
+        if (tct_sim_advance(runtime, PLANT_PERIOD_NS) != TCT_OK)
+            break;
     }
     plant_close(&plant);
     return started;
@@ -151,6 +160,7 @@ int main(int argc, char **argv)
     bool faulted = tct_fault_read(runtime, &fault) == TCT_OK;
     if (faulted)
         printf("fault (%s): %s\n", tct_fault_reason_name(fault.reason), fault.message);
+    signal(SIGINT, SIG_DFL);
     tct_close(runtime);
     return faulted;
 }

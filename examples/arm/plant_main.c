@@ -26,6 +26,7 @@ int main(int argc, char **argv)
         return 1;
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGINT, SIG_IGN); /* Ctrl-C is for the controller */
     struct timespec next;
     clock_gettime(CLOCK_MONOTONIC, &next);
     for (;;) {

@@ -47,8 +47,9 @@ TCT_API enum tct_status tct_writer_write(struct tct_writer *writer, const void *
  * as malloc's memory is. NULL for other kinds. rt-safe */
 TCT_API void *tct_writer_borrow(struct tct_writer *writer);
 
-/* Publishes the borrowed place. `time_ns` is TCT_NOW, or the earlier time that readers should count the value's age
- * from, such as that of the measurement behind it. rt-wake */
+/* Publishes the borrowed place. `time_ns` is TCT_NOW, or the earlier time on tct_now's clock that readers should count
+ * the value's age from, such as that of the measurement behind it. A later one, or nothing borrowed, gives TCT_INVALID.
+ * rt-wake */
 TCT_API enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t time_ns);
 
 /* As tct_writer_open. Gives TCT_BUSY past the channel's `readers`. A topic's reader gets what is written from then on.

@@ -36,7 +36,8 @@ TCT_API enum tct_status tct_cycle_attach(struct tct_runtime *runtime, const char
  *     while (tct_cycle_wait(servo, &tick) == TCT_OK) { ... }
  *
  * Until the next call the thread is a loop thread, and its code is part of that tick. Gives TCT_NOT_RUNNING before a
- * start and after a stop. Only for the attached thread. Apart from its sleep, rt-wake */
+ * start and after a stop. Only for the attached thread. Apart from its sleep, and reading the thread's own usage before
+ * it, rt-wake */
 TCT_API enum tct_status tct_cycle_wait(struct tct_cycle *cycle, struct tct_tick *tick);
 
 /* Ends the current tick and gives the thread its old settings back. Only for the attached thread, outside the

@@ -17,7 +17,8 @@ TCT_BEGIN_DECLS
     X(TCT_EVENT_DEADLINE_MISS, "miss")      \
     X(TCT_EVENT_NOT_GRANTED, "not_granted") \
     X(TCT_EVENT_STALL, "stall")             \
-    X(TCT_EVENT_FAULT, "fault")
+    X(TCT_EVENT_FAULT, "fault")             \
+    X(TCT_EVENT_LOG, "log") /* a line of tct_log, for the callback only */
 
 enum tct_event_kind {
 #define TCT_EVENT_ENUMERATOR(name, text) name,
@@ -37,7 +38,7 @@ struct tct_event {
     int64_t time_ns;
     enum tct_event_kind kind;
     enum tct_status status;
-    int code;                       /* a task's own error code, or 0 */
+    int code;                       /* a task's own error code, a miss's cause, or 0 */
     char source[2 * TCT_NAME_SIZE]; /* "servo", "servo.control", or the runtime's name */
     char message[384];
 };

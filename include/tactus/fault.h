@@ -55,7 +55,8 @@ TCT_API enum tct_status tct_fault(struct tct_runtime *runtime, int code, const c
 TCT_API enum tct_status tct_fault_read(struct tct_runtime *runtime, struct tct_fault_info *fault);
 
 /* Leaves the safe state once the handler has returned; each cycle follows at its next tick. Gives TCT_FAULTED, and says
- * why, while a tick is still overdue, a trigger silent or a lock lost. Without a fault it does nothing. blocking */
+ * why, while a tick is still overdue, a trigger silent or a lock lost, and if another cause came during the call.
+ * Without a fault it does nothing. blocking */
 TCT_API enum tct_status tct_rearm(struct tct_runtime *runtime, struct tct_error *error);
 
 /* The reason as reports spell it. rt-safe */

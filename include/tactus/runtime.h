@@ -11,7 +11,8 @@ enum tct_time {
     TCT_TIME_VIRTUAL, /* see sim.h */
 };
 
-/* Opens a table file on real time. With a NULL path the runtime has only its pool. blocking */
+/* Opens a table file on real time. With a NULL path the runtime has only its pool, and shares no telemetry. Gives
+ * TCT_BUSY while another runtime of this user has the same name. blocking */
 TCT_API enum tct_status tct_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error);
 
 /* Opens a table given as structs, which need not outlive the call. blocking */

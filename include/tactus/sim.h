@@ -8,7 +8,7 @@
 #ifndef TACTUS_SIM_H
 #define TACTUS_SIM_H
 
-#include <tactus/status.h>
+#include <tactus/stats.h>
 
 TCT_BEGIN_DECLS
 
@@ -22,6 +22,10 @@ TCT_API enum tct_status tct_sim_advance(struct tct_runtime *runtime, int64_t dur
 /* From inside a tick: the task takes this long, which delays only its own cycle. With TCT_FOREVER it hangs: its
  * cycle runs nothing more in this run. Anywhere else, and on real time, it gives TCT_INVALID. rt-safe */
 TCT_API enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns);
+
+/* As tct_sim_spend, for time that the task is blocked, preempted or in page faults, so that a miss gets that cause.
+ * rt-safe */
+TCT_API enum tct_status tct_sim_lose(struct tct_runtime *runtime, enum tct_miss_cause cause, int64_t duration_ns);
 
 /* From now on every sleep ends this much late, as on a busy host. TCT_INVALID on real time. rt-safe */
 TCT_API enum tct_status tct_sim_wake_latency(struct tct_runtime *runtime, int64_t latency_ns);

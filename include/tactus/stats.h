@@ -11,6 +11,7 @@ TCT_BEGIN_DECLS
 struct tct_distribution {
     uint64_t count;
     int64_t min, mean, p50, p99, p999, max;
+    int64_t total;
 };
 
 /* accepted = executed + dropped.expired + dropped.at_stop + depth, in every snapshot. */
@@ -55,9 +56,10 @@ struct tct_pool_stats {
     X(deadline_misses) /* ticks that ended after release + deadline */ \
     X(stalls)          /* ticks that had not ended after 100 ms and ten periods */
 
-#define TCT_TASK_COUNTERS(X)                        \
-    X(errors)      /* runs that returned nonzero */ \
-    X(over_budget) /* runs that took longer than the budget */
+#define TCT_TASK_COUNTERS(X)                                   \
+    X(errors)      /* runs that returned nonzero */            \
+    X(over_budget) /* runs that took longer than the budget */ \
+    X(misses)      /* deadline misses that were put down to it */
 
 #define TCT_CHANNEL_COUNTERS(X)                                  \
     X(written) /* values that were accepted */                   \
@@ -66,6 +68,21 @@ struct tct_pool_stats {
     X(dropped) /* queued values that were lost unread */         \
     X(stale)   /* reads of a value past max_age */               \
     X(late)    /* values that were written after the deadline that they were to show at */
+
+#define TCT_MISS_CAUSES(X)                                                                   \
+    X(TCT_MISS_LATE_WAKE, "late_wake")   /* the host woke the loop late */                   \
+    X(TCT_MISS_COMPUTE, "compute")       /* a task used more CPU time than usual */          \
+    X(TCT_MISS_PREEMPTED, "preempted")   /* another thread had the CPU */                    \
+    X(TCT_MISS_BLOCKED, "blocked")       /* a task slept, or waited for a lock or for I/O */ \
+    X(TCT_MISS_PAGE_FAULT, "page_fault") /* a task touched memory that was not there */      \
+    X(TCT_MISS_UNKNOWN, "unknown")       /* the evidence does not say */
+
+enum tct_miss_cause {
+#define TCT_MISS_ENUMERATOR(name, text) name,
+    TCT_MISS_CAUSES(TCT_MISS_ENUMERATOR)
+#undef TCT_MISS_ENUMERATOR
+    TCT_MISS_CAUSE_COUNT
+};
 
 #define TCT_COUNTER_FIELD(name) uint64_t name;
 
@@ -91,6 +108,7 @@ struct tct_cycle_stats {
     int priority;    /* the SCHED_FIFO priority read back from the kernel, or 0 */
     int cpu;         /* the CPU that the thread is pinned to, or -1 */
     struct tct_sync_stats sync;
+    uint64_t miss_causes[TCT_MISS_CAUSE_COUNT]; /* they add up to deadline_misses */
 };
 
 struct tct_task_stats {
@@ -123,6 +141,12 @@ TCT_API enum tct_status tct_pool_stats_read(struct tct_runtime *runtime, struct 
 
 /* Writes everything as one JSON document and flushes `out`. blocking */
 TCT_API enum tct_status tct_report_json(struct tct_runtime *runtime, FILE *out);
+
+/* Writes the flight recorder as Chrome trace JSON, which Perfetto opens, and flushes `out`. blocking */
+TCT_API enum tct_status tct_trace_json(struct tct_runtime *runtime, FILE *out);
+
+/* The cause as reports spell it. rt-safe */
+TCT_API const char *tct_miss_cause_name(enum tct_miss_cause cause);
 
 TCT_END_DECLS
 

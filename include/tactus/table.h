@@ -175,6 +175,18 @@ struct tct_channel_config {
     enum tct_when_full when_full;
 };
 
+enum tct_readers {
+    TCT_READERS_OWNER,
+    TCT_READERS_GROUP,
+    TCT_READERS_ALL,
+    TCT_READERS_NONE,
+};
+
+struct tct_telemetry_config {
+    enum tct_readers readers;
+    int64_t history;
+};
+
 struct tct_table {
     const char *name;
     enum tct_realtime realtime;
@@ -188,6 +200,7 @@ struct tct_table {
     size_t low_latency_count;
     const struct tct_channel_config *channels;
     size_t channel_count;
+    struct tct_telemetry_config telemetry;
 };
 
 enum tct_format {

@@ -10,7 +10,9 @@
 #include <tactus/executor.h>
 #include <tactus/fault.h>
 #include <tactus/follow.h>
+#include <tactus/log.h>
 #include <tactus/low_latency.h>
+#include <tactus/monitor.h>
 #include <tactus/plugin.h>
 #include <tactus/pool.h>
 #include <tactus/runtime.h>

@@ -4,6 +4,7 @@
 #define BENCH_H
 
 #include <jansson.h>
+#include <pthread.h>
 #include <sched.h>
 #include <tactus/tactus.h>
 #include <time.h>
@@ -26,7 +27,7 @@ struct benchmark {
 
 extern const struct benchmark release_1khz, release_8khz, tick_cost, dispatch_cost, virtual_time;
 extern const struct benchmark low_latency_handoff, pool_round_trip, pool_bursts, graph, loop_beside_pool;
-extern const struct benchmark latest_channel, watchdog_delay;
+extern const struct benchmark latest_channel, watchdog_delay, miss_causes, release_watched, tick_watched;
 
 /* Loops go on the last CPU that the process has, and everything else on the first. */
 struct host {
@@ -38,6 +39,9 @@ extern struct host host;
 
 /* The calling thread, and those it starts, get every CPU; or it goes back to the first. */
 void use_all_cpus(bool all);
+pthread_t start_on_last_cpu(void *(*run)(void *argument), void *argument);
+
+#define LOOP_RUNTIME "tactus-bench"
 
 enum {
     LOOP_PRIORITY = 90
@@ -57,6 +61,10 @@ struct tct_runtime *open_loop(struct tct_cycle_config cycle, tct_tick_fn *task, 
 
 /* Runs it for this many slots, checks that each is accounted for, and closes it. */
 struct tct_cycle_stats run_loop(struct tct_runtime *runtime, int64_t period_ns, size_t slots);
+
+/* Ten processes that each read the loop's report ten times a second, as `tactus record` does. */
+void readers_start(void);
+void readers_stop(void);
 
 double clock_read_ns(void);
 

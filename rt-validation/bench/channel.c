@@ -54,12 +54,7 @@ static void measure(json_t *figures, bool by_mutex)
     shared.by_mutex = by_mutex;
     atomic_store(&shared.done, false);
     size_t changes = 0;
-    cpu_set_t last;
-    CPU_ZERO(&last);
-    CPU_SET((size_t)host.last_cpu, &last);
-    pthread_t reader;
-    pthread_create(&reader, NULL, read_on, &changes);
-    pthread_setaffinity_np(reader, sizeof last, &last);
+    pthread_t reader = start_on_last_cpu(read_on, &changes);
     for (size_t i = 0; i < WRITES; i++) {
         unsigned char value[MAX_SIZE];
         memset(value, (int)i, shared.size);

@@ -13,9 +13,9 @@ enum {
 };
 
 static const struct benchmark *const benchmarks[] = {
-    &release_1khz,    &release_8khz,   &tick_cost, &dispatch_cost,    &low_latency_handoff,
-    &pool_round_trip, &pool_bursts,    &graph,     &loop_beside_pool, &virtual_time,
-    &latest_channel,  &watchdog_delay, NULL,
+    &release_1khz, &release_8khz,    &tick_cost,        &dispatch_cost, &low_latency_handoff, &pool_round_trip,
+    &pool_bursts,  &graph,           &loop_beside_pool, &virtual_time,  &latest_channel,      &watchdog_delay,
+    &miss_causes,  &release_watched, &tick_watched,     NULL,
 };
 
 static void probe_host(void)

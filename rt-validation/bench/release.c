@@ -120,6 +120,13 @@ static void round_1khz(json_t *figures)
     measure_both(figures, TCT_MS);
 }
 
+static void round_watched(json_t *figures)
+{
+    readers_start();
+    measure_both(figures, TCT_MS);
+    readers_stop();
+}
+
 static void round_8khz(json_t *figures)
 {
     measure_both(figures, 125 * TCT_US);
@@ -167,19 +174,18 @@ const struct benchmark loop_beside_pool = {
     (const struct target[]){{0}},
 };
 
-const struct benchmark release_1khz = {
-    "release-1khz",
-    "release to first task at 1 kHz",
-    true,
-    round_1khz,
-    (const struct target[]){
-        {"cyclictest p50 ns", "tactus p50 ns", 50, true},
-        {"cyclictest p99 ns", "tactus p99 ns", 50, true},
-        {"cyclictest p99.9 ns", "tactus p99.9 ns", 1, true},
-        {"tactus % of a core", NULL, 5, false},
-        {0},
-    },
+static const struct target targets_1khz[] = {
+    {"cyclictest p50 ns", "tactus p50 ns", 50, true},
+    {"cyclictest p99 ns", "tactus p99 ns", 50, true},
+    {"cyclictest p99.9 ns", "tactus p99.9 ns", 1, true},
+    {"tactus % of a core", NULL, 5, false},
+    {0},
 };
+
+const struct benchmark release_1khz = {"release-1khz", "release to first task at 1 kHz", true, round_1khz,
+                                       targets_1khz};
+const struct benchmark release_watched = {"watched-release", "release to first task at 1 kHz, with ten readers", true,
+                                          round_watched, targets_1khz};
 
 const struct benchmark release_8khz = {
     "release-8khz",

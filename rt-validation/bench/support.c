@@ -15,6 +15,17 @@ void use_all_cpus(bool all)
     sched_setaffinity(0, sizeof first, all ? &host.cpus : &first);
 }
 
+pthread_t start_on_last_cpu(void *(*run)(void *argument), void *argument)
+{
+    cpu_set_t last;
+    CPU_ZERO(&last);
+    CPU_SET((size_t)host.last_cpu, &last);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, argument) != 0 || pthread_setaffinity_np(thread, sizeof last, &last) != 0)
+        die("cannot start a thread on the last CPU");
+    return thread;
+}
+
 void burn(int64_t duration_ns)
 {
     for (int64_t until_ns = duration_ns ? now_ns() + duration_ns : 0; duration_ns && now_ns() < until_ns;)
@@ -69,6 +80,7 @@ struct tct_runtime *open_loop(struct tct_cycle_config cycle, tct_tick_fn *task, 
     cycle.tasks = &config;
     cycle.task_count = 1;
     const struct tct_table table = {
+        .name = LOOP_RUNTIME,
         .realtime = host.has_fifo ? TCT_REALTIME_REQUIRED : TCT_REALTIME_BEST_EFFORT,
         .cpu_latency_ns = {0, host.has_cpu_latency},
         .cycles = &cycle,

@@ -72,14 +72,19 @@ static void one_round(json_t *figures)
     measure(figures, "wake to next sleep", TCT_SPIN_OFF, time_this_thread);
 }
 
-const struct benchmark tick_cost = {
-    "tick",
-    "a tick's own cost, with one empty task",
-    true,
-    one_round,
-    (const struct target[]){
-        {"before the task p50 ns", NULL, 150, false},
-        {"wake to next sleep p50 ns", NULL, 2000, false},
-        {0},
-    },
+static void round_watched(json_t *figures)
+{
+    readers_start();
+    one_round(figures);
+    readers_stop();
+}
+
+static const struct target targets[] = {
+    {"before the task p50 ns", NULL, 150, false},
+    {"wake to next sleep p50 ns", NULL, 2000, false},
+    {0},
 };
+
+const struct benchmark tick_cost = {"tick", "a tick's own cost, with one empty task", true, one_round, targets};
+const struct benchmark tick_watched = {"watched-tick", "a tick's own cost, with ten readers", true, round_watched,
+                                       targets};

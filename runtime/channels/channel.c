@@ -91,12 +91,12 @@ static int take_record(struct channel *channel, const struct tct_channel_config 
     int failure = telemetry_reserve(telemetry, RECORD_CHANNEL, 1);
     if (failure)
         return failure;
-    pthread_mutex_lock(&telemetry->lock);
+    telemetry_begin_change(telemetry);
     channel->record = (void *)telemetry_take(telemetry, RECORD_CHANNEL, config->name, NULL);
     channel->record->kind = config->kind;
     channel->record->size_bytes = (uint64_t)config->size_bytes;
     channel->record->capacity = (uint64_t)config->capacity;
-    pthread_mutex_unlock(&telemetry->lock);
+    telemetry_end_change(telemetry);
     return 0;
 }
 
@@ -113,7 +113,7 @@ enum tct_status channel_create(struct tct_runtime *runtime, const struct tct_cha
     failure = take_record(channel, config);
     if (failure) {
         hal_region_unmap(region);
-        return FAIL_OS(error, failure, "channel \"%s\": cannot make room for its counters", config->name);
+        return telemetry_explain(&runtime->telemetry, failure, "channel", config->name, error);
     }
 
     const char *name = channel->config.name = channel->record->head.name;

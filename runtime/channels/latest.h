@@ -50,6 +50,7 @@ struct latest {
     alignas(HAL_CACHE_LINE) uint64_t sequence;
     uint64_t pinned; /* a bit for each replaced slot that readers may still hold */
     uint8_t newest, draft;
+    bool is_lent; /* for its owner: the draft is being filled in place */
     uint8_t entered[LATEST_MAX_SLOTS];
 };
 

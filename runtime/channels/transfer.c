@@ -1,5 +1,5 @@
 /* Writing and reading a channel. Nothing here allocates, locks or waits. */
-#include "runtime/channels/channel.h"
+#include "runtime/channels/channels.h"
 #include "runtime/core/context.h"
 #include "runtime/core/util.h"
 
@@ -8,11 +8,14 @@ static struct cell *cell_at(const struct channel *channel, uint32_t index)
     return (void *)(channel->cells + index * channel->cell_size);
 }
 
-static void publish(struct channel *channel, int64_t time_ns)
+static enum tct_status publish(struct channel *channel, int64_t time_ns)
 {
     const struct tct_runtime *runtime = channel->runtime;
     const struct tct_tick *tick = context_ticking == runtime ? context_tick : NULL;
     const int64_t now_ns = clock_now(&runtime->clock);
+    if (time_ns < TCT_NOW || time_ns > now_ns)
+        return TCT_INVALID;
+    channel->latest.is_lent = false;
     struct latest_slot *draft = latest_draft(&channel->latest);
     draft->time_ns = draft->shown_ns = now_ns;
     if (tick && channel->config.publish == TCT_PUBLISH_AT_DEADLINE) {
@@ -27,6 +30,7 @@ static void publish(struct channel *channel, int64_t time_ns)
     latest_publish(&channel->latest, tick && runtime->clock.is_virtual ? tick->release_ns : now_ns);
     counter_add(&channel->record->written, 1);
     channel_wake(channel);
+    return TCT_OK;
 }
 
 static void count_loss(struct channel *channel, struct counter *counter, enum channel_event event,
@@ -71,8 +75,7 @@ enum tct_status tct_writer_write(struct tct_writer *writer, const void *value)
     struct channel *channel = writer->channel;
     if (channel->config.kind == TCT_CHANNEL_LATEST) {
         copy_small(latest_draft(&channel->latest)->value, value, (size_t)channel->config.size_bytes);
-        publish(channel, TCT_NOW);
-        return TCT_OK;
+        return publish(channel, TCT_NOW);
     }
     enum tct_status status = enqueue(channel, value);
     if (status != TCT_OK) {
@@ -86,16 +89,15 @@ enum tct_status tct_writer_write(struct tct_writer *writer, const void *value)
 
 void *tct_writer_borrow(struct tct_writer *writer)
 {
-    bool is_latest = writer && writer->channel->config.kind == TCT_CHANNEL_LATEST;
-    return is_latest ? latest_draft(&writer->channel->latest)->value : NULL;
+    if (!writer || writer->channel->config.kind != TCT_CHANNEL_LATEST)
+        return NULL;
+    writer->channel->latest.is_lent = true;
+    return latest_draft(&writer->channel->latest)->value;
 }
 
 enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t time_ns)
 {
-    if (!tct_writer_borrow(writer))
-        return TCT_INVALID;
-    publish(writer->channel, time_ns);
-    return TCT_OK;
+    return writer && writer->channel->latest.is_lent ? publish(writer->channel, time_ns) : TCT_INVALID;
 }
 
 /* These two give a sample without its age, whose sequence is 0 if there is no value. */
@@ -104,7 +106,8 @@ static struct tct_sample take_newest(struct tct_reader *reader, const void **val
     struct latest *latest = &reader->channel->latest;
     const struct latest_slot *slot = latest_hold(latest, &reader->slot);
     *now_ns = clock_now(&reader->channel->runtime->clock);
-    slot = latest_shown(latest, slot, *now_ns);
+    if (slot->shown_ns > *now_ns && !atomic_load(&reader->channel->runtime->channels->stopped))
+        slot = latest_shown(latest, slot, *now_ns);
     *value = slot->value;
     return (struct tct_sample){.sequence = slot->sequence, .time_ns = slot->time_ns};
 }

@@ -66,6 +66,8 @@ static enum tct_status take_by(struct tct_reader *reader, int64_t until_ns, cons
             return status;
         if (stopped)
             return TCT_NOT_RUNNING;
+        if (runtime->clock.is_virtual && next_shown_ns(reader, clock_now(&runtime->clock)) != INT64_MAX)
+            channel_wake(reader->channel); /* nothing else will when a value from a cycle that is ahead shows */
         if (now_ns >= until_ns || runtime->clock.is_virtual)
             return TCT_TIMED_OUT;
         int64_t wake_ns = min_i64(until_ns, next_shown_ns(reader, now_ns));

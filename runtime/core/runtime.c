@@ -4,7 +4,7 @@
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/rcu.h"
-#include "runtime/telemetry/report.h"
+
 #include "runtime/work/router.h"
 
 #include <tactus/runtime.h>
@@ -14,7 +14,7 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
                              struct tct_error *error)
 {
     rcu_prepare_thread();
-    clock_init(&runtime->clock, options->is_virtual);
+    clock_init(&runtime->clock, options->telemetry.is_virtual);
     runtime->patience_ns = options->patience_ns;
     runtime->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     runtime->service = (struct service){
@@ -26,15 +26,44 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
     runtime->drop_capabilities = options->drop_capabilities;
     registry_init(&runtime->registry);
 
-    int failure = telemetry_init(&runtime->telemetry, options->name, options->is_virtual);
-    if (failure)
-        return FAIL_OS(error, failure, "cannot make room for the counters");
+    enum tct_status status = telemetry_init(&runtime->telemetry, &options->telemetry, error);
+    if (status != TCT_OK)
+        return status;
     runtime->fault = &runtime->telemetry.run->fault;
-    failure = events_init(&runtime->events, &runtime->clock, &runtime->telemetry.run->events);
+    int failure = events_init(&runtime->events, &runtime->clock, runtime->telemetry.run);
     if (failure)
         return FAIL_OS(error, failure, "cannot make the event descriptor");
     router_init(runtime);
+    const char *name = runtime->telemetry.run->head.name;
+    event_source_init(&runtime->log_overflow, &runtime->events, TCT_EVENT_DROP, event_describe_by_text, name);
+    runtime->log_overflow.text = "a log line was dropped: too many were waiting";
+    event_source_init(&runtime->name_lost, &runtime->events, TCT_EVENT_NOT_GRANTED, event_describe_by_text, name);
+    runtime->name_lost.text = "the telemetry's name has been removed, so no new reader can find it; if a logout did "
+                              "that, set RemoveIPC=no in logind.conf";
     return TCT_OK;
+}
+
+void runtime_refresh_telemetry(struct tct_runtime *runtime)
+{
+    struct telemetry *telemetry = &runtime->telemetry;
+    if (!telemetry->is_shared)
+        return;
+    const int64_t now_ns = hal_now();
+    registry_publish_counters(&runtime->registry);
+    counter_set(&telemetry->run->heard_ns, (uint64_t)now_ns);
+    if (now_ns < runtime->name_check_ns)
+        return;
+    const bool is_there = hal_segment_is_at(telemetry->fd, telemetry->path.text);
+    runtime->name_check_ns = is_there ? now_ns + TCT_S : TCT_FOREVER;
+    if (!is_there)
+        event_raise(&runtime->name_lost, &(struct occurrence){.status = TCT_NOT_FOUND});
+}
+
+void runtime_begin_close(struct tct_runtime *runtime)
+{
+    service_end(&runtime->service);
+    if (runtime->telemetry.run)
+        counter_set(&runtime->telemetry.run->closed, true);
 }
 
 void runtime_destroy(struct tct_runtime *runtime)
@@ -59,7 +88,7 @@ void runtime_alert_supervisor(struct tct_runtime *runtime)
 void runtime_latch_fault(struct tct_runtime *runtime, struct fault_cause *cause)
 {
     cause->time_ns = clock_now(&runtime->clock);
-    if (!fault_is_latched(runtime->fault) && fault_try_latch(runtime->fault, cause))
+    if (fault_try_latch(runtime->fault, cause))
         runtime_alert_supervisor(runtime);
 }
 
@@ -133,21 +162,7 @@ int tct_event_fd(struct tct_runtime *runtime)
 uint64_t tct_event_count(struct tct_runtime *runtime, enum tct_event_kind kind)
 {
     bool valid = runtime && (size_t)kind < TCT_EVENT_KIND_COUNT;
+    if (valid && kind == TCT_EVENT_LOG)
+        return counter_read(&runtime->events.lines->written);
     return valid ? counter_read(&runtime->events.log->occurrences[kind]) : 0;
-}
-
-enum tct_status tct_report_json(struct tct_runtime *runtime, FILE *out)
-{
-    enum tct_status status = out ? check_blocking_call(runtime) : TCT_INVALID;
-    if (status != TCT_OK)
-        return status;
-    registry_publish_counters(&runtime->registry);
-
-    struct telemetry *telemetry = &runtime->telemetry;
-    pthread_mutex_lock(&telemetry->lock);
-    pthread_mutex_lock(&runtime->events.lock);
-    json_t *report = report_build(telemetry->run, telemetry->records, telemetry->record_count, tct_now(runtime));
-    pthread_mutex_unlock(&runtime->events.lock);
-    pthread_mutex_unlock(&telemetry->lock);
-    return json_write(report, out);
 }

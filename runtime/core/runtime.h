@@ -25,24 +25,30 @@ struct tct_runtime {
     struct telemetry telemetry;
     struct events events;
     struct event_source rejections[REJECTION_CAUSES];
+    struct event_source log_overflow, name_lost;
+    int64_t name_check_ns; /* the service's */
     struct service service;
     int64_t patience_ns; /* how long user code may keep a stop waiting */
     pthread_mutex_t turn;
 };
 
 struct runtime_options {
-    const char *name;
-    bool is_virtual;
+    struct telemetry_options telemetry;
     bool drop_capabilities;
     int64_t patience_ns;
     service_duty_fn *duty;
 };
 
-/* `runtime` must be zeroed, and its service is left for the caller to start and end. After a failure too,
+/* `runtime` must be zeroed, and its service is left for the caller to start. After a failure too,
  * runtime_destroy frees what there is. */
 enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_options *options,
                              struct tct_error *error);
+void runtime_begin_close(
+    struct tct_runtime *runtime); /* ends the service, and leaves the counters as they are from then on */
 void runtime_destroy(struct tct_runtime *runtime);
+
+/* The service's: brings up to date what no loop or producer has time to write for readers in other processes. */
+void runtime_refresh_telemetry(struct tct_runtime *runtime);
 
 /* For one that stuck code may still use: frees nothing, but starts no callback or cleanup from then on. */
 void runtime_abandon(struct tct_runtime *runtime);

@@ -5,6 +5,13 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+/* Only other processes depend on these fences, and ThreadSanitizer has no model of them. */
+#ifdef __SANITIZE_THREAD__
+#define COUNTER_FENCE(order) ((void)0)
+#else
+#define COUNTER_FENCE(order) __atomic_thread_fence(order)
+#endif
+
 struct counter {
     _Atomic uint64_t value;
 };
@@ -13,6 +20,13 @@ struct counter {
 static inline uint64_t counter_read(const struct counter *counter)
 {
     return atomic_load_explicit(&counter->value, memory_order_acquire);
+}
+
+/* For a count that says whether the plain data that was just read had been changing. */
+static inline uint64_t counter_read_after_copy(const struct counter *counter)
+{
+    COUNTER_FENCE(__ATOMIC_ACQUIRE);
+    return counter_read(counter);
 }
 
 /* These two are for a counter with one writer, and spare it an atomic update. */

@@ -20,13 +20,14 @@ const char *tct_event_kind_name(enum tct_event_kind kind)
     return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
 }
 
-int events_init(struct events *events, struct clock *clock, struct event_log *log)
+int events_init(struct events *events, struct clock *clock, struct run_record *run)
 {
     int fd;
     int failure = hal_bell_open(&fd);
     if (failure)
         return failure;
-    *events = (struct events){clock, log, .next_due_ns = INT64_MAX, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *events = (struct events){
+        clock, &run->events, &run->log, .next_due_ns = INT64_MAX, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
     return 0;
 }
 
@@ -34,6 +35,11 @@ void events_destroy(struct events *events)
 {
     if (events->log)
         close(events->fd);
+}
+
+void event_describe_by_text(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size, "%s", source->text);
 }
 
 void event_source_init(struct event_source *source, struct events *events, enum tct_event_kind kind,
@@ -86,9 +92,8 @@ static void log_source(struct events *events, struct event_source **link)
     *link = source->next;
 
     struct event_log *log = events->log;
-    struct tct_event *event = &log->history[log->written % TCT_EVENT_HISTORY];
-    *event = (struct tct_event){
-        .sequence = log->written++,
+    struct tct_event *event = &(struct tct_event){
+        .sequence = counter_read(&log->written),
         .time_ns = source->first_ns,
         .kind = source->kind,
         .status = source->first.status,
@@ -102,6 +107,9 @@ static void log_source(struct events *events, struct event_source **link)
     event->count = atomic_exchange_explicit(&source->unreported, 0, memory_order_release);
     if (event->count > 1)
         text_append(event->message, sizeof event->message, " (and %" PRIu64 " more)", event->count - 1);
+    counter_add(&log->begun, 1);
+    words_store(log->history[event->sequence % TCT_EVENT_HISTORY], event, WORDS_IN(*event));
+    counter_add(&log->written, 1);
     source->quiet_until_ns = time_after(clock_now(events->clock), QUIET_NS);
     hal_bell_ring(events->fd);
 }
@@ -113,7 +121,7 @@ static void log_due(struct events *events, bool release_held)
     int64_t gather_ns = events->clock->is_virtual ? 0 : GATHER_NS; /* virtual rounds never fall inside a burst */
     int64_t next_due_ns = INT64_MAX;
     for (struct event_source **link = &events->held; *link;) {
-        if (events->log->written - events->delivered >= TCT_EVENT_HISTORY)
+        if (counter_read(&events->log->written) - events->delivered >= TCT_EVENT_HISTORY)
             break;
         int64_t due_ns = max_i64((*link)->first_ns + gather_ns, (*link)->quiet_until_ns);
         if (release_held || due_ns <= now_ns) {
@@ -126,32 +134,58 @@ static void log_due(struct events *events, bool release_held)
     atomic_store_explicit(&events->next_due_ns, next_due_ns, memory_order_relaxed);
 }
 
+static uint64_t event_log_oldest(const struct event_log *log)
+{
+    const uint64_t written = counter_read(&log->written);
+    return written > TCT_EVENT_HISTORY ? written - TCT_EVENT_HISTORY : 0;
+}
+
 static bool take_at(const struct event_log *log, uint64_t *cursor, struct tct_event *event)
 {
     if (*cursor < event_log_oldest(log))
         *cursor = event_log_oldest(log);
-    if (*cursor == log->written)
+    if (*cursor == counter_read(&log->written))
         return false;
-    *event = log->history[(*cursor)++ % TCT_EVENT_HISTORY];
+    words_load(event, log->history[(*cursor)++ % TCT_EVENT_HISTORY], WORDS_IN(*event));
     return true;
+}
+
+/* Lets go of the lock meanwhile. */
+static void call_back(struct events *events, const struct tct_event *event, _Atomic uint32_t *progress)
+{
+    tct_event_fn *callback = events->callback;
+    void *context = events->context;
+    atomic_fetch_add(&events->calls, 1);
+    pthread_mutex_unlock(&events->lock);
+    if (callback)
+        callback(event, context);
+    atomic_fetch_add(&events->calls, 1);
+    atomic_fetch_add_explicit(progress, 1, memory_order_relaxed);
+    pthread_mutex_lock(&events->lock);
+}
+
+/* Only as many as can be waiting, so that a callback that logs cannot keep this going. */
+static void deliver_lines(struct events *events, _Atomic uint32_t *progress)
+{
+    struct log *lines = events->lines;
+    for (const uint64_t end = counter_read(&lines->written);
+         counter_read(&lines->delivered) < end && log_has_news(lines);) {
+        struct tct_event line;
+        if (events->callback && log_read(lines, counter_read(&lines->delivered), &line))
+            call_back(events, &line, progress);
+        counter_add(&lines->delivered, 1);
+    }
 }
 
 void events_deliver(struct events *events, bool release_held, _Atomic uint32_t *progress)
 {
     pthread_mutex_lock(&events->lock);
+    deliver_lines(events, progress);
     hold_raised(events); /* once, so that a callback that causes events cannot keep this going */
-    for (log_due(events, release_held); events->delivered != events->log->written; log_due(events, release_held)) {
-        for (struct tct_event event; take_at(events->log, &events->delivered, &event);) {
-            tct_event_fn *callback = events->callback;
-            void *context = events->context;
-            atomic_fetch_add(&events->calls, 1);
-            pthread_mutex_unlock(&events->lock);
-            if (callback)
-                callback(&event, context);
-            atomic_fetch_add(&events->calls, 1);
-            atomic_fetch_add_explicit(progress, 1, memory_order_relaxed);
-            pthread_mutex_lock(&events->lock);
-        }
+    for (log_due(events, release_held); events->delivered != counter_read(&events->log->written);
+         log_due(events, release_held)) {
+        for (struct tct_event event; take_at(events->log, &events->delivered, &event);)
+            call_back(events, &event, progress);
     }
     pthread_mutex_unlock(&events->lock);
 }
@@ -191,7 +225,7 @@ bool events_next(struct events *events, struct tct_event *event)
 {
     pthread_mutex_lock(&events->lock);
     bool taken = take_at(events->log, &events->read, event);
-    if (events->read == events->log->written)
+    if (events->read == counter_read(&events->log->written))
         hal_bell_clear(events->fd);
     pthread_mutex_unlock(&events->lock);
     return taken;

@@ -22,6 +22,8 @@ struct event_source;
 /* Says what happened, in the words that follow the source's name. */
 typedef void event_describe_fn(const struct event_source *source, char *text, size_t size);
 
+event_describe_fn event_describe_by_text; /* gives the source's `text` */
+
 struct event_source {
     struct events *events;
     enum tct_event_kind kind;
@@ -44,6 +46,7 @@ struct event_source {
 struct events {
     struct clock *clock;
     struct event_log *log;
+    struct log *lines;
     _Atomic(struct event_source *) raised; /* a stack that any thread pushes to */
     _Atomic int64_t next_due_ns;           /* when `held` or the callback next needs attention */
     int fd;
@@ -58,7 +61,7 @@ struct events {
 };
 
 /* Gives 0 or an errno. */
-int events_init(struct events *events, struct clock *clock, struct event_log *log);
+int events_init(struct events *events, struct clock *clock, struct run_record *run);
 void events_destroy(struct events *events);
 
 void event_source_init(struct event_source *source, struct events *events, enum tct_event_kind kind,
@@ -81,18 +84,12 @@ void events_deliver(struct events *events, bool release_held, _Atomic uint32_t *
 
 static inline bool events_due(struct events *events)
 {
-    return atomic_load_explicit(&events->raised, memory_order_relaxed) ||
+    return atomic_load_explicit(&events->raised, memory_order_relaxed) || log_has_news(events->lines) ||
            atomic_load_explicit(&events->next_due_ns, memory_order_relaxed) <= clock_now(events->clock);
 }
 
 /* Gives false if a call of the previous one is still running at `until_ns` on the real clock. */
 bool events_set_callback(struct events *events, tct_event_fn *callback, void *context, int64_t until_ns);
 bool events_next(struct events *events, struct tct_event *event);
-
-/* The sequence number of the oldest event that the history still has. */
-static inline uint64_t event_log_oldest(const struct event_log *log)
-{
-    return log->written > TCT_EVENT_HISTORY ? log->written - TCT_EVENT_HISTORY : 0;
-}
 
 #endif

@@ -11,7 +11,9 @@ enum {
     LATCHED = 1,
     DRAFT_SHIFT = 1,
     REASON_SHIFT = 8,
+    REPEAT_SHIFT = 40,
     COUNT_SHIFT = 16,
+    MOST_TRIES = 100,
 };
 
 const char *tct_fault_reason_name(enum tct_fault_reason reason)
@@ -19,6 +21,11 @@ const char *tct_fault_reason_name(enum tct_fault_reason reason)
 #define REASON_NAME(name, text) text,
     static const char *const names[] = {TCT_FAULT_REASONS(REASON_NAME)};
     return (size_t)reason < COUNT_OF(names) ? names[reason] : "unknown";
+}
+
+static uint64_t without_repeats(uint64_t state)
+{
+    return state & ((UINT64_C(1) << REPEAT_SHIFT) - 1);
 }
 
 static unsigned draft_of(uint64_t state)
@@ -40,29 +47,42 @@ static void give_draft_back(struct fault_latch *latch, unsigned draft)
     atomic_fetch_and(&latch->drafts_taken, ~(1U << draft));
 }
 
-bool fault_try_latch(struct fault_latch *latch, const struct fault_cause *cause)
+static bool try_replace(struct fault_latch *latch, uint64_t *state, uint64_t next)
 {
-    uint64_t words[FAULT_CAUSE_WORDS];
-    memcpy(words, cause, sizeof words);
-    const unsigned draft = take_draft(latch);
-    for (size_t i = 0; i < FAULT_CAUSE_WORDS && draft < FAULT_DRAFTS; i++)
-        /* Release: a reader that sees this word also sees that the draft's earlier fault was cleared. */
-        atomic_store_explicit(&latch->drafts[draft][i], words[i], memory_order_release);
-
-    const uint64_t details = (uint64_t)cause->reason << REASON_SHIFT | draft << DRAFT_SHIFT | LATCHED;
-    for (uint64_t state = atomic_load(&latch->state); !(state & LATCHED);)
-        if (atomic_compare_exchange_weak_explicit(&latch->state, &state, state + (1U << COUNT_SHIFT) + details,
-                                                  memory_order_seq_cst, memory_order_relaxed))
-            return true;
-    give_draft_back(latch, draft);
-    return false;
+    return atomic_compare_exchange_strong_explicit(&latch->state, state, next, memory_order_seq_cst,
+                                                   memory_order_seq_cst);
 }
 
-void fault_clear(struct fault_latch *latch)
+bool fault_try_latch(struct fault_latch *latch, const struct fault_cause *cause)
 {
-    const uint64_t state = atomic_load(&latch->state);
-    atomic_store(&latch->state, state >> COUNT_SHIFT << COUNT_SHIFT);
+    for (uint64_t state = atomic_load(&latch->state);;) {
+        if (state & LATCHED) {
+            if (try_replace(latch, &state, state + (UINT64_C(1) << REPEAT_SHIFT)))
+                return false;
+            continue;
+        }
+        const unsigned draft = take_draft(latch);
+        if (draft < FAULT_DRAFTS)
+            words_store(latch->drafts[draft], cause, WORDS_IN(*cause));
+        const uint64_t details = (uint64_t)cause->reason << REASON_SHIFT | draft << DRAFT_SHIFT | LATCHED;
+        if (try_replace(latch, &state, state + (1U << COUNT_SHIFT) + details))
+            return true;
+        give_draft_back(latch, draft);
+    }
+}
+
+uint64_t fault_number(uint64_t state)
+{
+    /* The count wraps; 0 stays for none. */
+    return state & LATCHED ? (without_repeats(state) >> COUNT_SHIFT) + 1 : 0;
+}
+
+bool fault_try_clear(struct fault_latch *latch, uint64_t state)
+{
+    if (!try_replace(latch, &state, without_repeats(state) >> COUNT_SHIFT << COUNT_SHIFT))
+        return false;
     give_draft_back(latch, draft_of(state));
+    return true;
 }
 
 static void describe(const struct fault_cause *cause, struct tct_fault_info *fault)
@@ -104,20 +124,22 @@ static void describe(const struct fault_cause *cause, struct tct_fault_info *fau
 
 uint64_t fault_read(const struct fault_latch *latch, struct tct_fault_info *fault)
 {
-    for (;;) {
+    for (int tries = 1;; tries++) {
         const uint64_t state = atomic_load(&latch->state);
         if (!(state & LATCHED) || !fault)
-            return state & LATCHED ? state >> COUNT_SHIFT : 0;
-        uint64_t words[FAULT_CAUSE_WORDS] = {0};
-        for (size_t i = 0; i < FAULT_CAUSE_WORDS && draft_of(state) < FAULT_DRAFTS; i++)
-            words[i] = atomic_load_explicit(&latch->drafts[draft_of(state)][i], memory_order_acquire);
-        if (atomic_load(&latch->state) != state)
-            continue; /* cleared meanwhile, and the draft may have been used again */
+            return fault_number(state);
+        struct fault_cause cause = {0};
+        if (draft_of(state) < FAULT_DRAFTS)
+            words_load(&cause, latch->drafts[draft_of(state)], WORDS_IN(cause));
+        /* Otherwise it was cleared meanwhile, and the draft may have been used again. */
+        const bool is_whole = without_repeats(atomic_load(&latch->state)) == without_repeats(state);
+        if (!is_whole && tries < MOST_TRIES)
+            continue;
+        if (!is_whole)
+            cause = (struct fault_cause){0};
 
-        struct fault_cause cause;
-        memcpy(&cause, words, sizeof cause);
         cause.reason = (uint8_t)(state >> REASON_SHIFT);
         describe(&cause, fault);
-        return state >> COUNT_SHIFT;
+        return fault_number(state);
     }
 }

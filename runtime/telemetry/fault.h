@@ -3,6 +3,8 @@
 #ifndef RUNTIME_TELEMETRY_FAULT_H
 #define RUNTIME_TELEMETRY_FAULT_H
 
+#include "runtime/telemetry/words.h"
+
 #include <stdatomic.h>
 #include <tactus/fault.h>
 
@@ -17,18 +19,18 @@ struct fault_cause {
 };
 
 enum {
-    FAULT_DRAFTS = 8,
-    FAULT_CAUSE_WORDS = sizeof(struct fault_cause) / sizeof(uint64_t),
+    FAULT_DRAFTS = 8
 };
 
 /* All zeros is armed. */
 struct fault_latch {
-    _Atomic uint64_t state; /* the faults so far, then the reason, the draft and whether one is latched */
+    _Atomic uint64_t
+        state; /* causes since it latched, the faults so far, the reason, the draft, whether it is latched */
     _Atomic uint32_t drafts_taken;
-    _Atomic uint64_t drafts[FAULT_DRAFTS][FAULT_CAUSE_WORDS];
+    _Atomic uint64_t drafts[FAULT_DRAFTS][WORDS_IN(struct fault_cause)];
 };
 
-/* Acquire: a loop that sees the latch open also sees what tct_rearm did before. Pairs with fault_clear. */
+/* Acquire: a loop that sees the latch open also sees what tct_rearm did before. Pairs with fault_try_clear. */
 static inline bool fault_is_latched(const struct fault_latch *latch)
 {
     return atomic_load_explicit(&latch->state, memory_order_acquire) & 1;
@@ -37,10 +39,11 @@ static inline bool fault_is_latched(const struct fault_latch *latch)
 /* Gives false if one was latched already. */
 bool fault_try_latch(struct fault_latch *latch, const struct fault_cause *cause);
 
-/* Gives the latched fault's number, from 1, or 0 if there is none. `fault` may be NULL. */
+/* Gives the latched fault's number, which differs from its neighbours', or 0 if there is none. `fault` may be NULL. */
 uint64_t fault_read(const struct fault_latch *latch, struct tct_fault_info *fault);
+uint64_t fault_number(uint64_t state);
 
-/* For one thread at a time, while a fault is latched. */
-void fault_clear(struct fault_latch *latch);
+/* Clears the latch if it is still in this state, which it is not if any cause has come since. */
+bool fault_try_clear(struct fault_latch *latch, uint64_t state);
 
 #endif

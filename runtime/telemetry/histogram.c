@@ -3,12 +3,16 @@
 
 #include "runtime/core/util.h"
 
-static int64_t middle_of(size_t bucket)
+int64_t histogram_bucket_start(size_t bucket)
 {
     size_t octave = bucket >> HISTOGRAM_STEP_BITS;
     size_t shift = octave > 0 ? octave - 1 : 0;
-    uint64_t lowest = (bucket - (shift << HISTOGRAM_STEP_BITS)) << shift;
-    return (int64_t)(lowest + ((UINT64_C(1) << shift) >> 1));
+    return (int64_t)((bucket - (shift << HISTOGRAM_STEP_BITS)) << shift);
+}
+
+static int64_t middle_of(size_t bucket)
+{
+    return (histogram_bucket_start(bucket) + histogram_bucket_start(bucket + 1)) / 2;
 }
 
 struct walk {
@@ -37,7 +41,9 @@ struct tct_distribution histogram_summarize(const struct histogram *histogram)
         return all;
     all.min = (int64_t)counter_read(&histogram->min);
     all.max = (int64_t)counter_read(&histogram->max);
-    all.mean = min_i64((int64_t)(counter_read(&histogram->sum) / all.count), all.max);
+    const uint64_t total = counter_read(&histogram->sum);
+    all.total = (int64_t)total;
+    all.mean = min_i64((int64_t)(total / all.count), all.max);
 
     struct walk walk = {histogram, histogram_bucket((uint64_t)all.min), 0};
     all.p50 = percentile(&walk, &all, 500);

@@ -37,6 +37,7 @@ static inline void histogram_record(struct histogram *histogram, int64_t duratio
     counter_add(&histogram->count, 1); /* last, so that a reader finds at least this many in the buckets */
 }
 
+int64_t histogram_bucket_start(size_t bucket);
 struct tct_distribution histogram_summarize(const struct histogram *histogram);
 
 #endif

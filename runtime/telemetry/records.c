@@ -1,6 +1,33 @@
 /* Snapshots of records that are being written. */
 #include "runtime/telemetry/records.h"
 
+size_t record_least_size(enum record_kind kind)
+{
+    static const size_t sizes[RECORD_KINDS] = {
+        [RECORD_RUN] = sizeof(struct run_record),
+        [RECORD_CYCLE] = sizeof(struct cycle_record),
+        [RECORD_TASK] = sizeof(struct task_record),
+        [RECORD_EXECUTOR] = sizeof(struct executor_record),
+        [RECORD_CHANNEL] = sizeof(struct channel_record),
+        [RECORD_HISTORY] = sizeof(struct history_record) + sizeof(struct recorder),
+    };
+    return sizes[kind];
+}
+
+const char *record_part_name(uint64_t who)
+{
+    if (who < WHO_QUEUE)
+        return NULL;
+    return who == WHO_QUEUE ? "(queue)" : "(caller)";
+}
+
+const char *tct_miss_cause_name(enum tct_miss_cause cause)
+{
+#define CAUSE_NAME(name, text) text,
+    static const char *const names[] = {TCT_MISS_CAUSES(CAUSE_NAME)};
+    return names[(size_t)cause < TCT_MISS_CAUSE_COUNT ? cause : TCT_MISS_UNKNOWN];
+}
+
 #define READ_COUNTER(name) stats.name = counter_read(&record->name);
 
 struct tct_queue_stats record_queue_stats(const struct queue_counters *counters)
@@ -65,6 +92,9 @@ struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record)
                  (int64_t)counter_read(&record->sync.trim_ppb)},
     };
     TCT_CYCLE_COUNTERS(READ_COUNTER)
+    stats.deadline_misses = 0; /* so that they add up even if a miss is being counted just now */
+    for (size_t cause = 0; cause < TCT_MISS_CAUSE_COUNT; cause++)
+        stats.deadline_misses += stats.miss_causes[cause] = counter_read(&record->miss_causes[cause]);
     return stats;
 }
 

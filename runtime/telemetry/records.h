@@ -1,6 +1,6 @@
-/* The layout of the telemetry block: a run record, then cycle, task, executor and channel records, each starting on a
- * page and giving its own size. Nothing here is a pointer, so a copy of the bytes, or another process's mapping, reads
- * the same.
+/* The layout of the telemetry block: a run record, then cycle, task, history, executor and channel records, each
+ * starting on a page and giving its own size. Nothing here is a pointer, so a copy of the bytes, or another process's
+ * mapping, reads the same.
  */
 #ifndef RUNTIME_TELEMETRY_RECORDS_H
 #define RUNTIME_TELEMETRY_RECORDS_H
@@ -8,6 +8,9 @@
 #include "hal/clock.h"
 #include "runtime/telemetry/fault.h"
 #include "runtime/telemetry/histogram.h"
+#include "runtime/telemetry/log.h"
+#include "runtime/telemetry/recorder.h"
+#include "runtime/telemetry/sharing.h"
 
 #include <stdalign.h>
 #include <tactus/events.h>
@@ -20,14 +23,16 @@ enum record_kind {
     RECORD_TASK,
     RECORD_EXECUTOR,
     RECORD_CHANNEL,
+    RECORD_HISTORY,
     RECORD_KINDS,
 };
 
 struct record {
+    struct block_identity identity; /* in the first record only */
     uint32_t kind;
     uint32_t size;
     uint64_t serial; /* rises in order of creation; 0 while the record is spare */
-    uint64_t parent; /* a task's cycle, by serial */
+    uint64_t parent; /* the cycle of a task or a history, by serial */
     char name[TCT_NAME_SIZE];
 };
 
@@ -56,14 +61,18 @@ enum memory_lock {
 
 struct event_log {
     struct counter occurrences[TCT_EVENT_KIND_COUNT];
-    uint64_t written;
-    struct tct_event history[TCT_EVENT_HISTORY];
+    struct counter begun, written;
+    _Atomic uint64_t history[TCT_EVENT_HISTORY][WORDS_IN(struct tct_event)];
 };
 
 struct run_record {
     struct record head;
-    bool is_virtual;
-    bool running;
+    struct counter changes;    /* odd while the owner changes what is not atomic, in any record */
+    struct counter block_size; /* of all whole records */
+    struct counter heard_ns;   /* the owner's latest sign of life */
+    struct counter closed;
+    int64_t opened_ns;
+    uint32_t is_virtual, running;
     uint32_t memory_lock;
     uint64_t own_bytes;  /* what the runtime needs locked for itself */
     int64_t epoch_ns;    /* of the latest run */
@@ -72,6 +81,7 @@ struct run_record {
     char stuck[400]; /* what the latest stop could not end, or "" */
     struct event_log events;
     alignas(HAL_CACHE_LINE) struct fault_latch fault;
+    struct log log;
 };
 
 struct queue_counters {
@@ -119,6 +129,19 @@ enum release_source {
     RELEASED_BY_STAND_IN
 };
 
+struct miss {
+    uint64_t slot;
+    int64_t time_ns; /* the deadline */
+    int64_t late_ns;
+    uint64_t cause;
+    uint64_t who;   /* as in a span */
+    uint64_t rival; /* the cycle that preempted it, by serial, or 0 */
+};
+
+enum {
+    RECORD_MISS_PLACES = 33 /* one of them may be being overwritten */
+};
+
 struct cycle_record {
     struct record head;
     _Atomic uint32_t release_source;
@@ -128,7 +151,10 @@ struct cycle_record {
     int32_t numa_node; /* or -1 */
     struct refusal refusals[LOOP_SETTINGS];
     alignas(HAL_CACHE_LINE) struct counter spin_ns;
+    struct counter running_who, running_since_ns; /* so that a hang or a crash shows where it was */
     TCT_CYCLE_COUNTERS(RECORD_COUNTER)
+    struct counter miss_causes[TCT_MISS_CAUSE_COUNT];
+    _Atomic uint64_t recent_misses[RECORD_MISS_PLACES][WORDS_IN(struct miss)];
     struct sync_counters sync;
     struct queue_counters queue;
     struct histogram latency_ns, exec_ns;
@@ -138,12 +164,27 @@ struct task_record {
     struct record head;
     int64_t budget_ns;
     uint32_t when;
-    atomic_bool stand_in;
+    _Atomic uint32_t stand_in;
     TCT_TASK_COUNTERS(RECORD_COUNTER)
     struct histogram exec_ns;
 };
 
-/* rt-safe */
+/* Its recorder follows it. */
+struct history_record {
+    alignas(HAL_CACHE_LINE) struct record head;
+};
+
+static inline struct recorder *record_recorder(const struct history_record *record)
+{
+    return (struct recorder *)(record + 1);
+}
+
+size_t record_least_size(enum record_kind kind);
+
+/* "(queue)" or "(caller)" for what is no task, or NULL. */
+const char *record_part_name(uint64_t who);
+
+/* These are rt-safe, and safe on any bytes at all. */
 struct tct_queue_stats record_queue_stats(const struct queue_counters *counters);
 struct tct_pool_stats record_pool_stats(const struct pool_counters *counters);
 struct tct_worker_status record_worker_status(const struct executor_record *record);

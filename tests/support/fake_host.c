@@ -137,12 +137,14 @@ WRAP(void *, reallocarray, void *memory, size_t count, size_t size)
 
 WRAP(int, posix_fallocate, int fd, off_t offset, off_t size)
 {
-    return is_nth() ? ENOSPC : __real_posix_fallocate(fd, offset, size);
+    return is_nth() || (fake_host.shm_bytes && offset + size > fake_host.shm_bytes)
+               ? ENOSPC
+               : __real_posix_fallocate(fd, offset, size);
 }
 
-WRAP(int, memfd_create, const char *name, unsigned flags)
+WRAP(int, mkostemp, char *path, int flags)
 {
-    return is_nth() ? -1 : __real_memfd_create(name, flags);
+    return is_nth() ? -1 : __real_mkostemp(path, flags);
 }
 
 WRAP(int, eventfd, unsigned count, int flags)

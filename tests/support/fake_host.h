@@ -14,6 +14,8 @@ struct fake_host {
     const char *inherited_cpus;
     const char *files[3][2]; /* path and contents */
 
+    int64_t shm_bytes; /* the size of the tmpfs */
+
     bool has_identity;
     bool is_root;
     bool has_sys_nice;

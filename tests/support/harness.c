@@ -1,6 +1,7 @@
 /* The main program of every test file, and what the host allows. */
 #include "harness.h"
 
+#include <ftw.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -45,6 +46,15 @@ void assert_has_at(const char *text, const char *part, const char *file, int lin
 void nap(void)
 {
     usleep(200);
+}
+
+void keep_one_cpu(void)
+{
+    cpu_set_t cpus;
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    for (size_t cpu = 0; CPU_COUNT(&cpus) > 1; cpu++)
+        CPU_CLR(cpu, &cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 uint64_t random_below(uint64_t *seed, uint64_t limit)
@@ -110,8 +120,25 @@ const char *need_cpu_latency(void)
     return access("/dev/cpu_dma_latency", R_OK | W_OK) == 0 ? NULL : "needs access to /dev/cpu_dma_latency";
 }
 
+/* Each test has shared memory of its own, so that runtimes neither clash by name nor outlast the suite. */
+static char segments[] = "/dev/shm/tactus-tests-XXXXXX";
+
+static void use_own_segments(void)
+{
+    char own[sizeof segments + 8];
+    snprintf(own, sizeof own, "%s/XXXXXX", segments);
+    ck_assert(mkdtemp(own) && setenv("TACTUS_SHM_DIR", own, true) == 0);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    return remove(path);
+}
+
 int main(int argc, char **argv)
 {
+    if (!mkdtemp(segments))
+        return EXIT_FAILURE;
     if (SANITIZED)
         give_up_fifo();
     Suite *suite = suite_create(basename(argv[0]));
@@ -122,6 +149,7 @@ int main(int argc, char **argv)
             continue;
         }
         TCase *one = tcase_create(tests[i].test->name);
+        tcase_add_checked_fixture(one, use_own_segments, NULL);
         tcase_set_timeout(one, TIME_LIMIT_S);
         tcase_add_loop_test(one, tests[i].test, 0, tests[i].count);
         suite_add_tcase(suite, one);
@@ -132,5 +160,6 @@ int main(int argc, char **argv)
     srunner_run(runner, NULL, argc > 1 ? argv[1] : NULL, CK_ENV);
     int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
+    nftw(segments, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

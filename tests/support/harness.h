@@ -53,6 +53,9 @@ void nap(void);
 void give_up_fifo(void);
 void limit_locked_memory(size_t bytes);
 
+/* The last of those that the calling thread has. */
+void keep_one_cpu(void);
+
 /* A seeded generator. */
 uint64_t random_below(uint64_t *seed, uint64_t limit);
 

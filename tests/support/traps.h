@@ -8,6 +8,7 @@ struct caught {
     int locks;
     int sleeps; /* absolute futex waits on the monotonic clock */
     int polls;
+    int usage_readings;
     int wakes;
     int other_calls;
     int last_other_call;

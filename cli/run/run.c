@@ -1,13 +1,12 @@
 /* tactus run: runs a table, and reports. */
 #include "cli.h"
-#include "progress.h"
-#include "stand_ins.h"
+#include "output.h"
+#include "run/progress.h"
+#include "run/stand_ins.h"
 #include "summary.h"
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 struct run {
     int64_t duration_ns;
     bool json;
+    const char *trace_path;
     const char **plugins;
     size_t plugin_count;
     struct stand_in_options stand_in_options;
@@ -23,19 +23,9 @@ struct run {
     struct tct_runtime *runtime;
     struct stand_ins *stand_ins;
     FILE *out;
-    bool stuck;
+    struct output trace;
+    bool has_run, stuck;
 };
-
-static _Atomic(struct tct_runtime *) interruptible;
-static atomic_bool interrupted;
-
-static enum exit_status parse_duration(const char *text, struct run *run)
-{
-    struct tct_error error;
-    if (tct_duration_parse(text, &run->duration_ns, &error) != TCT_OK)
-        return CLI_FAIL(EXIT_USAGE, "tactus: --for: %s", error.message);
-    return run->duration_ns > 0 ? EXIT_DONE : CLI_FAIL(EXIT_USAGE, "tactus: --for: %s is not more than 0", text);
-}
 
 static enum exit_status parse_load(const char *text, struct run *run)
 {
@@ -51,10 +41,15 @@ static enum exit_status parse_load(const char *text, struct run *run)
 static enum exit_status parse_options(int argc, char **argv, struct run *run)
 {
     static const struct option options[] = {
-        {"for", required_argument, NULL, 'f'},    {"sim", no_argument, NULL, 's'},
-        {"plugin", required_argument, NULL, 'p'}, {"load", required_argument, NULL, 'l'},
-        {"inject", required_argument, NULL, 'i'}, {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},         {0},
+        {"for", required_argument, NULL, 'f'},
+        {"sim", no_argument, NULL, 's'},
+        {"plugin", required_argument, NULL, 'p'},
+        {"load", required_argument, NULL, 'l'},
+        {"inject", required_argument, NULL, 'i'},
+        {"json", no_argument, NULL, 'j'},
+        {"trace", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     struct stand_in_options *stand_ins = &run->stand_in_options;
     run->plugins = calloc((size_t)argc, sizeof *run->plugins);
@@ -65,7 +60,7 @@ static enum exit_status parse_options(int argc, char **argv, struct run *run)
     enum exit_status status = EXIT_DONE;
     for (int option; status == EXIT_DONE && (option = cli_next_option(&run_command, argc, argv, options)) != -1;) {
         if (option == 'f')
-            status = parse_duration(optarg, run);
+            status = cli_duration("--for", optarg, 1, &run->duration_ns);
         else if (option == 'l')
             status = parse_load(optarg, run);
         else if (option == 'i')
@@ -74,6 +69,7 @@ static enum exit_status parse_options(int argc, char **argv, struct run *run)
             run->plugins[run->plugin_count++] = optarg;
         stand_ins->is_virtual |= option == 's';
         run->json |= option == 'j';
+        run->trace_path = option == 't' ? optarg : run->trace_path;
     }
     return status;
 }
@@ -127,6 +123,16 @@ static enum exit_status reserve_output(struct run *run)
     return EXIT_DONE;
 }
 
+/* What cannot wait for the report. A plugin may set a callback of its own in this one's place. */
+static void print_event(const struct tct_event *event, void *context)
+{
+    (void)context;
+    if (event->kind != TCT_EVENT_LOG && event->kind != TCT_EVENT_STALL)
+        return;
+    fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
+    cli_say("%s%s%s", event->source, *event->source ? ": " : "", event->message);
+}
+
 static enum exit_status prepare(int argc, char **argv, struct run *run)
 {
     enum exit_status status = parse_options(argc, argv, run);
@@ -138,6 +144,7 @@ static enum exit_status prepare(int argc, char **argv, struct run *run)
         status = stand_ins_bind(run->runtime, run->table, &run->stand_in_options, &run->stand_ins);
     if (status == EXIT_DONE)
         status = reserve_output(run);
+    tct_event_callback(run->runtime, print_event, NULL);
     for (size_t i = 0; i < run->plugin_count && status == EXIT_DONE; i++)
         status = load_plugin(run->runtime, run->plugins[i]);
     if (status == EXIT_DONE && tct_executor_capabilities(run->runtime, NULL, 0) == 1 /* the pool */ &&
@@ -146,24 +153,10 @@ static enum exit_status prepare(int argc, char **argv, struct run *run)
     return status == EXIT_DONE ? stand_ins_arm(run->stand_ins) : status;
 }
 
-static void interrupt(int signal_number)
+static enum exit_status write_trace(struct run *run)
 {
-    (void)signal_number;
-    atomic_store(&interrupted, true);
-    tct_request_stop(atomic_load(&interruptible)); /* NOLINT(bugprone-signal-handler): it is async-signal-safe */
-}
-
-/* A second signal changes nothing: the stop is bounded, and cutting it short would lose the stop hooks. For the same
- * reason a closed terminal or pipe must not end the process. */
-static void catch_signals(struct tct_runtime *runtime)
-{
-    atomic_store(&interruptible, runtime);
-    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as nohup leaves it */
-        sigaction(SIGHUP, &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
+    enum tct_status status = tct_trace_json(run->runtime, run->trace.stream);
+    return status == TCT_OK ? EXIT_DONE : CLI_FAIL(EXIT_FAILED, "tactus: no trace: %s", tct_status_text(status));
 }
 
 static enum exit_status report(struct run *run)
@@ -172,9 +165,12 @@ static enum exit_status report(struct run *run)
         if (!run->stand_in_options.injections[i].fired)
             cli_say("tactus: --inject %s: the task did not run at or after that slot",
                     run->stand_in_options.injections[i].spec);
-    enum tct_status status =
-        run->json ? tct_report_json(run->runtime, run->out) : summary_print(run->runtime, run->out);
-    return status == TCT_OK ? EXIT_DONE : CLI_FAIL(EXIT_FAILED, "tactus: no report: %s", tct_status_text(status));
+    json_t *values = report_of(run->runtime);
+    if (!values)
+        return CLI_FAIL(EXIT_FAILED, "tactus: no report: out of memory");
+    (run->json ? cli_print_json : summary_print)(run->out, values);
+    json_decref(values);
+    return cli_finish(run->out, "the report");
 }
 
 /* On virtual time there is no thread for a stop to find stuck. */
@@ -190,7 +186,7 @@ static bool has_hung(const struct run *run)
 
 static enum exit_status execute(struct run *run)
 {
-    catch_signals(run->runtime);
+    cli_catch_signals(run->runtime);
     struct tct_error error;
     if (tct_start_for(run->runtime, run->duration_ns, &error) != TCT_OK) {
         enum exit_status status = cli_report(&error);
@@ -198,7 +194,8 @@ static enum exit_status execute(struct run *run)
             cli_say("To try the table without that, add \"realtime: best-effort\" to it, or use --sim.");
         return status;
     }
-    if (atomic_load(&interrupted))
+    run->has_run = true;
+    if (cli_interrupted())
         tct_request_stop(run->runtime); /* a signal just before the start had no run to end */
 
     /* A plugin may be driving hardware, which needs the safe state kept up for as long as the run was meant to last. */
@@ -217,12 +214,17 @@ static enum exit_status run_table(int argc, char **argv)
     static struct run run;
     run = (struct run){.duration_ns = TCT_FOREVER, .stand_in_options.load = 0.5, .out = stdout};
     enum exit_status status = prepare(argc, argv, &run);
+    if (status == EXIT_DONE && run.trace_path)
+        status = output_open(&run.trace, run.trace_path);
     if (status == EXIT_DONE)
         status = execute(&run);
+    if (run.trace.stream && output_close(&run.trace, run.has_run ? write_trace(&run) : status) != EXIT_DONE &&
+        status == EXIT_DONE)
+        status = EXIT_FAILED;
     if (run.stuck)
         return status;
 
-    atomic_store(&interruptible, NULL);
+    cli_catch_signals(NULL);
     tct_close(run.runtime);
     free(run.stand_ins);
     tct_table_free(run.table);
@@ -245,7 +247,8 @@ const struct command run_command = {
             "  --load 50%      the share of its budget that each stand-in burns\n"
             "  --inject CYCLE.TASK:KIND@SLOT\n"
             "                  make a stand-in misbehave once, at or after SLOT (repeatable);\n"
-            "                  KIND is compute=D, block=D, hang or error\n"
+            "                  KIND is compute=D, block=D, page-fault=D, hang or error\n"
+            "  --trace FILE    write the flight recorder there at the end\n"
             "  --json          report as one JSON document\n",
     .run = run_table,
 };

@@ -9,6 +9,7 @@
 enum injection_kind {
     INJECT_COMPUTE,
     INJECT_BLOCK,
+    INJECT_PAGE_FAULT,
     INJECT_HANG,
     INJECT_ERROR
 };

@@ -1,10 +1,12 @@
 /* Stand-ins and injected faults. */
-#include "stand_ins.h"
+#include "run/stand_ins.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 /* A longer gap between two readings of the clock was not spent running. */
 static const int64_t PREEMPTED_NS = 5 * TCT_US;
@@ -26,14 +28,18 @@ struct stand_ins {
 /* `kind` is "compute=5ms" or "error". */
 static enum exit_status parse_kind(char *kind, struct injection *injection)
 {
-    static const char *const names[] = {
-        [INJECT_COMPUTE] = "compute", [INJECT_BLOCK] = "block", [INJECT_HANG] = "hang", [INJECT_ERROR] = "error"};
+    static const char *const names[] = {[INJECT_COMPUTE] = "compute",
+                                        [INJECT_BLOCK] = "block",
+                                        [INJECT_PAGE_FAULT] = "page-fault",
+                                        [INJECT_HANG] = "hang",
+                                        [INJECT_ERROR] = "error"};
     const char *spec = injection->spec;
     char *duration = kind;
     strsep(&duration, "=");
     while (strcasecmp(kind, names[injection->kind]) != 0)
         if (injection->kind++ == INJECT_ERROR)
-            return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: \"%s\" is not compute, block, hang or error", spec, kind);
+            return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: \"%s\" is not compute, block, page-fault, hang or error",
+                            spec, kind);
 
     if (injection->kind == INJECT_HANG)
         injection->duration_ns = TCT_FOREVER;
@@ -88,9 +94,31 @@ static void compute(const struct stand_ins *all, int64_t duration_ns)
 static void block(const struct stand_ins *all, int64_t duration_ns)
 {
     if (all->options.is_virtual)
-        tct_sim_spend(all->runtime, duration_ns);
+        tct_sim_lose(all->runtime, TCT_MISS_BLOCKED, duration_ns);
     else
         nanosleep(&(struct timespec){duration_ns / TCT_S, duration_ns % TCT_S}, NULL);
+}
+
+/* Touches fresh pages for this long. They are unlocked first, since the process may be locked whole. */
+static void take_page_faults(const struct stand_ins *all, int64_t duration_ns)
+{
+    if (all->options.is_virtual) {
+        tct_sim_lose(all->runtime, TCT_MISS_PAGE_FAULT, duration_ns);
+        return;
+    }
+    const int64_t until_ns = tct_now(all->runtime) + duration_ns;
+    const size_t page = (size_t)getpagesize();
+    const size_t size = 16 * page;
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return;
+    munlock(pages, size);
+    for (size_t at = 0; tct_now(all->runtime) < until_ns; at = (at + page) % size) {
+        if (at == 0)
+            madvise(pages, size, MADV_DONTNEED);
+        ((volatile char *)pages)[at] = 1;
+    }
+    munmap(pages, size);
 }
 
 static int run_stand_in(const struct tct_tick *tick, void *context)
@@ -104,6 +132,8 @@ static int run_stand_in(const struct tct_tick *tick, void *context)
         took_time |= due->kind != INJECT_ERROR;
         if (due->kind == INJECT_ERROR)
             code = 1;
+        else if (due->kind == INJECT_PAGE_FAULT)
+            take_page_faults(stand_in->all, due->duration_ns);
         else
             (due->kind == INJECT_BLOCK ? block : compute)(stand_in->all, due->duration_ns);
     }

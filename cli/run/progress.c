@@ -1,5 +1,5 @@
 /* Waiting for a run to end, with a progress line. */
-#include "progress.h"
+#include "run/progress.h"
 
 #include "cli.h"
 

@@ -1,0 +1,77 @@
+/* Reading reports as JSON. */
+#include "fields.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+json_t *value_at(const json_t *object, const char *path)
+{
+    const char *dot = strchr(path, '.');
+    if (!dot)
+        return json_object_get(object, path);
+    char key[TCT_NAME_SIZE];
+    snprintf(key, sizeof key, "%.*s", (int)(dot - path), path);
+    return value_at(json_object_get(object, key), dot + 1);
+}
+
+const char *text_at(const json_t *object, const char *path)
+{
+    const char *text = json_string_value(value_at(object, path));
+    return text ? text : "";
+}
+
+bool text_is(const json_t *object, const char *path, const char *text)
+{
+    return strcmp(text_at(object, path), text) == 0;
+}
+
+int64_t number_at(const json_t *object, const char *path)
+{
+    const int64_t most = INT64_C(1) << 60;
+    const int64_t number = json_integer_value(value_at(object, path));
+    return number < -most ? -most : number > most ? most : number;
+}
+
+struct tct_duration_text rounded(int64_t duration_ns)
+{
+    int64_t step = 1;
+    while (llabs(duration_ns) / step >= 1000)
+        step *= 10;
+    return tct_duration_format((duration_ns + (duration_ns < 0 ? -step : step) / 2) / step * step);
+}
+
+FILE *capture_open(struct capture *capture)
+{
+    *capture = (struct capture){0};
+    return capture->stream = open_memstream(&capture->text, &capture->size);
+}
+
+json_t *capture_close(struct capture *capture)
+{
+    json_t *document =
+        capture->stream && fclose(capture->stream) == 0 ? json_loadb(capture->text, capture->size, 0, NULL) : NULL;
+    free(capture->text);
+    return document;
+}
+
+json_t *report_of(struct tct_runtime *runtime)
+{
+    struct capture capture;
+    tct_report_json(runtime, capture_open(&capture));
+    return capture_close(&capture);
+}
+
+bool is_same_runtime(const json_t *one, const json_t *other)
+{
+    return one && other && number_at(one, "pid") == number_at(other, "pid") &&
+           number_at(one, "opened_ns") == number_at(other, "opened_ns");
+}
+
+bool is_news(json_t *cursors, const char *key, const json_t *entry, int64_t *lost)
+{
+    const int64_t sequence = number_at(entry, "sequence");
+    *lost = sequence - json_integer_value(json_object_get(cursors, key));
+    if (*lost >= 0)
+        json_object_set_new(cursors, key, json_integer(sequence + 1));
+    return *lost >= 0;
+}

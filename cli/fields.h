@@ -1,0 +1,39 @@
+/* Reading reports as JSON. A report may come from a file, so what is missing or of another type reads as "" or 0. */
+#ifndef CLI_FIELDS_H
+#define CLI_FIELDS_H
+
+#include <jansson.h>
+#include <tactus/tactus.h>
+
+/* Follows a path such as "queue.dropped.full". */
+json_t *value_at(const json_t *object, const char *path);
+const char *text_at(const json_t *object, const char *path);
+bool text_is(const json_t *object, const char *path, const char *text);
+
+/* Within bounds in which a few of them can be added up. */
+int64_t number_at(const json_t *object, const char *path);
+
+/* To three figures. */
+struct tct_duration_text rounded(int64_t duration_ns);
+
+/* A stream in memory for the library to write to, and then the document that it holds, or NULL. */
+struct capture {
+    FILE *stream;
+    char *text;
+    size_t size;
+};
+
+FILE *capture_open(struct capture *capture);
+json_t *capture_close(struct capture *capture);
+
+/* NULL when out of memory. */
+json_t *report_of(struct tct_runtime *runtime);
+
+/* Whether two reports are of the same opening of a runtime. */
+bool is_same_runtime(const json_t *one, const json_t *other);
+
+/* For lists that are seen again and again: whether this entry is new since the last under that key in `cursors`, and
+ * then how many went by unseen before it. */
+bool is_news(json_t *cursors, const char *key, const json_t *entry, int64_t *lost);
+
+#endif

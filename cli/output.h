@@ -1,0 +1,20 @@
+/* An output file that is written whole or not at all, so that a failure does not cost the file that was there. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include "cli.h"
+
+#include <limits.h>
+
+struct output {
+    FILE *stream;
+    const char *path;
+    char draft[PATH_MAX]; /* "" where the path is written directly: "-", a device, a pipe or a link */
+};
+
+enum exit_status output_open(struct output *output, const char *path);
+
+/* Keeps what was written only if `status` is EXIT_DONE. Gives that status, or its own failure. */
+enum exit_status output_close(struct output *output, enum exit_status status);
+
+#endif

@@ -1,0 +1,21 @@
+/* The page's charts, as inline SVG. Their colours are the page's style sheet's. */
+#ifndef CLI_PAGE_CHARTS_H
+#define CLI_PAGE_CHARTS_H
+
+#include "page/field_log.h"
+
+struct series {
+    const char *name;
+    const json_t *distribution; /* as a report has it, with its histogram */
+};
+
+/* Both axes are logarithmic, so that one sample in a million shows. Several series are drawn over each other. */
+void chart_histograms(FILE *out, const char *title, const struct series *series, size_t count, int64_t deadline_ns);
+
+void chart_timeline(FILE *out, const struct field_log *log);
+
+/* A bar for each cycle that has missed, and for each task. */
+void chart_causes(FILE *out, const json_t *cycles);
+void chart_budgets(FILE *out, const json_t *cycles);
+
+#endif

@@ -1,0 +1,279 @@
+/* Reading a field log, or one run's report. */
+#include "page/field_log.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MOST_RUNS = 10,
+    MOST_ALARMS = 100,
+    MOST_EVENTS = 200,
+    MOST_MISSES = 25,
+    /* Counters only rise, so the timeline loses nothing but sharpness if snapshots are passed over. */
+    SNAPSHOTS_PARSED = 16 * TIMELINE_BARS,
+};
+
+struct wall_text wall_format(double seconds)
+{
+    const int64_t milliseconds = llround(fmin(fmax(seconds, 0), 1e11) * 1000);
+    struct wall_text wall;
+    struct tm parts;
+    size_t length = strftime(wall.text, sizeof wall.text, "%FT%T", gmtime_r(&(time_t){milliseconds / 1000}, &parts));
+    snprintf(wall.text + length, sizeof wall.text - length, ".%03dZ", (int)(milliseconds % 1000));
+    return wall;
+}
+
+static bool wall_parse(const char *text, double *seconds)
+{
+    struct tm parts = {0};
+    const char *fraction = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
+    *seconds = (double)timegm(&parts) + (fraction && *fraction == '.' ? fmin(strtod(fraction, NULL), 1) : 0);
+    return fraction != NULL;
+}
+
+static void begin(struct field_log *log, bool has_wall)
+{
+    *log = (struct field_log){has_wall,     INFINITY,     -INFINITY,   .runs = json_array(),
+                              json_array(), json_array(), json_array()};
+}
+
+void field_log_free(struct field_log *log)
+{
+    free(log->moments);
+    json_decref(log->runs);
+    json_decref(log->alarms);
+    json_decref(log->events);
+    json_decref(log->misses);
+}
+
+static void add_moment(struct field_log *log, struct moment moment)
+{
+    log->from_s = fmin(log->from_s, moment.seconds);
+    log->until_s = fmax(log->until_s, moment.seconds);
+    if (moment.misses <= 0 && moment.drops <= 0)
+        return;
+    if (log->moment_count == log->moment_room) {
+        log->moments = reallocarray(log->moments, log->moment_room = 2 * log->moment_room + 64, sizeof moment);
+        if (!log->moments)
+            exit(CLI_FAIL(EXIT_HOST, "tactus: out of memory"));
+    }
+    log->moments[log->moment_count++] = moment;
+}
+
+static void add_event(struct field_log *log, json_t *event, double seconds)
+{
+    json_object_set_new(event, "seconds", json_real(seconds));
+    if ((text_is(event, "kind", "fault") || text_is(event, "kind", "stall")) &&
+        json_array_size(log->alarms) < MOST_ALARMS) {
+        json_array_append(log->alarms, event);
+        return;
+    }
+    size_t at = json_array_size(log->events);
+    while (at > 0 && json_real_value(value_at(json_array_get(log->events, at - 1), "seconds")) > seconds)
+        at--;
+    json_array_insert(log->events, at, event);
+    log->events_seen++;
+    if (json_array_size(log->events) > MOST_EVENTS)
+        json_array_remove(log->events, 0);
+}
+
+static void add_miss(struct field_log *log, json_t *miss, double seconds)
+{
+    size_t at = json_array_size(log->misses);
+    while (at > 0 && number_at(json_array_get(log->misses, at - 1), "late_ns") < number_at(miss, "late_ns"))
+        at--;
+    json_object_set_new(miss, "seconds", json_real(seconds));
+    json_array_insert(log->misses, at, miss);
+    json_array_remove(log->misses, MOST_MISSES);
+}
+
+static double since_epoch(const json_t *report, const json_t *entry)
+{
+    return (double)(number_at(entry, "time_ns") - number_at(report, "epoch_ns")) / (double)TCT_S;
+}
+
+void field_log_from_report(struct field_log *log, json_t *report)
+{
+    begin(log, false);
+    json_array_append(log->runs, report);
+    log->runs_seen = 1;
+    add_moment(log, (struct moment){0, 0, 0});
+    add_moment(log, (struct moment){(double)number_at(report, "elapsed_ns") / (double)TCT_S, 0, 0});
+
+    size_t index;
+    json_t *entry;
+    json_array_foreach(value_at(report, "events.recent"), index, entry) {
+        const double count = (double)number_at(entry, "count");
+        add_event(log, entry, since_epoch(report, entry));
+        if (text_is(entry, "kind", "miss") || text_is(entry, "kind", "drop"))
+            add_moment(log, (struct moment){since_epoch(report, entry), text_is(entry, "kind", "miss") * count,
+                                            text_is(entry, "kind", "drop") * count});
+    }
+    json_array_foreach(value_at(report, "log.recent"), index, entry)
+        add_event(log, entry, since_epoch(report, entry));
+    json_t *cycle;
+    json_array_foreach(value_at(report, "cycles"), index, cycle) {
+        size_t inner;
+        json_array_foreach(value_at(cycle, "recent_misses"), inner, entry) {
+            json_object_set_new(entry, "cycle", json_string(text_at(cycle, "name")));
+            add_miss(log, entry, since_epoch(report, entry));
+        }
+    }
+}
+
+/* What was counted before a runtime's first snapshot is in its totals, and not on the timeline. */
+static void add_snapshot(struct field_log *log, json_t *report, double seconds)
+{
+    const size_t count = json_array_size(log->runs);
+    const json_t *earlier = json_array_get(log->runs, count - 1);
+    const bool is_same = is_same_runtime(report, earlier);
+    earlier = is_same ? earlier : report;
+    add_moment(log, (struct moment){
+                        seconds,
+                        (double)(number_at(report, "events.counts.miss") - number_at(earlier, "events.counts.miss")),
+                        (double)(number_at(report, "events.counts.drop") - number_at(earlier, "events.counts.drop"))});
+    json_object_set_new(report, "seconds", json_real(seconds));
+    log->runs_seen += !is_same;
+    if (is_same || count == MOST_RUNS)
+        json_array_remove(log->runs, is_same ? count - 1 : 0);
+    json_array_append(log->runs, report);
+}
+
+struct reader {
+    struct field_log *log;
+    const char *path;
+    json_t *cursors; /* a recorder that was restarted wrote the runtime's histories again */
+    json_t *start;
+};
+
+static void take_entry(struct reader *reader, json_t *line, double seconds)
+{
+    const char *type = text_at(line, "type");
+    char key[3 * TCT_NAME_SIZE];
+    snprintf(key, sizeof key, "%.60s %.63s", type, text_at(line, "cycle"));
+    if (strcmp(type, "snapshot") == 0 && json_is_object(value_at(line, "report"))) {
+        add_snapshot(reader->log, value_at(line, "report"), seconds);
+    } else if (strcmp(type, "start") == 0) {
+        if (!is_same_runtime(line, reader->start))
+            json_object_clear(reader->cursors);
+        json_decref(reader->start);
+        reader->start = json_incref(line);
+    } else if (strcmp(type, "miss") == 0 && is_news(reader->cursors, key, line, &(int64_t){0})) {
+        add_miss(reader->log, line, seconds);
+    } else if ((strcmp(type, "event") == 0 || strcmp(type, "log") == 0) &&
+               is_news(reader->cursors, key, line, &(int64_t){0})) {
+        add_event(reader->log, line, seconds);
+    }
+}
+
+static enum exit_status check_version(const json_t *document, const char *path)
+{
+    if (number_at(document, "tactus") <= FIELD_LOG_VERSION)
+        return EXIT_DONE;
+    return CLI_FAIL(EXIT_USAGE, "tactus: %s has format %lld, and Tactus %s reads format %d", path,
+                    (long long)number_at(document, "tactus"), TCT_VERSION, FIELD_LOG_VERSION);
+}
+
+struct line {
+    char *text;
+    size_t room;
+    ssize_t length;
+};
+
+static enum exit_status take_line(struct reader *reader, struct line *line)
+{
+    if (line->length <= 0)
+        return EXIT_DONE;
+    json_t *entry = json_loadb(line->text, (size_t)line->length, 0, NULL);
+    double seconds;
+    enum exit_status status = check_version(entry, reader->path);
+    if (status == EXIT_DONE && wall_parse(text_at(entry, "wall"), &seconds))
+        take_entry(reader, entry, seconds);
+    else
+        reader->log->damaged_lines += strspn(line->text, " \t\r\n") != (size_t)line->length;
+    json_decref(entry);
+    line->length = 0;
+    return status;
+}
+
+static bool is_type(const struct line *line, const char *type)
+{
+    const size_t start = strlen(FIELD_LOG_START);
+    return strncmp(line->text, FIELD_LOG_START, start) == 0 && strncmp(line->text + start, type, strlen(type)) == 0;
+}
+
+/* A snapshot that was passed over is held back, since it may be its runtime's last. */
+static enum exit_status read_lines(struct reader *reader, FILE *file, off_t size)
+{
+    struct line line = {0};
+    struct line held = {0};
+    enum exit_status status = EXIT_DONE;
+    for (off_t unparsed = size; status == EXIT_DONE && (line.length = getline(&line.text, &line.room, file)) > 0;) {
+        unparsed += line.length;
+        const bool is_snapshot = is_type(&line, "snapshot");
+        if (is_snapshot && unparsed < size / SNAPSHOTS_PARSED && strlen(line.text) == (size_t)line.length &&
+            strcmp(line.text + line.length - 3, "}}\n") == 0) {
+            const struct line spare = held;
+            held = line;
+            line = spare;
+            continue;
+        }
+        const bool is_start = is_type(&line, "start");
+        if (is_start || is_snapshot) {
+            status = take_line(reader, &held);
+            unparsed = is_start ? size : 0;
+        }
+        status = status == EXIT_DONE ? take_line(reader, &line) : status;
+    }
+    status = status == EXIT_DONE ? take_line(reader, &held) : status;
+    free(line.text);
+    free(held.text);
+    return status;
+}
+
+static enum exit_status read_file(struct field_log *log, const char *path, FILE *file, off_t size)
+{
+    char mark[4] = "";
+    const long start = fread(mark, 1, 3, file) == 3 && strcmp(mark, "\ufeff") == 0 ? 3 : 0;
+    fseek(file, start, SEEK_SET);
+    json_error_t error;
+    json_t *first = json_loadf(file, JSON_DISABLE_EOF_CHECK, &error);
+    enum exit_status status = check_version(first, path);
+    if (number_at(first, "tactus") > 0 && json_is_array(value_at(first, "cycles")) && value_at(first, "state")) {
+        field_log_from_report(log, first);
+    } else if (status == EXIT_DONE) {
+        begin(log, true);
+        fseek(file, start, SEEK_SET);
+        struct reader reader = {log, path, json_object(), NULL};
+        status = read_lines(&reader, file, size);
+        json_decref(reader.cursors);
+        json_decref(reader.start);
+    }
+    if (status == EXIT_DONE && ferror(file))
+        status = CLI_FAIL(EXIT_USAGE, "tactus: cannot read %s: %m", path);
+    else if (status == EXIT_DONE && log->runs_seen == 0 && (first || size == 0))
+        status = CLI_FAIL(EXIT_USAGE, "tactus: %s holds neither a snapshot from tactus record nor a report from --json",
+                          path);
+    else if (status == EXIT_DONE && log->runs_seen == 0)
+        status = CLI_FAIL(EXIT_USAGE, "%s:%d:%d: this is neither a field log nor a report: %s", path, error.line,
+                          error.column, error.text);
+    json_decref(first);
+    return status;
+}
+
+enum exit_status field_log_read(struct field_log *log, const char *path)
+{
+    *log = (struct field_log){0};
+    struct stat about;
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
+    if (!file)
+        return access(path, R_OK) == 0 ? CLI_FAIL(EXIT_USAGE, "tactus: %s is not a plain file", path)
+                                       : CLI_FAIL(EXIT_USAGE, "tactus: cannot read %s: %m", path);
+    enum exit_status status = read_file(log, path, file, about.st_size);
+    fclose(file);
+    return status;
+}

@@ -1,0 +1,9 @@
+/* One self-contained HTML page. It has no script and loads nothing. */
+#ifndef CLI_PAGE_PAGE_H
+#define CLI_PAGE_PAGE_H
+
+#include "page/field_log.h"
+
+void page_write(FILE *out, const struct field_log *log);
+
+#endif

@@ -1,0 +1,170 @@
+/* A report's lists as tables for people. */
+#include "tables.h"
+
+#define PLAIN(title, path)      \
+    {                           \
+        title, path, CELL_PLAIN \
+    }
+#define TIME(title, path)      \
+    {                          \
+        title, path, CELL_TIME \
+    }
+#define COLUMNS(...)        \
+    (const struct column[]) \
+    {                       \
+        __VA_ARGS__,        \
+        {                   \
+            0               \
+        }                   \
+    }
+#define ANY_OF(...)       \
+    (const char *const[]) \
+    {                     \
+        __VA_ARGS__, NULL \
+    }
+#define COUNTER(name) PLAIN(#name, #name),
+#define CAUSE(name, text) PLAIN(text, "miss_causes." text),
+
+const struct table counter_table = {
+    "cycle",
+    "cycles",
+    .parts = {COLUMNS(TIME("period", "period_ns"), PLAIN("policy", "policy"), PLAIN("priority", "priority"),
+                      PLAIN("cpu", "cpu"), PLAIN("ticks", "ticks"), PLAIN("skipped", "skipped"),
+                      PLAIN("overruns", "overruns"), PLAIN("misses", "deadline_misses"), PLAIN("stalls", "stalls"))},
+};
+
+const struct column time_columns[] = {
+    TIME("latency p50", "latency_ns.p50"),
+    TIME("p99", "latency_ns.p99"),
+    TIME("max", "latency_ns.max"),
+    TIME("run p50", "exec_ns.p50"),
+    TIME("p99", "exec_ns.p99"),
+    TIME("max", "exec_ns.max"),
+    TIME("deadline", "deadline_ns"),
+    {0},
+};
+const struct table time_table = {"cycle", "cycles", .parts = {time_columns}};
+
+static const struct column cause_columns[] = {TCT_MISS_CAUSES(CAUSE){0}};
+const struct table cause_table = {"misses of", "cycles", .parts = {cause_columns}, ANY_OF("deadline_misses")};
+
+const struct table follow_table = {
+    "cycle",
+    "cycles",
+    .parts = {COLUMNS(PLAIN("sync", "sync.state"), TIME("phase error", "sync.error_ns"),
+                      PLAIN("trim ppb", "sync.trim_ppb"))},
+    ANY_OF("sync.state"),
+};
+
+const struct table task_table = {
+    "task",
+    "cycles",
+    "tasks",
+    .parts = {COLUMNS(TIME("p50", "exec_ns.p50"), TIME("p99", "exec_ns.p99"), TIME("max", "exec_ns.max"),
+                      TIME("budget", "budget_ns"), PLAIN("over", "over_budget"), PLAIN("misses", "misses"),
+                      PLAIN("errors", "errors"), PLAIN("stand-in", "stand_in"))},
+};
+
+static const struct column queue_columns[] = {
+    PLAIN("accepted", "queue.accepted"),
+    PLAIN("executed", "queue.executed"),
+    PLAIN("peak", "queue.peak"),
+    PLAIN("full", "queue.dropped.full"),
+    PLAIN("not running", "queue.dropped.not_running"),
+    PLAIN("expired", "queue.dropped.expired"),
+    PLAIN("at stop", "queue.dropped.at_stop"),
+    {0},
+};
+const struct table queue_table = {"queue", "cycles", .parts = {queue_columns},
+                                  ANY_OF("queue.accepted", "queue.dropped.not_running")};
+
+static const struct table low_latency_table = {"executor", "executors", .parts = {queue_columns},
+                                               ANY_OF("queue.capacity")};
+static const struct table pool_table = {
+    "pool",
+    "executors",
+    .parts = {COLUMNS(PLAIN("accepted", "accepted"), PLAIN("queued", "queued"), PLAIN("completed", "completed"),
+                      PLAIN("failed", "failed"), PLAIN("cancelled", "cancelled"), PLAIN("timed out", "timed_out"),
+                      PLAIN("full", "refused.full"))},
+    ANY_OF("accepted"),
+};
+static const struct table worker_table = {
+    "worker", "executors", .parts = {COLUMNS(PLAIN("state", "state"), PLAIN("code", "code"))}, ANY_OF("state")};
+
+static const struct column channel_columns[] = {PLAIN("kind", "kind"), PLAIN("depth", "depth"),
+                                                TCT_CHANNEL_COUNTERS(COUNTER){0}};
+static const struct table channel_table = {"channel", "channels", .parts = {channel_columns}};
+
+const struct table *const other_tables[] = {&low_latency_table, &pool_table, &worker_table, &channel_table, NULL};
+
+static void put_value(struct columns *columns, const struct column *column, const json_t *row)
+{
+    const json_t *value = value_at(row, column->path);
+    if (json_is_string(value))
+        columns_cell(columns, "%s", json_string_value(value));
+    else if (json_is_boolean(value))
+        columns_cell(columns, "%s", json_is_true(value) ? "yes" : "no");
+    else if (!json_is_integer(value))
+        columns_cell(columns, "-");
+    else if (column->cell == CELL_TIME)
+        columns_cell(columns, "%s", rounded(number_at(row, column->path)).text);
+    else
+        columns_cell(columns, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+}
+
+/* With a NULL row, the titles. */
+static void put_cells(struct columns *columns, const struct table *table, const json_t *row)
+{
+    for (size_t part = 0; part < 2 && table->parts[part]; part++) {
+        for (const struct column *column = table->parts[part]; column->title; column++) {
+            if (row)
+                put_value(columns, column, row);
+            else
+                columns_cell(columns, "%s", column->title);
+        }
+    }
+    columns_end_row(columns);
+}
+
+static bool is_shown(const struct table *table, const json_t *row)
+{
+    for (const char *const *path = table->shown_if; path && *path; path++)
+        if (number_at(row, *path) != 0 || *text_at(row, *path))
+            return true;
+    return !table->shown_if;
+}
+
+static size_t put_rows(struct columns *columns, const struct table *table, const json_t *rows, const char *owner)
+{
+    size_t count = 0;
+    size_t index;
+    const json_t *row;
+    json_array_foreach(rows, index, row) {
+        if (table->inner && !owner) {
+            count += put_rows(columns, table, value_at(row, table->inner), text_at(row, "name"));
+        } else if (is_shown(table, row)) {
+            columns_cell(columns, "%s%s%s", owner ? owner : "", owner ? "." : "", text_at(row, "name"));
+            put_cells(columns, table, row);
+            count++;
+        }
+    }
+    return count;
+}
+
+static size_t put_table(struct columns *columns, const struct table *table, const json_t *report)
+{
+    columns_cell(columns, "%s", table->title);
+    put_cells(columns, table, NULL);
+    return put_rows(columns, table, value_at(report, table->list), NULL);
+}
+
+void table_print(FILE *out, const struct table *table, const json_t *report, bool is_html)
+{
+    struct columns columns = {.is_html = is_html};
+    if (put_table(&columns, table, report) == 0)
+        return;
+    columns.out = out;
+    fputs(is_html ? "<table>\n" : "\n", out);
+    put_table(&columns, table, report);
+    fputs(is_html ? "</table>\n" : "", out);
+}

@@ -1,0 +1,25 @@
+/* Reading a runtime by its name, across its restarts. */
+#ifndef CLI_WATCH_FOLLOWER_H
+#define CLI_WATCH_FOLLOWER_H
+
+#include "cli.h"
+#include "fields.h"
+
+struct follower {
+    char name[TCT_NAME_SIZE];
+    bool previous;
+    struct tct_monitor *monitor;
+    bool is_live;
+    struct tct_error error; /* of the latest call that gave no report */
+};
+
+/* Takes the name from the one argument left after the options. Without one, it takes the only runtime or lists them. */
+enum exit_status follower_name(struct follower *follower, const struct command *command, int argc, char **argv);
+
+/* The same, and opens it. */
+enum exit_status follower_open(struct follower *follower, const struct command *command, int argc, char **argv);
+
+/* The report now, or NULL. After a runtime's last report, it is that of any that has taken the name since. */
+json_t *follower_report(struct follower *follower);
+
+#endif

@@ -1,0 +1,205 @@
+/* tactus record: a field log, in JSON Lines. It is only ever appended to, a whole line at a time. */
+#include "page/field_log.h"
+#include "watch/follower.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Often enough that the runtime's short histories do not move on unseen. */
+static const int64_t POLL_NS = 100 * TCT_MS;
+
+enum {
+    MISSES_A_SECOND = 100 /* so that a loop that always overruns does not fill the disk */
+};
+
+struct recorder {
+    struct follower follower;
+    FILE *out;
+    const char *path;
+    int64_t interval_ns, duration_ns;
+
+    json_t *last;    /* the latest report */
+    json_t *cursors; /* see is_news */
+    bool has_ended;  /* that report was its runtime's last */
+    int64_t snapshot_due_ns, miss_allowance;
+};
+
+/* Takes `members` over. */
+static void put_line(struct recorder *recorder, const char *type, int64_t time_ns, json_t *members)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    json_t *line = json_pack("{si ss ss}", "tactus", FIELD_LOG_VERSION, "type", type, "wall",
+                             wall_format((double)now.tv_sec + (double)(now.tv_nsec + time_ns - cli_now()) / 1e9).text);
+    json_object_update_new(line, members);
+    json_dumpf(line, recorder->out, JSON_COMPACT);
+    fputc('\n', recorder->out);
+    json_decref(line);
+}
+
+/* Writes the entries that are new, and takes the list out of the report. `cycle` is NULL but for misses. */
+static void put_news(struct recorder *recorder, const char *type, json_t *owner, const char *list, const char *cycle)
+{
+    char key[2 * TCT_NAME_SIZE];
+    snprintf(key, sizeof key, "%s %s", type, cycle ? cycle : "");
+    if (cycle && number_at(owner, "deadline_misses") + 1 < json_integer_value(json_object_get(recorder->cursors, key)))
+        json_object_del(recorder->cursors, key); /* the cycle has been removed and added again */
+    size_t index;
+    json_t *entry;
+    json_array_foreach(json_object_get(owner, list), index, entry) {
+        int64_t lost;
+        if ((cycle && recorder->miss_allowance <= 0) || !is_news(recorder->cursors, key, entry, &lost))
+            continue;
+        recorder->miss_allowance -= cycle != NULL;
+        json_t *members = cycle ? json_pack("{ss}", "cycle", cycle) : json_object();
+        json_object_update(members, entry);
+        if (lost > 0)
+            json_object_set_new(members, "lost_before", json_integer(lost));
+        put_line(recorder, type, number_at(entry, "time_ns"), members);
+    }
+    json_object_del(owner, list);
+}
+
+static void put_all_news(struct recorder *recorder, json_t *report)
+{
+    put_news(recorder, "event", value_at(report, "events"), "recent", NULL);
+    put_news(recorder, "log", value_at(report, "log"), "recent", NULL);
+    size_t index;
+    json_t *cycle;
+    json_array_foreach(value_at(report, "cycles"), index, cycle)
+        put_news(recorder, "miss", cycle, "recent_misses", text_at(cycle, "name"));
+}
+
+/* Takes the report over. */
+static void take_in(struct recorder *recorder, json_t *report, bool is_last)
+{
+    const int64_t now_ns = number_at(report, "now_ns");
+    const bool is_new = !is_same_runtime(report, recorder->last);
+    if (is_new) {
+        json_object_clear(recorder->cursors);
+        put_line(recorder, "start", number_at(report, "opened_ns"),
+                 json_pack("{ss sO sO}", "name", text_at(report, "name"), "pid", value_at(report, "pid"), "opened_ns",
+                           value_at(report, "opened_ns")));
+        cli_say("tactus record: recording %s, process %d, to %s", text_at(report, "name"),
+                (int)number_at(report, "pid"), recorder->path);
+    }
+    const bool has_changed = is_new || !text_is(recorder->last, "state", text_at(report, "state"));
+    if (is_new || !recorder->has_ended) {
+        put_all_news(recorder, report);
+        recorder->has_ended = !recorder->follower.is_live;
+        if (has_changed || is_last || recorder->has_ended || now_ns >= recorder->snapshot_due_ns) {
+            put_line(recorder, "snapshot", now_ns, json_pack("{sO}", "report", report));
+            bool is_on_schedule = !is_new && now_ns - recorder->snapshot_due_ns < recorder->interval_ns;
+            if (now_ns >= recorder->snapshot_due_ns || is_new)
+                recorder->snapshot_due_ns =
+                    (is_on_schedule ? recorder->snapshot_due_ns : now_ns) + recorder->interval_ns;
+        }
+        if (recorder->has_ended)
+            cli_say("tactus record: %s has ended (%s); waiting for a restart", text_at(report, "name"),
+                    text_at(report, "state"));
+    }
+    json_decref(recorder->last);
+    recorder->last = report;
+}
+
+static enum exit_status follow(struct recorder *recorder)
+{
+    const int64_t began_ns = cli_now();
+    const int64_t poll_ns = recorder->interval_ns < POLL_NS ? recorder->interval_ns : POLL_NS;
+    int64_t synced_ns = 0;
+    bool said_why = false;
+    for (bool is_last = false; !is_last;) {
+        const int64_t now_ns = cli_now();
+        is_last = cli_interrupted() || now_ns - began_ns >= recorder->duration_ns;
+        const bool is_sync_due = is_last || now_ns - synced_ns >= TCT_S;
+        if (is_sync_due) {
+            recorder->miss_allowance = MISSES_A_SECOND;
+            synced_ns = now_ns;
+        }
+        json_t *report = follower_report(&recorder->follower);
+        if (report)
+            take_in(recorder, report, is_last);
+        else if (!said_why)
+            cli_say("tactus record: waiting, since %s", recorder->follower.error.message);
+        said_why = !report;
+        if (cli_finish(recorder->out, recorder->path) != EXIT_DONE)
+            return EXIT_FAILED;
+        if (is_sync_due && fdatasync(fileno(recorder->out)) != 0 && errno != EINVAL /* a pipe */)
+            return CLI_FAIL(EXIT_FAILED, "tactus: cannot write %s: %m", recorder->path);
+        if (!is_last)
+            cli_sleep_until(now_ns + poll_ns);
+    }
+    return recorder->last ? EXIT_DONE : CLI_FAIL(EXIT_FAILED, "tactus record: nothing was recorded");
+}
+
+/* A last line that a power loss cut off is ended, so that it spoils no other. */
+static enum exit_status open_log(struct recorder *recorder)
+{
+    struct stat file;
+    const bool has_lines = stat(recorder->path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size > 0;
+    FILE *out = recorder->out =
+        strcmp(recorder->path, "-") == 0 ? stdout : fopen(recorder->path, has_lines ? "a+e" : "ae");
+    if (!out)
+        return CLI_FAIL(EXIT_FAILED, "tactus: cannot write %s: %m", recorder->path);
+    if (!has_lines || out == stdout)
+        return EXIT_DONE;
+    char start[sizeof FIELD_LOG_START] = "";
+    if (fread(start, 1, sizeof start - 1, out) == 0 || strncmp(start, FIELD_LOG_START, strlen(start)) != 0)
+        return CLI_FAIL(EXIT_USAGE, "tactus record: %s is there already and is not a field log", recorder->path);
+    const bool is_cut_off = fseek(out, -1, SEEK_END) == 0 && fgetc(out) != '\n';
+    fseek(out, 0, SEEK_END);
+    fputs(is_cut_off ? "\n" : "", out);
+    return EXIT_DONE;
+}
+
+static enum exit_status record(int argc, char **argv)
+{
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"interval", required_argument, NULL, 'i'},
+                                            {"for", required_argument, NULL, 'f'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    struct recorder recorder = {.interval_ns = TCT_S, .duration_ns = TCT_FOREVER};
+    enum exit_status status = EXIT_DONE;
+    for (int option; status == EXIT_DONE && (option = cli_next_option(&record_command, argc, argv, options)) != -1;) {
+        if (option == 'o')
+            recorder.path = optarg;
+        else if (option == 'i')
+            status = cli_duration("--interval", optarg, 10 * TCT_MS, &recorder.interval_ns);
+        else
+            status = cli_duration("--for", optarg, 1, &recorder.duration_ns);
+    }
+    if (status == EXIT_DONE)
+        status = recorder.path ? follower_name(&recorder.follower, &record_command, argc, argv)
+                               : cli_needs_output(&record_command);
+    if (status == EXIT_DONE)
+        status = open_log(&recorder);
+    if (status == EXIT_DONE) {
+        cli_catch_signals(NULL);
+        recorder.cursors = json_object();
+        status = follow(&recorder);
+    }
+    if (recorder.out && recorder.out != stdout)
+        fclose(recorder.out);
+    json_decref(recorder.cursors);
+    json_decref(recorder.last);
+    tct_monitor_close(recorder.follower.monitor);
+    return status;
+}
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "keep a field log of a runtime",
+    .help = "Usage: tactus record [NAME] -o FILE.jsonl [OPTION]...\n"
+            "\n"
+            "Appends snapshots of the runtime NAME, and its events, misses and log lines, to\n"
+            "FILE until Ctrl-C. It waits for the runtime to start, and follows its restarts.\n"
+            "\n"
+            "  -o, --output FILE   where to, or - for standard output\n"
+            "  --interval 1s       between two snapshots\n"
+            "  --for D             end after this long\n",
+    .run = record,
+};

@@ -1,0 +1,245 @@
+/* What a loop notes of each tick. */
+#include "cycle/evidence/witness.h"
+
+#include "cycle/cycle.h"
+#include "cycle/evidence/cause.h"
+#include "runtime/core/rcu.h"
+#include "runtime/core/text.h"
+
+#include <inttypes.h>
+#include <tactus/units.h>
+
+enum {
+    MOST_RIVAL_SPANS = 4096, /* looked through for one miss */
+};
+
+/* With less slack than this before the next release, the kernel is not asked. */
+static const int64_t SAMPLING_NS = 5 * TCT_US;
+
+void witness_restart(struct witness *witness)
+{
+    witness->has_baseline = witness->baseline_is_fresh = false;
+    witness->ended_ns = 0;
+}
+
+static void take_baseline(struct tct_cycle *cycle)
+{
+    struct witness *witness = &cycle->witness;
+    const int64_t awake_ns = cycle->now_ns - witness->woke_ns;
+    if (witness->has_baseline && cycle->next.at_ns - cycle->now_ns < SAMPLING_NS) {
+        witness->baseline.cpu_ns += awake_ns;
+        return;
+    }
+    /* The cheaper reading may lack the time since the wake. Where that is little, half of it is near enough. */
+    const bool exact = !witness->has_baseline || awake_ns > cycle->config.deadline_ns / 8;
+    witness->baseline = hal_usage(exact);
+    witness->baseline.cpu_ns += exact ? 0 : awake_ns / 2;
+    witness->has_baseline = true;
+    cycle->waiter.sleeps = 0;
+}
+
+void witness_rest(struct tct_cycle *cycle)
+{
+    struct witness *witness = &cycle->witness;
+    if (cycle->runtime->clock.is_virtual)
+        witness->baseline = (struct hal_usage){0};
+    else if (!witness->baseline_is_fresh)
+        take_baseline(cycle);
+    witness->baseline_is_fresh = false;
+    witness->usual_ns = 0;
+    witness->most_excess_ns = INT64_MIN;
+    witness->slowest = witness->at_hand = WHO_NOBODY;
+}
+
+void witness_enter(struct tct_cycle *cycle, uint64_t who)
+{
+    counter_set(&cycle->record->running_since_ns, (uint64_t)cycle->now_ns);
+    counter_set(&cycle->record->running_who, who);
+}
+
+void witness_leave(struct tct_cycle *cycle, uint64_t who, int64_t began_ns, int64_t *usual_ns)
+{
+    struct witness *witness = &cycle->witness;
+    const int64_t duration_ns = cycle->now_ns - began_ns;
+    recording_add(&witness->recording, &(struct span){.start_ns = began_ns, .duration_ns = duration_ns, .number = who});
+    witness->usual_ns += *usual_ns;
+    if (duration_ns - *usual_ns > witness->most_excess_ns) {
+        witness->most_excess_ns = duration_ns - *usual_ns;
+        witness->slowest = who;
+    }
+    if (cycle->now_ns <= cycle->tick.deadline_ns)
+        *usual_ns = *usual_ns ? *usual_ns + (duration_ns - *usual_ns) / 8 : duration_ns;
+    else if (witness->at_hand == WHO_NOBODY)
+        witness->at_hand = who;
+}
+
+/* What the tick itself used. The reading is also the next tick's baseline. */
+static struct hal_usage usage_of_tick(struct tct_cycle *cycle)
+{
+    struct witness *witness = &cycle->witness;
+    const struct hal_usage before = witness->baseline;
+    struct hal_usage after = {.cpu_ns = cycle->now_ns - cycle->tick.start_ns};
+    int64_t spin_ns = 0;
+    if (!cycle->runtime->clock.is_virtual) {
+        witness->baseline = after = hal_usage(true);
+        witness->baseline_is_fresh = true;
+        spin_ns = max_i64(cycle->tick.release_ns - witness->woke_ns, 0);
+        after.waits -= cycle->waiter.sleeps;
+        cycle->waiter.sleeps = 0;
+    }
+    return (struct hal_usage){after.cpu_ns - before.cpu_ns - spin_ns, after.waits - before.waits,
+                              after.preemptions - before.preemptions, after.minor_faults - before.minor_faults,
+                              after.major_faults - before.major_faults};
+}
+
+static int64_t add_overlap(struct rivalry *rivalry, const struct span *tick, int64_t from_ns, int64_t until_ns)
+{
+    int64_t overlap_ns = min_i64(tick->start_ns + tick->duration_ns, until_ns) -
+                         max_i64(tick->start_ns - tick->spin_us * TCT_US, from_ns);
+    if (overlap_ns <= 0)
+        return 0;
+    rivalry->busy_ns += overlap_ns;
+    rivalry->ticks++;
+    return overlap_ns;
+}
+
+/* Adds what another cycle's flight recorder shows of the time since this tick's release, and gives the sum. */
+static int64_t weigh_rival(const struct tct_tick *tick, const struct recording *rival, struct evidence *evidence,
+                           int *spans_left)
+{
+    int64_t busy_ns = 0;
+    struct span span;
+    for (uint64_t index = counter_read(&rival->recorder->written);
+         (*spans_left)-- > 0 && recorder_read(rival->recorder, rival->capacity, --index, &span) &&
+         span.start_ns + span.duration_ns > tick->release_ns;) {
+        if (span.flags & SPAN_TICK)
+            busy_ns += add_overlap(&evidence->before_start, &span, tick->release_ns, tick->start_ns) +
+                       add_overlap(&evidence->while_running, &span, tick->start_ns, tick->start_ns + evidence->exec_ns);
+    }
+    return busy_ns;
+}
+
+static int priority_of(const struct tct_cycle *cycle)
+{
+    return atomic_load_explicit(&cycle->record->priority, memory_order_relaxed);
+}
+
+/* In an RCU section. Gives the cycle that had this one's CPU the longest, or NULL. On virtual time none has a CPU. */
+static const struct tct_cycle *weigh_rivals(const struct tct_cycle *cycle, struct evidence *evidence)
+{
+    const int cpu = atomic_load_explicit(&cycle->record->cpu, memory_order_relaxed);
+    const struct tct_cycle *greatest = NULL;
+    int64_t most_ns = 0;
+    int spans_left = MOST_RIVAL_SPANS;
+    size_t at = 0;
+    for (const struct tct_cycle *other; cpu >= 0 && (other = roster_next(&cycle->run->roster, &at));) {
+        if (other == cycle || atomic_load_explicit(&other->record->cpu, memory_order_relaxed) != cpu ||
+            priority_of(other) < priority_of(cycle))
+            continue;
+        int64_t busy_ns = weigh_rival(&cycle->tick, &other->witness.recording, evidence, &spans_left);
+        greatest = busy_ns > most_ns ? other : greatest;
+        most_ns = max_i64(most_ns, busy_ns);
+    }
+    return greatest;
+}
+
+/* In an RCU section. Gives its name, unless it has been removed. */
+static const char *blame(struct tct_cycle *cycle, uint64_t who)
+{
+    for (struct task *task = task_first(cycle); task; task = task_next(task)) {
+        if (task->serial == who) {
+            counter_add(&task->record->misses, 1);
+            return task_name(task);
+        }
+    }
+    return record_part_name(who);
+}
+
+static const char *cycle_name_by_serial(const struct tct_cycle *cycle, uint64_t serial)
+{
+    size_t at = 0;
+    for (const struct tct_cycle *other; serial && (other = roster_next(&cycle->run->roster, &at));)
+        if (other->record->head.serial == serial)
+            return other->config.name;
+    return NULL;
+}
+
+static struct miss explain_miss(struct tct_cycle *cycle)
+{
+    const struct witness *witness = &cycle->witness;
+    const struct tct_tick *tick = &cycle->tick;
+    struct evidence evidence = {
+        .deadline_ns = cycle->config.deadline_ns,
+        .latency_ns = tick->start_ns - tick->release_ns,
+        .behind_ns = max_i64(witness->ended_ns - tick->release_ns, 0),
+        .exec_ns = cycle->now_ns - tick->start_ns,
+        .usual_ns = witness->usual_ns,
+        .usage = usage_of_tick(cycle),
+    };
+    const struct tct_cycle *rival = weigh_rivals(cycle, &evidence);
+    const struct verdict verdict = cause_of_miss(&evidence);
+    struct miss miss = witness->previous_miss;
+    if (verdict.culprit != CULPRIT_PREVIOUS || miss.time_ns + miss.late_ns != witness->ended_ns)
+        miss = (struct miss){
+            .cause = verdict.cause,
+            .who = verdict.culprit == CULPRIT_SLOWEST ? witness->slowest : witness->at_hand,
+            .rival = verdict.by_own_cycle && rival ? rival->record->head.serial : 0,
+        };
+    miss.slot = tick->slot;
+    miss.time_ns = tick->deadline_ns;
+    miss.late_ns = cycle->now_ns - tick->deadline_ns;
+    return miss;
+}
+
+static enum tct_miss_cause report_miss(struct tct_cycle *cycle)
+{
+    struct cycle_record *record = cycle->record;
+    rcu_enter();
+    const struct miss miss = cycle->witness.previous_miss = explain_miss(cycle);
+    event_raise(&cycle->misses, &(struct occurrence){TCT_EXPIRED, (int)miss.cause, miss.slot, miss.late_ns,
+                                                     blame(cycle, miss.who), cycle_name_by_serial(cycle, miss.rival)});
+    rcu_leave();
+    words_store(record->recent_misses[counter_read(&record->deadline_misses) % RECORD_MISS_PLACES], &miss,
+                WORDS_IN(miss));
+    counter_add(&record->miss_causes[miss.cause], 1);
+    counter_add(&record->deadline_misses, 1);
+    return (enum tct_miss_cause)miss.cause;
+}
+
+void witness_end_tick(struct tct_cycle *cycle)
+{
+    struct witness *witness = &cycle->witness;
+    const struct tct_tick *tick = &cycle->tick;
+    const int64_t late_ns = cycle->now_ns - tick->deadline_ns;
+    const struct span span = {
+        .start_ns = tick->start_ns,
+        .duration_ns = cycle->now_ns - tick->start_ns,
+        .number = tick->slot,
+        .latency_ns = (uint32_t)min_i64(tick->start_ns - tick->release_ns, UINT32_MAX),
+        .spin_us = (uint16_t)min_i64((tick->start_ns - witness->woke_ns) / TCT_US, UINT16_MAX),
+        .flags = SPAN_TICK | (tick->faulted ? SPAN_FAULTED : 0) | (late_ns > 0 ? SPAN_MISSED : 0),
+        .cause = (uint8_t)(late_ns > 0 ? report_miss(cycle) : 0),
+    };
+    recording_add(&witness->recording, &span);
+    counter_set(&cycle->record->running_who, WHO_NOBODY);
+    if (late_ns > witness->worst_late_ns) {
+        witness->worst_late_ns = late_ns;
+        recording_keep(&witness->recording, KEEP_WORST_MISS);
+    }
+    if (tick->faulted && !witness->was_faulted)
+        recording_keep(&witness->recording, KEEP_FAULT);
+    recording_copy_some(&witness->recording);
+    witness->was_faulted = tick->faulted;
+    witness->ended_ns = cycle->now_ns;
+}
+
+void witness_describe_miss(const struct event_source *source, char *text, size_t size)
+{
+    const struct occurrence *first = &source->first;
+    text_format(text, size, "slot %" PRIu64 " ended %s after its deadline: %s", first->slot,
+                tct_duration_format(first->amount_ns).text, tct_miss_cause_name((enum tct_miss_cause)first->code));
+    if (*first->executor)
+        text_append(text, size, " by cycle \"%s\"", first->executor);
+    if (*first->task)
+        text_append(text, size, ", in %s", first->task);
+}

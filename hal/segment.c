@@ -1,0 +1,102 @@
+/* Named shared memory. It is opened by path, not by shm_open, since a segment is also renamed and listed. */
+#include "hal/segment.h"
+
+#include "hal/descriptor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Each lock is on a byte of its own. They belong to the open file, so that a reader in the same process does not drop
+ * them when it closes its own. */
+enum {
+    HELD_BYTE,
+    RENAMING_BYTE
+};
+
+static struct flock lock_on(off_t byte)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+static int try_lock(int fd, off_t byte)
+{
+    struct flock lock = lock_on(byte);
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0 ? 0 : errno;
+}
+
+const char *hal_segment_directory(void)
+{
+    const char *chosen = secure_getenv("TACTUS_SHM_DIR");
+    return chosen && *chosen ? chosen : "/dev/shm";
+}
+
+int hal_segment_create(mode_t mode, struct hal_path *path, int *fd)
+{
+    struct statfs filesystem;
+    if (statfs(hal_segment_directory(), &filesystem) != 0)
+        return errno;
+    if (filesystem.f_type != TMPFS_MAGIC && filesystem.f_type != RAMFS_MAGIC)
+        return EMEDIUMTYPE;
+    snprintf(path->text, sizeof path->text, "%s/.tactus-XXXXXX", hal_segment_directory());
+    *fd = mkostemp(path->text, O_CLOEXEC);
+    if (*fd < 0)
+        return errno;
+    int failure = try_lock(*fd, HELD_BYTE);
+    if (!failure && fchmod(*fd, mode) != 0)
+        failure = errno;
+    if (failure) {
+        unlink(path->text);
+        hal_close(fd);
+    }
+    return failure;
+}
+
+int hal_segment_open(const char *path, bool writable, int *fd)
+{
+    *fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (*fd < 0)
+        return errno;
+    struct stat status;
+    if (fstat(*fd, &status) == 0 && S_ISREG(status.st_mode))
+        return 0;
+    hal_close(fd);
+    return EINVAL;
+}
+
+bool hal_segment_is_held(int fd)
+{
+    struct flock lock = lock_on(HELD_BYTE);
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
+}
+
+int hal_segment_name(const char *from, const char *to)
+{
+    return renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0 ? 0 : errno;
+}
+
+int hal_segment_set_aside(int fd, const char *from, const char *to)
+{
+    if (try_lock(fd, RENAMING_BYTE) != 0 || !hal_segment_is_at(fd, from))
+        return 0;
+    return rename(from, to) == 0 ? 0 : errno;
+}
+
+bool hal_segment_is_at(int fd, const char *path)
+{
+    struct stat ours;
+    struct stat named;
+    return fstat(fd, &ours) == 0 && lstat(path, &named) == 0 && ours.st_dev == named.st_dev &&
+           ours.st_ino == named.st_ino;
+}
+
+uint64_t hal_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}

@@ -1,0 +1,19 @@
+/* What the kernel has counted for the calling thread. */
+#ifndef HAL_USAGE_H
+#define HAL_USAGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct hal_usage {
+    int64_t cpu_ns;
+    int64_t waits;       /* times it gave up the CPU */
+    int64_t preemptions; /* times it lost the CPU */
+    int64_t minor_faults, major_faults;
+};
+
+/* One system call, whose CPU time is from the thread's latest switch or scheduler tick. `exact` makes another for that.
+ */
+struct hal_usage hal_usage(bool exact);
+
+#endif

@@ -1,0 +1,17 @@
+/* What is written from a telemetry block, and from it alone. */
+#ifndef RUNTIME_REPORTS_REPORT_H
+#define RUNTIME_REPORTS_REPORT_H
+
+#include "runtime/reports/view.h"
+
+enum {
+    REPORT_VERSION = 1
+};
+
+/* Gives NULL when out of memory. */
+json_t *report_build(const struct view *view);
+
+/* The flight recorders, as Chrome trace JSON. */
+enum tct_status trace_write(const struct view *view, FILE *out);
+
+#endif

@@ -1,0 +1,53 @@
+/* Running a program as a user would. */
+#include "child.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct child child;
+
+void launch(const char *const *arguments, int err_fd)
+{
+    if (child.pid) {
+        close(child.out_fd);
+        close(child.err_fd);
+    }
+    child.out_fd = memfd_create("out", 0);
+    child.err_fd = memfd_create("err", 0);
+    child.pid = fork();
+    if (child.pid == 0) {
+        dup2(child.out_fd, STDOUT_FILENO);
+        dup2(err_fd >= 0 ? err_fd : child.err_fd, STDERR_FILENO);
+        execvp(arguments[0], (char *const *)arguments);
+        _exit(127);
+    }
+}
+
+const char *read_output(void)
+{
+    child.out[pread(child.out_fd, child.out, sizeof child.out - 1, 0)] = '\0';
+    child.err[pread(child.err_fd, child.err, sizeof child.err - 1, 0)] = '\0';
+    return child.err;
+}
+
+void expect_exit(int wanted)
+{
+    int status;
+    waitpid(child.pid, &status, 0);
+    read_output();
+    ck_assert_msg(WIFEXITED(status) && WEXITSTATUS(status) == wanted, "status %#x: %.1500s", status, child.err);
+}
+
+void run(int wanted, const char *const *arguments)
+{
+    launch(arguments, -1);
+    expect_exit(wanted);
+}
+
+json_t *output_json(void)
+{
+    json_t *document = json_loads(child.out, 0, NULL);
+    ck_assert_msg(document != NULL, "not one JSON document: %.300s", child.out);
+    return document;
+}
