@@ -92,9 +92,8 @@ struct tct_cycle {
     atomic_bool inside;
     _Atomic uint64_t task_passes; /* odd while the loop may hold a pointer to a task */
     _Atomic int doing;
-    bool is_triggered; /* by a descriptor, in this run */
-    struct watch watch;
-    struct trigger trigger;
+    bool is_triggered;   /* by a descriptor, in this run */
+    atomic_bool demoted; /* by the supervisor, from the priority in its record; changed under `thread_lock` */
 
     /* The loop's. */
     struct waiter waiter;
@@ -108,6 +107,8 @@ struct tct_cycle {
     uint64_t skipped_before_tick;
     int64_t now_ns; /* the latest reading of the clock */
     struct witness witness;
+    struct watch watch; /* this and the trigger have parts for other threads too */
+    struct trigger trigger;
     struct sync sync;
     uint64_t trimmed_slot; /* the grid has been trimmed up to here */
     int64_t lock_by_ns;    /* when a search for the lock is worth an event */
@@ -120,7 +121,6 @@ struct tct_cycle {
     int setup_errno; /* published by `tid` */
 
     pthread_mutex_t thread_lock; /* held to change a running thread's settings, and to detach it */
-    atomic_bool demoted;         /* by the supervisor, from the priority in its record */
     _Atomic pid_t tid;           /* of the loop's own thread or the attached one, or 0 */
     struct hal_thread_state borrowed;
 

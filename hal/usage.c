@@ -5,14 +5,12 @@
 
 #include <sys/resource.h>
 
-struct hal_usage hal_usage(bool exact)
+struct hal_usage hal_usage(void)
 {
     struct rusage usage = {0};
+    struct timespec cpu = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    struct timespec cpu = {usage.ru_utime.tv_sec + usage.ru_stime.tv_sec,
-                           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000};
-    if (exact)
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
     return (struct hal_usage){cpu.tv_sec * HAL_NS_PER_S + cpu.tv_nsec, usage.ru_nvcsw, usage.ru_nivcsw, usage.ru_minflt,
                               usage.ru_majflt};
 }

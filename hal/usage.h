@@ -2,7 +2,6 @@
 #ifndef HAL_USAGE_H
 #define HAL_USAGE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 struct hal_usage {
@@ -12,8 +11,7 @@ struct hal_usage {
     int64_t minor_faults, major_faults;
 };
 
-/* One system call, whose CPU time is from the thread's latest switch or scheduler tick. `exact` makes another for that.
- */
-struct hal_usage hal_usage(bool exact);
+/* Two system calls, since the CPU time that comes with the counts is from the thread's latest switch. */
+struct hal_usage hal_usage(void);
 
 #endif

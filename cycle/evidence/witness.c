@@ -11,10 +11,14 @@
 
 enum {
     MOST_RIVAL_SPANS = 4096, /* looked through for one miss */
+    MOST_CARRIED = 8,
 };
 
 /* With less slack than this before the next release, the kernel is not asked. */
 static const int64_t SAMPLING_NS = 5 * TCT_US;
+
+/* How much the CPU time of one sleep may differ from the usual. */
+static const int64_t CARRY_ERROR_NS = 5 * TCT_US;
 
 void witness_restart(struct witness *witness)
 {
@@ -22,20 +26,43 @@ void witness_restart(struct witness *witness)
     witness->ended_ns = 0;
 }
 
-static void take_baseline(struct tct_cycle *cycle)
+/* Asking the kernel costs more than all the rest of a tick. So while a loop is quiet, which is when nothing switches it
+ * but its own sleeps and it takes no page fault, the baseline is carried forward by the clock for a few ticks. A tick
+ * that was disturbed by enough to matter shows in its length, and ends that at once. */
+static bool may_carry_baseline(const struct tct_cycle *cycle)
+{
+    const struct witness *witness = &cycle->witness;
+    const int64_t tolerance_ns = cycle->config.deadline_ns / 16;
+    const int64_t unusual_ns = cycle->now_ns - cycle->tick.release_ns - witness->usual_ns;
+    return cycle->next.at_ns - cycle->now_ns < SAMPLING_NS ||
+           (witness->is_quiet && witness->carried < MOST_CARRIED && witness->carried * CARRY_ERROR_NS < tolerance_ns &&
+            unusual_ns < tolerance_ns);
+}
+
+static void set_baseline(struct tct_cycle *cycle, struct hal_usage usage)
+{
+    cycle->witness.baseline = usage;
+    cycle->witness.has_baseline = true;
+    cycle->witness.carried = cycle->waiter.sleeps = 0;
+}
+
+static void renew_baseline(struct tct_cycle *cycle)
 {
     struct witness *witness = &cycle->witness;
-    const int64_t awake_ns = cycle->now_ns - witness->woke_ns;
-    if (witness->has_baseline && cycle->next.at_ns - cycle->now_ns < SAMPLING_NS) {
-        witness->baseline.cpu_ns += awake_ns;
+    struct hal_usage *baseline = &witness->baseline;
+    baseline->cpu_ns += cycle->now_ns - witness->woke_ns;
+    witness->carried++;
+    if (witness->has_baseline && may_carry_baseline(cycle))
         return;
-    }
-    /* The cheaper reading may lack the time since the wake. Where that is little, half of it is near enough. */
-    const bool exact = !witness->has_baseline || awake_ns > cycle->config.deadline_ns / 8;
-    witness->baseline = hal_usage(exact);
-    witness->baseline.cpu_ns += exact ? 0 : awake_ns / 2;
-    witness->has_baseline = true;
-    cycle->waiter.sleeps = 0;
+
+    const struct hal_usage usage = hal_usage();
+    const int64_t sleeps = cycle->waiter.sleeps;
+    witness->is_quiet = witness->has_baseline && sleeps > 0 && usage.waits - baseline->waits == sleeps &&
+                        usage.preemptions == baseline->preemptions &&
+                        usage.minor_faults + usage.major_faults == baseline->minor_faults + baseline->major_faults;
+    if (witness->is_quiet)
+        witness->sleep_cost_ns += ((usage.cpu_ns - baseline->cpu_ns) / sleeps - witness->sleep_cost_ns) / 4;
+    set_baseline(cycle, usage);
 }
 
 void witness_rest(struct tct_cycle *cycle)
@@ -44,7 +71,7 @@ void witness_rest(struct tct_cycle *cycle)
     if (cycle->runtime->clock.is_virtual)
         witness->baseline = (struct hal_usage){0};
     else if (!witness->baseline_is_fresh)
-        take_baseline(cycle);
+        renew_baseline(cycle);
     witness->baseline_is_fresh = false;
     witness->usual_ns = 0;
     witness->most_excess_ns = INT64_MIN;
@@ -79,15 +106,14 @@ static struct hal_usage usage_of_tick(struct tct_cycle *cycle)
     struct witness *witness = &cycle->witness;
     const struct hal_usage before = witness->baseline;
     struct hal_usage after = {.cpu_ns = cycle->now_ns - cycle->tick.start_ns};
-    int64_t spin_ns = 0;
     if (!cycle->runtime->clock.is_virtual) {
-        witness->baseline = after = hal_usage(true);
+        const int64_t sleeps = cycle->waiter.sleeps;
+        set_baseline(cycle, after = hal_usage());
         witness->baseline_is_fresh = true;
-        spin_ns = max_i64(cycle->tick.release_ns - witness->woke_ns, 0);
-        after.waits -= cycle->waiter.sleeps;
-        cycle->waiter.sleeps = 0;
+        after.cpu_ns -= max_i64(cycle->tick.release_ns - witness->woke_ns, 0) + sleeps * witness->sleep_cost_ns;
+        after.waits -= sleeps;
     }
-    return (struct hal_usage){after.cpu_ns - before.cpu_ns - spin_ns, after.waits - before.waits,
+    return (struct hal_usage){after.cpu_ns - before.cpu_ns, after.waits - before.waits,
                               after.preemptions - before.preemptions, after.minor_faults - before.minor_faults,
                               after.major_faults - before.major_faults};
 }

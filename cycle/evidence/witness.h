@@ -16,7 +16,9 @@ struct witness {
     struct hal_usage baseline; /* on virtual time, moved by tct_sim_lose */
 
     /* Of earlier ticks. */
-    bool has_baseline, baseline_is_fresh, was_faulted;
+    int64_t carried;       /* ticks since the kernel was asked for the baseline */
+    int64_t sleep_cost_ns; /* the CPU time that going to sleep and waking take */
+    bool is_quiet, has_baseline, baseline_is_fresh, was_faulted;
     int64_t ended_ns;
     int64_t usual_queue_ns, usual_caller_ns;
     struct miss previous_miss;
