@@ -212,7 +212,7 @@ TEST_EACH_IF(an_own_cycle_that_preempts_or_holds_off_another_is_named, 2, need_f
     run_one_tick_each();
     json_t *report = report_of(runtime);
     ck_assert_str_eq(text_at(report, "cycles.0.recent_misses.0.by"), "bully");
-    assert_has(text_at(report, "events.recent.0.message"), "preempted by cycle \"bully\", in t");
+    assert_has(text_at(report, "events.recent.0.message"), "preempted by cycle \"bully\" in t");
     json_decref(report);
     ck_assert_int_eq(assert_misses(0, "preempted", "t"), 1);
 }

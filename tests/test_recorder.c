@@ -50,23 +50,48 @@ TEST(the_last_ticks_are_kept_and_those_around_the_worst_miss_and_the_fault)
     static bool kept[10000];
     json_t *trace = trace_of();
     size_t index;
-    json_t *event, *task = NULL;
+    json_t *event;
+    int64_t slot = 0;
     json_array_foreach(json_at(trace, "traceEvents"), index, event) {
-        if (strcmp(text_at(event, "name"), "b") == 0)
-            task = event;
-        if (!strstr(text_at(event, "name"), "tick") || !task)
+        if (strcmp(text_at(event, "name"), "b") == 0 && slot >= 9936)
+            ck_assert(real_at(event, "ts") == (double)slot * 1000 && real_at(event, "dur") == 100);
+        if (!strstr(text_at(event, "name"), "tick"))
             continue;
-        const int64_t slot = number_at(event, "args.slot");
+        slot = number_at(event, "args.slot");
         ck_assert(!kept[slot]);
         kept[slot] = true;
-        ck_assert(slot < 9936 || (real_at(task, "ts") == (double)slot * 1000 && real_at(task, "dur") == 100));
         if (slot == 3000)
-            ck_assert(strcmp(text_at(event, "args.cause"), "compute") == 0 && real_at(task, "dur") == 7500);
+            ck_assert(strcmp(text_at(event, "args.cause"), "compute") == 0 && real_at(event, "dur") == 7500);
     }
     for (int i = 0; i < 32; i++)
         ck_assert(kept[3000 - i] && kept[3008 + i] && kept[7000 - i] && kept[7000 + i] && kept[9936 + i] &&
                   kept[9968 + i]);
     ck_assert(!kept[1000] && !kept[5000] && !kept[9000]);
+    json_decref(trace);
+    tct_close(runtime);
+}
+
+TEST(slices_nest_even_when_ticks_fall_behind)
+{
+    runtime = open_sim("cycles: [{name: servo, rate: 1kHz, overrun: catch-up, tasks: [{name: b}]}]");
+    assert_ok(tct_bind(runtime, "servo.b", run_long_now_and_then, NULL, NULL));
+    assert_ok(tct_sim_wake_latency(runtime, 30 * TCT_US));
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_sim_advance(runtime, 1010 * TCT_MS));
+    json_t *trace = trace_of(), *event;
+    size_t index;
+    double from = 0, until = 0;
+    int slices = 0;
+    json_array_foreach(json_at(trace, "traceEvents"), index, event) {
+        if (strcmp(text_at(event, "ph"), "X") != 0)
+            continue;
+        const double start = real_at(event, "ts"), end = start + real_at(event, "dur");
+        const bool is_tick = slices++ % 2 == 0;
+        ck_assert(is_tick ? start >= until : start >= from && end <= until);
+        from = is_tick ? start : from;
+        until = is_tick ? end : until;
+    }
+    ck_assert_int_eq(slices, 2020);
     json_decref(trace);
     tct_close(runtime);
 }

@@ -262,10 +262,11 @@ void witness_end_tick(struct tct_cycle *cycle)
 void witness_describe_miss(const struct event_source *source, char *text, size_t size)
 {
     const struct occurrence *first = &source->first;
-    text_format(text, size, "slot %" PRIu64 " ended %s after its deadline: %s", first->slot,
-                tct_duration_format(first->amount_ns).text, tct_miss_cause_name((enum tct_miss_cause)first->code));
+    text_format(text, size, "%s", tct_miss_cause_name((enum tct_miss_cause)first->code));
     if (*first->executor)
         text_append(text, size, " by cycle \"%s\"", first->executor);
     if (*first->task)
-        text_append(text, size, ", in %s", first->task);
+        text_append(text, size, " in %s", first->task);
+    text_append(text, size, ": slot %" PRIu64 " ended %s after its deadline", first->slot,
+                tct_duration_format(first->amount_ns).text);
 }

@@ -4,6 +4,7 @@
 #include "runtime/reports/report.h"
 
 #include <stdlib.h>
+#include <tactus/table.h>
 
 enum {
     EVENTS_TRACK = 1 /* the cycles follow */
@@ -16,6 +17,9 @@ struct tracer {
     enum tct_status status;
     const struct view_entry *cycle;
     int track;
+    int64_t track_end_ns;
+    struct span parts[TCT_MAX_TASKS + 2]; /* of the tick that comes next */
+    size_t part_count;
 };
 
 static json_t *microseconds(int64_t time_ns)
@@ -61,26 +65,39 @@ static const char *name_of(const struct tracer *tracer, uint64_t who)
     return name ? name : "(removed)";
 }
 
+static void put_parts(struct tracer *tracer)
+{
+    for (const struct span *part = tracer->parts; part < tracer->parts + tracer->part_count; part++)
+        put_slice(tracer, name_of(tracer, part->number), part->start_ns, part->duration_ns, json_object());
+    tracer->part_count = 0;
+}
+
+/* Perfetto needs slices to nest, and takes the first of two that start together for the outer one. */
 static void put_span(const struct span *span, void *context)
 {
     struct tracer *tracer = context;
+    if (tracer->part_count == COUNT_OF(tracer->parts))
+        put_parts(tracer);
     if (!(span->flags & SPAN_TICK)) {
-        put_slice(tracer, name_of(tracer, span->number), span->start_ns, span->duration_ns, json_object());
+        tracer->parts[tracer->part_count++] = *span;
         return;
     }
     json_t *details = json_pack("{sI sI sb}", "slot", (json_int_t)span->number, "latency_ns",
                                 (json_int_t)span->latency_ns, "faulted", span->flags & SPAN_FAULTED);
     if (span->flags & SPAN_MISSED)
         details = json_with(details, "cause", json_string(tct_miss_cause_name(span->cause)));
-    /* From the release, so that the wait shows, and so that it starts before its first task does. */
-    const int64_t lead_ns = max_i64(span->latency_ns, 1);
-    put_slice(tracer, span->flags & SPAN_MISSED ? "missed tick" : "tick", view_time(span->start_ns) - lead_ns,
-              view_time(span->duration_ns) + lead_ns, details);
+    const int64_t start_ns = view_time(span->start_ns);
+    const int64_t from_ns = min_i64(max_i64(start_ns - span->latency_ns, tracer->track_end_ns), start_ns);
+    tracer->track_end_ns = start_ns + view_time(span->duration_ns);
+    put_slice(tracer, span->flags & SPAN_MISSED ? "missed tick" : "tick", from_ns, tracer->track_end_ns - from_ns,
+              details);
+    put_parts(tracer);
 }
 
 static void put_cycle(struct tracer *tracer, const struct view_entry *cycle)
 {
     tracer->cycle = cycle;
+    tracer->track_end_ns = INT64_MIN;
     put(tracer, ",\n", naming("thread_name", cycle->head.name));
     for (const struct view_entry *entry = cycle + 1; view_belongs(tracer->view, entry, cycle); entry++)
         if (entry->head.kind == RECORD_HISTORY &&
@@ -88,10 +105,12 @@ static void put_cycle(struct tracer *tracer, const struct view_entry *cycle)
                              tracer))
             tracer->status = TCT_NO_MEMORY;
 
+    put_parts(tracer);
     const struct cycle_record *record = cycle->record;
     const uint64_t who = counter_read(&record->running_who);
     const int64_t since_ns = view_time((int64_t)counter_read(&record->running_since_ns));
-    if (who != WHO_NOBODY)
+    if (who != WHO_NOBODY && since_ns >= tracer->track_end_ns &&
+        (tracer->view->is_dead || tracer->view->now_ns - since_ns > record->period_ns))
         put_slice(tracer, name_of(tracer, who), since_ns, tracer->view->now_ns - since_ns,
                   json_pack("{sb}", "returned", false));
 }
