@@ -99,6 +99,7 @@ enum exit_status cli_report(const struct tct_error *error)
     case TCT_HOST_REFUSED:
     case TCT_NO_MEMORY:
     case TCT_BUSY:
+    case TCT_NO_GPU:
         return EXIT_HOST;
     case TCT_BAD_TABLE:
     case TCT_INVALID:

@@ -29,6 +29,12 @@ void summary_heading(FILE *out, const json_t *report)
         return;
     }
     size_t index;
+    const json_t *stage;
+    json_array_foreach(value_at(report, "stages"), index, stage)
+        if (*text_at(stage, "reason"))
+            fprintf(out, "Stage %s %s: %s\n", text_at(stage, "name"),
+                    text_is(stage, "backend", "cpu") ? "FELL BACK to the CPU" : "has STOPPED",
+                    text_at(stage, "reason"));
     const json_t *cycle;
     json_array_foreach(value_at(report, "cycles"), index, cycle) {
         const int64_t for_ns = number_at(report, "now_ns") - number_at(cycle, "unfinished.since_ns");

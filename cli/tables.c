@@ -95,7 +95,24 @@ static const struct column channel_columns[] = {PLAIN("kind", "kind"), PLAIN("de
                                                 TCT_CHANNEL_COUNTERS(COUNTER){0}};
 static const struct table channel_table = {"channel", "channels", .parts = {channel_columns}};
 
-const struct table *const other_tables[] = {&low_latency_table, &pool_table, &worker_table, &channel_table, NULL};
+static const struct column gpu_columns[] = {PLAIN("state", "state"), PLAIN("queued", "queued"),
+                                            TCT_GPU_COUNTERS(COUNTER){0}};
+static const struct table gpu_table = {"GPU", "gpus", .parts = {gpu_columns}};
+
+static const struct column stage_columns[] = {
+    PLAIN("on", "backend"), PLAIN("graph", "graph"), TCT_STAGE_COUNTERS(COUNTER) PLAIN("stand-in", "stand_in"), {0}};
+static const struct table stage_table = {"stage", "stages", .parts = {stage_columns}};
+static const struct table phase_table = {
+    "stage",
+    "stages",
+    .parts = {COLUMNS(TIME("wait p50", "wait_ns.p50"), TIME("launch", "launch_ns.p50"),
+                      TIME("compute", "compute_ns.p50"), TIME("total", "total_ns.p50"), TIME("p99", "total_ns.p99"),
+                      TIME("max", "total_ns.max"), TIME("deadline", "deadline_ns"))},
+    ANY_OF("total_ns.count"),
+};
+
+const struct table *const other_tables[] = {&low_latency_table, &pool_table,  &worker_table,  &gpu_table,
+                                            &stage_table,       &phase_table, &channel_table, NULL};
 
 static void put_value(struct columns *columns, const struct column *column, const json_t *row)
 {

@@ -7,9 +7,21 @@ pkg_check_modules(TACTUS_DEPS REQUIRED IMPORTED_TARGET ${TACTUS_REQUIRES})
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Lowest first. A layer may include itself and those before it.
-set(TACTUS_LAYERS hal runtime cycle)
+set(TACTUS_LAYERS hal runtime gpu cycle)
 list(TRANSFORM TACTUS_LAYERS APPEND "/*.[ch]" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE TACTUS_SOURCES CONFIGURE_DEPENDS ${patterns})
+
+# Only the toolkit's headers are needed; the driver is loaded at run time.
+if(TACTUS_CUDA)
+  find_package(CUDAToolkit 11.4 QUIET)
+endif()
+if(TACTUS_CUDA AND CUDAToolkit_FOUND)
+  set(TACTUS_HAS_CUDA TRUE)
+  list(FILTER TACTUS_SOURCES EXCLUDE REGEX "/gpu/no_cuda\\.c$")
+else()
+  message(STATUS "Building without the CUDA Toolkit, so GPUs will be reported as unavailable")
+  list(FILTER TACTUS_SOURCES EXCLUDE REGEX "/gpu/cuda\\.c$")
+endif()
 
 add_custom_command(OUTPUT layers.checked
   COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DLAYERS=${TACTUS_LAYERS}"
@@ -21,11 +33,12 @@ add_custom_command(OUTPUT layers.checked
 add_custom_target(tactus_layers DEPENDS layers.checked)
 
 add_library(tactus_dependencies INTERFACE)
-target_link_libraries(tactus_dependencies INTERFACE PkgConfig::TACTUS_DEPS Threads::Threads m)
+target_link_libraries(tactus_dependencies INTERFACE PkgConfig::TACTUS_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 
 # For code that sees the internal headers: the library and its unit tests.
 add_library(tactus_internal INTERFACE)
 target_include_directories(tactus_internal INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(tactus_internal SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(tactus_internal INTERFACE tactus_dependencies)
 
 add_library(tactus_objects OBJECT ${TACTUS_SOURCES})

@@ -12,3 +12,4 @@ foreach(example first_loop ported_loop serial_receiver example_plugin)
 endforeach()
 
 add_subdirectory(arm)
+add_subdirectory(policy)

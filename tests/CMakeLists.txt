@@ -10,7 +10,7 @@ endif()
 add_library(test_flags INTERFACE)
 target_compile_options(test_flags INTERFACE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
   $<$<BOOL:${TACTUS_WERROR}>:-Werror>)
-target_compile_definitions(test_flags INTERFACE _GNU_SOURCE SANITIZED=${sanitized}
+target_compile_definitions(test_flags INTERFACE _GNU_SOURCE SANITIZED=${sanitized} HAS_CUDA=$<BOOL:${TACTUS_HAS_CUDA}>
   BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_options(test_flags INTERFACE LINKER:-z,now)
 
@@ -42,6 +42,19 @@ file(STRINGS support/fake_host.c wrapped REGEX "^WRAP\\(")
 list(TRANSFORM wrapped REPLACE "^WRAP\\([^,]+, ([a-z_]+),.*" "LINKER:--wrap=\\1")
 target_link_options(test_host PRIVATE ${wrapped})
 
+if(TACTUS_HAS_CUDA)
+  add_subdirectory(cuda)
+  tactus_test(gpu "tactus_objects;cuda_double")
+  tactus_test(stages "tactus_objects;cuda_double")
+else()
+  add_test(NAME gpu COMMAND sh -c "echo 'SKIPPED the GPU tests: their double needs cuda.h from the CUDA Toolkit'; exit 77")
+  set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+if(TACTUS_HAS_NVCC)
+  add_test(NAME real_gpu COMMAND tactus-gpu-check --quick)
+  set_tests_properties(real_gpu PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+endif()
+
 add_library(hooks_plugin MODULE plugins/hooks.c)
 set_target_properties(hooks_plugin PROPERTIES PREFIX "")
 target_link_libraries(hooks_plugin PRIVATE tactus::tactus test_flags)
@@ -49,6 +62,9 @@ target_link_libraries(hooks_plugin PRIVATE tactus::tactus test_flags)
 # A sanitizer's runtime has its own allocator, locks, system calls and idea of stacks, and is not what users install.
 if(NOT TACTUS_SANITIZE)
   tactus_test(contexts tactus::tactus support/traps.c)
+  if(TACTUS_HAS_CUDA)
+    target_link_libraries(test_contexts PRIVATE -Wl,--no-as-needed cuda_double)
+  endif()
   tactus_test(interleavings tactus_preemptible support/explorer.c)
   target_link_options(test_interleavings PRIVATE LINKER:--wrap=hal_wait,--wrap=hal_wake,--wrap=clock_gettime)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_BINARY_DIR}

@@ -309,3 +309,32 @@ TEST_EACH(the_serial_receiver_feeds_its_cycle_until_ctrl_c_or_a_hang_up, 2)
     assert_has(child.out, "setpoint 1.25 after 2 applied, 0 dropped, 3 garbled");
     assert_has(child.out, _i ? "the port went away" : "stopped");
 }
+
+TEST_EACH(without_a_gpu_a_stage_that_may_fall_back_runs_and_says_so, 2)
+{
+    run(0, ARGS(TACTUS, "run", "examples/policy/policy.yaml", "--for", "500ms", "--json", _i ? "--sim" : "--load=1%"));
+    json_t *report = output_json();
+    ck_assert(json_is_true(json_at(report, "stages.0.fell_back")) &&
+              json_is_true(json_at(report, "stages.0.stand_in")));
+    ck_assert_str_eq(text_at(report, "gpus.0.state"), "unavailable");
+    ck_assert(_i ? number_at(report, "stages.0.published") == 50 : number_at(report, "stages.0.published") > 0);
+    json_decref(report);
+    run(0, ARGS(BUILD_DIR "/bin/policy", "100ms"));
+    assert_has(child.out, "ran on the CPU, since");
+}
+
+TEST(without_a_gpu_a_stage_that_may_not_fall_back_is_refused_with_the_cause)
+{
+    run(3, ARGS(TACTUS, "run",
+                table_with("tactus: 1\nrealtime: best-effort\ngpus: [{name: g}]\n"
+                           "channels: [{name: a, kind: latest, size: 1}, {name: b, kind: latest, size: 1}]\n"
+                           "stages: [{name: s, gpu: g, input: a, output: b}]")));
+    assert_has(child.err, "stage \"s\" cannot use GPU \"g\": ");
+    ck_assert(strstr(child.err, "no NVIDIA driver") || strstr(child.err, "CUDA"));
+}
+
+TEST(a_table_with_every_section_passes_the_check)
+{
+    run(0, ARGS(TACTUS, "check", "tests/tables/everything.yaml"));
+    assert_has(child.out, "fallback: cpu");
+}

@@ -145,6 +145,48 @@ static void call_other_executors(void)
     BLOCKING(tct_low_latency_remove(runtime, "uplink", NULL));
 }
 
+static int launch_nothing(const struct tct_gpu_job *job, void *context)
+{
+    return 0;
+}
+
+static int compute_nothing(const void *input, void *output, void *context)
+{
+    return 0;
+}
+
+static void add_stage(void)
+{
+    const struct tct_stage_config stage = {"policy",
+                                           "cuda0",
+                                           "latest",
+                                           "action",
+                                           .fallback = TCT_STAGE_FALLBACK_CPU,
+                                           .binding = {launch_nothing, compute_nothing}};
+    assert_ok(tct_gpu_add(runtime, &(struct tct_gpu_config){"cuda0"}, NULL));
+    assert_ok(tct_channel_add(runtime, &(struct tct_channel_config){"action", TCT_CHANNEL_LATEST, 8}, NULL));
+    assert_ok(tct_stage_add(runtime, &stage, NULL));
+}
+
+static void call_gpus(void)
+{
+    const struct tct_gpu_work work = {launch_nothing};
+    struct tct_task task = tallied(&tally);
+    task.gpu = &work;
+    const struct tct_task_options options = {TCT_INTENT_CPU_OR_GPU, "cuda0", "job", .prefer_gpu = true};
+    RT_WAKE(tct_submit_auto(runtime, &options, &task, NULL));
+    ck_assert_int_eq(tct_last_routing_decision().status, HAS_CUDA ? TCT_OK : TCT_NO_GPU);
+    RT_SAFE(tct_stage_stats_read(runtime, "policy", &(struct tct_stage_stats){0}));
+
+    enum tct_status refusal;
+    BLOCKING(tct_gpu_add(runtime, &(struct tct_gpu_config){"new"}, NULL));
+    BLOCKING(tct_gpu_remove(runtime, "cuda0", NULL));
+    BLOCKING(tct_gpu_status_read(runtime, "cuda0", &(struct tct_gpu_status){0}));
+    BLOCKING(tct_stage_add(runtime, &(struct tct_stage_config){"new"}, NULL));
+    BLOCKING(tct_stage_bind(runtime, "policy", &(struct tct_stage_binding){launch_nothing}, NULL));
+    BLOCKING(tct_stage_remove(runtime, "policy", NULL));
+}
+
 static struct tct_writer *writers[3];
 static struct tct_reader *readers[3];
 
@@ -242,6 +284,7 @@ static int call_everything(const struct tct_tick *tick, void *context)
 {
     traps_watch_this_thread();
     call_rt_functions();
+    call_gpus();
     call_other_executors();
     call_blocking_functions();
     call_channels_and_faults();
@@ -270,9 +313,10 @@ static void assert_header_is_exercised(const char *path, const regex_t *declarat
 TEST_IF(every_public_function_keeps_to_its_context, need_traps)
 {
     runtime =
-        open_real("pool: {capacity: 5}\nlow_latency: [{name: uplink, spin: off}]\n"
+        open_real("pool: {capacity: 6}\nlow_latency: [{name: uplink, spin: off}]\n"
                   "cycles: [{name: servo, rate: 1kHz, sync: on, queue: {capacity: 2}, tasks: [{name: control}]}]");
     open_channels();
+    add_stage();
     assert_ok(tct_monitor_open("test", false, &monitor, NULL));
     assert_ok(
         tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){call_everything, .start = start_worker}, NULL));

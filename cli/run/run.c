@@ -147,8 +147,8 @@ static enum exit_status prepare(int argc, char **argv, struct run *run)
     tct_event_callback(run->runtime, print_event, NULL);
     for (size_t i = 0; i < run->plugin_count && status == EXIT_DONE; i++)
         status = load_plugin(run->runtime, run->plugins[i]);
-    if (status == EXIT_DONE && tct_executor_capabilities(run->runtime, NULL, 0) == 1 /* the pool */ &&
-        run->plugin_count == 0)
+    if (status == EXIT_DONE &&
+        run->table->cycle_count + run->table->low_latency_count + run->table->stage_count + run->plugin_count == 0)
         return CLI_FAIL(EXIT_USAGE, "tactus: %s declares no cycles, so there is nothing to run", argv[optind]);
     return status == EXIT_DONE ? stand_ins_arm(run->stand_ins) : status;
 }
@@ -190,11 +190,12 @@ static enum exit_status execute(struct run *run)
     struct tct_error error;
     if (tct_start_for(run->runtime, run->duration_ns, &error) != TCT_OK) {
         enum exit_status status = cli_report(&error);
-        if (status == EXIT_HOST && run->table->realtime == TCT_REALTIME_REQUIRED)
+        if (error.status == TCT_HOST_REFUSED && run->table->realtime == TCT_REALTIME_REQUIRED)
             cli_say("To try the table without that, add \"realtime: best-effort\" to it, or use --sim.");
         return status;
     }
     run->has_run = true;
+    stand_ins_feed(run->stand_ins);
     if (cli_interrupted())
         tct_request_stop(run->runtime); /* a signal just before the start had no run to end */
 
@@ -238,8 +239,8 @@ const struct command run_command = {
     .summary = "run a table, and report its counters",
     .help = "Usage: tactus run TABLE [OPTION]...\n"
             "\n"
-            "Runs TABLE until Ctrl-C, then reports. Tasks and triggers that no plugin binds\n"
-            "get a stand-in. Exits 1 after a fault.\n"
+            "Runs TABLE until Ctrl-C, then reports. Tasks, triggers and stages that no plugin\n"
+            "binds get a stand-in. Exits 1 after a fault.\n"
             "\n"
             "  --for D         run the slots released in the first D, such as 10s\n"
             "  --sim           run on virtual time: no privilege, and as fast as it will go\n"

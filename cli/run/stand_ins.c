@@ -11,6 +11,8 @@
 /* A longer gap between two readings of the clock was not spent running. */
 static const int64_t PREEMPTED_NS = 5 * TCT_US;
 
+static const int64_t FEED_NS = 10 * TCT_MS;
+
 struct stand_in {
     const struct stand_ins *all;
     int64_t burn_ns;
@@ -18,9 +20,17 @@ struct stand_in {
     char name[2 * TCT_NAME_SIZE];
 };
 
+struct stage_stand_in {
+    const struct stand_ins *all;
+    const struct tct_stage_config *config;
+    size_t input_size, output_size;
+    struct tct_writer *feed;
+};
+
 struct stand_ins {
     struct tct_runtime *runtime;
     struct stand_in_options options;
+    struct stage_stand_in stages[TCT_MAX_STAGES];
     size_t count;
     struct stand_in each[];
 };
@@ -152,6 +162,64 @@ static enum exit_status bind_one(struct stand_ins *all, const char *cycle, const
     return tct_bind_hooks(all->runtime, stand_in->name, &binding, &error) == TCT_OK ? EXIT_DONE : cli_report(&error);
 }
 
+static int launch_nothing(const struct tct_gpu_job *job, void *context)
+{
+    (void)job;
+    (void)context;
+    return 0;
+}
+
+/* On virtual time a stage takes its budget by itself. */
+static int compute_zeros(const void *input, void *output, void *context)
+{
+    (void)input;
+    const struct stage_stand_in *stage = context;
+    memset(output, 0, stage->output_size);
+    if (!stage->all->options.is_virtual)
+        compute(stage->all, (int64_t)((double)stage->config->budget_ns * stage->all->options.load));
+    return 0;
+}
+
+static size_t size_of_channel(const struct tct_table *table, const char *name)
+{
+    const struct tct_channel_config *channel = table->channels;
+    while (strcmp(channel->name, name) != 0)
+        channel++;
+    return (size_t)channel->size_bytes;
+}
+
+static enum exit_status bind_stage(struct stand_ins *all, const struct tct_table *table, size_t index)
+{
+    const struct tct_stage_config *config = &table->stages[index];
+    all->stages[index] = (struct stage_stand_in){all, config, size_of_channel(table, config->input),
+                                                 size_of_channel(table, config->output), NULL};
+    const struct tct_stage_binding binding = {launch_nothing, compute_zeros, &all->stages[index], .stand_in = true};
+    struct tct_error error;
+    return tct_stage_bind(all->runtime, config->name, &binding, &error) == TCT_OK ? EXIT_DONE : cli_report(&error);
+}
+
+static int feed_zeros(void *context, const void *args, void *result)
+{
+    (void)args;
+    (void)result;
+    const struct stage_stand_in *stage = context;
+    memset(tct_writer_borrow(stage->feed), 0, stage->input_size);
+    return (int)tct_writer_publish(stage->feed, TCT_NOW);
+}
+
+void stand_ins_feed(struct stand_ins *all)
+{
+    for (struct stage_stand_in *stage = all->stages; stage < all->stages + TCT_MAX_STAGES && stage->all; stage++) {
+        const struct tct_stage_config *config = stage->config;
+        const struct tct_timer_options timer = {.period_ns =
+                                                    config->deadline_ns >= TCT_MS ? config->deadline_ns : FEED_NS};
+        struct tct_stage_stats stats;
+        if (tct_stage_stats_read(all->runtime, config->name, &stats) == TCT_OK && stats.stand_in &&
+            tct_writer_open(all->runtime, config->input, stage->input_size, &stage->feed, NULL) == TCT_OK)
+            tct_timer_start(all->runtime, &timer, &(struct tct_task){feed_zeros, .context = stage}, NULL);
+    }
+}
+
 enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_table *table,
                                 const struct stand_in_options *options, struct stand_ins **stand_ins)
 {
@@ -161,9 +229,11 @@ enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_ta
     struct stand_ins *all = *stand_ins = malloc(sizeof *all + count * sizeof *all->each);
     if (!all)
         return CLI_FAIL(EXIT_HOST, "tactus: out of memory");
-    *all = (struct stand_ins){runtime, *options, 0};
+    *all = (struct stand_ins){.runtime = runtime, .options = *options};
 
     enum exit_status status = EXIT_DONE;
+    for (size_t i = 0; i < table->stage_count && status == EXIT_DONE; i++)
+        status = bind_stage(all, table, i);
     for (const struct tct_cycle_config *cycle = table->cycles; cycle < table->cycles + table->cycle_count; cycle++) {
         for (size_t t = 0; t < cycle->task_count && status == EXIT_DONE; t++)
             status = bind_one(all, cycle->name, &cycle->tasks[t]);

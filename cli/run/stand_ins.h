@@ -36,11 +36,14 @@ struct stand_ins;
 /* Reads CYCLE.TASK:KIND[=D]@SLOT. */
 enum exit_status injection_parse(const char *spec, struct injection *injection);
 
-/* Binds one to every task and trigger of the table. The caller frees `*stand_ins` after closing the runtime. */
+/* Binds one to every task, trigger and stage of the table. The caller frees `*stand_ins` after closing the runtime. */
 enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_table *table,
                                 const struct stand_in_options *options, struct stand_ins **stand_ins);
 
 /* After the plugins have bound theirs: gives each injection to its stand-in. */
 enum exit_status stand_ins_arm(struct stand_ins *stand_ins);
+
+/* After the start: writes to the input of each stage that is a stand-in, unless something else does. */
+void stand_ins_feed(struct stand_ins *all);
 
 #endif

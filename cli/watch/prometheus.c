@@ -27,7 +27,11 @@ static const struct scope cycles = {"cycle", "cycles", NULL, NULL};
 static const struct scope tasks = {"cycle", "cycles", "tasks", "task"};
 static const struct scope executors = {"executor", "executors", NULL, NULL};
 static const struct scope channels = {"channel", "channels", NULL, NULL};
+static const struct scope gpus = {"gpu", "gpus", NULL, NULL};
+static const struct scope stages = {"stage", "stages", NULL, NULL};
 
+#define GPU_COUNTER(name) {&gpus, "gpu_" #name, COUNTER, #name, NULL},
+#define STAGE_COUNTER(name) {&stages, "stage_" #name, COUNTER, #name, NULL},
 #define CYCLE_COUNTER(name) {&cycles, "cycle_" #name, COUNTER, #name, NULL},
 #define TASK_COUNTER(name) {&tasks, "task_" #name, COUNTER, #name, NULL},
 #define CHANNEL_COUNTER(name) {&channels, "channel_" #name, COUNTER, #name, NULL},
@@ -74,6 +78,15 @@ static const struct metric metrics[] = {
     {&executors, "worker_state", STATE, "state", "state"},
     TCT_CHANNEL_COUNTERS(CHANNEL_COUNTER)
     {&channels, "channel_depth", GAUGE, "depth", NULL},
+    {&gpus, "gpu_state", STATE, "state", "state"},
+    {&gpus, "gpu_queued", GAUGE, "queued", NULL},
+    TCT_GPU_COUNTERS(GPU_COUNTER)
+    {&stages, "stage_backend", STATE, "backend", "backend"},
+    TCT_STAGE_COUNTERS(STAGE_COUNTER)
+    {&stages, "stage_wait", SUMMARY, "wait_ns", NULL},
+    {&stages, "stage_launch", SUMMARY, "launch_ns", NULL},
+    {&stages, "stage_compute", SUMMARY, "compute_ns", NULL},
+    {&stages, "stage_age", SUMMARY, "total_ns", NULL},
     {0},
 };
 /* clang-format on */

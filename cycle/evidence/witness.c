@@ -244,7 +244,7 @@ void witness_end_tick(struct tct_cycle *cycle)
         .latency_ns = (uint32_t)min_i64(tick->start_ns - tick->release_ns, UINT32_MAX),
         .spin_us = (uint16_t)min_i64((tick->start_ns - witness->woke_ns) / TCT_US, UINT16_MAX),
         .flags = SPAN_TICK | (tick->faulted ? SPAN_FAULTED : 0) | (late_ns > 0 ? SPAN_MISSED : 0),
-        .cause = (uint8_t)(late_ns > 0 ? report_miss(cycle) : 0),
+        .detail = (uint8_t)(late_ns > 0 ? report_miss(cycle) : 0),
     };
     recording_add(&witness->recording, &span);
     counter_set(&cycle->record->running_who, WHO_NOBODY);

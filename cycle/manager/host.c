@@ -248,6 +248,12 @@ enum tct_status host_lock_channel(struct manager *manager, struct channel *chann
     return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
 }
 
+enum tct_status host_lock_gpu(struct manager *manager, struct gpu *gpu, struct tct_error *error)
+{
+    const struct hal_region regions[] = {gpu->region, telemetry_region(&gpu->record->head)};
+    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+}
+
 enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
     if (manager_is_virtual(manager))
@@ -319,6 +325,8 @@ enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
     size_t at = 0;
     for (struct channel *channel; status == TCT_OK && (channel = channels_next(&manager->channels, &at));)
         status = host_lock_channel(manager, channel, error);
+    for (size_t i = 0; i < TCT_MAX_GPUS && status == TCT_OK; i++)
+        status = manager->gpus.places[i].runtime ? host_lock_gpu(manager, &manager->gpus.places[i], error) : TCT_OK;
     return status;
 }
 

@@ -134,7 +134,11 @@ static enum tct_status stop(struct manager *manager, struct tct_error *error)
     bring_to_rest(manager, all_of(manager), stuck, sizeof stuck);
     if (was_running)
         channels_set_stopped(&manager->channels, true);
-    backends_stop(&manager->runtime, stuck, sizeof stuck);
+    backends_stop_sources(&manager->runtime);
+    gpus_begin_stop(&manager->gpus, stuck, sizeof stuck);
+    backends_stop_pool(&manager->runtime, stuck, sizeof stuck);
+    gpus_end_stop(&manager->gpus, stuck, sizeof stuck);
+    backends_stop_low_latency(&manager->runtime, stuck, sizeof stuck);
     host_release(manager);
     manager->stop_result.status = fail_if_stuck(manager, stuck, &manager->stop_result);
     telemetry_begin_change(telemetry);
@@ -227,6 +231,8 @@ static enum tct_status make_ready(struct manager *manager, struct cycles cycles,
         status = host_lock_cycle(manager, cycles.at[i], error);
     if (status == TCT_OK && !manager_is_running(manager))
         status = backends_start(&manager->runtime, error);
+    if (status == TCT_OK && !manager_is_running(manager))
+        status = gpus_start(&manager->gpus, &manager->spare_cpus, error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
         queue_open(&cycles.at[i]->inbox.queue); /* so that a start hook can send a first command */
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)

@@ -133,6 +133,7 @@ void manager_place(struct manager *manager)
     manager->spare_cpus = placement_spare_cpus(placements, manager->cycle_count, &manager->cpus);
     service_move(&manager->runtime.service, &manager->spare_cpus);
     side_thread_move(&manager->supervisor.thread, &manager->spare_cpus);
+    gpus_move(&manager->gpus, &manager->spare_cpus);
     const cpu_set_t loop_cpus = placement_loop_cpus(placements, manager->cycle_count);
     backends_move(&manager->runtime, &manager->spare_cpus, &loop_cpus, &manager->cpus.allowed);
     manager->agenda.stale = true;
@@ -142,7 +143,7 @@ void manager_place(struct manager *manager)
 size_t manager_footprint(const struct manager *manager)
 {
     size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN) + backends_footprint(&manager->runtime) +
-                   channels_footprint(&manager->channels) + SUPERVISOR_STACK_BYTES;
+                   channels_footprint(&manager->channels) + gpus_footprint(&manager->gpus) + SUPERVISOR_STACK_BYTES;
     for (size_t i = 0; i < manager->cycle_count; i++)
         bytes += cycle_footprint(&manager->cycles[i]->config, &manager->table.telemetry);
     return bytes;
@@ -170,6 +171,7 @@ static void destroy(struct manager *manager)
     runtime_begin_close(&manager->runtime); /* first, since the service's rounds look at all the rest */
     for (size_t i = 0; i < manager->cycle_count; i++)
         cycle_destroy(manager->cycles[i]);
+    gpus_destroy(&manager->gpus);
     backends_destroy(&manager->runtime);
     channels_destroy(&manager->channels);
     supervisor_destroy(&manager->supervisor);
@@ -177,6 +179,30 @@ static void destroy(struct manager *manager)
     pthread_mutex_destroy(&manager->lock);
     pthread_mutex_destroy(&manager->edit_lock);
     hal_region_unmap(manager->region);
+}
+
+static enum tct_status add_contents(struct manager *manager, const struct tct_table *table, struct tct_error *error)
+{
+    enum tct_status status = backends_create(&manager->runtime, &table->pool, error);
+    for (size_t i = 0; i < table->channel_count && status == TCT_OK; i++) {
+        const struct tct_channel_config effective = channel_with_defaults(&table->channels[i]);
+        status = channels_add(&manager->runtime, &effective, &(struct channel *){NULL}, error);
+    }
+    for (size_t i = 0; i < table->low_latency_count && status == TCT_OK; i++) {
+        const struct tct_low_latency_config effective = low_latency_with_defaults(&table->low_latency[i]);
+        status = backends_add_low_latency(&manager->runtime, &effective, error);
+    }
+    for (size_t i = 0; i < table->gpu_count && status == TCT_OK; i++) {
+        const struct tct_gpu_config effective = gpu_with_defaults(&table->gpus[i]);
+        status = gpus_add(&manager->gpus, &effective, &(struct gpu *){NULL}, error);
+    }
+    for (size_t i = 0; i < table->stage_count && status == TCT_OK; i++) {
+        const struct tct_stage_config effective = stage_with_defaults(&table->stages[i]);
+        status = gpus_add_stage(&manager->gpus, &effective, &(struct stage *){NULL}, error);
+    }
+    for (size_t i = 0; i < table->cycle_count && status == TCT_OK; i++)
+        status = manager_append(manager, &table->cycles[i], error);
+    return status;
 }
 
 static enum tct_status build(struct manager *manager, const struct tct_table *table, bool is_named, bool is_virtual,
@@ -197,17 +223,8 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
     if (status != TCT_OK)
         return status;
     supervisor_init(&manager->supervisor, &manager->runtime, &manager->run);
-    status = backends_create(&manager->runtime, &table->pool, error);
-    for (size_t i = 0; i < table->channel_count && status == TCT_OK; i++) {
-        const struct tct_channel_config effective = channel_with_defaults(&table->channels[i]);
-        status = channels_add(&manager->runtime, &effective, &(struct channel *){NULL}, error);
-    }
-    for (size_t i = 0; i < table->low_latency_count && status == TCT_OK; i++) {
-        const struct tct_low_latency_config effective = low_latency_with_defaults(&table->low_latency[i]);
-        status = backends_add_low_latency(&manager->runtime, &effective, error);
-    }
-    for (size_t i = 0; i < table->cycle_count && status == TCT_OK; i++)
-        status = manager_append(manager, &table->cycles[i], error);
+    gpus_init(&manager->gpus, &manager->runtime);
+    status = add_contents(manager, table, error);
     if (status != TCT_OK)
         return status;
 
@@ -242,6 +259,8 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     manager->table.cycles = NULL;
     manager->table.low_latency = NULL;
     manager->table.channels = NULL;
+    manager->table.gpus = NULL;
+    manager->table.stages = NULL;
     manager->table.pool.cpus = NULL;
     manager->pid = getpid();
     pthread_mutex_init(&manager->edit_lock, NULL);

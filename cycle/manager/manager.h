@@ -4,6 +4,7 @@
 #define CYCLE_MANAGER_MANAGER_H
 
 #include "cycle/safety/supervisor.h"
+#include "gpu/gpus.h"
 #include "runtime/channels/channels.h"
 #include "runtime/core/util.h"
 
@@ -47,6 +48,7 @@ struct manager {
 
     struct supervisor supervisor;
     struct channels channels;
+    struct gpus gpus;
     struct agenda agenda;
 };
 

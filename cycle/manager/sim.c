@@ -111,6 +111,7 @@ static struct tct_cycle *next_due(struct manager *manager, int64_t until_ns)
         if (supervisor_due_ns(&manager->supervisor) <= agenda->now_ns)
             supervisor_round(&manager->supervisor);
         do_background(&manager->runtime, agenda->now_ns);
+        const int64_t stage_ns = manager->gpus.stage_count > 0 ? gpus_step(&manager->gpus) : TCT_FOREVER;
         if (agenda->stale)
             rebuild(manager);
         look_at_triggers(manager);
@@ -119,6 +120,7 @@ static struct tct_cycle *next_due(struct manager *manager, int64_t until_ns)
         int64_t limit_ns = min_i64(until_ns, run_end(manager));
         int64_t tick_ns = agenda->count > 0 ? agenda->heap[0]->next.at_ns : TCT_FOREVER;
         int64_t timer_ns = min_i64(backends_next_due_ns(&manager->runtime), supervisor_due_ns(&manager->supervisor));
+        timer_ns = min_i64(timer_ns, stage_ns);
         int64_t look_ns = next_look_ns(agenda);
         if (timer_ns >= min_i64(limit_ns, tick_ns) && (look_ns >= limit_ns || look_ns > tick_ns))
             return tick_ns < limit_ns ? agenda->heap[0] : NULL;

@@ -24,6 +24,10 @@ enum {
     DEFAULT_MAX_TRIM_PPB = 500 * 1000,
     DEFAULT_HISTORY = 1024,
     DEFAULT_HISTORY_SPANS = 16384,
+    DEFAULT_STREAMS = 2,
+    DEFAULT_GPU_CAPACITY = 64,
+    DEFAULT_GPU_BUFFER_BYTES = 4 * 1024 * 1024,
+    DEFAULT_STAGE_SPIN_NS = 100 * TCT_US,
     DEFAULT_READERS = 8,
     DEFAULT_CHANNEL_CAPACITY = 64,
     DEFAULT_WRITERS_BYTES = 64 * 1024, /* each thread inside a write needs room for a value */
@@ -101,6 +105,23 @@ struct tct_channel_config channel_with_defaults(const struct tct_channel_config 
     fill(&effective.writers, min_i64(max_i64(DEFAULT_WRITERS_BYTES / channel->size_bytes, 8), 256));
     if (channel->kind == TCT_CHANNEL_FIFO && !channel->when_full)
         effective.when_full = TCT_WHEN_FULL_REJECT;
+    return effective;
+}
+
+struct tct_gpu_config gpu_with_defaults(const struct tct_gpu_config *gpu)
+{
+    struct tct_gpu_config effective = *gpu;
+    fill(&effective.streams, DEFAULT_STREAMS);
+    fill(&effective.capacity, DEFAULT_GPU_CAPACITY);
+    fill(&effective.buffer_bytes, DEFAULT_GPU_BUFFER_BYTES);
+    return effective;
+}
+
+struct tct_stage_config stage_with_defaults(const struct tct_stage_config *stage)
+{
+    struct tct_stage_config effective = *stage;
+    fill(&effective.in_flight, 1);
+    fill_optional(&effective.spin_ns, DEFAULT_STAGE_SPIN_NS);
     return effective;
 }
 

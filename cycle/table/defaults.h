@@ -14,6 +14,8 @@ bool has_sync(const struct tct_cycle_config *cycle);
 struct tct_table table_with_defaults(const struct tct_table *table);
 struct tct_low_latency_config low_latency_with_defaults(const struct tct_low_latency_config *executor);
 struct tct_channel_config channel_with_defaults(const struct tct_channel_config *channel);
+struct tct_gpu_config gpu_with_defaults(const struct tct_gpu_config *gpu);
+struct tct_stage_config stage_with_defaults(const struct tct_stage_config *stage);
 struct tct_cycle_config cycle_with_defaults(const struct tct_cycle_config *cycle);
 struct tct_task_config task_with_defaults(const struct tct_task_config *task);
 

@@ -133,6 +133,8 @@ struct effective {
     struct placement placements[TCT_MAX_CYCLES];
     struct tct_low_latency_config low_latency[TCT_MAX_LOW_LATENCY];
     struct tct_channel_config channels[TCT_MAX_CHANNELS];
+    struct tct_gpu_config gpus[TCT_MAX_GPUS];
+    struct tct_stage_config stages[TCT_MAX_STAGES];
     struct tct_task_config tasks[];
 };
 
@@ -168,6 +170,12 @@ static json_t *effective_json(const struct tct_table *table, const struct hal_cp
     whole.channels = effective->channels;
     for (size_t i = 0; i < table->channel_count; i++)
         effective->channels[i] = channel_with_defaults(&table->channels[i]);
+    whole.gpus = effective->gpus;
+    for (size_t i = 0; i < table->gpu_count; i++)
+        effective->gpus[i] = gpu_with_defaults(&table->gpus[i]);
+    whole.stages = effective->stages;
+    for (size_t i = 0; i < table->stage_count; i++)
+        effective->stages[i] = stage_with_defaults(&table->stages[i]);
     json_t *values = section_json(&table_section, &whole, spelled);
     free(effective);
     return values;

@@ -2,6 +2,7 @@
 #include "cycle/table/schema.h"
 
 #include "cycle/safety/watch.h"
+#include "gpu/lanes.h"
 #include "hal/cpus.h"
 #include "runtime/channels/latest.h"
 #include "runtime/core/error.h"
@@ -27,6 +28,8 @@
 #define SYNC(field) offsetof(struct tct_sync_config, field)
 #define MISS_LIMIT(field) offsetof(struct tct_miss_limit, field)
 #define TELEMETRY(field) offsetof(struct tct_telemetry_config, field)
+#define GPU(field) offsetof(struct tct_gpu_config, field)
+#define STAGE(field) offsetof(struct tct_stage_config, field)
 #define TASK(field) offsetof(struct tct_task_config, field)
 
 #define COUNT(least, most) .quantity = QUANTITY_COUNT, .min = (least), .max = (most)
@@ -165,6 +168,32 @@ static const struct key channel_keys[] = {
 const struct section channel_section = {"channel", "under a channel", sizeof(struct tct_channel_config), channel_keys,
                                         COUNT_OF(channel_keys)};
 
+static const struct key gpu_keys[] = {
+    {"name", KEY_NAME, .offset = GPU(name)},
+    {"device", KEY_NUMBER, GPU(device), COUNT(0, 255)},
+    {"streams", KEY_NUMBER, GPU(streams), COUNT(1, MAX_LANES)},
+    {"capacity", KEY_NUMBER, GPU(capacity), COUNT(1, 65536)},
+    {"buffer", KEY_NUMBER, GPU(buffer_bytes), SIZE(1, GIB)},
+};
+const struct section gpu_section = {"GPU", "under a GPU", sizeof(struct tct_gpu_config), gpu_keys, COUNT_OF(gpu_keys)};
+
+static const struct word fallback_words[] = {{"none", TCT_STAGE_FALLBACK_NONE}, {"cpu", TCT_STAGE_FALLBACK_CPU}, {0}};
+static const struct word transfer_words[] = {{"copy", TCT_TRANSFER_COPY}, {"mapped", TCT_TRANSFER_MAPPED}, {0}};
+static const struct key stage_keys[] = {
+    {"name", KEY_NAME, .offset = STAGE(name)},
+    {"gpu", KEY_NAME, .offset = STAGE(gpu)},
+    {"input", KEY_NAME, .offset = STAGE(input)},
+    {"output", KEY_NAME, .offset = STAGE(output)},
+    {"deadline", KEY_NUMBER, STAGE(deadline_ns), DURATION(1, HOUR)},
+    {"budget", KEY_NUMBER, STAGE(budget_ns), DURATION(1, HOUR)},
+    {"in_flight", KEY_NUMBER, STAGE(in_flight), COUNT(1, MAX_LANES)},
+    {"fallback", KEY_CHOICE, STAGE(fallback), .words = fallback_words},
+    {"transfer", KEY_CHOICE, STAGE(transfer), .words = transfer_words},
+    {"spin", KEY_OPTIONAL, STAGE(spin_ns), DURATION(0, HOUR), .words = no_spin_words},
+};
+const struct section stage_section = {"stage", "under a stage", sizeof(struct tct_stage_config), stage_keys,
+                                      COUNT_OF(stage_keys)};
+
 static const struct word readers_words[] = {{"owner", TCT_READERS_OWNER},
                                             {"group", TCT_READERS_GROUP},
                                             {"all", TCT_READERS_ALL},
@@ -189,14 +218,26 @@ static const struct key table_keys[] = {
     {"low_latency", KEY_LIST, TABLE(low_latency), .max = TCT_MAX_LOW_LATENCY, .section = &low_latency_section,
      TABLE(low_latency_count)},
     {"channels", KEY_LIST, TABLE(channels), .max = TCT_MAX_CHANNELS, .section = &channel_section, TABLE(channel_count)},
+    {"gpus", KEY_LIST, TABLE(gpus), .max = TCT_MAX_GPUS, .section = &gpu_section, TABLE(gpu_count)},
+    {"stages", KEY_LIST, TABLE(stages), .max = TCT_MAX_STAGES, .section = &stage_section, TABLE(stage_count)},
     {"cycles", KEY_LIST, TABLE(cycles), .max = TCT_MAX_CYCLES, .section = &cycle_section, TABLE(cycle_count)},
 };
 const struct section table_section = {"table", "at the top level", sizeof(struct tct_table), table_keys,
                                       COUNT_OF(table_keys)};
 
-static const struct section *const sections[] = {
-    &cycle_section, &task_section,       &queue_section,   &table_section,     &pool_section, &threads_section,
-    &sync_section,  &miss_limit_section, &channel_section, &telemetry_section, NULL};
+static const struct section *const sections[] = {&cycle_section,
+                                                 &task_section,
+                                                 &queue_section,
+                                                 &table_section,
+                                                 &pool_section,
+                                                 &threads_section,
+                                                 &sync_section,
+                                                 &miss_limit_section,
+                                                 &channel_section,
+                                                 &telemetry_section,
+                                                 &gpu_section,
+                                                 &stage_section,
+                                                 NULL};
 
 static_assert(COUNT_OF(cycle_keys) <= SECTION_MAX_KEYS, "the reader keeps a fixed array of the keys it has seen");
 static_assert(sizeof(enum tct_overrun) == sizeof(int), "choices are accessed as int");

@@ -56,7 +56,8 @@ enum {
     SECTION_MAX_KEYS = 32
 };
 
-extern const struct section table_section, cycle_section, task_section, low_latency_section, channel_section;
+extern const struct section table_section, cycle_section, task_section, low_latency_section, channel_section,
+    gpu_section, stage_section;
 
 const struct key *section_find(const struct section *section, const char *name);
 

@@ -14,6 +14,17 @@
 
 #define COMPLAIN(complaint, at, ...) ((complaint)->field = (at), FAIL(&(complaint)->error, TCT_BAD_TABLE, __VA_ARGS__))
 
+/* Among structs whose first field is their name, and whose names are valid. */
+static const void *find_named(const void *items, size_t count, size_t size, const char *name)
+{
+    for (const char *item = items; count-- > 0; item += size)
+        if (strcmp(*(const char *const *)(const void *)item, name) == 0)
+            return item;
+    return NULL;
+}
+
+#define FIND(items, count, name) find_named(items, count, sizeof *(items), name)
+
 /* Puts `cycle "servo": ` before a complaint's message. */
 static enum tct_status within(const struct section *section, const char *name, struct complaint *complaint)
 {
@@ -28,7 +39,8 @@ static enum tct_status check_name(const struct section *section, const char *con
     if (!name)
         return is_table ? TCT_OK : COMPLAIN(complaint, field, "a %s needs a name", section->noun);
     const char *objection = text_objection_to_name(name, is_table ? '/' : '.');
-    if ((section == &cycle_section || section == &low_latency_section) && strcmp(name, "default") == 0)
+    if ((section == &cycle_section || section == &low_latency_section || section == &gpu_section) &&
+        strcmp(name, "default") == 0)
         objection = "is reserved for the pool";
     return objection ? COMPLAIN(complaint, field, "the name \"%.64s\" %s", name, objection) : TCT_OK;
 }
@@ -132,6 +144,28 @@ enum tct_status validate_channel(const struct tct_channel_config *channel, struc
                : within(&channel_section, channel->name, complaint);
 }
 
+enum tct_status validate_gpu(const struct tct_gpu_config *gpu, struct complaint *complaint)
+{
+    return check_named(&gpu_section, &gpu->name, complaint);
+}
+
+enum tct_status validate_stage(const struct tct_stage_config *stage, struct complaint *complaint)
+{
+    if (check_named(&stage_section, &stage->name, complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
+    const struct misfit misfits[] = {
+        {!stage->gpu, stage, "needs the name of its gpu"},
+        {!stage->input || !stage->output, stage, "needs an input and an output channel"},
+        {stage->input && stage->output && strcmp(stage->input, stage->output) == 0, &stage->output,
+         "its output is its own input"},
+        {stage->deadline_ns && stage->budget_ns > stage->deadline_ns, &stage->budget_ns,
+         "its budget is longer than its deadline"},
+    };
+    return check_misfits(misfits, COUNT_OF(misfits), complaint) == TCT_OK
+               ? TCT_OK
+               : within(&stage_section, stage->name, complaint);
+}
+
 static enum tct_status check_within_period(const struct tct_cycle_config *cycle, const char *key, const int64_t *field,
                                            struct complaint *complaint)
 {
@@ -200,9 +234,8 @@ static enum tct_status check_tasks(const struct tct_cycle_config *cycle, struct 
         const struct tct_task_config *task = &cycle->tasks[i];
         if (validate_task(task, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(cycle->tasks[earlier].name, task->name) == 0)
-                return COMPLAIN(complaint, task, "two tasks are named \"%s\"", task->name);
+        if (FIND(cycle->tasks, i, task->name))
+            return COMPLAIN(complaint, task, "two tasks are named \"%s\"", task->name);
     }
     return TCT_OK;
 }
@@ -228,13 +261,7 @@ enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error
 
 static bool is_name_taken(const struct tct_table *table, size_t earlier_executors, const char *name)
 {
-    for (size_t i = 0; i < table->cycle_count; i++)
-        if (strcmp(table->cycles[i].name, name) == 0)
-            return true;
-    for (size_t i = 0; i < earlier_executors; i++)
-        if (strcmp(table->low_latency[i].name, name) == 0)
-            return true;
-    return false;
+    return FIND(table->cycles, table->cycle_count, name) || FIND(table->low_latency, earlier_executors, name);
 }
 
 /* `bytes` is what the cycles need. */
@@ -270,15 +297,52 @@ static enum tct_status check_channels(const struct tct_table *table, size_t *byt
         const struct tct_channel_config *channel = &table->channels[i];
         if (validate_channel(channel, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(table->channels[earlier].name, channel->name) == 0)
-                return COMPLAIN(complaint, channel, "two channels are named \"%s\"", channel->name);
+        if (FIND(table->channels, i, channel->name))
+            return COMPLAIN(complaint, channel, "two channels are named \"%s\"", channel->name);
 
         const struct tct_channel_config effective = channel_with_defaults(channel);
         *bytes += channel_footprint(&effective);
         complaint->field = channel;
         if (validate_memory(*bytes, channel->name, &complaint->error) != TCT_OK)
             return TCT_BAD_TABLE;
+    }
+    return TCT_OK;
+}
+
+static enum tct_status check_links(const struct tct_table *table, const struct tct_stage_config *stage,
+                                   struct complaint *complaint)
+{
+    if (!FIND(table->gpus, table->gpu_count, stage->gpu))
+        return COMPLAIN(complaint, &stage->gpu, "there is no GPU \"%.64s\" under gpus", stage->gpu);
+    const char *const *const ends[] = {&stage->input, &stage->output};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        const struct tct_channel_config *channel = FIND(table->channels, table->channel_count, *ends[i]);
+        if (!channel || channel->kind != TCT_CHANNEL_LATEST)
+            return COMPLAIN(complaint, ends[i], "there is no channel \"%.64s\" with kind: latest", *ends[i]);
+    }
+    for (const struct tct_stage_config *earlier = table->stages; earlier < stage; earlier++)
+        if (strcmp(earlier->output, stage->output) == 0)
+            return COMPLAIN(complaint, &stage->output, "stage \"%s\" writes that channel already", earlier->name);
+    return TCT_OK;
+}
+
+static enum tct_status check_gpus_and_stages(const struct tct_table *table, struct complaint *complaint)
+{
+    for (size_t i = 0; i < table->gpu_count; i++) {
+        const struct tct_gpu_config *gpu = &table->gpus[i];
+        if (validate_gpu(gpu, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        if (is_name_taken(table, table->low_latency_count, gpu->name) || FIND(table->gpus, i, gpu->name))
+            return COMPLAIN(complaint, gpu, "two executors are named \"%s\"", gpu->name);
+    }
+    for (size_t i = 0; i < table->stage_count; i++) {
+        const struct tct_stage_config *stage = &table->stages[i];
+        if (validate_stage(stage, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        if (FIND(table->stages, i, stage->name))
+            return COMPLAIN(complaint, stage, "two stages are named \"%s\"", stage->name);
+        if (check_links(table, stage, complaint) != TCT_OK)
+            return within(&stage_section, stage->name, complaint);
     }
     return TCT_OK;
 }
@@ -299,9 +363,8 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
         const struct tct_cycle_config *cycle = &table->cycles[i];
         if (validate_cycle(cycle, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(table->cycles[earlier].name, cycle->name) == 0)
-                return COMPLAIN(complaint, cycle, "two cycles are named \"%s\"", cycle->name);
+        if (FIND(table->cycles, i, cycle->name))
+            return COMPLAIN(complaint, cycle, "two cycles are named \"%s\"", cycle->name);
 
         const struct tct_cycle_config effective = cycle_with_defaults(cycle);
         bytes += cycle_footprint(&effective, &telemetry);
@@ -309,5 +372,6 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
         if (validate_memory(bytes, cycle->name, &complaint->error) != TCT_OK)
             return TCT_BAD_TABLE;
     }
-    return check_other_executors(table, bytes, complaint);
+    return check_other_executors(table, bytes, complaint) == TCT_OK ? check_gpus_and_stages(table, complaint)
+                                                                    : TCT_BAD_TABLE;
 }

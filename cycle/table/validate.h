@@ -20,6 +20,8 @@ enum tct_status validate_cycle(const struct tct_cycle_config *cycle, struct comp
 enum tct_status validate_task(const struct tct_task_config *task, struct complaint *complaint);
 enum tct_status validate_low_latency(const struct tct_low_latency_config *executor, struct complaint *complaint);
 enum tct_status validate_channel(const struct tct_channel_config *channel, struct complaint *complaint);
+enum tct_status validate_gpu(const struct tct_gpu_config *gpu, struct complaint *complaint);
+enum tct_status validate_stage(const struct tct_stage_config *stage, struct complaint *complaint);
 
 /* The limit on memory, for a runtime that would come to hold `bytes` with the named executor in it. */
 enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error *error);

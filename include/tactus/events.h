@@ -18,6 +18,7 @@ TCT_BEGIN_DECLS
     X(TCT_EVENT_NOT_GRANTED, "not_granted") \
     X(TCT_EVENT_STALL, "stall")             \
     X(TCT_EVENT_FAULT, "fault")             \
+    X(TCT_EVENT_GPU_ERROR, "gpu_error")     \
     X(TCT_EVENT_LOG, "log") /* a line of tct_log, for the callback only */
 
 enum tct_event_kind {

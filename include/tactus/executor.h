@@ -12,6 +12,7 @@ enum tct_backend {
     TCT_BACKEND_POOL,
     TCT_BACKEND_LOW_LATENCY,
     TCT_BACKEND_WORKER,
+    TCT_BACKEND_GPU,
 };
 
 enum tct_reason {
@@ -23,6 +24,9 @@ enum tct_reason {
     TCT_REASON_NOT_RUNNING,
     TCT_REASON_CAPACITY_PRESSURE,
     TCT_REASON_REJECTED,
+    TCT_REASON_GPU_HEURISTIC,
+    TCT_REASON_ADAPTIVE_HISTORY,
+    TCT_REASON_FALLBACK,
 };
 
 struct tct_routing_decision {

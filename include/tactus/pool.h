@@ -13,12 +13,13 @@ struct tct_future {
     uint64_t id;
 };
 
-/* With intent AUTO or GENERAL_CPU the task goes to the pool, whatever executor it names; any other is refused.
- * `options` may be NULL; so may `future`, to forget the task. rt-wake */
+/* With intent AUTO or GENERAL_CPU the task goes to the pool, whatever executor it names. With CPU_OR_GPU it is routed,
+ * and if it is meant for a GPU that does not take it and may not fall back, it is accepted and its future fails with
+ * the cause. Any other intent is refused. `options` may be NULL; so may `future`, to forget the task. rt-wake */
 TCT_API enum tct_status tct_submit_auto(struct tct_runtime *runtime, const struct tct_task_options *options,
                                         const struct tct_task *task, struct tct_future *future);
 
-/* Submits all of the tasks or none. `futures` is NULL or has room for `count`. rt-wake */
+/* Submits all of the tasks to the pool, or none. `futures` is NULL or has room for `count`. rt-wake */
 TCT_API enum tct_status tct_submit_batch(struct tct_runtime *runtime, const struct tct_task_options *options,
                                          const struct tct_task *tasks, size_t count, struct tct_future *futures);
 
@@ -34,8 +35,8 @@ TCT_API enum tct_status tct_when_all(struct tct_runtime *runtime, const struct t
                                      struct tct_future *future);
 
 /* Gives TCT_PENDING, TCT_STALE for a future that was released, or the outcome: TCT_OK, TCT_TASK_FAILED, TCT_CANCELLED,
- * TCT_EXPIRED or TCT_DEPENDENCY_FAILED. By then the task's cleanup has run. If the task ran, its result is copied;
- * `result` may be NULL, and otherwise `result_size` must be the task's. rt-safe */
+ * TCT_EXPIRED, TCT_DEPENDENCY_FAILED, or a GPU's refusal or error. By then the task's cleanup has run. If the task ran,
+ * its result is copied; `result` may be NULL, and otherwise `result_size` must be the task's. rt-safe */
 TCT_API enum tct_status tct_future_poll(struct tct_runtime *runtime, struct tct_future future, void *result,
                                         size_t result_size);
 

@@ -32,7 +32,9 @@ TCT_BEGIN_DECLS
     X(TCT_CANCELLED, "the task was cancelled")                             \
     X(TCT_DEPENDENCY_FAILED, "a task that it waited for failed")           \
     X(TCT_STALE, "the value is too old, or the handle is no longer good")  \
-    X(TCT_FAULTED, "a fault is latched")
+    X(TCT_FAULTED, "a fault is latched")                                   \
+    X(TCT_NO_GPU, "no GPU is usable")                                      \
+    X(TCT_GPU_ERROR, "the GPU failed")
 
 enum tct_status {
 #define TCT_STATUS_ENUMERATOR(name, text) name,

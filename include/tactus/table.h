@@ -4,6 +4,7 @@
 #define TACTUS_TABLE_H
 
 #include <stdio.h>
+#include <tactus/gpu_work.h>
 #include <tactus/status.h>
 #include <tactus/tick.h>
 
@@ -15,6 +16,8 @@ enum {
     TCT_MAX_LOW_LATENCY = 64,
     TCT_MAX_POOL_THREADS = 64,
     TCT_MAX_CHANNELS = 256,
+    TCT_MAX_GPUS = 8,
+    TCT_MAX_STAGES = 32,
 };
 
 /* A setting for which zero is a real choice. Write `.cpu = TCT_GIVEN(0)`. A nonzero value always counts as given. */
@@ -175,6 +178,38 @@ struct tct_channel_config {
     enum tct_when_full when_full;
 };
 
+struct tct_gpu_config {
+    const char *name;
+    int64_t device;
+    int64_t streams;
+    int64_t capacity;
+    int64_t buffer_bytes;
+};
+
+enum tct_stage_fallback {
+    TCT_STAGE_FALLBACK_NONE,
+    TCT_STAGE_FALLBACK_CPU,
+};
+
+enum tct_transfer {
+    TCT_TRANSFER_COPY,
+    TCT_TRANSFER_MAPPED,
+};
+
+struct tct_stage_config {
+    const char *name;
+    const char *gpu;
+    const char *input;
+    const char *output;
+    int64_t deadline_ns;
+    int64_t budget_ns;
+    int64_t in_flight;
+    enum tct_stage_fallback fallback;
+    enum tct_transfer transfer;
+    struct tct_optional spin_ns;
+    struct tct_stage_binding binding; /* or leave it empty and call tct_stage_bind */
+};
+
 enum tct_readers {
     TCT_READERS_OWNER,
     TCT_READERS_GROUP,
@@ -201,6 +236,10 @@ struct tct_table {
     const struct tct_channel_config *channels;
     size_t channel_count;
     struct tct_telemetry_config telemetry;
+    const struct tct_gpu_config *gpus;
+    size_t gpu_count;
+    const struct tct_stage_config *stages;
+    size_t stage_count;
 };
 
 enum tct_format {

@@ -10,6 +10,8 @@
 #include <tactus/executor.h>
 #include <tactus/fault.h>
 #include <tactus/follow.h>
+#include <tactus/gpu.h>
+#include <tactus/gpu_work.h>
 #include <tactus/log.h>
 #include <tactus/low_latency.h>
 #include <tactus/monitor.h>
@@ -17,6 +19,7 @@
 #include <tactus/pool.h>
 #include <tactus/runtime.h>
 #include <tactus/sim.h>
+#include <tactus/stage.h>
 #include <tactus/stats.h>
 #include <tactus/status.h>
 #include <tactus/table.h>

@@ -2,6 +2,7 @@
 #ifndef TACTUS_TASK_H
 #define TACTUS_TASK_H
 
+#include <tactus/gpu_work.h>
 #include <tactus/status.h>
 
 TCT_BEGIN_DECLS
@@ -15,7 +16,8 @@ struct tct_task {
     void *context;
     const void *args; /* copied by the call, to memory aligned as malloc's is */
     size_t args_size;
-    size_t result_size; /* `run` is given this many zeroed bytes to fill; 0 except in the pool */
+    size_t result_size;             /* `run` is given this many zeroed bytes to fill; 0 except in the pool */
+    const struct tct_gpu_work *gpu; /* for TCT_INTENT_CPU_OR_GPU, with which `run` may be NULL */
 };
 
 enum tct_intent {
@@ -35,12 +37,21 @@ enum tct_priority {
     TCT_PRIORITY_CRITICAL,
 };
 
+/* What becomes of a task that was meant for a GPU and finds none that takes it. */
+enum tct_fallback {
+    TCT_FALLBACK_NONE,            /* its future fails */
+    TCT_FALLBACK_ALLOW_CPU,       /* its CPU function runs */
+    TCT_FALLBACK_REQUIRE_BACKEND, /* as the first, and it is meant for the named GPU whatever its size or history */
+};
+
 struct tct_task_options {
     enum tct_intent intent;
     const char *preferred_executor;
-    const char *name;           /* names the task in the event if the call is refused */
+    const char *name;           /* names the task in events, and for its history on the CPU and the GPU */
     int64_t deadline_ns;        /* a time on tct_now's clock after which the task must not start; 0 for none */
     enum tct_priority priority; /* only the pool reads it */
+    enum tct_fallback fallback;
+    bool prefer_gpu;
 };
 
 TCT_END_DECLS

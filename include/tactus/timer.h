@@ -22,8 +22,8 @@ struct tct_timer_options {
     enum tct_priority priority;
 };
 
-/* The task has no result. Its cleanup runs once, when the timer ends: with a single run's outcome, or with
- * TCT_CANCELLED. `timer` may be NULL. blocking */
+/* The task has no result and no GPU side. Its cleanup runs once, when the timer ends: with a single run's outcome, or
+ * with TCT_CANCELLED. `timer` may be NULL. blocking */
 TCT_API enum tct_status tct_timer_start(struct tct_runtime *runtime, const struct tct_timer_options *options,
                                         const struct tct_task *task, struct tct_timer *timer);
 

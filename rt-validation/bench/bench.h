@@ -36,6 +36,7 @@ struct host {
     bool has_fifo, has_cpu_latency;
 };
 extern struct host host;
+void probe_host(void);
 
 /* The calling thread, and those it starts, get every CPU; or it goes back to the first. */
 void use_all_cpus(bool all);

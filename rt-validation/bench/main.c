@@ -18,25 +18,6 @@ static const struct benchmark *const benchmarks[] = {
     &miss_causes,  &release_watched, &tick_watched,     NULL,
 };
 
-static void probe_host(void)
-{
-    cpu_set_t cpus;
-    sched_getaffinity(0, sizeof cpus, &cpus);
-    host.cpus = cpus;
-    host.first_cpu = -1;
-    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-        host.last_cpu = CPU_ISSET((size_t)cpu, &cpus) ? cpu : host.last_cpu;
-        host.first_cpu = host.first_cpu < 0 && CPU_ISSET((size_t)cpu, &cpus) ? cpu : host.first_cpu;
-    }
-    if (host.first_cpu == host.last_cpu)
-        die("needs two CPUs");
-    use_all_cpus(false);
-
-    host.has_fifo = sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){LOOP_PRIORITY}) == 0;
-    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
-    host.has_cpu_latency = access("/dev/cpu_dma_latency", W_OK) == 0;
-}
-
 static json_t *environment(void)
 {
     char model[128] = "";

@@ -2,8 +2,10 @@
 #include "bench.h"
 #include "peers.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct host host;
 
@@ -13,6 +15,25 @@ void use_all_cpus(bool all)
     CPU_ZERO(&first);
     CPU_SET((size_t)host.first_cpu, &first);
     sched_setaffinity(0, sizeof first, all ? &host.cpus : &first);
+}
+
+void probe_host(void)
+{
+    cpu_set_t cpus;
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    host.cpus = cpus;
+    host.first_cpu = -1;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        host.last_cpu = CPU_ISSET((size_t)cpu, &cpus) ? cpu : host.last_cpu;
+        host.first_cpu = host.first_cpu < 0 && CPU_ISSET((size_t)cpu, &cpus) ? cpu : host.first_cpu;
+    }
+    if (host.first_cpu == host.last_cpu)
+        die("needs two CPUs");
+    use_all_cpus(false);
+
+    host.has_fifo = sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){LOOP_PRIORITY}) == 0;
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    host.has_cpu_latency = access("/dev/cpu_dma_latency", W_OK) == 0;
 }
 
 pthread_t start_on_last_cpu(void *(*run)(void *argument), void *argument)
@@ -58,7 +79,7 @@ void die(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    fputs("tactus-bench: ", stderr);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
     vfprintf(stderr, format, values);
     fputc('\n', stderr);
     va_end(values);

@@ -81,18 +81,25 @@ enum tct_status backends_start(struct tct_runtime *runtime, struct tct_error *er
     return failure ? FAIL_OS(error, failure, "cannot start the timers' thread") : TCT_OK;
 }
 
-void backends_stop(struct tct_runtime *runtime, char *stuck, size_t size)
+void backends_stop_sources(struct tct_runtime *runtime)
 {
-    struct backends *backends = runtime->backends;
-    timers_stop(&backends->timers);
+    timers_stop(&runtime->backends->timers);
     pool_begin_stop(runtime->pool);
     char late[64] = "";
     workers_stop(runtime, hal_now() + runtime->patience_ns, late, sizeof late);
+}
+
+void backends_stop_pool(struct tct_runtime *runtime, char *stuck, size_t size)
+{
     if (!pool_stop(runtime->pool))
         text_join(stuck, size, "; ", "a task in the pool has not returned");
-    if (*late) /* they may have been waiting for a task that has now been cancelled */
-        workers_stop(runtime, hal_now() + runtime->patience_ns, stuck, size);
+    /* Any that are left may have been waiting for a task that has now been cancelled. */
+    workers_stop(runtime, hal_now() + runtime->patience_ns, stuck, size);
+}
 
+void backends_stop_low_latency(struct tct_runtime *runtime, char *stuck, size_t size)
+{
+    struct backends *backends = runtime->backends;
     for (size_t i = 0; i < backends->low_latency_count; i++)
         low_latency_close(backends->low_latency[i]);
     int64_t until_ns = hal_now() + runtime->patience_ns;

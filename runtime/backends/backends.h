@@ -32,9 +32,11 @@ cpu_set_t backends_given_cpus(const struct tct_runtime *runtime);
 /* After a failure too, they have to be stopped. */
 enum tct_status backends_start(struct tct_runtime *runtime, struct tct_error *error);
 
-/* In order: timers, workers, the pool, low-latency executors; so each can still hand work to the later ones.
- * Appends to `stuck` what did not end in time, and can then be called again. */
-void backends_stop(struct tct_runtime *runtime, char *stuck, size_t size);
+/* In this order, so that each can still hand work to the later ones: timers and workers, the pool, low-latency
+ * executors. They append to `stuck` what did not end in time, and can then be called again. */
+void backends_stop_sources(struct tct_runtime *runtime);
+void backends_stop_pool(struct tct_runtime *runtime, char *stuck, size_t size);
+void backends_stop_low_latency(struct tct_runtime *runtime, char *stuck, size_t size);
 
 /* Takes a new executor into the list and the registry, not started; and takes a stopped one out of both. */
 enum tct_status backends_add_low_latency(struct tct_runtime *runtime, const struct tct_low_latency_config *config,

@@ -165,7 +165,7 @@ static enum tct_status check(struct tct_runtime *runtime, const struct tct_timer
                              const struct tct_task *task)
 {
     if (!runtime || !options || !task || !task->run || (!task->args && task->args_size > 0) || task->result_size > 0 ||
-        options->delay_ns < 0 || (options->period_ns != 0 && options->period_ns < MIN_PERIOD_NS) ||
+        task->gpu || options->delay_ns < 0 || (options->period_ns != 0 && options->period_ns < MIN_PERIOD_NS) ||
         (unsigned)options->priority >= POOL_PRIORITIES)
         return TCT_INVALID;
     if (task->args_size > (size_t)runtime->pool->config.args_bytes.value)

@@ -48,7 +48,7 @@ void channels_set_stopped(struct channels *channels, bool stopped)
         channel_wake(channel);
 }
 
-static struct channel *find(const struct channels *channels, const char *name)
+struct channel *channels_find(const struct channels *channels, const char *name)
 {
     size_t at = 0;
     for (struct channel *channel; name && (channel = channels_next(channels, &at));)
@@ -79,7 +79,7 @@ static enum tct_status no_such_channel(const struct channels *channels, const ch
 enum tct_status channels_add(struct tct_runtime *runtime, const struct tct_channel_config *config,
                              struct channel **added, struct tct_error *error)
 {
-    if (find(runtime->channels, config->name))
+    if (channels_find(runtime->channels, config->name))
         return FAIL(error, TCT_BAD_TABLE, "there is a channel \"%s\" already", config->name);
     _Atomic(struct channel *) *place = place_of(runtime->channels, NULL);
     if (!place)
@@ -96,7 +96,7 @@ enum tct_status channels_unlist(struct tct_runtime *runtime, const char *name, s
     struct channels *channels = runtime->channels;
     enum tct_status status = TCT_OK;
     pthread_mutex_lock(&channels->lock);
-    struct channel *channel = *unlisted = find(channels, name);
+    struct channel *channel = *unlisted = channels_find(channels, name);
     if (!channel)
         status = no_such_channel(channels, name, error);
     else if (channel->writer.opened > 0 || atomic_load(&channel->open_readers) != 0)
@@ -115,7 +115,7 @@ static enum tct_status find_to_open(struct tct_runtime *runtime, const char *fun
     if (status != TCT_OK)
         return status;
     pthread_mutex_lock(&runtime->channels->lock);
-    const struct channel *channel = *found = find(runtime->channels, name);
+    const struct channel *channel = *found = channels_find(runtime->channels, name);
     if (!channel)
         status = no_such_channel(runtime->channels, name, error);
     else if (size != (size_t)channel->config.size_bytes)
@@ -195,7 +195,7 @@ enum tct_status tct_channel_stats_read(struct tct_runtime *runtime, const char *
     if (!runtime || !channel || !stats)
         return TCT_INVALID;
     rcu_enter();
-    const struct channel *found = find(runtime->channels, channel);
+    const struct channel *found = channels_find(runtime->channels, channel);
     if (found)
         *stats = record_channel_stats(found->record);
     rcu_leave();

@@ -22,6 +22,9 @@ enum tct_status channels_add(struct tct_runtime *runtime, const struct tct_chann
 enum tct_status channels_unlist(struct tct_runtime *runtime, const char *name, struct channel **unlisted,
                                 struct tct_error *error);
 
+/* Also under the channels' own lock, or in an RCU section. NULL if there is none. */
+struct channel *channels_find(const struct channels *channels, const char *name);
+
 /* The next channel from place `*at` on, or NULL. */
 struct channel *channels_next(const struct channels *channels, size_t *at);
 

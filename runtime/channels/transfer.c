@@ -8,6 +8,21 @@ static struct cell *cell_at(const struct channel *channel, uint32_t index)
     return (void *)(channel->cells + index * channel->cell_size);
 }
 
+static void publish_draft(struct channel *channel, int64_t earliest_ns)
+{
+    channel->latest.is_lent = false;
+    latest_publish(&channel->latest, earliest_ns);
+    counter_add(&channel->record->written, 1);
+    channel_wake(channel);
+}
+
+void channel_publish_at(struct channel *channel, int64_t time_ns, int64_t shown_ns)
+{
+    latest_draft(&channel->latest)->time_ns = time_ns;
+    latest_draft(&channel->latest)->shown_ns = shown_ns;
+    publish_draft(channel, channel->runtime->clock.is_virtual ? clock_now(&channel->runtime->clock) : shown_ns);
+}
+
 static enum tct_status publish(struct channel *channel, int64_t time_ns)
 {
     const struct tct_runtime *runtime = channel->runtime;
@@ -15,7 +30,6 @@ static enum tct_status publish(struct channel *channel, int64_t time_ns)
     const int64_t now_ns = clock_now(&runtime->clock);
     if (time_ns < TCT_NOW || time_ns > now_ns)
         return TCT_INVALID;
-    channel->latest.is_lent = false;
     struct latest_slot *draft = latest_draft(&channel->latest);
     draft->time_ns = draft->shown_ns = now_ns;
     if (tick && channel->config.publish == TCT_PUBLISH_AT_DEADLINE) {
@@ -27,9 +41,7 @@ static enum tct_status publish(struct channel *channel, int64_t time_ns)
     if (time_ns >= 0)
         draft->time_ns = time_ns;
     /* On virtual time, the other cycles have got only as far as this one's release. */
-    latest_publish(&channel->latest, tick && runtime->clock.is_virtual ? tick->release_ns : now_ns);
-    counter_add(&channel->record->written, 1);
-    channel_wake(channel);
+    publish_draft(channel, tick && runtime->clock.is_virtual ? tick->release_ns : now_ns);
     return TCT_OK;
 }
 

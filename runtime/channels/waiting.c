@@ -46,31 +46,39 @@ static enum tct_status open_edges(struct tct_reader *reader, struct tct_error *e
     return FAIL_OS(error, failure, "channel \"%s\": cannot make a descriptor", channel->config.name);
 }
 
-/* When a value that is written already will show. `asked_ns` is from before the reader last looked. */
-static int64_t next_shown_ns(const struct tct_reader *reader, int64_t asked_ns)
+int64_t channel_next_shown_ns(const struct tct_reader *reader, int64_t asked_ns)
 {
     const struct latest *latest = &reader->channel->latest;
     return reader->ring ? INT64_MAX : latest_next_shown_ns(latest, latest_slot(latest, reader->slot), asked_ns);
 }
 
-static enum tct_status take_by(struct tct_reader *reader, int64_t until_ns, const void **value,
-                               struct tct_sample *sample)
+int64_t channel_shown_ns(const struct tct_reader *reader, const struct tct_sample *taken)
+{
+    const struct latest *latest = &reader->channel->latest;
+    return latest_shown(latest, latest_slot(latest, reader->slot), taken->time_ns + taken->age_ns)->shown_ns;
+}
+
+enum tct_status channel_await(struct tct_reader *reader, int64_t until_ns, const atomic_bool *interrupted,
+                              const void **value, struct tct_sample *sample)
 {
     const struct tct_runtime *runtime = reader->channel->runtime;
+    enum tct_status status = channel_take(reader, true, value, sample);
+    if (status != TCT_EMPTY || (status = open_edges(reader, NULL)) != TCT_OK)
+        return status;
     for (;;) {
         arm(reader);
-        bool stopped = atomic_load(&runtime->channels->stopped);
+        bool stopped = atomic_load(interrupted);
         int64_t now_ns = hal_now();
-        enum tct_status status = channel_take(reader, true, value, sample);
+        status = channel_take(reader, true, value, sample);
         if (status != TCT_EMPTY)
             return status;
         if (stopped)
             return TCT_NOT_RUNNING;
-        if (runtime->clock.is_virtual && next_shown_ns(reader, clock_now(&runtime->clock)) != INT64_MAX)
+        if (runtime->clock.is_virtual && channel_next_shown_ns(reader, clock_now(&runtime->clock)) != INT64_MAX)
             channel_wake(reader->channel); /* nothing else will when a value from a cycle that is ahead shows */
         if (now_ns >= until_ns || runtime->clock.is_virtual)
             return TCT_TIMED_OUT;
-        int64_t wake_ns = min_i64(until_ns, next_shown_ns(reader, now_ns));
+        int64_t wake_ns = min_i64(until_ns, channel_next_shown_ns(reader, now_ns));
         hal_poll(&(struct pollfd){.fd = reader->edges, .events = POLLIN}, 1, wake_ns - now_ns);
     }
 }
@@ -81,9 +89,8 @@ enum tct_status tct_reader_wait(struct tct_reader *reader, int64_t timeout_ns, v
     if (status != TCT_OK)
         return status;
     const void *found = NULL;
-    status = channel_take(reader, true, &found, sample);
-    if (status == TCT_EMPTY && (status = open_edges(reader, NULL)) == TCT_OK)
-        status = take_by(reader, timeout_ends(hal_now(), timeout_ns), &found, sample);
+    status = channel_await(reader, timeout_ends(hal_now(), timeout_ns), &reader->channel->runtime->channels->stopped,
+                           &found, sample);
     if (found)
         memcpy(value, found, (size_t)reader->channel->config.size_bytes);
     return status;

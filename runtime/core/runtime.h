@@ -17,6 +17,7 @@ struct tct_runtime {
     struct pool *pool;
     struct backends *backends;
     struct channels *channels;
+    struct offload *offload;
     struct fault_latch *fault;
     _Atomic uint32_t alerts;      /* raised to ask the supervisor for a round; it sleeps on it */
     atomic_bool has_virtual_work; /* for the pool or a low-latency executor */

@@ -31,15 +31,20 @@ static void start_queue_timeout(struct pool *pool, struct node *node)
         atomic_store_explicit(&node->expires_ns, limit_ns, memory_order_relaxed);
 }
 
-void node_enqueue(struct pool *pool, uint32_t index)
+bool node_enqueue(struct pool *pool, uint32_t index)
 {
     struct node *node = node_at(pool, index);
+    if (UNLIKELY(node_is_offloaded(node))) {
+        pool->runtime->offload->enqueue(pool->runtime->offload, node_ticket(node), index);
+        return false;
+    }
     start_queue_timeout(pool, node);
     struct seat *seat = pool_own_seat(pool);
     if (seat && node->priority == TCT_PRIORITY_NORMAL)
         index_deque_push(&seat->deque, index);
     else
         index_ring_push(&pool->ready[node->priority], index);
+    return true;
 }
 
 bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcome)
@@ -73,12 +78,11 @@ static void release_dependents(struct pool *pool, uint32_t edge, enum tct_status
         struct node *node = node_at(pool, index);
         if (!node_resolve_need(pool, index, outcome))
             continue;
-        if (between_tasks && between_tasks->next == NO_INDEX && node->priority == TCT_PRIORITY_NORMAL) {
+        if (between_tasks && between_tasks->next == NO_INDEX && node->priority == TCT_PRIORITY_NORMAL &&
+            !node_is_offloaded(node))
             between_tasks->next = index;
-        } else {
-            node_enqueue(pool, index);
+        else if (node_enqueue(pool, index))
             crew_notify(pool);
-        }
     }
 }
 
@@ -100,7 +104,7 @@ static void count_failure(struct pool *pool, enum tct_status outcome, int code)
     }
 }
 
-static enum tct_status why_not_run(struct pool *pool, struct node *node)
+enum tct_status node_why_not_run(struct pool *pool, const struct node *node)
 {
     enum tct_status doom = atomic_load_explicit(&node->doom, memory_order_relaxed);
     if (doom != TCT_OK)
@@ -111,21 +115,31 @@ static enum tct_status why_not_run(struct pool *pool, struct node *node)
     return expires_ns != TCT_FOREVER && clock_now(&pool->runtime->clock) > expires_ns ? TCT_EXPIRED : TCT_OK;
 }
 
-/* The task, unless it is doomed, and its cleanup. Gives the outcome. */
-static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_status outcome)
+static int run_timed(struct pool *pool, struct node *node, void *result)
+{
+    struct tct_runtime *runtime = pool->runtime;
+    const int64_t began_ns = clock_now(&runtime->clock);
+    const int code = node->run(node->context, node + 1, result);
+    if (code == 0)
+        runtime->offload->note_cpu_time(runtime->offload, node_ticket(node), clock_now(&runtime->clock) - began_ns);
+    return code;
+}
+
+/* The task, unless it is doomed or has run elsewhere, and its cleanup. Gives the outcome. */
+static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_status outcome, int code)
 {
     const struct pool_context outer = pool_context;
     const struct tct_runtime *outer_serving = context_serving;
     pool_context = (struct pool_context){outer.seat, pool, node, outer.depth + 1};
     context_serving = pool->runtime;
 
-    int code = 0;
     if (outcome == TCT_OK && node->run) {
         char *result = (char *)node + pool->result_offset;
         size_t result_size = atomic_load_explicit(&node->result_size, memory_order_relaxed);
         if (result_size > 0)
             memset(result, 0, result_size);
-        code = node->run(node->context, node + 1, result_size > 0 ? result : NULL);
+        result = result_size > 0 ? result : NULL;
+        code = UNLIKELY(node_ticket(node)) ? run_timed(pool, node, result) : node->run(node->context, node + 1, result);
         outcome = code == 0 ? TCT_OK : TCT_TASK_FAILED;
     }
     if (node->cleanup && !runtime_is_abandoned(pool->runtime))
@@ -135,22 +149,15 @@ static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_
 
     atomic_store_explicit(&node->code, code, memory_order_relaxed);
     atomic_store_explicit(&node->outcome, (uint8_t)outcome, memory_order_relaxed);
-    if (UNLIKELY(outcome != TCT_OK))
+    if (UNLIKELY(outcome != TCT_OK) && !node_is_offloaded(node))
         count_failure(pool, outcome, code);
     return outcome;
 }
 
 /* `dequeued` is NODE_QUEUED if this thread also took the node from its queue. */
-static void finish(struct pool *pool, uint32_t index, enum tct_status doom, uint64_t dequeued)
+static void settle(struct pool *pool, uint32_t index, enum tct_status outcome, uint64_t dequeued)
 {
     struct node *node = node_at(pool, index);
-    struct seat *seat = pool_own_seat(pool);
-    if (seat)
-        counter_add(&seat->started, 1);
-    else
-        counter_add_shared(&pool->started, 1);
-    enum tct_status outcome = call_user(pool, node, doom != TCT_OK ? doom : why_not_run(pool, node));
-
     /* Release: publishes the outcome and the result. Acquire: the dependents' edges. After this the node may be in
      * use again, so all that follows touches only its `wakes`, which any use of it tolerates. */
     uint64_t change = NODE_SETTLED | dequeued;
@@ -161,7 +168,26 @@ static void finish(struct pool *pool, uint32_t index, enum tct_status doom, uint
     }
     release_dependents(pool, (uint32_t)(state >> NODE_EDGE_SHIFT & INDEX_MASK), outcome);
     node_free_if_unused(pool, index, state);
+}
 
+void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code)
+{
+    settle(pool, index, call_user(pool, node_at(pool, index), outcome, code), NODE_QUEUED);
+}
+
+static void finish(struct pool *pool, uint32_t index, enum tct_status doom, uint64_t dequeued)
+{
+    struct node *node = node_at(pool, index);
+    if (UNLIKELY(node_is_offloaded(node))) { /* its future was cancelled, which its GPU will count */
+        settle(pool, index, call_user(pool, node, doom, 0), dequeued);
+        return;
+    }
+    struct seat *seat = pool_own_seat(pool);
+    if (seat)
+        counter_add(&seat->started, 1);
+    else
+        counter_add_shared(&pool->started, 1);
+    settle(pool, index, call_user(pool, node, doom != TCT_OK ? doom : node_why_not_run(pool, node), 0), dequeued);
     if (seat) {
         counter_add(&seat->completed, 1);
     } else {
@@ -175,21 +201,27 @@ void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom
     finish(pool, index, doom, 0);
 }
 
-void node_serve(struct pool *pool, uint32_t index)
+bool node_try_claim_dequeued(struct pool *pool, uint32_t index)
 {
     _Atomic uint64_t *state = &node_at(pool, index)->state;
     if (!(atomic_fetch_or_explicit(state, NODE_CLAIMED, memory_order_acquire) & NODE_CLAIMED))
+        return true;
+    node_free_if_unused(pool, index, atomic_fetch_sub_explicit(state, NODE_QUEUED, memory_order_acq_rel) - NODE_QUEUED);
+    return false;
+}
+
+void node_serve(struct pool *pool, uint32_t index)
+{
+    if (node_try_claim_dequeued(pool, index))
         finish(pool, index, TCT_OK, NODE_QUEUED);
-    else
-        node_free_if_unused(pool, index,
-                            atomic_fetch_sub_explicit(state, NODE_QUEUED, memory_order_acq_rel) - NODE_QUEUED);
 }
 
 bool node_try_claim(struct pool *pool, uint64_t id)
 {
     struct node *node = node_at(pool, id);
     uint64_t state = atomic_load_explicit(&node->state, memory_order_acquire);
-    while (future_id(state, future_index(id)) == id && !(state & NODE_CLAIMED) && atomic_load(&node->awaited) == 0)
+    while (future_id(state, future_index(id)) == id && !(state & NODE_CLAIMED) && atomic_load(&node->awaited) == 0 &&
+           !node_is_offloaded(node))
         if (atomic_compare_exchange_weak(&node->state, &state, state | NODE_CLAIMED))
             return true;
     return false;
@@ -199,7 +231,7 @@ static void discard_claimed_from(struct pool *pool, struct index_ring *ring)
 {
     uint64_t position;
     for (uint32_t index; (index = index_ring_peek(ring, &position)) != NO_INDEX;) {
-        if (!(atomic_load(&node_at(pool, index)->state) & NODE_CLAIMED))
+        if (!node_is_claimed(pool, index))
             return;
         if (index_ring_try_take(ring, position))
             node_serve(pool, index);

@@ -10,6 +10,7 @@
 
 #include "runtime/core/indices.h"
 #include "runtime/core/runtime.h"
+#include "runtime/pool/offload.h"
 
 #include <tactus/pool.h>
 #include <tactus/table.h>
@@ -48,7 +49,8 @@ struct node {
     _Atomic uint32_t wakes;     /* waiters sleep on it */
     _Atomic int code;
     _Atomic uint32_t result_size;
-    _Atomic uint8_t doom; /* why it must not run, or TCT_OK */
+    _Atomic uint32_t ticket; /* see offload.h */
+    _Atomic uint8_t doom;    /* why it must not run, or TCT_OK */
     _Atomic uint8_t outcome;
     uint8_t priority;
 };
@@ -153,6 +155,26 @@ static inline struct node *node_at(const struct pool *pool, uint64_t index)
     return (void *)(pool->nodes + (index & INDEX_MASK) * pool->node_size);
 }
 
+static inline void *node_result(const struct pool *pool, uint32_t index)
+{
+    return (char *)node_at(pool, index) + pool->result_offset;
+}
+
+static inline uint32_t node_ticket(const struct node *node)
+{
+    return atomic_load_explicit(&node->ticket, memory_order_relaxed);
+}
+
+static inline bool node_is_offloaded(const struct node *node)
+{
+    return node_ticket(node) & TICKET_OFFLOADED;
+}
+
+static inline bool node_is_claimed(const struct pool *pool, uint32_t index)
+{
+    return atomic_load(&node_at(pool, index)->state) & NODE_CLAIMED;
+}
+
 /* Most tasks wait for one other, and then touch no list that the threads would fight over. */
 static inline uint32_t node_own_edge(const struct pool *pool, uint32_t index)
 {
@@ -183,8 +205,9 @@ static inline struct node *future_node(const struct pool *pool, uint64_t id)
 
 /* node.c */
 
-/* Puts a node that has nothing more to wait for in a queue. The caller then calls crew_notify. */
-void node_enqueue(struct pool *pool, uint32_t index);
+/* Puts a node that has nothing more to wait for in a queue. If that is the pool's own, which gives true, the caller
+ * then calls crew_notify. */
+bool node_enqueue(struct pool *pool, uint32_t index);
 
 /* Notes a dependency's outcome. Gives true if it was the last, and then the caller enqueues the node. */
 bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcome);
@@ -192,10 +215,15 @@ bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcom
 /* For an index just taken from a queue: runs or drops the task, unless another thread has claimed it. */
 void node_serve(struct pool *pool, uint32_t index);
 
+/* The parts of that, for a GPU. If the claim fails, the node is no longer the caller's to touch. */
+bool node_try_claim_dequeued(struct pool *pool, uint32_t index);
+enum tct_status node_why_not_run(struct pool *pool, const struct node *node);
+void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code);
+
 /* For a node claimed outside the queues: runs it, or with a status other than TCT_OK settles it so. */
 void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom);
 
-/* Claims the task with this id out of turn, if it is ready and nobody else has. */
+/* Claims the task with this id out of turn, if it is ready, the pool's to run, and nobody else has. */
 bool node_try_claim(struct pool *pool, uint64_t id);
 
 /* Throws away the entries at the heads of the common queues whose tasks were claimed out of turn: they hold places. */

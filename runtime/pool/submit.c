@@ -13,9 +13,11 @@ struct submission {
     const struct tct_future *after; /* only with a single task */
     size_t after_count;
     struct tct_future *futures;
+    const struct route *route; /* for a single task that has a GPU side */
 };
 
 static const struct tct_task nothing_to_run;
+static const struct tct_task_options no_options;
 
 /* Indices taken from a free list, chained through its own links. */
 static void give_back(struct free_list *list, uint32_t first)
@@ -41,7 +43,8 @@ static inline bool take(struct free_list *list, size_t count, uint32_t *first)
 static inline enum tct_status check(const struct pool *pool, const struct submission *submission)
 {
     const struct tct_task_options *options = submission->options;
-    if (options->intent != TCT_INTENT_AUTO && options->intent != TCT_INTENT_GENERAL_CPU)
+    const bool may_offload = submission->route && options->intent == TCT_INTENT_CPU_OR_GPU;
+    if (options->intent != TCT_INTENT_AUTO && options->intent != TCT_INTENT_GENERAL_CPU && !may_offload)
         return TCT_WRONG_INTENT;
     if ((unsigned)options->priority >= POOL_PRIORITIES || options->deadline_ns < 0 ||
         (!submission->tasks && submission->count > 0) || (!submission->after && submission->after_count > 0))
@@ -49,7 +52,7 @@ static inline enum tct_status check(const struct pool *pool, const struct submis
 
     for (size_t i = 0; i < submission->count; i++) {
         const struct tct_task *task = &submission->tasks[i];
-        if ((!task->run && task != &nothing_to_run) || (!task->args && task->args_size > 0))
+        if ((!task->run && task != &nothing_to_run && !may_offload) || (!task->args && task->args_size > 0))
             return TCT_INVALID;
         if (task->args_size > (size_t)pool->config.args_bytes.value ||
             task->result_size > (size_t)pool->config.result_bytes.value)
@@ -64,6 +67,11 @@ static inline enum tct_status check(const struct pool *pool, const struct submis
     return TCT_OK;
 }
 
+static inline bool is_offloaded(const struct submission *submission)
+{
+    return submission->route && (submission->route->ticket & TICKET_OFFLOADED);
+}
+
 static inline enum tct_status admit(struct pool *pool, const struct submission *submission, uint32_t *nodes,
                                     uint32_t *edges)
 {
@@ -74,7 +82,8 @@ static inline enum tct_status admit(struct pool *pool, const struct submission *
                 take(&pool->free_nodes, submission->count, nodes) && take(&pool->free_edges, extra_edges, edges);
     uint64_t intake = atomic_load_explicit(&pool->intake, memory_order_relaxed);
     while (room && !(intake & POOL_CLOSED))
-        if (atomic_compare_exchange_weak_explicit(&pool->intake, &intake, intake + submission->count,
+        if (atomic_compare_exchange_weak_explicit(&pool->intake, &intake,
+                                                  intake + (is_offloaded(submission) ? 0 : submission->count),
                                                   memory_order_acquire, memory_order_relaxed))
             return TCT_OK;
 
@@ -104,7 +113,7 @@ static inline uint64_t fill(struct pool *pool, uint32_t index, const struct subm
 {
     struct node *node = node_at(pool, index);
     const struct tct_task_options *options = submission->options;
-    node->run = task->run;
+    node->run = is_offloaded(submission) ? NULL : task->run;
     node->cleanup = task->cleanup;
     node->context = task->context;
     node->priority = (uint8_t)options->priority;
@@ -115,7 +124,11 @@ static inline uint64_t fill(struct pool *pool, uint32_t index, const struct subm
     atomic_store_explicit(&node->expires_ns, options->deadline_ns ? options->deadline_ns : TCT_FOREVER,
                           memory_order_relaxed);
     atomic_store_explicit(&node->result_size, (uint32_t)task->result_size, memory_order_relaxed);
-    atomic_store_explicit(&node->doom, TCT_OK, memory_order_relaxed);
+    const struct route *route = submission->route;
+    atomic_store_explicit(&node->doom, (uint8_t)(route ? route->decision.status : TCT_OK), memory_order_relaxed);
+    atomic_store_explicit(&node->ticket, route ? route->ticket : 0, memory_order_relaxed);
+    if (is_offloaded(submission))
+        memset(node_result(pool, index), 0, task->result_size);
 
     uint64_t generation = (atomic_load_explicit(&node->state, memory_order_relaxed) >> NODE_GENERATION_SHIFT) + 1;
     uint64_t state = generation << NODE_GENERATION_SHIFT | (uint64_t)NO_INDEX << NODE_EDGE_SHIFT | NODE_QUEUED |
@@ -162,7 +175,6 @@ static void link_dependencies(struct pool *pool, uint32_t index, const struct su
 __attribute__((always_inline)) static inline enum tct_status submit(struct tct_runtime *runtime,
                                                                     struct submission submission)
 {
-    static const struct tct_task_options no_options;
     submission.options = submission.options ? submission.options : &no_options;
     struct pool *pool = runtime ? runtime->pool : NULL;
     uint32_t index = NO_INDEX;
@@ -188,10 +200,8 @@ __attribute__((always_inline)) static inline enum tct_status submit(struct tct_r
             link_dependencies(pool, index, &submission, edges);
         if (submission.futures) /* after the links, since it may be one of `after`, and before the task can free it */
             submission.futures[i].id = id;
-        if (submission.after_count == 0 || node_resolve_need(pool, index, TCT_OK)) {
-            node_enqueue(pool, index);
-            enqueued = true;
-        }
+        if (submission.after_count == 0 || node_resolve_need(pool, index, TCT_OK))
+            enqueued |= node_enqueue(pool, index);
         index = next;
     }
     if (enqueued)
@@ -199,16 +209,60 @@ __attribute__((always_inline)) static inline enum tct_status submit(struct tct_r
     return TCT_OK;
 }
 
-enum tct_status tct_submit_auto(struct tct_runtime *runtime, const struct tct_task_options *options,
-                                const struct tct_task *task, struct tct_future *future)
-{
-    return submit(runtime, (struct submission){options, task, 1, .futures = future});
-}
-
 /* The less frequent calls share one copy of the code. */
 __attribute__((noinline)) static enum tct_status submit_any(struct tct_runtime *runtime, struct submission submission)
 {
     return submit(runtime, submission);
+}
+
+static bool is_routable(const struct tct_task_options *options, const struct tct_task *task)
+{
+    const struct tct_gpu_work *work = task->gpu;
+    if (!work || !work->run || (!work->input && work->input_size > 0) ||
+        (!work->output && work->output_size != task->result_size))
+        return false;
+    if (options->fallback == TCT_FALLBACK_REQUIRE_BACKEND)
+        return options->preferred_executor != NULL;
+    return options->fallback == TCT_FALLBACK_NONE || (options->fallback == TCT_FALLBACK_ALLOW_CPU && task->run);
+}
+
+/* A task with a GPU side is routed only once nothing else is wrong with it, since routing counts it and holds a place.
+ */
+__attribute__((noinline)) static enum tct_status submit_routed(struct tct_runtime *runtime,
+                                                               struct submission submission)
+{
+    struct route route = {0};
+    submission.options = submission.options ? submission.options : &no_options;
+    submission.route = &route;
+    enum tct_status status =
+        is_routable(submission.options, submission.tasks) ? check(runtime->pool, &submission) : TCT_INVALID;
+    if (status != TCT_OK) {
+        router_record_submission(runtime, &runtime->pool->executor, submission.options, status);
+        if (submission.futures)
+            submission.futures->id = 0;
+        return status;
+    }
+    route = runtime->offload->route(runtime->offload, submission.options, submission.tasks);
+    status = submit_any(runtime, submission);
+    if (status == TCT_OK)
+        router_record(&route.decision);
+    else if (is_offloaded(&submission))
+        runtime->offload->withdraw(runtime->offload, route.ticket);
+    return status;
+}
+
+static inline bool needs_routing(const struct tct_runtime *runtime, const struct tct_task_options *options,
+                                 const struct tct_task *task)
+{
+    return runtime && task && (task->gpu || (options && options->intent == TCT_INTENT_CPU_OR_GPU));
+}
+
+enum tct_status tct_submit_auto(struct tct_runtime *runtime, const struct tct_task_options *options,
+                                const struct tct_task *task, struct tct_future *future)
+{
+    if (UNLIKELY(needs_routing(runtime, options, task)))
+        return submit_routed(runtime, (struct submission){options, task, 1, .futures = future});
+    return submit(runtime, (struct submission){options, task, 1, .futures = future});
 }
 
 enum tct_status tct_submit_batch(struct tct_runtime *runtime, const struct tct_task_options *options,
@@ -221,7 +275,8 @@ enum tct_status tct_submit_after(struct tct_runtime *runtime, const struct tct_t
                                  const struct tct_task *task, const struct tct_future *after, size_t count,
                                  struct tct_future *future)
 {
-    return submit_any(runtime, (struct submission){options, task, 1, after, count, future});
+    return (needs_routing(runtime, options, task) ? submit_routed : submit_any)(
+        runtime, (struct submission){options, task, 1, after, count, future, NULL});
 }
 
 enum tct_status tct_when_all(struct tct_runtime *runtime, const struct tct_future *after, size_t count,

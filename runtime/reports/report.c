@@ -212,6 +212,52 @@ static json_t *channel_json(const struct view_entry *entry)
     return object;
 }
 
+static json_t *text_if_any(const char *text, size_t size)
+{
+    return *text ? view_text(text, size) : json_null();
+}
+
+static json_t *gpu_json(const struct view_entry *entry)
+{
+    static const char *const states[] = {[TCT_GPU_STOPPED] = "stopped",
+                                         [TCT_GPU_READY] = "ready",
+                                         [TCT_GPU_UNAVAILABLE] = "unavailable",
+                                         [TCT_GPU_FAILED] = "failed"};
+    const struct gpu_record *record = entry->record;
+    const struct tct_gpu_status stats = record_gpu_status(record);
+    const struct tct_gpu_device *about = &stats.device;
+    json_t *device = *about->name ? json_pack("{so so so si si sb}", "name", view_text(about->name, sizeof about->name),
+                                              "memory_bytes", count(about->memory_bytes), "compute_capability",
+                                              json_sprintf("%d.%d", about->compute_major, about->compute_minor),
+                                              "multiprocessors", about->multiprocessors, "driver_version",
+                                              about->driver_version, "integrated", about->is_integrated)
+                                  : json_null();
+    json_t *object = json_pack("{ss ss so so so so so}", "name", entry->head.name, "state", WORD(states, stats.state),
+                               "reason", text_if_any(stats.reason, sizeof stats.reason), "device", device, "capacity",
+                               count(counter_read(&record->capacity)), "queued", count(stats.queued), "running",
+                               count(stats.running));
+    TCT_GPU_COUNTERS(WITH_COUNTER)
+    return object;
+}
+
+static json_t *stage_json(const struct view_entry *entry)
+{
+    static const char *const backends[] = {[TCT_STAGE_NONE] = "none", [TCT_STAGE_GPU] = "gpu", [TCT_STAGE_CPU] = "cpu"};
+    const struct stage_record *record = entry->record;
+    const struct tct_stage_stats stats = record_stage_stats(record);
+    const int64_t deadline_ns = (int64_t)counter_read(&record->deadline_ns);
+    const int64_t budget_ns = (int64_t)counter_read(&record->budget_ns);
+    json_t *object =
+        json_pack("{ss ss sb so sb sb so so}", "name", entry->head.name, "backend", WORD(backends, stats.backend),
+                  "fell_back", stats.fell_back, "reason", text_if_any(record->reason, sizeof record->reason), "graph",
+                  stats.is_graph, "stand_in", stats.stand_in, "deadline_ns", number_if(deadline_ns > 0, deadline_ns),
+                  "budget_ns", number_if(budget_ns > 0, budget_ns));
+#define WITH_PHASE(name) object = json_with(object, #name, distribution_json(&stats.name));
+    TCT_STAGE_COUNTERS(WITH_COUNTER)
+    TCT_STAGE_PHASES(WITH_PHASE)
+    return object;
+}
+
 static json_t *fault_json(const struct fault_latch *latch)
 {
     struct tct_fault_info fault;
@@ -261,13 +307,14 @@ static json_t *with_refusals(json_t *list, const struct refusal *refusals, size_
 
 static json_t *list_json(const struct view *view, enum record_kind kind)
 {
+    static json_t *(*const builders[RECORD_KINDS])(const struct view_entry *entry) = {[RECORD_EXECUTOR] = executor_json,
+                                                                                      [RECORD_CHANNEL] = channel_json,
+                                                                                      [RECORD_GPU] = gpu_json,
+                                                                                      [RECORD_STAGE] = stage_json};
     json_t *list = json_array();
-    for (const struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++) {
-        if (entry->head.kind == kind && kind == RECORD_CYCLE)
-            list = json_with_item(list, cycle_json(view, entry));
-        else if (entry->head.kind == kind)
-            list = json_with_item(list, (kind == RECORD_CHANNEL ? channel_json : executor_json)(entry));
-    }
+    for (const struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++)
+        if (entry->head.kind == kind)
+            list = json_with_item(list, kind == RECORD_CYCLE ? cycle_json(view, entry) : builders[kind](entry));
     return list;
 }
 
@@ -300,15 +347,16 @@ json_t *report_build(const struct view *view)
     const char *state = was_running ? "running" : "stopped";
     state = json_is_object(fault) ? "faulted" : state;
 
-    json_t *report = json_pack("{si ss ss sb ss so so so so so so}", "tactus", REPORT_VERSION, "name", view->name,
-                               "state", view->is_dead ? "dead" : state, "running", was_running && !view->is_dead,
-                               "time", run->is_virtual ? "virtual" : "real", "fault", fault, "stuck",
-                               run->stuck[0] ? view_text(run->stuck, sizeof run->stuck) : json_null(), "opened_ns",
-                               json_integer(run->opened_ns), "epoch_ns", json_integer(epoch_ns), "now_ns",
-                               json_integer(view->now_ns), "elapsed_ns", json_integer(elapsed_ns));
+    json_t *report =
+        json_pack("{si ss ss sb ss so so so so so so}", "tactus", REPORT_VERSION, "name", view->name, "state",
+                  view->is_dead ? "dead" : state, "running", was_running && !view->is_dead, "time",
+                  run->is_virtual ? "virtual" : "real", "fault", fault, "stuck",
+                  text_if_any(run->stuck, sizeof run->stuck), "opened_ns", json_integer(run->opened_ns), "epoch_ns",
+                  json_integer(epoch_ns), "now_ns", json_integer(view->now_ns), "elapsed_ns", json_integer(elapsed_ns));
     report = json_with_all(report, host_json(view));
     return json_with_all(report,
-                         json_pack("{so so so so so}", "cycles", list_json(view, RECORD_CYCLE), "executors",
+                         json_pack("{so so so so so so so}", "cycles", list_json(view, RECORD_CYCLE), "executors",
                                    list_json(view, RECORD_EXECUTOR), "channels", list_json(view, RECORD_CHANNEL),
+                                   "gpus", list_json(view, RECORD_GPU), "stages", list_json(view, RECORD_STAGE),
                                    "events", events_json(view), "log", log_json(view)));
 }

@@ -7,17 +7,20 @@
 #include <tactus/table.h>
 
 enum {
-    EVENTS_TRACK = 1 /* the cycles follow */
+    EVENTS_TRACK = 1,
+    LANES = 8, /* tracks for each cycle or stage; a stage uses one for each input in flight */
 };
+
+static const int64_t UNNAMED_NS = INT64_MIN;
 
 struct tracer {
     const struct view *view;
     FILE *out;
     int64_t origin_ns;
     enum tct_status status;
-    const struct view_entry *cycle;
-    int track;
-    int64_t track_end_ns;
+    const struct view_entry *owner; /* a cycle or a stage */
+    int first_track, track;
+    int64_t lane_ends_ns[LANES];
     struct span parts[TCT_MAX_TASKS + 2]; /* of the tick that comes next */
     size_t part_count;
 };
@@ -61,7 +64,7 @@ static void put_instant(struct tracer *tracer, json_t *name, int64_t time_ns, js
 
 static const char *name_of(const struct tracer *tracer, uint64_t who)
 {
-    const char *name = view_name(tracer->view, tracer->cycle->head.serial, who);
+    const char *name = view_name(tracer->view, tracer->owner->head.serial, who);
     return name ? name : "(removed)";
 }
 
@@ -70,6 +73,18 @@ static void put_parts(struct tracer *tracer)
     for (const struct span *part = tracer->parts; part < tracer->parts + tracer->part_count; part++)
         put_slice(tracer, name_of(tracer, part->number), part->start_ns, part->duration_ns, json_object());
     tracer->part_count = 0;
+}
+
+/* Names its track the first time, and gives where the slices on it end. */
+static int64_t *enter_lane(struct tracer *tracer, int lane)
+{
+    int64_t *end_ns = &tracer->lane_ends_ns[lane];
+    tracer->track = tracer->first_track + lane;
+    if (*end_ns == UNNAMED_NS) {
+        put(tracer, ",\n", naming("thread_name", tracer->owner->head.name));
+        *end_ns = UNNAMED_NS + 1;
+    }
+    return end_ns;
 }
 
 /* Perfetto needs slices to nest, and takes the first of two that start together for the outer one. */
@@ -82,37 +97,49 @@ static void put_span(const struct span *span, void *context)
         tracer->parts[tracer->part_count++] = *span;
         return;
     }
-    json_t *details = json_pack("{sI sI sb}", "slot", (json_int_t)span->number, "latency_ns",
-                                (json_int_t)span->latency_ns, "faulted", span->flags & SPAN_FAULTED);
-    if (span->flags & SPAN_MISSED)
-        details = json_with(details, "cause", json_string(tct_miss_cause_name(span->cause)));
+    const bool is_stage = tracer->owner->head.kind == RECORD_STAGE;
+    const bool missed = span->flags & SPAN_MISSED;
+    json_t *details = json_pack("{sI sI}", is_stage ? "sequence" : "slot", (json_int_t)span->number,
+                                is_stage ? "wait_ns" : "latency_ns", (json_int_t)span->latency_ns);
+    if (!is_stage)
+        details = json_with(details, "faulted", json_boolean(span->flags & SPAN_FAULTED));
+    if (!is_stage && missed)
+        details = json_with(details, "cause", json_string(tct_miss_cause_name(span->detail)));
+
+    static const char *const names[2][2] = {{"tick", "missed tick"}, {"input", "dropped input"}};
+    int64_t *end_ns = enter_lane(tracer, is_stage ? span->detail % LANES : 0);
     const int64_t start_ns = view_time(span->start_ns);
-    const int64_t from_ns = min_i64(max_i64(start_ns - span->latency_ns, tracer->track_end_ns), start_ns);
-    tracer->track_end_ns = start_ns + view_time(span->duration_ns);
-    put_slice(tracer, span->flags & SPAN_MISSED ? "missed tick" : "tick", from_ns, tracer->track_end_ns - from_ns,
-              details);
+    const int64_t from_ns = min_i64(max_i64(start_ns - span->latency_ns, *end_ns), start_ns);
+    *end_ns = start_ns + view_time(span->duration_ns);
+    put_slice(tracer, names[is_stage][missed], from_ns, *end_ns - from_ns, details);
     put_parts(tracer);
 }
 
-static void put_cycle(struct tracer *tracer, const struct view_entry *cycle)
+static void put_unfinished(struct tracer *tracer, const struct cycle_record *record)
 {
-    tracer->cycle = cycle;
-    tracer->track_end_ns = INT64_MIN;
-    put(tracer, ",\n", naming("thread_name", cycle->head.name));
-    for (const struct view_entry *entry = cycle + 1; view_belongs(tracer->view, entry, cycle); entry++)
+    const uint64_t who = counter_read(&record->running_who);
+    const int64_t since_ns = view_time((int64_t)counter_read(&record->running_since_ns));
+    const int64_t for_ns = tracer->view->now_ns - since_ns;
+    if (who != WHO_NOBODY && since_ns >= tracer->lane_ends_ns[0] &&
+        (tracer->view->is_dead || for_ns > record->period_ns))
+        put_slice(tracer, name_of(tracer, who), since_ns, for_ns, json_pack("{sb}", "returned", false));
+}
+
+static void put_owner(struct tracer *tracer, const struct view_entry *owner)
+{
+    tracer->owner = owner;
+    tracer->first_track += LANES;
+    for (size_t lane = 0; lane < LANES; lane++)
+        tracer->lane_ends_ns[lane] = UNNAMED_NS;
+    enter_lane(tracer, 0);
+    for (const struct view_entry *entry = owner + 1; view_belongs(tracer->view, entry, owner); entry++)
         if (entry->head.kind == RECORD_HISTORY &&
             !recorder_replay(record_recorder(entry->record), entry->head.size - sizeof(struct history_record), put_span,
                              tracer))
             tracer->status = TCT_NO_MEMORY;
-
     put_parts(tracer);
-    const struct cycle_record *record = cycle->record;
-    const uint64_t who = counter_read(&record->running_who);
-    const int64_t since_ns = view_time((int64_t)counter_read(&record->running_since_ns));
-    if (who != WHO_NOBODY && since_ns >= tracer->track_end_ns &&
-        (tracer->view->is_dead || tracer->view->now_ns - since_ns > record->period_ns))
-        put_slice(tracer, name_of(tracer, who), since_ns, tracer->view->now_ns - since_ns,
-                  json_pack("{sb}", "returned", false));
+    if (owner->head.kind == RECORD_CYCLE)
+        put_unfinished(tracer, owner->record);
 }
 
 static void put_event(const struct tct_event *event, void *context)
@@ -134,12 +161,9 @@ enum tct_status trace_write(const struct view *view, FILE *out)
     put(&tracer, ",\n", naming("thread_name", "events and log"));
     view_events(view, put_event, &tracer);
     view_log(view, put_event, &tracer);
-    for (const struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++) {
-        if (entry->head.kind == RECORD_CYCLE) {
-            tracer.track++;
-            put_cycle(&tracer, entry);
-        }
-    }
+    for (const struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++)
+        if (entry->head.kind == RECORD_CYCLE || entry->head.kind == RECORD_STAGE)
+            put_owner(&tracer, entry);
     fprintf(out, "\n],\"displayTimeUnit\":\"ns\",\"tactus\":%d}\n", REPORT_VERSION);
     return fflush(out) == 0 && !ferror(out) ? tracer.status : TCT_IO_ERROR;
 }

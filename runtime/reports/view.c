@@ -59,7 +59,7 @@ void view_free(struct view *view)
 
 const char *view_name(const struct view *view, uint64_t cycle, uint64_t serial)
 {
-    if (serial >= WHO_QUEUE)
+    if (serial >= WHO_LAUNCH)
         return record_part_name(serial);
     const struct view_entry wanted = {.head = {.serial = serial, .parent = cycle}};
     const struct view_entry *found =

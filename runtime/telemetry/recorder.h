@@ -1,5 +1,5 @@
-/* The flight recorder of one cycle: a ring of spans, one for each task that ran and then one for its tick. The loop is
- * the only writer.
+/* The flight recorder of one cycle or stage: a ring of spans, one for each task that ran and then one for its tick. The
+ * loop is the only writer.
  *
  * The spans around a fault and around the worst miss are copied to places of their own, a few in each tick that
  * follows, so that no tick pays for a whole copy. Until then the ring still has them. */
@@ -19,6 +19,8 @@ enum {
 
 /* Who ran: a task, by its record's serial, or one of these. */
 #define WHO_NOBODY UINT64_C(0)
+#define WHO_LAUNCH (UINT64_MAX - 3) /* a stage's two phases */
+#define WHO_COMPUTE (UINT64_MAX - 2)
 #define WHO_QUEUE (UINT64_MAX - 1)
 #define WHO_CALLER UINT64_MAX
 
@@ -33,7 +35,8 @@ struct span {
     uint64_t number; /* a tick's slot, or who ran */
     uint32_t latency_ns;
     uint16_t spin_us; /* on the CPU before `start_ns` */
-    uint8_t flags, cause;
+    uint8_t flags;
+    uint8_t detail; /* a missed tick's cause, or a stage's lane */
 };
 
 enum keep {

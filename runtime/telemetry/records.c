@@ -9,6 +9,8 @@ size_t record_least_size(enum record_kind kind)
         [RECORD_TASK] = sizeof(struct task_record),
         [RECORD_EXECUTOR] = sizeof(struct executor_record),
         [RECORD_CHANNEL] = sizeof(struct channel_record),
+        [RECORD_GPU] = sizeof(struct gpu_record),
+        [RECORD_STAGE] = sizeof(struct stage_record),
         [RECORD_HISTORY] = sizeof(struct history_record) + sizeof(struct recorder),
     };
     return sizes[kind];
@@ -16,9 +18,8 @@ size_t record_least_size(enum record_kind kind)
 
 const char *record_part_name(uint64_t who)
 {
-    if (who < WHO_QUEUE)
-        return NULL;
-    return who == WHO_QUEUE ? "(queue)" : "(caller)";
+    static const char *const names[] = {"launch", "compute", "(queue)", "(caller)"};
+    return who >= WHO_LAUNCH ? names[who - WHO_LAUNCH] : NULL;
 }
 
 const char *tct_miss_cause_name(enum tct_miss_cause cause)
@@ -116,5 +117,32 @@ struct tct_channel_stats record_channel_stats(const struct channel_record *recor
     TCT_CHANNEL_COUNTERS(READ_COUNTER)
     uint64_t queued = counter_read(&record->queued);
     stats.depth = queued > stats.read + stats.dropped ? queued - stats.read - stats.dropped : 0;
+    return stats;
+}
+
+struct tct_gpu_status record_gpu_status(const struct gpu_record *record)
+{
+    struct tct_gpu_status stats = {.state = (enum tct_gpu_state)counter_read(&record->state), .device = record->device};
+    memcpy(stats.reason, record->reason, sizeof stats.reason);
+    const uint64_t withdrawn = counter_read(&record->withdrawn);
+    TCT_GPU_COUNTERS(READ_COUNTER)
+    stats.running = counter_read(&record->running);
+    stats.accepted = counter_read(&record->accepted) - withdrawn; /* again, so that it covers all the rest */
+    stats.queued =
+        stats.accepted > stats.completed + stats.running ? stats.accepted - stats.completed - stats.running : 0;
+    return stats;
+}
+
+struct tct_stage_stats record_stage_stats(const struct stage_record *record)
+{
+    struct tct_stage_stats stats = {
+        .backend = (enum tct_stage_backend)counter_read(&record->backend),
+        .is_graph = counter_read(&record->is_graph),
+        .stand_in = counter_read(&record->stand_in),
+    };
+    stats.fell_back = stats.backend == TCT_STAGE_CPU;
+#define READ_HISTOGRAM(name) stats.name = histogram_summarize(&record->name);
+    TCT_STAGE_COUNTERS(READ_COUNTER)
+    TCT_STAGE_PHASES(READ_HISTOGRAM)
     return stats;
 }

@@ -1,4 +1,4 @@
-/* The layout of the telemetry block: a run record, then cycle, task, history, executor and channel records, each
+/* The layout of the telemetry block: a run record, then one for each cycle, task, executor and so on, each
  * starting on a page and giving its own size. Nothing here is a pointer, so a copy of the bytes, or another process's
  * mapping, reads the same.
  */
@@ -15,6 +15,8 @@
 #include <stdalign.h>
 #include <tactus/events.h>
 #include <tactus/executor.h>
+#include <tactus/gpu.h>
+#include <tactus/stage.h>
 #include <tactus/worker.h>
 
 enum record_kind {
@@ -24,6 +26,8 @@ enum record_kind {
     RECORD_EXECUTOR,
     RECORD_CHANNEL,
     RECORD_HISTORY,
+    RECORD_GPU,
+    RECORD_STAGE,
     RECORD_KINDS,
 };
 
@@ -169,6 +173,26 @@ struct task_record {
     struct histogram exec_ns;
 };
 
+struct gpu_record {
+    struct record head;
+    struct tct_gpu_device device;
+    char reason[sizeof((struct tct_gpu_status *)0)->reason];
+    struct counter state, capacity;
+    TCT_GPU_COUNTERS(RECORD_COUNTER)
+    struct counter running;
+    struct counter withdrawn; /* accepted, and then refused by the pool */
+};
+
+#define RECORD_HISTOGRAM(name) struct histogram name;
+
+struct stage_record {
+    struct record head;
+    char reason[sizeof((struct tct_gpu_status *)0)->reason]; /* why it is not on its GPU */
+    struct counter backend, is_graph, stand_in, deadline_ns, budget_ns;
+    TCT_STAGE_COUNTERS(RECORD_COUNTER)
+    TCT_STAGE_PHASES(RECORD_HISTOGRAM)
+};
+
 /* Its recorder follows it. */
 struct history_record {
     alignas(HAL_CACHE_LINE) struct record head;
@@ -181,7 +205,7 @@ static inline struct recorder *record_recorder(const struct history_record *reco
 
 size_t record_least_size(enum record_kind kind);
 
-/* "(queue)" or "(caller)" for what is no task, or NULL. */
+/* Such as "(queue)" for what is no task, or NULL. */
 const char *record_part_name(uint64_t who);
 
 /* These are rt-safe, and safe on any bytes at all. */
@@ -191,5 +215,7 @@ struct tct_worker_status record_worker_status(const struct executor_record *reco
 struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record);
 struct tct_task_stats record_task_stats(const struct task_record *record);
 struct tct_channel_stats record_channel_stats(const struct channel_record *record);
+struct tct_gpu_status record_gpu_status(const struct gpu_record *record);
+struct tct_stage_stats record_stage_stats(const struct stage_record *record);
 
 #endif

@@ -86,15 +86,30 @@ struct record *telemetry_take(struct telemetry *telemetry, enum record_kind kind
     return claim(telemetry, record, name, parent);
 }
 
+static int add(struct telemetry *telemetry, enum record_kind kind, const char *name, struct record **added)
+{
+    int failure = telemetry->spare[kind] == 0 ? extend(telemetry, kind, 1, telemetry_record_size(kind)) : 0;
+    if (!failure)
+        *added = telemetry_take(telemetry, kind, name, NULL);
+    return failure;
+}
+
+int telemetry_add(struct telemetry *telemetry, enum record_kind kind, const char *name, struct record **added)
+{
+    telemetry_begin_change(telemetry);
+    int failure = add(telemetry, kind, name, added);
+    telemetry_end_change(telemetry);
+    return failure;
+}
+
 int telemetry_add_executor(struct telemetry *telemetry, const char *name, enum tct_backend backend, uint64_t capacity,
                            struct executor_record **added)
 {
+    struct record *head;
     telemetry_begin_change(telemetry);
-    int failure = telemetry->spare[RECORD_EXECUTOR] == 0
-                      ? extend(telemetry, RECORD_EXECUTOR, 1, telemetry_record_size(RECORD_EXECUTOR))
-                      : 0;
+    int failure = add(telemetry, RECORD_EXECUTOR, name, &head);
     if (!failure) {
-        struct executor_record *record = *added = (void *)telemetry_take(telemetry, RECORD_EXECUTOR, name, NULL);
+        struct executor_record *record = *added = (void *)head;
         record->backend = backend;
         record->pool.capacity = record->queue.capacity = capacity;
     }

@@ -47,7 +47,8 @@ int telemetry_reserve(struct telemetry *telemetry, enum record_kind kind, size_t
 struct record *telemetry_take(struct telemetry *telemetry, enum record_kind kind, const char *name,
                               const struct record *parent);
 
-/* These two reserve, take and fill in in one step. They give 0 or an errno. */
+/* These reserve and take in one step, and the last two fill in too. They give 0 or an errno. */
+int telemetry_add(struct telemetry *telemetry, enum record_kind kind, const char *name, struct record **added);
 int telemetry_add_executor(struct telemetry *telemetry, const char *name, enum tct_backend backend, uint64_t capacity,
                            struct executor_record **added);
 int telemetry_add_history(struct telemetry *telemetry, const struct record *cycle, size_t spans_per_tick,

@@ -27,13 +27,17 @@ static const struct {
     [TCT_FAULTED] = {TCT_REASON_NOT_RUNNING, COUNTED_BY_EXECUTOR, "a fault is latched"},
     [TCT_FULL] = {TCT_REASON_CAPACITY_PRESSURE, COUNTED_BY_EXECUTOR, "it is full"},
     [TCT_NOT_FOUND] = {TCT_REASON_BACKEND_UNAVAILABLE, 0, "there is no such executor"},
-    [TCT_TOO_BIG] = {TCT_REASON_REJECTED, 1, "the arguments or result are larger than its `args` or `result`"},
-    [TCT_WRONG_INTENT] = {TCT_REASON_REJECTED, 2,
-                          "the intent does not fit: dispatch to a cycle with REALTIME_QUEUE or to a low-latency "
-                          "executor with LOW_LATENCY, and submit with AUTO or GENERAL_CPU"},
-    [TCT_INVALID] = {TCT_REASON_REJECTED, 3,
-                     "the call lacks its executor's name, function or `args`, or has a bad deadline or priority, or is "
-                     "a dispatch with a `result_size`"},
+    [TCT_TOO_BIG] = {TCT_REASON_REJECTED, 1,
+                     "the arguments or result are larger than its `args` or `result`, or the data than its `buffer`"},
+    [TCT_WRONG_INTENT] =
+        {TCT_REASON_REJECTED, 2,
+         "the intent does not fit: dispatch to a cycle with REALTIME_QUEUE or to a low-latency "
+         "executor with LOW_LATENCY, and submit with AUTO, GENERAL_CPU or, one task at a time, CPU_OR_GPU"},
+    [TCT_INVALID] =
+        {TCT_REASON_REJECTED, 3,
+         "the call lacks its executor's name, function or `args`, or has a bad deadline or priority, or is "
+         "a dispatch with a `result_size`, or its GPU side lacks a function, a place for its data, or the name or CPU "
+         "function that its fallback needs"},
     [TCT_STALE] = {TCT_REASON_REJECTED, 4, "a future that it was to wait for has been released"},
     [TCT_WOULD_BLOCK] = {TCT_REASON_REJECTED, 5, NULL},
 };
@@ -109,6 +113,12 @@ void router_record_submission(struct tct_runtime *runtime, const struct executor
         accept(pool, reason);
 }
 
+void router_record(const struct tct_routing_decision *decision)
+{
+    last_accepted.id = 0;
+    last_decision = *decision;
+}
+
 /* Against this thread's own copy, which takes no pin. */
 static bool names_last_accepted(const char *name)
 {
@@ -181,13 +191,28 @@ struct tct_routing_decision tct_last_routing_decision(void)
     return last_decision;
 }
 
+static const char *why_accepted(enum tct_reason reason)
+{
+    switch (reason) {
+    case TCT_REASON_DEFAULT_POLICY:
+        return "by default";
+    case TCT_REASON_GPU_HEURISTIC:
+        return "for its size and intensity";
+    case TCT_REASON_ADAPTIVE_HISTORY:
+        return "where it has been faster";
+    case TCT_REASON_FALLBACK:
+        return "since no GPU took it";
+    default:
+        return "as asked";
+    }
+}
+
 const char *tct_routing_text(const struct tct_routing_decision *decision, char *text, size_t size)
 {
     if (!decision || decision->reason == TCT_REASON_NONE)
         text_format(text, size, "nothing has been routed");
     else if (decision->status == TCT_OK)
-        text_format(text, size, "accepted by \"%s\", %s", decision->executor,
-                    decision->reason == TCT_REASON_DEFAULT_POLICY ? "by default" : "as asked");
+        text_format(text, size, "accepted by \"%s\", %s", decision->executor, why_accepted(decision->reason));
     else
         text_format(text, size, "refused for \"%s\": %s", decision->executor, why_refused(decision->status));
     return text;

@@ -11,6 +11,9 @@ void router_init(struct tct_runtime *runtime);
 void router_record_submission(struct tct_runtime *runtime, const struct executor *pool,
                               const struct tct_task_options *options, enum tct_status status);
 
+/* Records a decision that was made elsewhere. rt-safe */
+void router_record(const struct tct_routing_decision *decision);
+
 /* For a call that has no status to give and was made where it must not be. rt-safe */
 void router_reject_call(struct tct_runtime *runtime, const char *function);
 

@@ -139,6 +139,7 @@ int main(int argc, char **argv)
 {
     if (!mkdtemp(segments))
         return EXIT_FAILURE;
+    setenv("CUDA_VISIBLE_DEVICES", "", true); /* a real GPU has a test of its own */
     if (SANITIZED)
         give_up_fifo();
     Suite *suite = suite_create(basename(argv[0]));

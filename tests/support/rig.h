@@ -45,7 +45,7 @@ void bind_probe(struct tct_runtime *runtime, const char *task, struct probe *pro
 /* Dispatched tasks that count their runs, and their cleanups by outcome. */
 struct tally {
     _Atomic uint64_t runs;
-    _Atomic uint64_t cleanups[TCT_FAULTED + 1];
+    _Atomic uint64_t cleanups[TCT_GPU_ERROR + 1];
 };
 struct tct_task tallied(struct tally *tally);
 struct tct_dispatch_result dispatch(struct tct_runtime *runtime, const char *cycle, struct tct_task task);

@@ -1,0 +1,276 @@
+/* A GPU executor's life and its intake. */
+#include "gpu/executor.h"
+
+#include "runtime/core/error.h"
+#include "runtime/core/poll.h"
+#include "runtime/core/text.h"
+#include "runtime/core/util.h"
+
+#define GPU_CLOSED (UINT64_C(1) << 63)
+
+enum {
+    STACK_BYTES = 8 * 1024 * 1024 /* as the driver and TensorRT expect of a thread */
+};
+
+static size_t region_size(const struct tct_gpu_config *config)
+{
+    return (size_t)config->capacity * (sizeof(struct gpu_entry) + sizeof(uint32_t));
+}
+
+size_t gpu_footprint(const struct tct_gpu_config *config)
+{
+    return hal_page_round(region_size(config)) + telemetry_record_size(RECORD_GPU);
+}
+
+static void describe(struct executor *executor, struct tct_capabilities *capabilities)
+{
+    const struct gpu *gpu = CONTAINER_OF(executor, struct gpu, executor);
+    const uint64_t held = atomic_load(&gpu->held);
+    capabilities->running = !(held & GPU_CLOSED) && gpu_state(gpu) == TCT_GPU_READY;
+    capabilities->takes_futures = capabilities->takes_gpu_work = true;
+    capabilities->depth = held & ~GPU_CLOSED;
+    capabilities->capacity = (uint64_t)gpu->config.capacity;
+}
+
+static void describe_task_failure(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size, "a task's GPU function returned %d", source->first.code);
+}
+
+static void init_events(struct gpu *gpu)
+{
+    const struct {
+        enum tct_event_kind kind;
+        const char *text;
+    } events[GPU_EVENTS] = {
+        [GPU_UNUSABLE] = {TCT_EVENT_GPU_ERROR, gpu->record->reason},
+        [GPU_TASK_FAILED] = {TCT_EVENT_TASK_ERROR, NULL},
+        [GPU_CALL_FAILED] = {TCT_EVENT_GPU_ERROR, gpu->call_failure},
+        [GPU_EXPIRED] = {TCT_EVENT_TIMEOUT, "a task was given up after its deadline"},
+        [GPU_AT_STOP] = {TCT_EVENT_DROP, "a task was cancelled at the stop"},
+        [GPU_LEFT_BUSY] = {TCT_EVENT_GPU_ERROR, "the device did not finish its work, so its buffers were left alone"},
+    };
+    for (size_t i = 0; i < GPU_EVENTS; i++) {
+        event_source_init(&gpu->events[i], &gpu->runtime->events, events[i].kind,
+                          events[i].text ? event_describe_by_text : describe_task_failure, gpu->config.name);
+        gpu->events[i].text = events[i].text;
+    }
+}
+
+enum tct_status gpu_create(struct gpu *gpu, struct tct_runtime *runtime, const struct tct_gpu_config *config,
+                           struct history *history, struct tct_error *error)
+{
+    static const struct executor_ops ops = {describe};
+    int failure = hal_region_map(&gpu->region, region_size(config));
+    if (failure)
+        return FAIL_OS(error, failure, "GPU \"%s\": cannot make room for its queue", config->name);
+    struct record *record;
+    failure = telemetry_add(&runtime->telemetry, RECORD_GPU, config->name, &record);
+    if (failure) {
+        hal_region_unmap(gpu->region);
+        return telemetry_explain(&runtime->telemetry, failure, "GPU", config->name, error);
+    }
+    gpu->record = (struct gpu_record *)record;
+    counter_set(&gpu->record->capacity, (uint64_t)config->capacity);
+    gpu->executor = (struct executor){.backend = TCT_BACKEND_GPU, .intent = TCT_INTENT_CPU_OR_GPU, .ops = &ops};
+    text_copy(gpu->executor.name, TCT_NAME_SIZE, config->name);
+    gpu->runtime = runtime;
+    gpu->config = *config;
+    gpu->config.name = gpu->executor.name;
+    gpu->history = history;
+    gpu->entries = gpu->region.base;
+    gpu->free_entries = (struct index_stack){NO_INDEX, (void *)(gpu->entries + config->capacity)};
+    for (uint32_t entry = 0; entry < config->capacity; entry++)
+        index_stack_push(&gpu->free_entries, entry);
+    atomic_store(&gpu->held, GPU_CLOSED);
+    atomic_store(&gpu->was_left_busy, false);
+    init_events(gpu);
+    return TCT_OK;
+}
+
+void gpu_destroy(struct gpu *gpu)
+{
+    for (size_t i = 0; i < GPU_EVENTS; i++)
+        event_source_retire(&gpu->events[i]);
+    if (gpu->device && !atomic_load(&gpu->was_left_busy))
+        gpu->device->ops->close(gpu->device);
+    gpu->device = NULL;
+    telemetry_give_back(&gpu->runtime->telemetry, &gpu->record->head);
+    hal_region_unmap(gpu->region);
+    gpu->runtime = NULL;
+}
+
+static void wake(struct gpu *gpu)
+{
+    atomic_fetch_add(&gpu->wakes, 1);
+    hal_wake(&gpu->wakes);
+}
+
+/* Events are described under their own lock, so the reason is written under both. Only a ready GPU can fail, so the
+ * first reason is the one kept. */
+static void set_state(struct gpu *gpu, enum tct_gpu_state state, const char *reason)
+{
+    struct tct_runtime *runtime = gpu->runtime;
+    telemetry_begin_change(&runtime->telemetry);
+    const bool changes = state != TCT_GPU_FAILED || gpu_state(gpu) == TCT_GPU_READY;
+    if (changes) {
+        pthread_mutex_lock(&runtime->events.lock);
+        text_copy(gpu->record->reason, sizeof gpu->record->reason, reason);
+        pthread_mutex_unlock(&runtime->events.lock);
+        if (gpu->device)
+            gpu->record->device = gpu->device->about;
+        counter_set(&gpu->record->state, state);
+    }
+    telemetry_end_change(&runtime->telemetry);
+    if (changes && *reason)
+        event_raise(&gpu->events[GPU_UNUSABLE],
+                    &(struct occurrence){.status = state == TCT_GPU_FAILED ? TCT_GPU_ERROR : TCT_NO_GPU});
+}
+
+void gpu_read_status(const struct gpu *gpu, struct tct_gpu_status *status)
+{
+    pthread_mutex_lock(&gpu->runtime->telemetry.lock);
+    *status = record_gpu_status(gpu->record);
+    pthread_mutex_unlock(&gpu->runtime->telemetry.lock);
+}
+
+void gpu_fail(struct gpu *gpu, const char *reason)
+{
+    set_state(gpu, TCT_GPU_FAILED, reason);
+    wake(gpu);
+}
+
+bool gpu_close_lanes(struct gpu *gpu, struct lanes *lanes)
+{
+    if (lanes->count == 0 ||
+        (!atomic_load(&gpu->is_hung) && lanes_close(lanes, hal_now() + gpu->runtime->patience_ns / 2)))
+        return true;
+    lanes->count = 0;
+    atomic_store(&gpu->is_hung, true);
+    atomic_store(&gpu->was_left_busy, true);
+    event_raise(&gpu->events[GPU_LEFT_BUSY], &(struct occurrence){.status = TCT_STUCK});
+    return false;
+}
+
+/* The driver starts threads of its own from whichever thread first calls it, so that is this ordinary one. */
+static void run_thread(void *argument)
+{
+    struct gpu *gpu = argument;
+    hal_minimize_timer_slack();
+    struct device_report report;
+    const struct lane_shape shape = {(size_t)gpu->config.buffer_bytes, (size_t)gpu->config.buffer_bytes, false, false};
+    gpu->device = gpu->device ? gpu->device : device_open((int)gpu->config.device, &report);
+    const bool is_ready =
+        gpu->device && lanes_open(&gpu->lanes, gpu->device, (size_t)gpu->config.streams, shape, &report) == DEVICE_OK;
+    set_state(gpu, is_ready ? TCT_GPU_READY : TCT_GPU_UNAVAILABLE, is_ready ? "" : report.text);
+    atomic_store(&gpu->has_answered, true);
+    if (is_ready)
+        gpu_serve(gpu);
+    gpu_close_lanes(gpu, &gpu->lanes);
+}
+
+enum tct_status gpu_start(struct gpu *gpu, const cpu_set_t *cpus, struct tct_error *error)
+{
+    event_source_retire(&gpu->events[GPU_UNUSABLE]);
+    if (gpu->runtime->clock.is_virtual) {
+        set_state(gpu, TCT_GPU_UNAVAILABLE, "virtual time has no GPU");
+        return TCT_OK;
+    }
+    atomic_store(&gpu->course, GPU_SERVING);
+    atomic_store(&gpu->is_hung, false);
+    atomic_store(&gpu->has_answered, false);
+    int failure =
+        side_thread_start(&gpu->thread, gpu->runtime,
+                          (struct side_thread_setup){gpu->config.name, STACK_BYTES, cpus, false}, run_thread, gpu);
+    if (failure)
+        return FAIL_OS(error, failure, "GPU \"%s\": cannot start its thread", gpu->config.name);
+    while (!atomic_load(&gpu->has_answered))
+        poll_pause(TCT_FOREVER);
+    atomic_fetch_and(&gpu->held, ~GPU_CLOSED);
+    return TCT_OK;
+}
+
+bool gpu_is_idle(const struct gpu *gpu)
+{
+    return (atomic_load(&gpu->held) & ~GPU_CLOSED) == 0 && !atomic_load(&gpu->is_settling);
+}
+
+static bool await_empty(struct gpu *gpu, int64_t until_ns)
+{
+    while (!gpu_is_idle(gpu))
+        if (!poll_pause(until_ns))
+            return false;
+    return true;
+}
+
+void gpu_begin_stop(struct gpu *gpu, int64_t until_ns)
+{
+    if (atomic_fetch_or(&gpu->held, GPU_CLOSED) & GPU_CLOSED)
+        return;
+    await_empty(gpu, until_ns);
+    atomic_store(&gpu->course, GPU_CANCELLING);
+    wake(gpu);
+}
+
+bool gpu_end_stop(struct gpu *gpu, int64_t until_ns)
+{
+    if (!await_empty(gpu, until_ns))
+        return false;
+    atomic_store(&gpu->course, GPU_QUITTING);
+    wake(gpu);
+    if (!side_thread_join(&gpu->thread, hal_now() + gpu->runtime->patience_ns))
+        return false;
+    if (gpu_state(gpu) == TCT_GPU_READY)
+        set_state(gpu, TCT_GPU_STOPPED, "");
+    return true;
+}
+
+static enum tct_status try_hold(struct gpu *gpu, const struct tct_gpu_work *work)
+{
+    const enum tct_gpu_state state = gpu_state(gpu);
+    if (state != TCT_GPU_READY)
+        return state == TCT_GPU_STOPPED ? TCT_NOT_RUNNING : TCT_NO_GPU;
+    if (work->input_size > (size_t)gpu->config.buffer_bytes || work->output_size > (size_t)gpu->config.buffer_bytes)
+        return TCT_TOO_BIG;
+    for (uint64_t held = atomic_load(&gpu->held); !(held & GPU_CLOSED);) {
+        if (held == (uint64_t)gpu->config.capacity)
+            return TCT_FULL;
+        if (atomic_compare_exchange_weak(&gpu->held, &held, held + 1))
+            return TCT_OK;
+    }
+    return TCT_NOT_RUNNING;
+}
+
+enum tct_status gpu_try_reserve(struct gpu *gpu, const struct tct_gpu_work *work, uint32_t history_place,
+                                uint32_t *entry)
+{
+    enum tct_status status = try_hold(gpu, work);
+    counter_add_shared(status == TCT_OK ? &gpu->record->accepted : &gpu->record->refused, 1);
+    if (status != TCT_OK)
+        return status;
+    *entry = index_stack_pop(&gpu->free_entries); /* there is one, since entries come back before the count goes down */
+    gpu->entries[*entry] = (struct gpu_entry){.work = *work, .history_place = history_place};
+    return TCT_OK;
+}
+
+void gpu_release(struct gpu *gpu, struct gpu_entry *entry)
+{
+    index_stack_push(&gpu->free_entries, (uint32_t)(entry - gpu->entries));
+    atomic_fetch_sub(&gpu->held, 1);
+}
+
+void gpu_withdraw(struct gpu *gpu, uint32_t entry)
+{
+    counter_add_shared(&gpu->record->withdrawn, 1);
+    gpu_release(gpu, &gpu->entries[entry]);
+}
+
+void gpu_enqueue(struct gpu *gpu, uint32_t entry, uint32_t node)
+{
+    struct gpu_entry *arrival = &gpu->entries[entry];
+    arrival->node = node;
+    arrival->next = atomic_load(&gpu->arrivals);
+    while (!atomic_compare_exchange_weak(&gpu->arrivals, &arrival->next, arrival))
+        continue;
+    wake(gpu);
+}

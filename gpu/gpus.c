@@ -1,0 +1,327 @@
+/* A runtime's GPU executors and stages, and the routing of tasks to them. */
+#include "gpu/gpus.h"
+
+#include "gpu/routing.h"
+#include "runtime/core/context.h"
+#include "runtime/core/error.h"
+#include "runtime/core/rcu.h"
+#include "runtime/core/text.h"
+#include "runtime/core/util.h"
+#include "runtime/pool/pool.h"
+
+#include <tactus/units.h>
+
+/* An offloaded ticket has its GPU's place above its entry. */
+enum {
+    TICKET_PLACE_SHIFT = 24
+};
+
+#define FOR_EACH_GPU(gpus, gpu)                                                        \
+    for (struct gpu *gpu = (gpus)->places; gpu < (gpus)->places + TCT_MAX_GPUS; gpu++) \
+        if (atomic_load(&gpu->is_listed))
+
+static struct gpus *gpus_of(struct offload *offload)
+{
+    return CONTAINER_OF(offload, struct gpus, offload);
+}
+
+static struct stage *next_stage(const struct gpus *gpus, size_t *at)
+{
+    struct stage *stage = NULL;
+    while (!stage && *at < TCT_MAX_STAGES)
+        stage = atomic_load(&gpus->stages[(*at)++]);
+    return stage;
+}
+
+struct gpu *gpus_find(struct gpus *gpus, const char *name)
+{
+    struct gpu *found = NULL;
+    size_t count = 0;
+    FOR_EACH_GPU(gpus, gpu) {
+        if (!name || strcmp(gpu->config.name, name) == 0) {
+            found = gpu;
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
+}
+
+struct stage *gpus_find_stage(struct gpus *gpus, const char *name)
+{
+    size_t at = 0;
+    for (struct stage *stage; name && (stage = next_stage(gpus, &at));)
+        if (strcmp(stage->config.name, name) == 0)
+            return stage;
+    return NULL;
+}
+
+static void describe_refusal(const struct event_source *source, char *text, size_t size)
+{
+    const struct occurrence *first = &source->first;
+    text_format(text, size, "%s%s%s %s: ", *first->task ? "task \"" : "a task", first->task, *first->task ? "\"" : "",
+                first->code ? "ran on the CPU" : "failed");
+    if (first->status == TCT_NOT_FOUND && !*first->executor)
+        text_append(text, size, "it names no GPU, and the runtime does not have exactly one");
+    else if (first->status == TCT_TOO_BIG)
+        text_append(text, size, "its input or output is larger than the `buffer` of GPU \"%s\"", first->executor);
+    else
+        text_append(text, size, "GPU \"%s\": %s", first->executor, tct_status_text(first->status));
+}
+
+/* Fills in the decision's executor, and on success the ticket. */
+static enum tct_status offer_to_gpu(struct gpus *gpus, const char *name, const struct tct_gpu_work *work,
+                                    struct route *route)
+{
+    uint32_t entry = 0;
+    rcu_enter();
+    struct gpu *gpu = gpus_find(gpus, name);
+    enum tct_status status = gpu ? gpu_try_reserve(gpu, work, route->ticket, &entry) : TCT_NOT_FOUND;
+    text_copy(route->decision.executor, TCT_NAME_SIZE, gpu ? gpu->config.name : name);
+    rcu_leave();
+    if (status == TCT_OK)
+        route->ticket = TICKET_OFFLOADED | (uint32_t)(gpu - gpus->places) << TICKET_PLACE_SHIFT | entry;
+    return status;
+}
+
+static struct route route_task(struct offload *offload, const struct tct_task_options *options,
+                               const struct tct_task *task)
+{
+    struct gpus *gpus = gpus_of(offload);
+    const size_t bytes = task->gpu->input_size + task->gpu->output_size;
+    const uint32_t place = history_place(&gpus->history, options->name, bytes);
+    struct route on_cpu = {{"default", TCT_BACKEND_POOL,
+                            options->intent == TCT_INTENT_AUTO ? TCT_REASON_DEFAULT_POLICY : TCT_REASON_EXPLICIT_INTENT,
+                            TCT_OK, false},
+                           place};
+    if (options->intent != TCT_INTENT_CPU_OR_GPU)
+        return on_cpu;
+
+    const struct routing_facts facts = {task->run != NULL, bytes, task->gpu->intensity,
+                                        history_estimate_ns(&gpus->history, place, ON_CPU),
+                                        history_estimate_ns(&gpus->history, place, ON_GPU)};
+    const struct preference preference = routing_prefer(options, &facts);
+    on_cpu.decision.reason = preference.reason;
+    if (!preference.wants_gpu)
+        return on_cpu;
+    struct route on_gpu = {{"", TCT_BACKEND_GPU, preference.reason, TCT_OK, false}, place};
+    const enum tct_status status = offer_to_gpu(gpus, options->preferred_executor, task->gpu, &on_gpu);
+    if (status == TCT_OK)
+        return on_gpu;
+
+    const bool falls_back = options->fallback == TCT_FALLBACK_ALLOW_CPU;
+    event_raise(&gpus->refusals[falls_back],
+                &(struct occurrence){
+                    .status = status, .code = falls_back, .task = options->name, .executor = on_gpu.decision.executor});
+    on_cpu.decision.reason = TCT_REASON_FALLBACK;
+    on_cpu.decision.fell_back = true;
+    on_gpu.decision.reason = routing_reason_of(status);
+    on_gpu.decision.status = status == TCT_NOT_FOUND ? TCT_NO_GPU : status;
+    on_gpu.ticket = 0;
+    return falls_back ? on_cpu : on_gpu;
+}
+
+static struct gpu *gpu_of(struct offload *offload, uint32_t ticket)
+{
+    return &gpus_of(offload)->places[(ticket & ~TICKET_OFFLOADED) >> TICKET_PLACE_SHIFT];
+}
+
+static uint32_t entry_of(uint32_t ticket)
+{
+    return ticket % (1U << TICKET_PLACE_SHIFT);
+}
+
+static void withdraw(struct offload *offload, uint32_t ticket)
+{
+    gpu_withdraw(gpu_of(offload, ticket), entry_of(ticket));
+}
+
+static void enqueue(struct offload *offload, uint32_t ticket, uint32_t node)
+{
+    gpu_enqueue(gpu_of(offload, ticket), entry_of(ticket), node);
+}
+
+static void note_cpu_time(struct offload *offload, uint32_t ticket, int64_t duration_ns)
+{
+    history_note(&gpus_of(offload)->history, ticket, ON_CPU, duration_ns);
+}
+
+static bool is_idle(struct offload *offload)
+{
+    FOR_EACH_GPU(gpus_of(offload), gpu) {
+        if (!gpu_is_idle(gpu))
+            return false;
+    }
+    return true;
+}
+
+void gpus_init(struct gpus *gpus, struct tct_runtime *runtime)
+{
+    gpus->offload = (struct offload){route_task, withdraw, enqueue, note_cpu_time, is_idle};
+    gpus->runtime = runtime;
+    runtime->offload = &gpus->offload;
+    for (size_t i = 0; i < COUNT_OF(gpus->refusals); i++)
+        event_source_init(&gpus->refusals[i], &runtime->events, TCT_EVENT_GPU_ERROR, describe_refusal,
+                          runtime->telemetry.run->head.name);
+}
+
+void gpus_destroy(struct gpus *gpus)
+{
+    size_t at = 0;
+    for (struct stage *stage; (stage = next_stage(gpus, &at));)
+        stage_destroy(stage);
+    FOR_EACH_GPU(gpus, gpu)
+        gpu_destroy(gpu);
+}
+
+size_t gpus_footprint(const struct gpus *gpus)
+{
+    size_t bytes = gpus->stage_count * stage_footprint();
+    for (size_t i = 0; i < TCT_MAX_GPUS; i++)
+        bytes += gpus->places[i].runtime ? gpu_footprint(&gpus->places[i].config) : 0;
+    return bytes;
+}
+
+enum tct_status gpus_add(struct gpus *gpus, const struct tct_gpu_config *config, struct gpu **added,
+                         struct tct_error *error)
+{
+    struct gpu *gpu = gpus->places;
+    while (gpu->runtime)
+        if (++gpu == gpus->places + TCT_MAX_GPUS)
+            return FAIL(error, TCT_BAD_TABLE, "GPU \"%s\": the limit is %d", config->name, TCT_MAX_GPUS);
+    enum tct_status status = gpu_create(gpu, gpus->runtime, config, &gpus->history, error);
+    if (status != TCT_OK)
+        return status;
+    if (!registry_add(&gpus->runtime->registry, &gpu->executor)) {
+        gpu_destroy(gpu);
+        return FAIL(error, TCT_BAD_TABLE, "there is an executor \"%s\" already", config->name);
+    }
+    atomic_store(&gpu->is_listed, true);
+    *added = gpu;
+    return TCT_OK;
+}
+
+static void replace_stage(struct gpus *gpus, const struct stage *earlier, struct stage *stage)
+{
+    size_t place = 0;
+    while (atomic_load(&gpus->stages[place]) != earlier)
+        place++;
+    atomic_store(&gpus->stages[place], stage);
+    gpus->stage_count += stage ? 1 : (size_t)-1;
+}
+
+enum tct_status gpus_add_stage(struct gpus *gpus, const struct tct_stage_config *config, struct stage **added,
+                               struct tct_error *error)
+{
+    struct gpu *gpu = gpus_find(gpus, config->gpu);
+    if (!gpu)
+        return FAIL(error, TCT_BAD_TABLE, "stage \"%s\": there is no GPU \"%.64s\"", config->name, config->gpu);
+    if (gpus_find_stage(gpus, config->name))
+        return FAIL(error, TCT_BAD_TABLE, "there is a stage \"%s\" already", config->name);
+    if (gpus->stage_count == TCT_MAX_STAGES)
+        return FAIL(error, TCT_BAD_TABLE, "stage \"%s\": the limit is %d", config->name, TCT_MAX_STAGES);
+    enum tct_status status = stage_create(gpus->runtime, config, gpu, added, error);
+    if (status == TCT_OK)
+        replace_stage(gpus, NULL, *added);
+    return status;
+}
+
+const struct stage *gpus_user_of(struct gpus *gpus, const struct gpu *gpu)
+{
+    size_t at = 0;
+    const struct stage *stage;
+    while ((stage = next_stage(gpus, &at)) && stage->gpu != gpu)
+        continue;
+    return stage;
+}
+
+void gpus_unlist(struct gpus *gpus, struct gpu *gpu)
+{
+    atomic_store(&gpu->is_listed, false);
+    registry_remove(&gpus->runtime->registry, &gpu->executor);
+}
+
+void gpus_unlist_stage(struct gpus *gpus, const struct stage *stage)
+{
+    replace_stage(gpus, stage, NULL);
+}
+
+void gpus_move(struct gpus *gpus, const cpu_set_t *cpus)
+{
+    FOR_EACH_GPU(gpus, gpu)
+        side_thread_move(&gpu->thread, cpus);
+    size_t at = 0;
+    for (struct stage *stage; (stage = next_stage(gpus, &at));)
+        side_thread_move(&stage->thread, cpus);
+}
+
+enum tct_status gpus_start(struct gpus *gpus, const cpu_set_t *cpus, struct tct_error *error)
+{
+    enum tct_status status = TCT_OK;
+    FOR_EACH_GPU(gpus, gpu)
+        status = status == TCT_OK ? gpu_start(gpu, cpus, error) : status;
+    size_t at = 0;
+    for (struct stage *stage; status == TCT_OK && (stage = next_stage(gpus, &at));)
+        status = stage_start(stage, cpus, error);
+    return status;
+}
+
+void gpus_begin_stop(struct gpus *gpus, char *stuck, size_t size)
+{
+    const struct tct_runtime *runtime = gpus->runtime;
+    size_t at = 0;
+    for (struct stage *stage; (stage = next_stage(gpus, &at));)
+        if (!stage_stop(stage, hal_now() + runtime->patience_ns))
+            text_join(stuck, size, "; ", "a function of stage \"%s\" has not returned", stage->config.name);
+    const int64_t until_ns = runtime->pool->config.on_stop == TCT_ON_STOP_DRAIN ? hal_now() + runtime->patience_ns : 0;
+    FOR_EACH_GPU(gpus, gpu)
+        gpu_begin_stop(gpu, until_ns);
+}
+
+void gpus_end_stop(struct gpus *gpus, char *stuck, size_t size)
+{
+    const int64_t until_ns = hal_now() + gpus->runtime->patience_ns;
+    FOR_EACH_GPU(gpus, gpu) {
+        if (!gpu_end_stop(gpu, until_ns))
+            text_join(stuck, size, "; ", "a task of GPU \"%s\" has not settled", gpu->config.name);
+    }
+}
+
+int64_t gpus_step(struct gpus *gpus)
+{
+    int64_t due_ns = TCT_FOREVER;
+    for (size_t pass = 0; pass < gpus->stage_count; pass++) { /* so that a chain is followed in any order */
+        due_ns = TCT_FOREVER;
+        size_t at = 0;
+        for (struct stage *stage; (stage = next_stage(gpus, &at));)
+            due_ns = min_i64(due_ns, stage_step(stage));
+    }
+    return due_ns;
+}
+
+enum tct_status tct_gpu_status_read(struct tct_runtime *runtime, const char *name, struct tct_gpu_status *status)
+{
+    enum tct_status result = runtime && name && status ? context_may_block(__func__, NULL) : TCT_INVALID;
+    if (result != TCT_OK)
+        return result;
+    const struct tct_executor_handle handle = registry_resolve(&runtime->registry, name);
+    struct executor *executor = registry_pin(&runtime->registry, handle);
+    if (!executor)
+        return TCT_NOT_FOUND;
+    result = executor->backend == TCT_BACKEND_GPU ? TCT_OK : TCT_NOT_FOUND;
+    if (result == TCT_OK)
+        gpu_read_status(CONTAINER_OF(executor, struct gpu, executor), status);
+    registry_unpin(&runtime->registry, handle);
+    return result;
+}
+
+enum tct_status tct_stage_stats_read(struct tct_runtime *runtime, const char *stage, struct tct_stage_stats *stats)
+{
+    if (!runtime || !stage || !stats)
+        return TCT_INVALID;
+    rcu_enter();
+    const struct stage *found = gpus_find_stage(gpus_of(runtime->offload), stage);
+    if (found)
+        *stats = record_stage_stats(found->record);
+    rcu_leave();
+    return found ? TCT_OK : TCT_NOT_FOUND;
+}

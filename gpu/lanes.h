@@ -1,0 +1,39 @@
+/* What an executor and a stage both do with their lanes. */
+#ifndef GPU_LANES_H
+#define GPU_LANES_H
+
+#include "gpu/device.h"
+
+enum {
+    MAX_LANES = 8,
+};
+
+struct lanes {
+    const struct device *device;
+    size_t count; /* that have to be closed */
+    struct lane each[MAX_LANES];
+    bool busy[MAX_LANES];
+};
+
+/* Enters the device too. After a failure they still have to be closed. */
+enum device_result lanes_open(struct lanes *lanes, const struct device *device, size_t count, struct lane_shape shape,
+                              struct device_report *report);
+
+enum device_result lanes_launch(struct lanes *lanes, size_t index, const struct lane_work *work, int *code,
+                                struct device_report *report);
+enum device_result lanes_poll(struct lanes *lanes, size_t index, bool thorough, struct device_report *report);
+
+/* Polls a lane until it is done, or gives DEVICE_PENDING at `until_ns`. */
+enum device_result lanes_await(struct lanes *lanes, size_t index, int64_t until_ns, struct device_report *report);
+
+/* A free lane, or `count`. */
+size_t lanes_find_free(const struct lanes *lanes);
+
+/* Gives false, and frees nothing, if the device is still working at `until_ns`: freeing would wait for it. */
+bool lanes_close(struct lanes *lanes, int64_t until_ns);
+
+/* How long to sleep before polling work that has been under way for this long: not at all for `spin_ns`, and then for a
+ * share of that time. */
+int64_t lanes_pause_ns(int64_t busy_ns, int64_t spin_ns);
+
+#endif

@@ -1,0 +1,60 @@
+/* A pipeline stage: the newest value of one `latest` channel goes through a function on a GPU into another. An output
+ * carries its input's time, so a loop that reads it sees its true age, and never waits for it. */
+#ifndef TACTUS_STAGE_H
+#define TACTUS_STAGE_H
+
+#include <tactus/stats.h>
+#include <tactus/table.h>
+
+TCT_BEGIN_DECLS
+
+enum tct_stage_backend {
+    TCT_STAGE_NONE, /* it has not started, or its GPU has failed and it has no fallback */
+    TCT_STAGE_GPU,
+    TCT_STAGE_CPU,
+};
+
+#define TCT_STAGE_COUNTERS(X)                                              \
+    X(published)                                                           \
+    X(late)       /* results past the deadline, which are not published */ \
+    X(superseded) /* inputs and results that gave way to newer ones */     \
+    X(errors)     /* inputs that the function or the GPU failed on */      \
+    X(over_budget)
+
+#define TCT_STAGE_PHASES(X)                                                         \
+    X(wait_ns)    /* from the input's time until the stage took it */               \
+    X(launch_ns)  /* until it was on its way to the device */                       \
+    X(compute_ns) /* until the result was back, or the CPU function had returned */ \
+    X(total_ns)   /* from the input's time until the result was published or dropped */
+
+struct tct_stage_stats {
+    enum tct_stage_backend backend;
+    bool fell_back;
+    bool is_graph;
+    bool stand_in;
+#define TCT_STAGE_COUNTER_FIELD(name) uint64_t name;
+#define TCT_STAGE_PHASE_FIELD(name) struct tct_distribution name;
+    TCT_STAGE_COUNTERS(TCT_STAGE_COUNTER_FIELD)
+    TCT_STAGE_PHASES(TCT_STAGE_PHASE_FIELD)
+#undef TCT_STAGE_COUNTER_FIELD
+#undef TCT_STAGE_PHASE_FIELD
+};
+
+/* Gives a declared stage its functions. Only while stopped. blocking */
+TCT_API enum tct_status tct_stage_bind(struct tct_runtime *runtime, const char *stage,
+                                       const struct tct_stage_binding *binding, struct tct_error *error);
+
+/* In a running runtime it must come bound, and has been warmed up when this returns. blocking */
+TCT_API enum tct_status tct_stage_add(struct tct_runtime *runtime, const struct tct_stage_config *config,
+                                      struct tct_error *error);
+
+/* On success its context is free. After TCT_STUCK, call again. blocking */
+TCT_API enum tct_status tct_stage_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error);
+
+/* See tct_thread_prepare about a thread's first call. rt-safe */
+TCT_API enum tct_status tct_stage_stats_read(struct tct_runtime *runtime, const char *stage,
+                                             struct tct_stage_stats *stats);
+
+TCT_END_DECLS
+
+#endif

@@ -1,0 +1,11 @@
+add_library(gpu_check INTERFACE)
+target_sources(gpu_check INTERFACE main.c probes.c trials.c ../bench/support.c)
+target_include_directories(gpu_check INTERFACE .)
+target_link_libraries(gpu_check INTERFACE policy_network PkgConfig::JANSSON Threads::Threads)
+
+if(TACTUS_HAS_NVCC)
+  add_library(gpu_check_kernels STATIC kernels.cu)
+  target_link_libraries(gpu_check_kernels PRIVATE policy_kernels tactus::tactus)
+  add_executable(tactus-gpu-check)
+  target_link_libraries(tactus-gpu-check PRIVATE gpu_check gpu_check_kernels)
+endif()
