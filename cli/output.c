@@ -1,6 +1,8 @@
 /* An output file that is written whole or not at all. */
 #include "output.h"
 
+#include "page/field_log.h"
+
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +12,8 @@ enum exit_status output_open(struct output *output, const char *path)
     *output = (struct output){stdout, path, ""};
     if (strcmp(path, "-") == 0)
         return EXIT_DONE;
+    if (field_log_is_at(path))
+        return CLI_FAIL(EXIT_USAGE, "tactus: %s is a field log, and this would replace it", path);
     struct stat file;
     if (lstat(path, &file) != 0 || S_ISREG(file.st_mode))
         snprintf(output->draft, sizeof output->draft, "%s.%d~", path, getpid());

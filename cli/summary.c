@@ -14,7 +14,7 @@ static const char *timekeeping_of(const json_t *report)
         return "on virtual time";
     if (!json_is_true(value_at(report, "realtime")))
         return number_at(report, "epoch_ns") ? "WITHOUT real-time guarantees" : "so far";
-    return text_is(report, "memory.locked", "process") ? "in real time, with the whole process locked"
+    return text_is(report, "memory.locked", "process") ? "in real time, with all its memory locked"
                                                        : "in real time, with the runtime's own memory locked";
 }
 
@@ -24,6 +24,11 @@ void summary_heading(FILE *out, const json_t *report)
             rounded(number_at(report, "elapsed_ns")).text, timekeeping_of(report));
     if (json_is_object(value_at(report, "fault")))
         fprintf(out, "FAULT (%s): %s\n", text_at(report, "fault.reason"), text_at(report, "fault.message"));
+    if (number_at(report, "silent_ns") >= TCT_S)
+        fprintf(out, "SILENT for %s: the process is stopped or starved\n",
+                rounded(number_at(report, "silent_ns")).text);
+    if (number_at(report, "log.dropped") > 0)
+        fprintf(out, "Log lines that were dropped: %lld\n", (long long)number_at(report, "log.dropped"));
     if (*text_at(report, "stuck")) {
         fprintf(out, "STUCK, so its counts are incomplete: %s\n", text_at(report, "stuck"));
         return;
@@ -39,7 +44,8 @@ void summary_heading(FILE *out, const json_t *report)
     json_array_foreach(value_at(report, "cycles"), index, cycle) {
         const int64_t for_ns = number_at(report, "now_ns") - number_at(cycle, "unfinished.since_ns");
         if (json_is_object(value_at(cycle, "unfinished")) && text_is(report, "state", "dead"))
-            fprintf(out, "DIED in %s.%s\n", text_at(cycle, "name"), text_at(cycle, "unfinished.task"));
+            fprintf(out, "DIED, of a cause unknown here, while %s.%s was running\n", text_at(cycle, "name"),
+                    text_at(cycle, "unfinished.task"));
         else if (json_is_object(value_at(cycle, "unfinished")) && for_ns >= 100 * TCT_MS)
             fprintf(out, "STALLED in %s.%s for %s\n", text_at(cycle, "name"), text_at(cycle, "unfinished.task"),
                     rounded(for_ns).text);

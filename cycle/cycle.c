@@ -83,7 +83,7 @@ static size_t region_size(const struct tct_cycle_config *config)
     return hal_page_round(sizeof(struct tct_cycle) + inbox_size(shape_of(config)));
 }
 
-/* One for each task, the queue and the tick. Tasks that are added later take from the history's length. */
+/* One for each task, the queue and the tick.  */
 static size_t spans_per_tick(const struct tct_cycle_config *config)
 {
     return config->task_count + 2 + (config->thread == TCT_THREAD_CALLER);
@@ -94,6 +94,21 @@ size_t cycle_footprint(const struct tct_cycle_config *config, const struct tct_t
     return telemetry_history_size((size_t)telemetry->history, spans_per_tick(config)) + region_size(config) +
            inbox_cleanups_size(shape_of(config)) + hal_page_round((size_t)config->stack_bytes) +
            telemetry_record_size(RECORD_CYCLE) + config->task_count * telemetry_record_size(RECORD_TASK);
+}
+
+enum tct_status cycle_fit_history(struct tct_cycle *cycle, struct tct_error *error)
+{
+    struct telemetry *telemetry = &cycle->runtime->telemetry;
+    struct recording *recording = &cycle->witness.recording;
+    struct history_record *earlier = cycle->history;
+    const size_t spans = spans_per_tick(&cycle->config);
+    if (recording->written > 0 || recording->kept_capacity >= spans * RECORDER_KEPT_TICKS)
+        return TCT_OK;
+    int failure = telemetry_add_history(telemetry, &cycle->record->head, spans, &cycle->history, recording);
+    if (failure)
+        return telemetry_explain(telemetry, failure, "cycle", cycle->config.name, error);
+    telemetry_give_back(telemetry, &earlier->head);
+    return TCT_OK;
 }
 
 static void take_record(struct tct_cycle *cycle)

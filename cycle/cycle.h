@@ -137,6 +137,9 @@ enum tct_status cycle_create(struct tct_runtime *runtime, struct run *run, const
 /* Only once it is reaped and out of every reader's reach. */
 void cycle_destroy(struct tct_cycle *cycle);
 
+/* While no cycle runs. Unless it has ticked, makes room in its flight recorder for tasks that have been added. */
+enum tct_status cycle_fit_history(struct tct_cycle *cycle, struct tct_error *error);
+
 /* Inside an RCU section, or on the control side. NULL if there is none. */
 struct tct_cycle *cycle_find(struct tct_runtime *runtime, const char *name);
 struct task *cycle_find_task(struct tct_cycle *cycle, const char *name);

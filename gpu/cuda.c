@@ -109,9 +109,10 @@ static enum device_result enter(const struct device *device, struct device_repor
     return report->result;
 }
 
-static void close_device(struct device *device)
+static void close_device(struct device *device, bool keeps_context)
 {
-    cuda_of(device)->context_release(cuda_of(device)->handle);
+    if (!keeps_context)
+        cuda_of(device)->context_release(cuda_of(device)->handle);
     free(CONTAINER_OF(device, struct cuda, device));
 }
 

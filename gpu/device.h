@@ -49,7 +49,7 @@ struct device;
 /* Each gives the result that it leaves in the report. */
 struct device_ops {
     enum device_result (*enter)(const struct device *device, struct device_report *report);
-    void (*close)(struct device *device);
+    void (*close)(struct device *device, bool keeps_context);
 
     /* After a failure too, the lane has to be closed. */
     enum device_result (*open_lane)(const struct device *device, struct lane *lane, struct device_report *report);

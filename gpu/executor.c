@@ -92,8 +92,8 @@ void gpu_destroy(struct gpu *gpu)
 {
     for (size_t i = 0; i < GPU_EVENTS; i++)
         event_source_retire(&gpu->events[i]);
-    if (gpu->device && !atomic_load(&gpu->was_left_busy))
-        gpu->device->ops->close(gpu->device);
+    if (gpu->device)
+        gpu->device->ops->close(gpu->device, atomic_load(&gpu->was_left_busy));
     gpu->device = NULL;
     telemetry_give_back(&gpu->runtime->telemetry, &gpu->record->head);
     hal_region_unmap(gpu->region);

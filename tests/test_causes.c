@@ -47,6 +47,22 @@ static const struct {
      {.waits = 1, .preemptions = 1},
      .during = {US(7200), 36},
      {TCT_MISS_BLOCKED}},
+    {"own cycles that ran back to back",
+     0,
+     0,
+     7000,
+     320,
+     {.preemptions = 1},
+     .during = {US(6500), 3},
+     {TCT_MISS_PREEMPTED, .by_own_cycle = true}},
+    {"a sleep, and an own cycle that may have slept too",
+     0,
+     0,
+     5000,
+     320,
+     {.waits = 1, .preemptions = 1},
+     .during = {US(4000), 1},
+     {TCT_MISS_UNKNOWN}},
     {"a sleep and a stranger", 0, 0, 1500, 320, {.waits = 1, .preemptions = 1}, .verdict = {TCT_MISS_UNKNOWN}},
     {"time gone without a switch", 0, 0, 1500, 320, .verdict = {TCT_MISS_UNKNOWN}},
     {"a late wake", 800, 0, 300, 300, .verdict = {TCT_MISS_LATE_WAKE, CULPRIT_AT_HAND}},
@@ -121,6 +137,24 @@ TEST_EACH(the_task_that_was_unusual_is_blamed_and_not_the_longest_or_the_last, L
     ck_assert_int_eq(assert_misses(0, tct_miss_cause_name(injected[_i]), "light"), 1);
 }
 
+static int slow_down_for_good(const struct tct_tick *tick, void *context)
+{
+    return (int)tct_sim_spend(runtime, tick->slot < 20 ? US(10) : US(450));
+}
+
+static int take_about_600_us(const struct tct_tick *tick, void *context)
+{
+    return (int)tct_sim_spend(runtime, US(600 + (int64_t)tick->slot % 2));
+}
+
+TEST(a_task_that_stays_slow_keeps_the_blame)
+{
+    start_with("cpu: 0", slow_down_for_good, NULL);
+    assert_ok(tct_bind(runtime, "servo.heavy", take_about_600_us, NULL, NULL));
+    assert_ok(tct_sim_advance(runtime, TCT_S));
+    ck_assert_int_gt(assert_misses(0, "compute", "light"), 500);
+}
+
 TEST(a_late_wake_is_put_down_to_the_task_that_ran_at_the_deadline)
 {
     start_with("cpu: 0", do_nothing, NULL);
@@ -132,7 +166,7 @@ TEST(a_late_wake_is_put_down_to_the_task_that_ran_at_the_deadline)
 
 static int block_for_3_ms(const struct tct_tick *tick, void *context)
 {
-    return tick->slot == 20 ? tct_sim_lose(runtime, TCT_MISS_BLOCKED, 3 * TCT_MS) : 0;
+    return tick->slot == 20 ? (int)tct_sim_lose(runtime, TCT_MISS_BLOCKED, 3 * TCT_MS) : 0;
 }
 
 TEST(ticks_that_catch_up_inherit_the_cause_of_the_one_that_fell_behind)
@@ -215,4 +249,24 @@ TEST_EACH_IF(an_own_cycle_that_preempts_or_holds_off_another_is_named, 2, need_f
     assert_has(text_at(report, "events.recent.0.message"), "preempted by cycle \"bully\" in t");
     json_decref(report);
     ck_assert_int_eq(assert_misses(0, "preempted", "t"), 1);
+}
+
+TEST_IF(of_nested_preemptions_the_inner_cycle_is_named_and_so_is_one_that_starves_another, need_fifo)
+{
+    keep_one_cpu();
+    runtime = open_real("cycles:\n- {name: low, period: 1s, deadline: 100ms, priority: 10, tasks: [{name: t}]}\n"
+                        "- {name: mid, period: 1s, priority: 20, offset: 10ms, tasks: [{name: t}]}\n"
+                        "- {name: hog, period: 1s, priority: 30, offset: 20ms, tasks: [{name: t}]}\n"
+                        "- {name: starved, period: 10ms, priority: 15}");
+    assert_ok(tct_bind(runtime, "low.t", burn_for, (void *)40, NULL));
+    assert_ok(tct_bind(runtime, "mid.t", burn_for, (void *)30, NULL));
+    assert_ok(tct_bind(runtime, "hog.t", burn_for, (void *)200, NULL));
+    run_one_tick_each();
+    json_t *report = report_of(runtime);
+    ck_assert_str_eq(text_at(report, "cycles.0.recent_misses.0.by"), "hog");
+    json_decref(report);
+    struct tct_event stall;
+    ck_assert_int_eq(drain_events(runtime, TCT_EVENT_STALL, &stall), 1);
+    assert_has(stall.message, "cycle \"hog\" was ahead of it");
+    tct_close(runtime);
 }

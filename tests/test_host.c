@@ -435,5 +435,5 @@ TEST_EACH(a_full_tmpfs_is_an_error_and_no_sigbus, 2)
     assert_status(tct_open("configs/quadruped.yaml", &opened, &why), TCT_HOST_REFUSED);
     assert_has(why.message, "--shm-size");
     ck_assert_int_eq(why.os_errno, ENOSPC);
-    ck_assert_int_eq(rmdir(getenv("TACTUS_SHM_DIR")), 0); /* nothing is left */
+    ck_assert_int_eq(rmdir(getenv("TACTUS_SHM_DIR") ?: ""), 0); /* nothing is left */
 }

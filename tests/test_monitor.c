@@ -99,7 +99,7 @@ TEST(a_name_is_for_one_live_runtime_and_some_runtimes_need_none)
     assert_ok(tct_open_table(&(struct tct_table){0}, TCT_TIME_REAL, &others[4], NULL));
     assert_status(tct_monitor_open("tset", false, &monitor, &error), TCT_NOT_FOUND);
     assert_has(error.message, "has test, test_monitor, test_monitor-2");
-    for (int i = 0; i < LENGTH(others); i++)
+    for (int i = 0; i < 5; i++)
         tct_close(others[i]);
     tct_close(runtime);
     ck_assert_int_eq(rmdir(getenv("TACTUS_SHM_DIR")), 0);

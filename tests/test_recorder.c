@@ -71,6 +71,19 @@ TEST(the_last_ticks_are_kept_and_those_around_the_worst_miss_and_the_fault)
     tct_close(runtime);
 }
 
+TEST(tasks_that_are_added_before_the_start_do_not_shorten_the_history)
+{
+    runtime = open_sim("telemetry: {history: 64}\ncycles: [{name: servo, rate: 1kHz}]");
+    for (char name[] = "a"; *name < 'i'; ++*name)
+        assert_ok(tct_task_add(runtime, "servo", &(struct tct_task_config){name, .binding = {do_nothing}}, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_sim_advance(runtime, TCT_S));
+    json_t *trace = trace_of();
+    ck_assert_uint_ge(json_array_size(json_at(trace, "traceEvents")), 64 * 9);
+    json_decref(trace);
+    tct_close(runtime);
+}
+
 TEST(slices_nest_even_when_ticks_fall_behind)
 {
     runtime = open_sim("cycles: [{name: servo, rate: 1kHz, overrun: catch-up, tasks: [{name: b}]}]");
@@ -155,6 +168,7 @@ TEST(lines_read_as_printf_would_write_them)
     start_logging(false);
     AS_PRINTF("plain, 100%% and no more");
     AS_PRINTF("%d %i %u %x %#X %o|%5d|%-5d|%05d|%+d|% d|%.3d", -1, INT_MIN, -1U, 255, 255, 8, 1, 2, 3, 4, 5, 6);
+    /* NOLINTNEXTLINE(clang-diagnostic-format): the values are meant to be cut */
     AS_PRINTF("%hhd %hhu %hd %hu %ld %llu %zu %jd %td", 200, 300, 70000, -1, LONG_MIN, ULLONG_MAX, SIZE_MAX, INTMAX_MAX,
               (ptrdiff_t)-2);
     AS_PRINTF("%f %.2f %10.3e %g %a %Lf %f %f", 1.5, -0.125, 12345.678, 1e-9, 0.5, 2.25L, NAN, -INFINITY);

@@ -109,7 +109,7 @@ TEST(without_a_name_the_only_runtime_is_taken_or_they_are_listed)
     struct tct_runtime *other;
     assert_ok(tct_open("configs/minimal.yaml", &other, NULL));
     run(2, ARGS(TACTUS, "top"));
-    assert_has(child.err, "  minimal\n  test\n");
+    assert_has(child.err, "minimal, test\n");
     run(0, ARGS(TACTUS, "trace", "test", "-o", "-"));
     assert_has(child.out, "\"missed tick\"");
     json_decref(output_json());
@@ -214,6 +214,7 @@ TEST(a_page_is_made_from_a_runs_json_and_other_files_are_refused)
     const char *const files[][2] = {{"", "holds neither"},
                                     {"{\"a\": 1}", "holds neither"},
                                     {"tactus: 1\n", ":1:"},
+                                    {"{\"tactus\":1,\"state\":1,\"cycles\":[]}\n{}", "has more after its first report"},
                                     {"{\"tactus\":2,\"type\":\"start\"}\n", "has format 2"}};
     for (int i = 0; i < LENGTH(files); i++) {
         save("other", "w", files[i][0]);
@@ -224,6 +225,56 @@ TEST(a_page_is_made_from_a_runs_json_and_other_files_are_refused)
     run(2, ARGS(TACTUS, "record", "test", "-o", scratch("page")));
     run(1, ARGS(TACTUS, "report", scratch("run"), "-o", "/dev/full"));
     assert_has(contents("page"), "</html>");
+}
+
+TEST(a_crash_keeps_its_last_words_on_the_page_however_logs_are_joined)
+{
+    ck_assert(tct_open("configs/minimal.yaml", &runtime, NULL) == TCT_OK && tct_fault(runtime, 1, NULL) == TCT_OK);
+    tct_close(runtime); /* which leaves an old runtime behind */
+    launch(ARGS(TACTUS, "record", "-o", scratch("log"), "--interval", "20ms"), -1);
+    await(strstr(read_output(), "waiting"));
+    if (fork() == 0) {
+        runtime = open_real("");
+        await(strstr(contents("log"), "snapshot"));
+        tct_log(runtime, "last words");
+        raise(SIGKILL);
+    }
+    await(strstr(read_output(), "has ended (dead)"));
+    runtime = open_real("");
+    for (int i = 0; i < 300; i++)
+        tct_log(runtime, "chatter %d", i);
+    await(strstr(contents("log"), "chatter 299"));
+    tct_close(runtime);
+    await(lines_with(read_output(), "has ended") == 2);
+    kill(child.pid, SIGINT);
+    expect_exit(0);
+
+    const char *log = contents("log");
+    save("joined", "w", strstr(log + 1, "{\"tactus\":1,\"type\":\"start\""));
+    save("joined", "a", log);
+    save("joined", "a", log);
+    run(0, ARGS(TACTUS, "report", scratch("joined"), "-o", "-"));
+    ck_assert_int_eq(lines_with(child.out, "last words"), 1);
+    ck_assert_int_eq(lines_with(child.out, "<td>death<td>"), 1);
+    assert_has(child.out, "</h1>\n<pre>test: stopped");
+    assert_has(child.out, "opened 2 times");
+
+    run(2, ARGS(TACTUS, "trace", "minimal", "-o", scratch("log")));
+    run(0, ARGS(TACTUS, "record", "minimal", "-o", scratch("log"), "--for", "1ms"));
+    run(2, ARGS(TACTUS, "report", scratch("log"), "-o", "-"));
+    assert_has(child.err, "logs of both \"test\" and \"minimal\"");
+}
+
+TEST(a_controller_that_is_frozen_does_not_read_as_healthy)
+{
+    const pid_t pid = fork();
+    if (pid == 0 && open_real(""))
+        raise(SIGSTOP);
+    waitpid(pid, NULL, WUNTRACED);
+    do
+        run(0, ARGS(TACTUS, "stats"));
+    while (!strstr(child.out, "SILENT for") && usleep(100000) == 0);
+    ck_assert_int_eq(kill(pid, SIGKILL), 0);
 }
 
 /* Most snapshots of a long log are passed over, but not the last of a runtime, and no count is lost. */

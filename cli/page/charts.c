@@ -136,7 +136,8 @@ static struct wall_text time_at(const struct field_log *log, double share)
     const double seconds = log->from_s + share * (log->until_s - log->from_s);
     struct wall_text time = wall_format(seconds);
     if (log->has_wall)
-        snprintf(time.text, sizeof time.text, "%.8s", wall_format(seconds).text + sizeof "2027-01-02");
+        snprintf(time.text, sizeof time.text, "%.*s", log->until_s - log->from_s < 60 ? 10 : 8,
+                 wall_format(seconds).text + sizeof "2027-01-02");
     else
         snprintf(time.text, sizeof time.text, "%.3gs", seconds);
     return time;
@@ -178,8 +179,8 @@ void chart_timeline(FILE *out, const struct field_log *log)
     json_array_foreach(log->alarms, index, alarm) {
         const double at = LEFT + share_of_time(log, json_real_value(value_at(alarm, "seconds"))) * TIMELINE_WIDTH;
         put_box(out, "alarm", (struct box){at, TOP, 2, bottom - TOP}, text_at(alarm, "message"));
-        if (text_is(alarm, "kind", "fault"))
-            put_label(out, at + 5, TOP + 10, "alarm", "fault");
+        if (!text_is(alarm, "kind", "stall"))
+            put_label(out, at + 5, TOP + 10, "alarm", text_at(alarm, "kind"));
     }
     fputs("</svg>\n", out);
 }

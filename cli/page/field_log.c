@@ -13,6 +13,7 @@ enum {
     MOST_ALARMS = 100,
     MOST_EVENTS = 200,
     MOST_MISSES = 25,
+    LAST_WORDS = 20,
     /* Counters only rise, so the timeline loses nothing but sharpness if snapshots are passed over. */
     SNAPSHOTS_PARSED = 16 * TIMELINE_BARS,
 };
@@ -64,21 +65,36 @@ static void add_moment(struct field_log *log, struct moment moment)
     log->moments[log->moment_count++] = moment;
 }
 
+static double seconds_of(const json_t *entry)
+{
+    return json_real_value(value_at(entry, "seconds"));
+}
+
+/* The earliest gives way. */
+static void insert_by_time(json_t *list, json_t *entry, size_t most)
+{
+    size_t at = json_array_size(list);
+    while (at > 0 && seconds_of(json_array_get(list, at - 1)) > seconds_of(entry))
+        at--;
+    json_array_insert(list, at, entry);
+    if (json_array_size(list) > most)
+        json_array_remove(list, 0);
+}
+
+static bool is_alarm(const json_t *event)
+{
+    return text_is(event, "kind", "fault") || text_is(event, "kind", "stall") || text_is(event, "kind", "death");
+}
+
 static void add_event(struct field_log *log, json_t *event, double seconds)
 {
     json_object_set_new(event, "seconds", json_real(seconds));
-    if ((text_is(event, "kind", "fault") || text_is(event, "kind", "stall")) &&
-        json_array_size(log->alarms) < MOST_ALARMS) {
+    if (is_alarm(event) && json_array_size(log->alarms) < MOST_ALARMS) {
         json_array_append(log->alarms, event);
         return;
     }
-    size_t at = json_array_size(log->events);
-    while (at > 0 && json_real_value(value_at(json_array_get(log->events, at - 1), "seconds")) > seconds)
-        at--;
-    json_array_insert(log->events, at, event);
-    log->events_seen++;
-    if (json_array_size(log->events) > MOST_EVENTS)
-        json_array_remove(log->events, 0);
+    insert_by_time(log->events, event, MOST_EVENTS);
+    log->events_seen += 1 + (size_t)number_at(event, "lost_before");
 }
 
 static void add_miss(struct field_log *log, json_t *miss, double seconds)
@@ -89,6 +105,7 @@ static void add_miss(struct field_log *log, json_t *miss, double seconds)
     json_object_set_new(miss, "seconds", json_real(seconds));
     json_array_insert(log->misses, at, miss);
     json_array_remove(log->misses, MOST_MISSES);
+    add_moment(log, (struct moment){seconds, 0, 0});
 }
 
 static double since_epoch(const json_t *report, const json_t *entry)
@@ -125,49 +142,104 @@ void field_log_from_report(struct field_log *log, json_t *report)
     }
 }
 
-/* What was counted before a runtime's first snapshot is in its totals, and not on the timeline. */
-static void add_snapshot(struct field_log *log, json_t *report, double seconds)
-{
-    const size_t count = json_array_size(log->runs);
-    const json_t *earlier = json_array_get(log->runs, count - 1);
-    const bool is_same = is_same_runtime(report, earlier);
-    earlier = is_same ? earlier : report;
-    add_moment(log, (struct moment){
-                        seconds,
-                        (double)(number_at(report, "events.counts.miss") - number_at(earlier, "events.counts.miss")),
-                        (double)(number_at(report, "events.counts.drop") - number_at(earlier, "events.counts.drop"))});
-    json_object_set_new(report, "seconds", json_real(seconds));
-    log->runs_seen += !is_same;
-    if (is_same || count == MOST_RUNS)
-        json_array_remove(log->runs, is_same ? count - 1 : 0);
-    json_array_append(log->runs, report);
-}
-
+/* A recorder that was restarted wrote a runtime's histories again, and logs may have been joined in any order. So each
+ * runtime has cursors of its own, and whatever is not past them has been seen. */
 struct reader {
     struct field_log *log;
     const char *path;
-    json_t *cursors; /* a recorder that was restarted wrote the runtime's histories again */
-    json_t *start;
+    json_t *cursors_by_runtime;
+    json_t *cursors;    /* of the runtime whose lines these are */
+    json_t *last_words; /* its latest events and log lines */
 };
 
-static void take_entry(struct reader *reader, json_t *line, double seconds)
+static void enter_runtime(struct reader *reader, const json_t *identity)
+{
+    char key[48];
+    snprintf(key, sizeof key, "%lld %lld", (long long)number_at(identity, "pid"),
+             (long long)number_at(identity, "opened_ns"));
+    if (!json_object_get(reader->cursors_by_runtime, key))
+        json_object_set_new(reader->cursors_by_runtime, key, json_object());
+    json_t *cursors = json_object_get(reader->cursors_by_runtime, key);
+    if (cursors != reader->cursors)
+        json_array_clear(reader->last_words);
+    reader->cursors = cursors;
+}
+
+/* Gives by how much it moved the cursor on. Where a new cursor starts, it gives 0. */
+static int64_t advance(struct reader *reader, const char *key, int64_t value)
+{
+    const json_t *cursor = json_object_get(reader->cursors, key);
+    const int64_t step = cursor ? value - json_integer_value(cursor) : 0;
+    if (step >= 0)
+        json_object_set_new(reader->cursors, key, json_integer(value));
+    return step;
+}
+
+static void note_death(struct reader *reader, const json_t *report, double seconds)
+{
+    json_t *death =
+        json_pack("{ss ss so}", "kind", "death", "source", text_at(report, "name"), "message",
+                  json_sprintf("process %lld ended without closing it", (long long)number_at(report, "pid")));
+    if (!json_object_get(reader->cursors, "death"))
+        add_event(reader->log, death, seconds);
+    json_object_set_new(reader->cursors, "death", death);
+}
+
+/* What was counted before a runtime's first snapshot is in its totals, and not on the timeline. */
+static void add_snapshot(struct reader *reader, const json_t *line, double seconds)
+{
+    json_t *report = value_at(line, "report");
+    struct field_log *log = reader->log;
+    enter_runtime(reader, report);
+    log->runs_seen += !json_object_get(reader->cursors, "snapshot");
+    /* The last report's time is when the runtime was last heard of, which can be before a snapshot that saw it alive.
+     */
+    if (advance(reader, "snapshot",
+                json_is_true(value_at(line, "final")) ? INT64_MAX / 2 : number_at(report, "now_ns")) < 0)
+        return;
+    add_moment(log, (struct moment){seconds, (double)advance(reader, "misses", number_at(report, "events.counts.miss")),
+                                    (double)advance(reader, "drops", number_at(report, "events.counts.drop"))});
+    json_object_set_new(report, "seconds", json_real(seconds));
+    if (text_is(report, "state", "dead"))
+        note_death(reader, report, seconds);
+    if (text_is(report, "state", "dead") || text_is(report, "state", "faulted"))
+        json_object_set_new(report, "last_words", json_copy(reader->last_words));
+    for (size_t i = 0; i < json_array_size(log->runs); i++) {
+        const json_t *earlier = json_array_get(log->runs, i);
+        if (!is_same_runtime(report, earlier))
+            continue;
+        if (json_array_size(reader->last_words) == 0)
+            json_object_set(report, "last_words", value_at(earlier, "last_words"));
+        json_array_remove(log->runs, i);
+    }
+    insert_by_time(log->runs, report, MOST_RUNS);
+}
+
+static enum exit_status take_entry(struct reader *reader, json_t *line, double seconds)
 {
     const char *type = text_at(line, "type");
+    const json_t *latest = json_array_get(reader->log->runs, 0);
     char key[3 * TCT_NAME_SIZE];
     snprintf(key, sizeof key, "%.60s %.63s", type, text_at(line, "cycle"));
     if (strcmp(type, "snapshot") == 0 && json_is_object(value_at(line, "report"))) {
-        add_snapshot(reader->log, value_at(line, "report"), seconds);
+        if (latest && !text_is(latest, "name", text_at(line, "report.name")))
+            return CLI_FAIL(EXIT_USAGE,
+                            "tactus: %s has logs of both \"%s\" and \"%s\"; record each runtime to a file of its own",
+                            reader->path, text_at(latest, "name"), text_at(line, "report.name"));
+        add_snapshot(reader, line, seconds);
     } else if (strcmp(type, "start") == 0) {
-        if (!is_same_runtime(line, reader->start))
-            json_object_clear(reader->cursors);
-        json_decref(reader->start);
-        reader->start = json_incref(line);
-    } else if (strcmp(type, "miss") == 0 && is_news(reader->cursors, key, line, &(int64_t){0})) {
-        add_miss(reader->log, line, seconds);
+        enter_runtime(reader, line);
+    } else if (strcmp(type, "miss") == 0) { /* by time, since a cycle that is added again counts from 0 */
+        const bool is_first = !json_object_get(reader->cursors, key);
+        if (advance(reader, key, number_at(line, "time_ns")) > 0 || is_first)
+            add_miss(reader->log, line, seconds);
     } else if ((strcmp(type, "event") == 0 || strcmp(type, "log") == 0) &&
                is_news(reader->cursors, key, line, &(int64_t){0})) {
         add_event(reader->log, line, seconds);
+        if (!is_alarm(line))
+            insert_by_time(reader->last_words, line, LAST_WORDS);
     }
+    return EXIT_DONE;
 }
 
 static enum exit_status check_version(const json_t *document, const char *path)
@@ -192,7 +264,7 @@ static enum exit_status take_line(struct reader *reader, struct line *line)
     double seconds;
     enum exit_status status = check_version(entry, reader->path);
     if (status == EXIT_DONE && wall_parse(text_at(entry, "wall"), &seconds))
-        take_entry(reader, entry, seconds);
+        status = take_entry(reader, entry, seconds);
     else
         reader->log->damaged_lines += strspn(line->text, " \t\r\n") != (size_t)line->length;
     json_decref(entry);
@@ -245,34 +317,54 @@ static enum exit_status read_file(struct field_log *log, const char *path, FILE 
     enum exit_status status = check_version(first, path);
     if (number_at(first, "tactus") > 0 && json_is_array(value_at(first, "cycles")) && value_at(first, "state")) {
         field_log_from_report(log, first);
+        if (fscanf(file, " %*c") != EOF)
+            status = CLI_FAIL(EXIT_USAGE, "tactus: %s has more after its first report; give one, or a field log", path);
     } else if (status == EXIT_DONE) {
         begin(log, true);
         fseek(file, start, SEEK_SET);
-        struct reader reader = {log, path, json_object(), NULL};
+        struct reader reader = {log, path, json_object(), NULL, json_array()};
+        enter_runtime(&reader, NULL);
         status = read_lines(&reader, file, size);
-        json_decref(reader.cursors);
-        json_decref(reader.start);
+        json_decref(reader.cursors_by_runtime);
+        json_decref(reader.last_words);
     }
     if (status == EXIT_DONE && ferror(file))
         status = CLI_FAIL(EXIT_USAGE, "tactus: cannot read %s: %m", path);
     else if (status == EXIT_DONE && log->runs_seen == 0 && (first || size == 0))
-        status = CLI_FAIL(EXIT_USAGE, "tactus: %s holds neither a snapshot from tactus record nor a report from --json",
+        status = CLI_FAIL(EXIT_USAGE,
+                          "tactus: %s holds neither snapshots from tactus record, one a line, nor a report from --json",
                           path);
     else if (status == EXIT_DONE && log->runs_seen == 0)
-        status = CLI_FAIL(EXIT_USAGE, "%s:%d:%d: this is neither a field log nor a report: %s", path, error.line,
-                          error.column, error.text);
+        status = CLI_FAIL(EXIT_USAGE, "%s:%d:%d: this is no field log or whole report, as plain UTF-8: %s", path,
+                          error.line, error.column, error.text);
     json_decref(first);
     return status;
+}
+
+static FILE *open_plain_file(const char *path, struct stat *about)
+{
+    return stat(path, about) == 0 && S_ISREG(about->st_mode) ? fopen(path, "re") : NULL;
+}
+
+bool field_log_is_at(const char *path)
+{
+    char start[sizeof FIELD_LOG_START] = "";
+    FILE *file = open_plain_file(path, &(struct stat){0});
+    const size_t length = file ? fread(start, 1, sizeof start - 1, file) : 0;
+    if (file)
+        fclose(file);
+    return length > 0 && strncmp(start, FIELD_LOG_START, strlen(start)) == 0;
 }
 
 enum exit_status field_log_read(struct field_log *log, const char *path)
 {
     *log = (struct field_log){0};
     struct stat about;
-    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
+    FILE *file = open_plain_file(path, &about);
     if (!file)
-        return access(path, R_OK) == 0 ? CLI_FAIL(EXIT_USAGE, "tactus: %s is not a plain file", path)
-                                       : CLI_FAIL(EXIT_USAGE, "tactus: cannot read %s: %m", path);
+        return access(path, R_OK) == 0 || strcmp(path, "-") == 0
+                   ? CLI_FAIL(EXIT_USAGE, "tactus: %s is not a plain file; save the log to one first", path)
+                   : CLI_FAIL(EXIT_USAGE, "tactus: cannot read %s: %m", path);
     enum exit_status status = read_file(log, path, file, about.st_size);
     fclose(file);
     return status;

@@ -31,12 +31,15 @@ struct field_log {
     struct moment *moments;
     size_t moment_count, moment_room;
 
-    json_t *runs;   /* the last report of each of the latest runtimes */
-    json_t *alarms; /* the first faults and stalls */
+    json_t *runs;   /* the last report of each of the latest runtimes, with `last_words` if it ended badly */
+    json_t *alarms; /* the first faults, stalls and deaths */
     json_t *events; /* the latest other events, and log lines */
     json_t *misses; /* the worst, worst first */
     size_t runs_seen, events_seen, damaged_lines;
 };
+
+/* Whether there is a plain file that starts as a field log does. */
+bool field_log_is_at(const char *path);
 
 /* After a failure too, it has to be freed. */
 enum exit_status field_log_read(struct field_log *log, const char *path);

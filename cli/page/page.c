@@ -26,6 +26,9 @@ static const char head[] =
     ".p99{color:#79aede}.max{color:#d3e3f3}.late_wake{color:#7d55b8}.blocked{color:#238b6b}\n"
     ".page_fault{color:#c2478a}.unknown{color:#98a1ad}\n</style>\n";
 
+static const struct column event_columns[] = {
+    {"kind", "kind", CELL_PLAIN}, {"source", "source", CELL_PLAIN}, {"message", "message", CELL_PLAIN}, {0}};
+
 static json_t *time_of(const struct field_log *log, const json_t *entry)
 {
     const double seconds = json_real_value(value_at(entry, "seconds"));
@@ -38,7 +41,7 @@ static void put_timed_rows(FILE *out, const struct field_log *log, const char *h
 {
     if (json_array_size(rows) == 0)
         return;
-    fprintf(out, "<h2>%s</h2>\n<div class=prose>", heading);
+    fprintf(out, "%s\n<div class=prose>", heading);
     json_t *named = json_array();
     size_t index;
     json_t *row;
@@ -101,6 +104,7 @@ static void put_run(FILE *out, const struct field_log *log, const json_t *report
     fputs(log->has_wall ? "</h2>\n" : "Cycles</h2>\n", out);
     if (json_array_size(log->runs) > 1)
         put_heading(out, report);
+    put_timed_rows(out, log, "<h3>Its last events and log lines</h3>", value_at(report, "last_words"), event_columns);
     table_print(out, &counter_table, report, true);
     table_print(out, &follow_table, report, true);
     if (number_at(report, "events.counts.miss") > 0) {
@@ -136,8 +140,6 @@ static void put_notes(FILE *out, const struct field_log *log)
 
 void page_write(FILE *out, const struct field_log *log)
 {
-    static const struct column event_columns[] = {
-        {"kind", "kind", CELL_PLAIN}, {"source", "source", CELL_PLAIN}, {"message", "message", CELL_PLAIN}, {0}};
     static const struct column miss_columns[] = {
         {"cycle", "cycle", CELL_PLAIN},
         {"slot", "slot", CELL_PLAIN},
@@ -156,11 +158,11 @@ void page_write(FILE *out, const struct field_log *log)
     put_heading(out, latest);
     put_notes(out, log);
     chart_timeline(out, log);
-    put_timed_rows(out, log, "Faults and stalls", log->alarms, event_columns);
+    put_timed_rows(out, log, "<h2>Faults, stalls and deaths</h2>", log->alarms, event_columns);
     for (size_t i = json_array_size(log->runs); i-- > 0;)
         put_run(out, log, json_array_get(log->runs, i));
-    put_timed_rows(out, log, "The worst misses", log->misses, miss_columns);
-    put_timed_rows(out, log, "Events and log", log->events, event_columns);
+    put_timed_rows(out, log, "<h2>The worst misses</h2>", log->misses, miss_columns);
+    put_timed_rows(out, log, "<h2>Events and log</h2>", log->events, event_columns);
     if (log->events_seen > json_array_size(log->events))
         fprintf(out, "<p class=note>These are the latest %zu of %zu.</p>\n", json_array_size(log->events),
                 log->events_seen);

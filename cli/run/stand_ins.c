@@ -46,6 +46,8 @@ static enum exit_status parse_kind(char *kind, struct injection *injection)
     const char *spec = injection->spec;
     char *duration = kind;
     strsep(&duration, "=");
+    for (char *at = kind; (at = strchr(at, '_'));)
+        *at = '-';
     while (strcasecmp(kind, names[injection->kind]) != 0)
         if (injection->kind++ == INJECT_ERROR)
             return CLI_FAIL(EXIT_USAGE, "tactus: --inject %s: \"%s\" is not compute, block, page-fault, hang or error",

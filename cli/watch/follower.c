@@ -1,42 +1,52 @@
 /* Reading a runtime by its name, across its restarts. */
 #include "watch/follower.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     MOST_LISTED = 100
 };
 
-static enum exit_status take_the_only_one(struct follower *follower, const struct command *command)
+/* A live runtime is preferred to those that have ended. Without one to take, the error says why. */
+static enum tct_status take_the_only_one(struct follower *follower)
 {
     struct tct_runtime_entry list[MOST_LISTED];
     size_t count;
-    if (tct_monitor_list(list, MOST_LISTED, &count, &follower->error) != TCT_OK)
-        return cli_report(&follower->error);
-    count = count < MOST_LISTED ? count : MOST_LISTED;
+    struct tct_error *error = &follower->error;
+    if (tct_monitor_list(list, MOST_LISTED, &count, error) != TCT_OK)
+        return error->status;
 
-    size_t candidates[2] = {0, 0}; /* those that have ended, and the live ones */
-    for (size_t i = 0; i < count; i++) {
-        if (list[i].is_previous == follower->previous && (list[i].is_live || candidates[true] == 0))
-            memcpy(follower->name, list[i].name, sizeof follower->name);
-        candidates[list[i].is_live] += list[i].is_previous == follower->previous;
+    const struct tct_runtime_entry *last[2] = {NULL, NULL}; /* of those that have ended, and of the live ones */
+    size_t candidates[2] = {0, 0};
+    char names[sizeof error->message / 2] = "";
+    for (const struct tct_runtime_entry *entry = list; entry < list + count && entry < list + MOST_LISTED; entry++) {
+        if (entry->is_previous != follower->previous || (follower->wants_live && !entry->is_live))
+            continue;
+        snprintf(strchr(names, '\0'), sizeof names - strlen(names), "%s%.63s%s", *names ? ", " : "", entry->name,
+                 entry->is_live ? "" : " (ended)");
+        candidates[entry->is_live]++;
+        last[entry->is_live] = entry;
     }
-    if (candidates[true] == 1 || candidates[true] + candidates[false] == 1)
-        return EXIT_DONE;
-    if (candidates[true] + candidates[false] == 0)
-        return CLI_FAIL(EXIT_USAGE, "tactus %s: there is no %sruntime that this user may read", command->name,
-                        follower->previous ? "previous " : "");
-    cli_say("tactus %s: name one of these runtimes:", command->name);
-    for (size_t i = 0; i < count; i++)
-        if (list[i].is_previous == follower->previous)
-            cli_say("  %s%s", list[i].name, list[i].is_live ? "" : " (ended)");
-    return EXIT_USAGE;
+    const bool takes_live = candidates[true] > 0;
+    if (candidates[takes_live] == 1) {
+        memcpy(follower->name, last[takes_live]->name, sizeof follower->name);
+        return TCT_OK;
+    }
+    const char *directory = getenv("TACTUS_SHM_DIR");
+    if (*names)
+        snprintf(error->message, sizeof error->message, "name one of these runtimes: %s", names);
+    else
+        snprintf(error->message, sizeof error->message, "there is no %sruntime in %.100s that this user may read%s",
+                 follower->previous ? "previous " : "", directory ? directory : "/dev/shm",
+                 follower->wants_live ? " and that is live" : "; one that is closed cleanly leaves nothing");
+    return error->status = *names ? TCT_INVALID : TCT_NOT_FOUND;
 }
 
 enum exit_status follower_name(struct follower *follower, const struct command *command, int argc, char **argv)
 {
     if (argc == optind)
-        return take_the_only_one(follower, command);
+        return take_the_only_one(follower) == TCT_INVALID ? cli_report(&follower->error) : EXIT_DONE;
     if (argc - optind > 1 || strlen(argv[optind]) >= sizeof follower->name)
         return CLI_FAIL(EXIT_USAGE, "tactus %s: give one runtime's name; see tactus %s --help", command->name,
                         command->name);
@@ -44,24 +54,28 @@ enum exit_status follower_name(struct follower *follower, const struct command *
     return EXIT_DONE;
 }
 
+static bool try_open(struct follower *follower)
+{
+    struct tct_monitor *newer;
+    if ((!*follower->name && take_the_only_one(follower) != TCT_OK) ||
+        tct_monitor_open(follower->name, follower->previous, &newer, &follower->error) != TCT_OK)
+        return false;
+    tct_monitor_close(follower->monitor);
+    follower->monitor = newer;
+    return true;
+}
+
 enum exit_status follower_open(struct follower *follower, const struct command *command, int argc, char **argv)
 {
     enum exit_status status = follower_name(follower, command, argc, argv);
-    if (status == EXIT_DONE &&
-        tct_monitor_open(follower->name, follower->previous, &follower->monitor, &follower->error) != TCT_OK)
-        return cli_report(&follower->error);
-    follower->is_live = true; /* until a report says otherwise */
-    return status;
+    follower->is_live = status == EXIT_DONE && try_open(follower); /* until a report says otherwise */
+    return status != EXIT_DONE || follower->is_live ? status : cli_report(&follower->error);
 }
 
 json_t *follower_report(struct follower *follower)
 {
-    struct tct_monitor *newer;
-    if (!follower->is_live &&
-        tct_monitor_open(follower->name, follower->previous, &newer, &follower->error) == TCT_OK) {
-        tct_monitor_close(follower->monitor);
-        follower->monitor = newer;
-    }
+    if (!follower->is_live)
+        try_open(follower);
     if (!follower->monitor)
         return NULL;
     struct capture capture;

@@ -8,12 +8,14 @@
 struct follower {
     char name[TCT_NAME_SIZE];
     bool previous;
+    bool wants_live; /* without a name, it passes over runtimes that have ended */
     struct tct_monitor *monitor;
     bool is_live;
     struct tct_error error; /* of the latest call that gave no report */
 };
 
-/* Takes the name from the one argument left after the options. Without one, it takes the only runtime or lists them. */
+/* Takes the name from the one argument left after the options. Without one, it takes the only runtime, now or
+ * once there is one, or lists them. */
 enum exit_status follower_name(struct follower *follower, const struct command *command, int argc, char **argv);
 
 /* The same, and opens it. */

@@ -54,6 +54,7 @@ static const struct metric metrics[] = {
     {&whole, "realtime", GAUGE, "realtime", NULL},
     {&whole, "fault", STATE, "fault.reason", "reason"},
     {&whole, "elapsed", SECONDS, "elapsed_ns", NULL},
+    {&whole, "silent", SECONDS, "silent_ns", NULL},
     {&whole, "events", COUNTER, "events.counts", "kind"},
     {&whole, "log_written", COUNTER, "log.written", NULL},
     {&whole, "log_dropped", COUNTER, "log.dropped", NULL},

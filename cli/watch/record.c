@@ -88,10 +88,15 @@ static void take_in(struct recorder *recorder, json_t *report, bool is_last)
     }
     const bool has_changed = is_new || !text_is(recorder->last, "state", text_at(report, "state"));
     if (is_new || !recorder->has_ended) {
+        if (has_changed || !recorder->follower.is_live) /* the misses that led up to it are the ones that matter */
+            recorder->miss_allowance = INT64_MAX;
         put_all_news(recorder, report);
+        recorder->miss_allowance =
+            recorder->miss_allowance < MISSES_A_SECOND ? recorder->miss_allowance : MISSES_A_SECOND;
         recorder->has_ended = !recorder->follower.is_live;
         if (has_changed || is_last || recorder->has_ended || now_ns >= recorder->snapshot_due_ns) {
-            put_line(recorder, "snapshot", now_ns, json_pack("{sO}", "report", report));
+            put_line(recorder, "snapshot", now_ns,
+                     json_pack("{sb sO}", "final", recorder->has_ended, "report", report));
             bool is_on_schedule = !is_new && now_ns - recorder->snapshot_due_ns < recorder->interval_ns;
             if (now_ns >= recorder->snapshot_due_ns || is_new)
                 recorder->snapshot_due_ns =
@@ -146,8 +151,7 @@ static enum exit_status open_log(struct recorder *recorder)
         return CLI_FAIL(EXIT_FAILED, "tactus: cannot write %s: %m", recorder->path);
     if (!has_lines || out == stdout)
         return EXIT_DONE;
-    char start[sizeof FIELD_LOG_START] = "";
-    if (fread(start, 1, sizeof start - 1, out) == 0 || strncmp(start, FIELD_LOG_START, strlen(start)) != 0)
+    if (!field_log_is_at(recorder->path))
         return CLI_FAIL(EXIT_USAGE, "tactus record: %s is there already and is not a field log", recorder->path);
     const bool is_cut_off = fseek(out, -1, SEEK_END) == 0 && fgetc(out) != '\n';
     fseek(out, 0, SEEK_END);
@@ -162,7 +166,7 @@ static enum exit_status record(int argc, char **argv)
                                             {"for", required_argument, NULL, 'f'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
-    struct recorder recorder = {.interval_ns = TCT_S, .duration_ns = TCT_FOREVER};
+    struct recorder recorder = {.follower.wants_live = true, .interval_ns = TCT_S, .duration_ns = TCT_FOREVER};
     enum exit_status status = EXIT_DONE;
     for (int option; status == EXIT_DONE && (option = cli_next_option(&record_command, argc, argv, options)) != -1;) {
         if (option == 'o')
@@ -172,9 +176,10 @@ static enum exit_status record(int argc, char **argv)
         else
             status = cli_duration("--for", optarg, 1, &recorder.duration_ns);
     }
+    if (!recorder.path)
+        return cli_needs_output(&record_command);
     if (status == EXIT_DONE)
-        status = recorder.path ? follower_name(&recorder.follower, &record_command, argc, argv)
-                               : cli_needs_output(&record_command);
+        status = follower_name(&recorder.follower, &record_command, argc, argv);
     if (status == EXIT_DONE)
         status = open_log(&recorder);
     if (status == EXIT_DONE) {

@@ -187,7 +187,7 @@ static enum exit_status run_top(int argc, char **argv)
     while (status == EXIT_DONE && cli_next_option(&top_command, argc, argv, options) == 'i')
         status = cli_duration("--interval", optarg, 10 * TCT_MS, &top.interval_ns);
     if (status == EXIT_DONE)
-        status = follower_open(&top.follower, &top_command, argc, argv);
+        status = follower_name(&top.follower, &top_command, argc, argv);
     if (status == EXIT_DONE)
         status = show(&top);
     json_decref(top.report);

@@ -22,16 +22,16 @@ static struct verdict explain_absence(const struct evidence *evidence, int64_t a
 {
     const struct hal_usage *usage = &evidence->usage;
     const struct rivalry *own = &evidence->while_running;
+    if (usage->preemptions > 0 && usage->waits <= 0)
+        return (struct verdict){TCT_MISS_PREEMPTED, CULPRIT_SLOWEST, 2 * own->busy_ns >= absent_ns};
+
     /* A cycle that ticked while this one was blocked took nothing from it. */
     const int64_t own_preemptions = min_i64(own->ticks, usage->preemptions);
     const int64_t own_ns = own->ticks > 0 ? own->busy_ns / own->ticks * own_preemptions : 0;
-
-    struct verdict verdict = {TCT_MISS_UNKNOWN, CULPRIT_SLOWEST, 2 * own_ns >= absent_ns};
-    if (verdict.by_own_cycle || (usage->preemptions > 0 && usage->waits <= 0))
-        verdict.cause = TCT_MISS_PREEMPTED;
-    else if (usage->major_faults > 0)
+    struct verdict verdict = {TCT_MISS_UNKNOWN, CULPRIT_SLOWEST, false};
+    if (usage->major_faults > 0)
         verdict.cause = TCT_MISS_PAGE_FAULT;
-    else if (usage->waits > 0 && usage->preemptions == own_preemptions)
+    else if (usage->waits > 0 && usage->preemptions == own_preemptions && 2 * own_ns < absent_ns)
         verdict.cause = TCT_MISS_BLOCKED;
     return verdict; /* with no switch at all, an interrupt or the hypervisor had the CPU; with both kinds, either */
 }

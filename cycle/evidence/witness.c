@@ -94,10 +94,10 @@ void witness_leave(struct tct_cycle *cycle, uint64_t who, int64_t began_ns, int6
         witness->most_excess_ns = duration_ns - *usual_ns;
         witness->slowest = who;
     }
-    if (cycle->now_ns <= cycle->tick.deadline_ns)
+    if (cycle->now_ns > cycle->tick.deadline_ns)
+        witness->at_hand = witness->at_hand == WHO_NOBODY ? who : witness->at_hand;
+    else if (!witness->was_late) /* or a task that has slowed down for good would soon look innocent */
         *usual_ns = *usual_ns ? *usual_ns + (duration_ns - *usual_ns) / 8 : duration_ns;
-    else if (witness->at_hand == WHO_NOBODY)
-        witness->at_hand = who;
 }
 
 /* What the tick itself used. The reading is also the next tick's baseline. */
@@ -129,44 +129,85 @@ static int64_t add_overlap(struct rivalry *rivalry, const struct span *tick, int
     return overlap_ns;
 }
 
-/* Adds what another cycle's flight recorder shows of the time since this tick's release, and gives the sum. */
-static int64_t weigh_rival(const struct tct_tick *tick, const struct recording *rival, struct evidence *evidence,
-                           int *spans_left)
-{
-    int64_t busy_ns = 0;
-    struct span span;
-    for (uint64_t index = counter_read(&rival->recorder->written);
-         (*spans_left)-- > 0 && recorder_read(rival->recorder, rival->capacity, --index, &span) &&
-         span.start_ns + span.duration_ns > tick->release_ns;) {
-        if (span.flags & SPAN_TICK)
-            busy_ns += add_overlap(&evidence->before_start, &span, tick->release_ns, tick->start_ns) +
-                       add_overlap(&evidence->while_running, &span, tick->start_ns, tick->start_ns + evidence->exec_ns);
-    }
-    return busy_ns;
-}
-
 static int priority_of(const struct tct_cycle *cycle)
 {
     return atomic_load_explicit(&cycle->record->priority, memory_order_relaxed);
 }
 
-/* In an RCU section. Gives the cycle that had this one's CPU the longest, or NULL. On virtual time none has a CPU. */
-static const struct tct_cycle *weigh_rivals(const struct tct_cycle *cycle, struct evidence *evidence)
+/* In an RCU section: the next cycle that can take this one's CPU from it. On virtual time none has a CPU. */
+static const struct tct_cycle *next_rival(const struct tct_cycle *cycle, size_t *at)
 {
     const int cpu = atomic_load_explicit(&cycle->record->cpu, memory_order_relaxed);
+    for (const struct tct_cycle *other; cpu >= 0 && (other = roster_next(&cycle->run->roster, at));)
+        if (other != cycle && atomic_load_explicit(&other->record->cpu, memory_order_relaxed) == cpu &&
+            priority_of(other) >= priority_of(cycle))
+            return other;
+    return NULL;
+}
+
+static int64_t in_task_since_ns(const struct tct_cycle *cycle)
+{
+    return counter_read(&cycle->record->running_who) == WHO_NOBODY
+               ? TCT_FOREVER
+               : (int64_t)counter_read(&cycle->record->running_since_ns);
+}
+
+static int64_t weigh_span(const struct tct_tick *tick, const struct span *span, struct evidence *evidence)
+{
+    return add_overlap(&evidence->before_start, span, tick->release_ns, tick->start_ns) +
+           add_overlap(&evidence->while_running, span, tick->start_ns, tick->start_ns + evidence->exec_ns);
+}
+
+/* Adds what another cycle's flight recorder shows of the time since this tick's release, and gives the sum. An
+ * unfinished task counts only without a real-time priority: with one, it must be blocked, or this thread would not be
+ * running. */
+static int64_t weigh_rival(const struct tct_cycle *cycle, const struct tct_cycle *rival, struct evidence *evidence,
+                           int *spans_left)
+{
+    const struct recording *recording = &rival->witness.recording;
+    struct span span = {.start_ns = min_i64(in_task_since_ns(rival), cycle->now_ns)};
+    span.duration_ns = cycle->now_ns - span.start_ns;
+    const bool is_ordinary = priority_of(rival) == 0 || atomic_load_explicit(&rival->demoted, memory_order_relaxed);
+    int64_t busy_ns = is_ordinary ? weigh_span(&cycle->tick, &span, evidence) : 0;
+    for (uint64_t index = counter_read(&recording->recorder->written);
+         (*spans_left)-- > 0 && recorder_read(recording->recorder, recording->capacity, --index, &span) &&
+         span.start_ns + span.duration_ns > cycle->tick.release_ns;)
+        busy_ns += span.flags & SPAN_TICK ? weigh_span(&cycle->tick, &span, evidence) : 0;
+    return busy_ns;
+}
+
+/* In an RCU section. Gives the cycle that had this one's CPU the longest, or NULL. A rival's time may contain that of a
+ * more urgent one, and so counts half against it. */
+static const struct tct_cycle *weigh_rivals(const struct tct_cycle *cycle, struct evidence *evidence)
+{
     const struct tct_cycle *greatest = NULL;
     int64_t most_ns = 0;
     int spans_left = MOST_RIVAL_SPANS;
     size_t at = 0;
-    for (const struct tct_cycle *other; cpu >= 0 && (other = roster_next(&cycle->run->roster, &at));) {
-        if (other == cycle || atomic_load_explicit(&other->record->cpu, memory_order_relaxed) != cpu ||
-            priority_of(other) < priority_of(cycle))
-            continue;
-        int64_t busy_ns = weigh_rival(&cycle->tick, &other->witness.recording, evidence, &spans_left);
-        greatest = busy_ns > most_ns ? other : greatest;
-        most_ns = max_i64(most_ns, busy_ns);
+    for (const struct tct_cycle *rival; (rival = next_rival(cycle, &at));) {
+        const int64_t busy_ns = weigh_rival(cycle, rival, evidence, &spans_left);
+        const int lead = greatest ? priority_of(rival) - priority_of(greatest) : 0;
+        if ((lead > 0 ? 2 * busy_ns : busy_ns) > (lead < 0 ? 2 * most_ns : most_ns)) {
+            greatest = rival;
+            most_ns = busy_ns;
+        }
     }
     return greatest;
+}
+
+void witness_find_holder(const struct tct_cycle *cycle, int64_t since_ns, char name[TCT_NAME_SIZE])
+{
+    int highest = priority_of(cycle);
+    size_t at = 0;
+    *name = '\0';
+    rcu_enter();
+    for (const struct tct_cycle *rival; (rival = next_rival(cycle, &at));) {
+        if (priority_of(rival) > highest && in_task_since_ns(rival) <= since_ns) {
+            highest = priority_of(rival);
+            text_copy(name, TCT_NAME_SIZE, rival->config.name);
+        }
+    }
+    rcu_leave();
 }
 
 /* In an RCU section. Gives its name, unless it has been removed. */
@@ -256,6 +297,7 @@ void witness_end_tick(struct tct_cycle *cycle)
         recording_keep(&witness->recording, KEEP_FAULT);
     recording_copy_some(&witness->recording);
     witness->was_faulted = tick->faulted;
+    witness->was_late = late_ns > 0;
     witness->ended_ns = cycle->now_ns;
 }
 

@@ -18,7 +18,7 @@ struct witness {
     /* Of earlier ticks. */
     int64_t carried;       /* ticks since the kernel was asked for the baseline */
     int64_t sleep_cost_ns; /* the CPU time that going to sleep and waking take */
-    bool is_quiet, has_baseline, baseline_is_fresh, was_faulted;
+    bool is_quiet, has_baseline, baseline_is_fresh, was_faulted, was_late;
     int64_t ended_ns;
     int64_t usual_queue_ns, usual_caller_ns;
     struct miss previous_miss;
@@ -39,6 +39,10 @@ void witness_leave(struct tct_cycle *cycle, uint64_t who, int64_t began_ns, int6
 
 /* Records the tick, and if it missed its deadline counts, explains and reports that. */
 void witness_end_tick(struct tct_cycle *cycle);
+
+/* From any thread. Writes the name of a more urgent cycle on the same CPU that has been in one task since then, or "".
+ */
+void witness_find_holder(const struct tct_cycle *cycle, int64_t since_ns, char name[TCT_NAME_SIZE]);
 
 void witness_describe_miss(const struct event_source *source, char *text, size_t size);
 

@@ -219,6 +219,8 @@ static enum tct_status make_ready(struct manager *manager, struct cycles cycles,
     enum tct_status status = TCT_OK;
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
         status = hooks_check_bound(cycles.at[i], error);
+    for (size_t i = 0; i < cycles.count && status == TCT_OK && !manager_is_running(manager); i++)
+        status = cycle_fit_history(cycles.at[i], error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
         status = loop_launch(manager, cycles.at[i], error);
     if (status == TCT_OK && !manager_is_running(manager))

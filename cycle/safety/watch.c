@@ -23,6 +23,8 @@ static void describe_stall(const struct event_source *source, char *text, size_t
         text_append(text, size, "task \"%s\" had not returned", first->task);
     else
         text_append(text, size, "%s", cycle_doing_text(first->code));
+    if (*first->executor)
+        text_append(text, size, ", and cycle \"%s\" was ahead of it on its CPU", first->executor);
 }
 
 void watch_init(struct tct_cycle *cycle)
@@ -91,10 +93,13 @@ int64_t watch_raise_alarms(struct tct_cycle *cycle, struct debt debt, int64_t no
     const int64_t stall_ns = time_after(debt.due_ns, watch->stall_ns);
     if (now_ns >= stall_ns && atomic_exchange(&watch->stalled_due_ns, debt.due_ns) != debt.due_ns) {
         counter_add_shared(&cycle->record->stalls, 1);
+        char holder[TCT_NAME_SIZE];
+        witness_find_holder(cycle, now_ns - watch->stall_ns / 2, holder);
         event_raise(&watch->stalls, &(struct occurrence){.status = TCT_STUCK,
                                                          .code = debt.doing < 0 ? debt.doing : 0,
                                                          .amount_ns = watch->stall_ns,
-                                                         .task = cycle_task_name(cycle, debt.doing)});
+                                                         .task = cycle_task_name(cycle, debt.doing),
+                                                         .executor = holder});
     }
     return min_i64(now_ns < expiry_ns ? expiry_ns : TCT_FOREVER, now_ns < stall_ns ? stall_ns : TCT_FOREVER);
 }

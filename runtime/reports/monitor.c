@@ -132,6 +132,14 @@ static enum tct_status map(struct tct_monitor *monitor, struct tct_error *error)
     return size < sizeof(struct run_record) ? FAIL(error, TCT_IO_ERROR, "%s has been cut short", path) : TCT_OK;
 }
 
+static void destroy(struct tct_monitor *monitor)
+{
+    hal_region_unmap(monitor->mapping);
+    if (monitor->fd >= 0)
+        close(monitor->fd);
+    free(monitor);
+}
+
 enum tct_status tct_monitor_open(const char *name, bool previous, struct tct_monitor **monitor, struct tct_error *error)
 {
     if (!name || !monitor)
@@ -159,20 +167,16 @@ enum tct_status tct_monitor_open(const char *name, bool previous, struct tct_mon
     if (status == TCT_OK)
         *monitor = opened;
     else
-        tct_monitor_close(opened);
+        destroy(opened);
     return status;
 }
 
 enum tct_status tct_monitor_close(struct tct_monitor *monitor)
 {
     enum tct_status status = context_may_block(__func__, NULL);
-    if (!monitor || status != TCT_OK)
-        return status;
-    hal_region_unmap(monitor->mapping);
-    if (monitor->fd >= 0)
-        close(monitor->fd);
-    free(monitor);
-    return TCT_OK;
+    if (monitor && status == TCT_OK)
+        destroy(monitor);
+    return status;
 }
 
 /* Gives TCT_PENDING if the records are not all there, which for a live runtime may be a matter of looking again. */
@@ -180,8 +184,11 @@ static enum tct_status open_view(struct tct_monitor *monitor, bool is_live, stru
 {
     const struct run_record *run = monitor->mapping.base;
     const uint64_t size = counter_read(&run->block_size);
+    const int64_t heard_ns = view_time((int64_t)counter_read(&run->heard_ns));
+    const int64_t now_ns = is_live ? hal_now() : heard_ns;
     *view = (struct view){
-        .now_ns = is_live ? hal_now() : view_time((int64_t)counter_read(&run->heard_ns)),
+        .now_ns = now_ns,
+        .silent_ns = now_ns - heard_ns,
         .is_dead = !is_live && !counter_read(&run->closed),
     };
     for (size_t at = 0, step; size <= monitor->mapping.size && at < size; at += step) {
@@ -198,7 +205,7 @@ static enum tct_status open_view(struct tct_monitor *monitor, bool is_live, stru
     return FAIL(error, TCT_PENDING, "%s is damaged or has been cut short", monitor->path.text);
 }
 
-/* With `report`, builds one; with NULL, leaves the view open. The last try settles for what it gets, since an owner
+/* With `report`, builds one; with NULL, copies the spans. The last try settles for what it gets, since an owner
  * that has been stopped in mid-change would never let it succeed. */
 static enum tct_status read_block(struct tct_monitor *monitor, struct view *view, json_t **report, bool *is_live,
                                   struct tct_error *error)
@@ -211,6 +218,8 @@ static enum tct_status read_block(struct tct_monitor *monitor, struct view *view
         const uint64_t before = counter_read(changes);
         status = open_view(monitor, *is_live, view, error);
         json_t *built = status == TCT_OK && report ? report_build(view) : NULL;
+        if (status == TCT_OK && !report && !view_copy_spans(view))
+            status = FAIL_NO_MEMORY(error);
         const bool is_whole = before % 2 == 0 && counter_read_after_copy(changes) == before;
         if (status == TCT_OK && (is_whole || is_last)) {
             if (report)

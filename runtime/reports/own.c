@@ -53,7 +53,7 @@ enum tct_status tct_trace_json(struct tct_runtime *runtime, FILE *out)
     char *text = NULL;
     size_t size = 0;
     FILE *memory = open_memstream(&text, &size);
-    status = memory && trace_write(&view, memory) == TCT_OK ? TCT_OK : TCT_NO_MEMORY;
+    status = memory && view_copy_spans(&view) && trace_write(&view, memory) == TCT_OK ? TCT_OK : TCT_NO_MEMORY;
     close_view(runtime, &view);
     if (status == TCT_OK && (fwrite(text, 1, size, out) != size || fflush(out) != 0))
         status = TCT_IO_ERROR;

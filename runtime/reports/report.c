@@ -353,7 +353,7 @@ json_t *report_build(const struct view *view)
                   run->is_virtual ? "virtual" : "real", "fault", fault, "stuck",
                   text_if_any(run->stuck, sizeof run->stuck), "opened_ns", json_integer(run->opened_ns), "epoch_ns",
                   json_integer(epoch_ns), "now_ns", json_integer(view->now_ns), "elapsed_ns", json_integer(elapsed_ns));
-    report = json_with_all(report, host_json(view));
+    report = json_with_all(json_with(report, "silent_ns", json_integer(view->silent_ns)), host_json(view));
     return json_with_all(report,
                          json_pack("{so so so so so so so}", "cycles", list_json(view, RECORD_CYCLE), "executors",
                                    list_json(view, RECORD_EXECUTOR), "channels", list_json(view, RECORD_CHANNEL),

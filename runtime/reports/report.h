@@ -11,7 +11,7 @@ enum {
 /* Gives NULL when out of memory. */
 json_t *report_build(const struct view *view);
 
-/* The flight recorders, as Chrome trace JSON. */
+/* The flight recorders, once view_copy_spans has copied them, as Chrome trace JSON. */
 enum tct_status trace_write(const struct view *view, FILE *out);
 
 #endif

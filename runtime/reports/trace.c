@@ -88,9 +88,8 @@ static int64_t *enter_lane(struct tracer *tracer, int lane)
 }
 
 /* Perfetto needs slices to nest, and takes the first of two that start together for the outer one. */
-static void put_span(const struct span *span, void *context)
+static void put_span(struct tracer *tracer, const struct span *span)
 {
-    struct tracer *tracer = context;
     if (tracer->part_count == COUNT_OF(tracer->parts))
         put_parts(tracer);
     if (!(span->flags & SPAN_TICK)) {
@@ -122,7 +121,8 @@ static void put_unfinished(struct tracer *tracer, const struct cycle_record *rec
     const int64_t for_ns = tracer->view->now_ns - since_ns;
     if (who != WHO_NOBODY && since_ns >= tracer->lane_ends_ns[0] &&
         (tracer->view->is_dead || for_ns > record->period_ns))
-        put_slice(tracer, name_of(tracer, who), since_ns, for_ns, json_pack("{sb}", "returned", false));
+        put_slice(tracer, name_of(tracer, who), since_ns, max_i64(for_ns, view_time(record->period_ns)),
+                  json_pack("{sb}", "returned", false));
 }
 
 static void put_owner(struct tracer *tracer, const struct view_entry *owner)
@@ -133,10 +133,8 @@ static void put_owner(struct tracer *tracer, const struct view_entry *owner)
         tracer->lane_ends_ns[lane] = UNNAMED_NS;
     enter_lane(tracer, 0);
     for (const struct view_entry *entry = owner + 1; view_belongs(tracer->view, entry, owner); entry++)
-        if (entry->head.kind == RECORD_HISTORY &&
-            !recorder_replay(record_recorder(entry->record), entry->head.size - sizeof(struct history_record), put_span,
-                             tracer))
-            tracer->status = TCT_NO_MEMORY;
+        for (size_t i = 0; i < entry->spans.count; i++)
+            put_span(tracer, &entry->spans.each[i].span);
     put_parts(tracer);
     if (owner->head.kind == RECORD_CYCLE)
         put_unfinished(tracer, owner->record);

@@ -31,7 +31,7 @@ size_t view_add(struct view *view, const struct record *record, size_t most)
         view->entries = entries;
         view->room = 2 * view->room + 16;
     }
-    view->entries[view->count++] = (struct view_entry){head, record};
+    view->entries[view->count++] = (struct view_entry){head, .record = record};
     return head.size;
 }
 
@@ -52,8 +52,20 @@ void view_sort(struct view *view)
         qsort(view->entries, view->count, sizeof *view->entries, compare_entries);
 }
 
+bool view_copy_spans(struct view *view)
+{
+    for (struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++)
+        if (entry->head.kind == RECORD_HISTORY &&
+            !recorder_copy(record_recorder(entry->record), entry->head.size - sizeof(struct history_record),
+                           &entry->spans))
+            return false;
+    return true;
+}
+
 void view_free(struct view *view)
 {
+    for (size_t i = 0; i < view->count; i++)
+        free(view->entries[i].spans.each);
     free(view->entries);
 }
 

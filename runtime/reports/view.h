@@ -10,6 +10,7 @@
 struct view_entry {
     struct record head; /* a copy, with a printable name */
     const void *record;
+    struct spans spans; /* a history's, after view_copy_spans */
 };
 
 struct view {
@@ -17,7 +18,8 @@ struct view {
     char name[TCT_NAME_SIZE];
     struct view_entry *entries; /* in order of creation, with each cycle followed by what belongs to it */
     size_t count, room;
-    int64_t now_ns; /* for a runtime that has ended, when it was last heard of */
+    int64_t now_ns;    /* for a runtime that has ended, when it was last heard of */
+    int64_t silent_ns; /* for one that lives, since it was last heard of */
     bool is_dead;
 };
 
@@ -26,6 +28,9 @@ struct view {
 size_t view_add(struct view *view, const struct record *record, size_t most);
 void view_sort(struct view *view);
 void view_free(struct view *view);
+
+/* Of all histories at once, since they move on while a trace is written. Gives false when out of memory. */
+bool view_copy_spans(struct view *view);
 
 /* The name of a cycle, with `cycle` 0, or of who ran in a cycle. NULL for one that has been removed. */
 const char *view_name(const struct view *view, uint64_t cycle, uint64_t serial);

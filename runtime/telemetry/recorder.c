@@ -62,13 +62,8 @@ bool recorder_read(const struct recorder *recorder, uint64_t capacity, uint64_t 
     return counter_read(&recorder->written) - index < capacity;
 }
 
-struct numbered {
-    uint64_t index;
-    struct span span;
-};
-
 static size_t copy_kept(const struct recorder *recorder, const struct kept *kept, uint64_t place, uint64_t most,
-                        struct numbered *to)
+                        struct numbered_span *to)
 {
     const uint64_t restarts = counter_read(&kept->restarts);
     const uint64_t first = counter_read(&kept->first);
@@ -84,20 +79,20 @@ static size_t copy_kept(const struct recorder *recorder, const struct kept *kept
 
 static int by_index(const void *left, const void *right)
 {
-    const struct numbered *a = left;
-    const struct numbered *b = right;
+    const struct numbered_span *a = left;
+    const struct numbered_span *b = right;
     return (a->index > b->index) - (a->index < b->index);
 }
 
-/* Everything is copied first, since the ring moves on while `visit` takes its time. */
-bool recorder_replay(const struct recorder *recorder, size_t size, span_fn *visit, void *context)
+bool recorder_copy(const struct recorder *recorder, size_t size, struct spans *spans)
 {
+    *spans = (struct spans){0};
     const uint64_t room = (size - sizeof *recorder) / sizeof(struct span);
     const uint64_t capacity = *(const volatile uint64_t *)&recorder->capacity;
     const uint64_t kept_capacity = *(const volatile uint64_t *)&recorder->kept_capacity;
     if (capacity == 0 || capacity > room || kept_capacity > (room - capacity) / KEEPS)
         return true;
-    struct numbered *all = calloc(room, sizeof *all);
+    struct numbered_span *all = calloc(room, sizeof *all);
     if (!all)
         return false;
 
@@ -111,9 +106,9 @@ bool recorder_replay(const struct recorder *recorder, size_t size, span_fn *visi
         count +=
             copy_kept(recorder, &recorder->kept[keep], capacity + keep * kept_capacity, kept_capacity, all + count);
     qsort(all, count, sizeof *all, by_index);
+    spans->each = all;
     for (size_t i = 0; i < count; i++)
-        if (i == 0 || all[i].index != all[i - 1].index)
-            visit(&all[i].span, context);
-    free(all);
+        if (i == 0 || all[i].index != all[spans->count - 1].index)
+            all[spans->count++] = all[i];
     return true;
 }

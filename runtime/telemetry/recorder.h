@@ -90,10 +90,18 @@ void recording_copy_some(struct recording *recording);
 /* For any reader. `capacity` is one that the caller has checked. Gives false for a span that is not in the ring. */
 bool recorder_read(const struct recorder *recorder, uint64_t capacity, uint64_t index, struct span *span);
 
-typedef void span_fn(const struct span *span, void *context);
+struct numbered_span {
+    uint64_t index;
+    struct span span;
+};
 
-/* Gives each span that is still there once, oldest first. `size` is the recorder's in bytes, and all that is trusted.
- */
-bool recorder_replay(const struct recorder *recorder, size_t size, span_fn *visit, void *context);
+struct spans {
+    struct numbered_span *each; /* for the caller to free */
+    size_t count;
+};
+
+/* Each span that is still there once, oldest first. `size` is the recorder's in bytes, and all that is trusted. Gives
+ * false when out of memory. */
+bool recorder_copy(const struct recorder *recorder, size_t size, struct spans *spans);
 
 #endif

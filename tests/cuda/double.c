@@ -8,6 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 enum {
     DEVICES = 2,
     MOST_OPERATIONS = 64,
@@ -88,10 +92,15 @@ static CUresult admit(bool needs_context)
     for (CUresult error = admit(needs_context); error;) \
     return error
 
+/* Leaks are found by the count, since a device that has hung is meant to keep what it has. */
 static void *make(size_t size)
 {
     cuda_double.resources++;
-    return calloc(1, size);
+    void *resource = calloc(1, size);
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_ignore_object(resource);
+#endif
+    return resource;
 }
 
 static CUresult unmake(void *resource)
