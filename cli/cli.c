@@ -64,7 +64,7 @@ bool cli_interrupted(void)
 
 void cli_print_json(FILE *out, const json_t *document)
 {
-    json_dumpf(document, out, JSON_INDENT(2));
+    json_dumpf(document, out, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
     fputc('\n', out);
 }
 

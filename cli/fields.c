@@ -32,6 +32,14 @@ int64_t number_at(const json_t *object, const char *path)
     return number < -most ? -most : number > most ? most : number;
 }
 
+const json_t *find_named(const json_t *list, const char *name)
+{
+    size_t index = 0;
+    while (index < json_array_size(list) && !text_is(json_array_get(list, index), "name", name))
+        index++;
+    return json_array_get(list, index);
+}
+
 struct tct_duration_text rounded(int64_t duration_ns)
 {
     int64_t step = 1;

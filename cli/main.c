@@ -4,16 +4,17 @@
 #include <locale.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&check_command,  &run_command,   &top_command,    &stats_command,
-                                                 &record_command, &trace_command, &report_command, NULL};
+static const struct command *const commands[] = {
+    &check_command, &doctor_command, &validate_command, &run_command,    &top_command,
+    &stats_command, &record_command, &trace_command,    &report_command, NULL};
 
 static void print_usage(FILE *out)
 {
     fputs("Usage: tactus COMMAND [OPTION]...\n\n", out);
     for (const struct command *const *command = commands; *command; command++)
-        fprintf(out, "  %-8s%s\n", (*command)->name, (*command)->summary);
+        fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
     fputs("\nEach command has its own --help.\n"
-          "Exit status: 0 done, 1 a fault or a failed run, 2 bad usage or table, 3 the host refused.\n",
+          "Exit status: 0 done, 1 a fault or a failed verdict, 2 bad usage or table, 3 the host refused.\n",
           out);
 }
 

@@ -52,8 +52,9 @@ void summary_heading(FILE *out, const json_t *report)
     }
 }
 
-static void print_refusals(FILE *out, const json_t *refusals)
+void summary_refusals(FILE *out, const json_t *report)
 {
+    const json_t *refusals = value_at(report, "not_granted");
     size_t index;
     const json_t *refusal;
     json_array_foreach(refusals, index, refusal)
@@ -104,5 +105,5 @@ void summary_print(FILE *out, const json_t *report)
     for (const struct table *const *table = other_tables; *table; table++)
         table_print(out, *table, report, false);
     summary_events(out, report, EVENTS_SHOWN, "\nLatest events:\n");
-    print_refusals(out, value_at(report, "not_granted"));
+    summary_refusals(out, report);
 }

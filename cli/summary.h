@@ -8,6 +8,7 @@ void summary_print(FILE *out, const json_t *report);
 
 /* Its parts. The first is a line, and one more for each thing that is wrong. */
 void summary_heading(FILE *out, const json_t *report);
+void summary_refusals(FILE *out, const json_t *report);
 
 /* The latest events and log lines, together in order of time. */
 void summary_events(FILE *out, const json_t *report, size_t most, const char *heading);

@@ -121,6 +121,8 @@ static void put_value(struct columns *columns, const struct column *column, cons
         columns_cell(columns, "%s", json_string_value(value));
     else if (json_is_boolean(value))
         columns_cell(columns, "%s", json_is_true(value) ? "yes" : "no");
+    else if (json_is_real(value) && column->cell == CELL_SHARE)
+        columns_cell(columns, "%.1f%%", 100 * json_real_value(value));
     else if (!json_is_integer(value))
         columns_cell(columns, "-");
     else if (column->cell == CELL_TIME)

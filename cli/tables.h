@@ -7,7 +7,8 @@
 
 enum cell {
     CELL_PLAIN,
-    CELL_TIME
+    CELL_TIME,
+    CELL_SHARE,
 };
 
 struct column {

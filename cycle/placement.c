@@ -1,6 +1,7 @@
 /* Which priority and CPU each cycle gets. */
 #include "cycle/placement.h"
 
+#include "cycle/analysis/response.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/schema.h"
 
@@ -13,12 +14,13 @@ static const double LEAST_LOAD = 0.01;
 
 struct placement placement_of(const struct tct_cycle_config *cycle)
 {
-    double busy_ns = (double)cycle->queue.budget_ns;
-    for (size_t i = 0; i < cycle->task_count; i++)
-        busy_ns += (double)cycle->tasks[i].budget_ns / (double)task_with_defaults(&cycle->tasks[i]).every;
+    const struct demand demand = {.period_ns = period_whole_ns(period_of(cycle)),
+                                  .queue_ns = cycle->queue.budget_ns,
+                                  .tasks = cycle->tasks,
+                                  .task_count = cycle->task_count};
     return (struct placement){
         .deadline_ns = cycle->deadline_ns,
-        .load = busy_ns / (double)period_whole_ns(period_of(cycle)),
+        .load = demand_share(&demand),
         .priority = (int)cycle->priority,
         .cpu = (int)cycle->cpu.value,
         .priority_fixed = cycle->priority != 0,

@@ -180,6 +180,9 @@ static bool await_release(struct tct_cycle *cycle)
 
     cycle->now_ns = waiter_spin(&cycle->waiter, cycle->next.at_ns, &cycle->gate, GATE_OPEN);
     if (cycle->now_ns >= cycle->next.following_ns && !cycle->is_triggered) {
+        struct counter *overslept_ns = &cycle->record->overslept_ns;
+        counter_set(overslept_ns,
+                    (uint64_t)max_i64((int64_t)counter_read(overslept_ns), cycle->now_ns - cycle->next.at_ns));
         cycle->next = release_on_wake(&cycle->next, &cycle->rule, cycle->now_ns);
         describe_tick(cycle);
     }

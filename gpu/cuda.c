@@ -214,21 +214,13 @@ static enum device_result launch(const struct device *device, struct lane *lane,
     const struct cuda *cuda = cuda_of(device);
     *code = 0;
     const bool enqueued =
-        lane->graph ? CALL(graph_launch, lane->graph, lane->stream) : enqueue(cuda, lane, work, code, report);
-    if (report->result == DEVICE_LOST)
-        return DEVICE_LOST;
-    /* Even after an error, since some of the work may be on the stream. Without this mark nothing would ever say that
-     * the lane's buffers are free, or that its output is this launch's. */
-    struct device_report earlier;
-    if (!enqueued)
-        earlier = *report;
-    const bool marked = lane->shape.is_mapped
-                            ? CALL(write_word, lane->stream, address_of(lane->device_word), ++lane->launches, 0)
-                            : CALL(event_record, lane->event, lane->stream);
-    if (!marked)
-        return report->result = DEVICE_LOST;
-    if (!enqueued)
-        *report = earlier;
+        work->replays ? CALL(graph_launch, lane->graph, lane->stream) : enqueue(cuda, lane, work, code, report);
+
+    /* After an error some of the work may be on the stream even so, and then only the stream can say when it is done.
+     */
+    lane->is_unmarked = !enqueued || !(lane->shape.is_mapped ? CALL(write_word, lane->stream,
+                                                                    address_of(lane->device_word), ++lane->launches, 0)
+                                                             : CALL(event_record, lane->event, lane->stream));
     return report->result;
 }
 
@@ -237,14 +229,15 @@ static enum device_result poll_lane(const struct device *device, struct lane *la
                                     struct device_report *report)
 {
     const struct cuda *cuda = cuda_of(device);
-    if (lane->shape.is_mapped) {
+    if (lane->shape.is_mapped && !lane->is_unmarked) {
         /* Acquire: the device writes the word behind a barrier, after its output. */
         if (atomic_load_explicit((_Atomic uint32_t *)lane->host_word, memory_order_acquire) == lane->launches)
             return report->result = DEVICE_OK;
         if (!thorough)
             return report->result = DEVICE_PENDING;
     }
-    const CUresult result = lane->shape.is_mapped ? cuda->stream_query(lane->stream) : cuda->event_query(lane->event);
+    const CUresult result =
+        lane->shape.is_mapped || lane->is_unmarked ? cuda->stream_query(lane->stream) : cuda->event_query(lane->event);
     if (result == CUDA_ERROR_NOT_READY)
         return report->result = DEVICE_PENDING;
     return succeeded(cuda, "work on the device", result, report) ? DEVICE_OK : (report->result = DEVICE_LOST);

@@ -35,6 +35,7 @@ struct lane {
     void *device_input, *device_output, *device_word;
     void *host_word;
     uint32_t launches;
+    bool is_unmarked; /* the latest launch has no event or word behind it */
 };
 
 struct lane_work {
@@ -42,6 +43,7 @@ struct lane_work {
     void *context;
     const void *args;
     size_t input_size, output_size;
+    bool replays; /* the lane's graph, in place of a call */
 };
 
 struct device;
@@ -55,7 +57,7 @@ struct device_ops {
     enum device_result (*open_lane)(const struct device *device, struct lane *lane, struct device_report *report);
     void (*close_lane)(const struct device *device, struct lane *lane);
 
-    /* Records the work as a graph, which launches then replay. DEVICE_ERROR leaves the lane as it was. */
+    /* Records the work as a graph. DEVICE_ERROR leaves the lane as it was. */
     enum device_result (*capture)(const struct device *device, struct lane *lane, const struct lane_work *work,
                                   struct device_report *report);
 

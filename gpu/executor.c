@@ -83,7 +83,8 @@ enum tct_status gpu_create(struct gpu *gpu, struct tct_runtime *runtime, const s
     for (uint32_t entry = 0; entry < config->capacity; entry++)
         index_stack_push(&gpu->free_entries, entry);
     atomic_store(&gpu->held, GPU_CLOSED);
-    atomic_store(&gpu->was_left_busy, false);
+    gpu->traffic = (struct traffic){0};
+    gpu->lanes = (struct lanes){0};
     init_events(gpu);
     return TCT_OK;
 }
@@ -93,7 +94,7 @@ void gpu_destroy(struct gpu *gpu)
     for (size_t i = 0; i < GPU_EVENTS; i++)
         event_source_retire(&gpu->events[i]);
     if (gpu->device)
-        gpu->device->ops->close(gpu->device, atomic_load(&gpu->was_left_busy));
+        gpu->device->ops->close(gpu->device, gpu->lanes.count > 0);
     gpu->device = NULL;
     telemetry_give_back(&gpu->runtime->telemetry, &gpu->record->head);
     hal_region_unmap(gpu->region);
@@ -142,12 +143,8 @@ void gpu_fail(struct gpu *gpu, const char *reason)
 
 bool gpu_close_lanes(struct gpu *gpu, struct lanes *lanes)
 {
-    if (lanes->count == 0 ||
-        (!atomic_load(&gpu->is_hung) && lanes_close(lanes, hal_now() + gpu->runtime->patience_ns / 2)))
+    if (lanes_close(lanes, hal_now() + gpu->runtime->patience_ns / 2))
         return true;
-    lanes->count = 0;
-    atomic_store(&gpu->is_hung, true);
-    atomic_store(&gpu->was_left_busy, true);
     event_raise(&gpu->events[GPU_LEFT_BUSY], &(struct occurrence){.status = TCT_STUCK});
     return false;
 }
@@ -161,7 +158,11 @@ static void run_thread(void *argument)
     const struct lane_shape shape = {(size_t)gpu->config.buffer_bytes, (size_t)gpu->config.buffer_bytes, false, false};
     gpu->device = gpu->device ? gpu->device : device_open((int)gpu->config.device, &report);
     const bool is_ready =
-        gpu->device && lanes_open(&gpu->lanes, gpu->device, (size_t)gpu->config.streams, shape, &report) == DEVICE_OK;
+        gpu->device &&
+        (gpu->lanes.count > 0 /* left from the last run */ ? gpu->device->ops->enter(gpu->device, &report)
+                                                           : lanes_open(&gpu->lanes, gpu->device, &gpu->traffic,
+                                                                        (size_t)gpu->config.streams, shape, &report)) ==
+            DEVICE_OK;
     set_state(gpu, is_ready ? TCT_GPU_READY : TCT_GPU_UNAVAILABLE, is_ready ? "" : report.text);
     atomic_store(&gpu->has_answered, true);
     if (is_ready)
@@ -177,7 +178,6 @@ enum tct_status gpu_start(struct gpu *gpu, const cpu_set_t *cpus, struct tct_err
         return TCT_OK;
     }
     atomic_store(&gpu->course, GPU_SERVING);
-    atomic_store(&gpu->is_hung, false);
     atomic_store(&gpu->has_answered, false);
     int failure =
         side_thread_start(&gpu->thread, gpu->runtime,
@@ -190,14 +190,14 @@ enum tct_status gpu_start(struct gpu *gpu, const cpu_set_t *cpus, struct tct_err
     return TCT_OK;
 }
 
-bool gpu_is_idle(const struct gpu *gpu)
+static bool is_idle(const struct gpu *gpu)
 {
     return (atomic_load(&gpu->held) & ~GPU_CLOSED) == 0 && !atomic_load(&gpu->is_settling);
 }
 
 static bool await_empty(struct gpu *gpu, int64_t until_ns)
 {
-    while (!gpu_is_idle(gpu))
+    while (!is_idle(gpu))
         if (!poll_pause(until_ns))
             return false;
     return true;
@@ -223,6 +223,12 @@ bool gpu_end_stop(struct gpu *gpu, int64_t until_ns)
     if (gpu_state(gpu) == TCT_GPU_READY)
         set_state(gpu, TCT_GPU_STOPPED, "");
     return true;
+}
+
+void gpu_resume(struct gpu *gpu)
+{
+    if (atomic_compare_exchange_strong(&gpu->course, &(int){GPU_CANCELLING}, GPU_SERVING))
+        atomic_fetch_and(&gpu->held, ~GPU_CLOSED);
 }
 
 static enum tct_status try_hold(struct gpu *gpu, const struct tct_gpu_work *work)

@@ -53,10 +53,9 @@ struct gpu {
     atomic_bool is_settling; /* a task whose entry is free already */
     _Atomic int course;
 
-    struct device *device;     /* from the first start that finds it */
-    atomic_bool has_answered;  /* whether it is there, in this run */
-    atomic_bool is_hung;       /* in this run, so that freeing any of its memory would wait for ever */
-    atomic_bool was_left_busy; /* so its context is never released */
+    struct device *device;    /* from the first start that finds it */
+    atomic_bool has_answered; /* whether it is there, in this run */
+    struct traffic traffic;
     struct side_thread thread;
     struct event_source events[GPU_EVENTS];
 
@@ -83,6 +82,9 @@ enum tct_status gpu_start(struct gpu *gpu, const cpu_set_t *cpus, struct tct_err
 void gpu_begin_stop(struct gpu *gpu, int64_t until_ns);
 bool gpu_end_stop(struct gpu *gpu, int64_t until_ns);
 
+/* After the second has given false: takes tasks again, if its thread still serves. */
+void gpu_resume(struct gpu *gpu);
+
 static inline enum tct_gpu_state gpu_state(const struct gpu *gpu)
 {
     return (enum tct_gpu_state)counter_read(&gpu->record->state);
@@ -99,7 +101,6 @@ bool gpu_close_lanes(struct gpu *gpu, struct lanes *lanes);
 enum tct_status gpu_try_reserve(struct gpu *gpu, const struct tct_gpu_work *work, uint32_t history_place,
                                 uint32_t *entry);
 void gpu_withdraw(struct gpu *gpu, uint32_t entry);
-bool gpu_is_idle(const struct gpu *gpu);
 
 /* rt-wake */
 void gpu_enqueue(struct gpu *gpu, uint32_t entry, uint32_t node);

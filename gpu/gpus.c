@@ -16,9 +16,9 @@ enum {
     TICKET_PLACE_SHIFT = 24
 };
 
-#define FOR_EACH_GPU(gpus, gpu)                                                        \
-    for (struct gpu *gpu = (gpus)->places; gpu < (gpus)->places + TCT_MAX_GPUS; gpu++) \
-        if (atomic_load(&gpu->is_listed))
+#define FOR_EACH_GPU(gpus, each)                                                                 \
+    for (struct gpu * (each) = (gpus)->places; (each) < (gpus)->places + TCT_MAX_GPUS; (each)++) \
+        if (atomic_load(&(each)->is_listed))
 
 static struct gpus *gpus_of(struct offload *offload)
 {
@@ -145,18 +145,9 @@ static void note_cpu_time(struct offload *offload, uint32_t ticket, int64_t dura
     history_note(&gpus_of(offload)->history, ticket, ON_CPU, duration_ns);
 }
 
-static bool is_idle(struct offload *offload)
-{
-    FOR_EACH_GPU(gpus_of(offload), gpu) {
-        if (!gpu_is_idle(gpu))
-            return false;
-    }
-    return true;
-}
-
 void gpus_init(struct gpus *gpus, struct tct_runtime *runtime)
 {
-    gpus->offload = (struct offload){route_task, withdraw, enqueue, note_cpu_time, is_idle};
+    gpus->offload = (struct offload){route_task, withdraw, enqueue, note_cpu_time};
     gpus->runtime = runtime;
     runtime->offload = &gpus->offload;
     for (size_t i = 0; i < COUNT_OF(gpus->refusals); i++)
@@ -268,13 +259,13 @@ enum tct_status gpus_start(struct gpus *gpus, const cpu_set_t *cpus, struct tct_
 void gpus_begin_stop(struct gpus *gpus, char *stuck, size_t size)
 {
     const struct tct_runtime *runtime = gpus->runtime;
+    const int64_t until_ns = runtime->pool->config.on_stop == TCT_ON_STOP_DRAIN ? hal_now() + runtime->patience_ns : 0;
+    FOR_EACH_GPU(gpus, gpu)
+        gpu_begin_stop(gpu, until_ns);
     size_t at = 0;
     for (struct stage *stage; (stage = next_stage(gpus, &at));)
         if (!stage_stop(stage, hal_now() + runtime->patience_ns))
             text_join(stuck, size, "; ", "a function of stage \"%s\" has not returned", stage->config.name);
-    const int64_t until_ns = runtime->pool->config.on_stop == TCT_ON_STOP_DRAIN ? hal_now() + runtime->patience_ns : 0;
-    FOR_EACH_GPU(gpus, gpu)
-        gpu_begin_stop(gpu, until_ns);
 }
 
 void gpus_end_stop(struct gpus *gpus, char *stuck, size_t size)

@@ -4,10 +4,10 @@
 #include "runtime/core/poll.h"
 #include "runtime/core/util.h"
 
-enum device_result lanes_open(struct lanes *lanes, const struct device *device, size_t count, struct lane_shape shape,
-                              struct device_report *report)
+enum device_result lanes_open(struct lanes *lanes, const struct device *device, struct traffic *traffic, size_t count,
+                              struct lane_shape shape, struct device_report *report)
 {
-    *lanes = (struct lanes){.device = device};
+    *lanes = (struct lanes){.device = device, .traffic = traffic};
     enum device_result result = device->ops->enter(device, report);
     for (; result == DEVICE_OK && lanes->count < count; lanes->count++) {
         lanes->each[lanes->count] = (struct lane){.shape = shape, .index = (int)lanes->count};
@@ -20,14 +20,20 @@ enum device_result lanes_launch(struct lanes *lanes, size_t index, const struct 
                                 struct device_report *report)
 {
     enum device_result result = lanes->device->ops->launch(lanes->device, &lanes->each[index], work, code, report);
-    lanes->busy[index] = result != DEVICE_LOST;
+    if (result != DEVICE_LOST) {
+        lanes->busy[index] = &lanes->traffic->busy[atomic_load(&lanes->traffic->phase)];
+        atomic_fetch_add(lanes->busy[index], 1);
+    }
     return result;
 }
 
 enum device_result lanes_poll(struct lanes *lanes, size_t index, bool thorough, struct device_report *report)
 {
     enum device_result result = lanes->device->ops->poll(lanes->device, &lanes->each[index], thorough, report);
-    lanes->busy[index] = result == DEVICE_PENDING;
+    if (result != DEVICE_PENDING) {
+        atomic_fetch_sub(lanes->busy[index], 1);
+        lanes->busy[index] = NULL;
+    }
     return result;
 }
 
@@ -47,15 +53,25 @@ size_t lanes_find_free(const struct lanes *lanes)
     return index;
 }
 
+void lanes_poll_all(struct lanes *lanes)
+{
+    for (size_t i = 0; i < lanes->count; i++)
+        if (lanes->busy[i])
+            lanes_poll(lanes, i, true, &(struct device_report){0});
+}
+
 bool lanes_close(struct lanes *lanes, int64_t until_ns)
 {
-    const size_t count = lanes->count;
-    lanes->count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (lanes->busy[i] && lanes_await(lanes, i, until_ns, &(struct device_report){0}) == DEVICE_PENDING)
-            return false;
-    for (size_t i = 0; i < count; i++)
-        lanes->device->ops->close_lane(lanes->device, &lanes->each[i]);
+    if (lanes->count > 0)
+        lanes->device->ops->enter(lanes->device, &(struct device_report){0}); /* they may be an earlier thread's */
+    for (int pass = 0; pass < 2 && lanes->count > 0; pass++) {
+        const _Atomic int *busy = &lanes->traffic->busy[atomic_fetch_xor(&lanes->traffic->phase, 1)];
+        for (lanes_poll_all(lanes); atomic_load(busy) > 0; lanes_poll_all(lanes))
+            if (!poll_pause(until_ns))
+                return false;
+    }
+    for (; lanes->count > 0; lanes->count--)
+        lanes->device->ops->close_lane(lanes->device, &lanes->each[lanes->count - 1]);
     return true;
 }
 

@@ -4,20 +4,29 @@
 
 #include "gpu/device.h"
 
+#include <stdatomic.h>
+
 enum {
     MAX_LANES = 8,
 };
 
+/* The busy lanes of a device, whoever owns them. A launch counts in the present phase, so that once the phase has moved
+ * on, the count that it left can only fall. */
+struct traffic {
+    _Atomic int phase, busy[2];
+};
+
 struct lanes {
     const struct device *device;
+    struct traffic *traffic;
     size_t count; /* that have to be closed */
     struct lane each[MAX_LANES];
-    bool busy[MAX_LANES];
+    _Atomic int *busy[MAX_LANES]; /* the count that it is in, or NULL while it is free */
 };
 
 /* Enters the device too. After a failure they still have to be closed. */
-enum device_result lanes_open(struct lanes *lanes, const struct device *device, size_t count, struct lane_shape shape,
-                              struct device_report *report);
+enum device_result lanes_open(struct lanes *lanes, const struct device *device, struct traffic *traffic, size_t count,
+                              struct lane_shape shape, struct device_report *report);
 
 enum device_result lanes_launch(struct lanes *lanes, size_t index, const struct lane_work *work, int *code,
                                 struct device_report *report);
@@ -29,7 +38,11 @@ enum device_result lanes_await(struct lanes *lanes, size_t index, int64_t until_
 /* A free lane, or `count`. */
 size_t lanes_find_free(const struct lanes *lanes);
 
-/* Gives false, and frees nothing, if the device is still working at `until_ns`: freeing would wait for it. */
+/* Notes which of them have finished. */
+void lanes_poll_all(struct lanes *lanes);
+
+/* Freeing memory waits for all of the device's work. So this gives false, and leaves them open, unless all that was
+ * under way has finished by `until_ns`. */
 bool lanes_close(struct lanes *lanes, int64_t until_ns);
 
 /* How long to sleep before polling work that has been under way for this long: not at all for `spin_ns`, and then for a

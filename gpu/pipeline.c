@@ -16,8 +16,8 @@ static const int64_t LONGEST_WAIT_NS = 100 * TCT_MS;
 
 static struct lane_work work_of(const struct stage *stage)
 {
-    return (struct lane_work){stage->config.binding.gpu, stage->config.binding.context, NULL, stage->input_size,
-                              stage->output_size};
+    return (struct lane_work){stage->config.binding.gpu, stage->config.binding.context,         NULL, stage->input_size,
+                              stage->output_size,        counter_read(&stage->record->is_graph)};
 }
 
 static bool give_up(struct device_report *report, const char *what, int code)
@@ -27,35 +27,36 @@ static bool give_up(struct device_report *report, const char *what, int code)
     return false;
 }
 
-static bool run_on_zeros(struct stage *stage, size_t lane, struct device_report *report)
+/* The first `forgiven` runs may give an error code. */
+static bool run_on_zeros(struct stage *stage, int forgiven, struct device_report *report)
 {
     const struct lane_work work = work_of(stage);
-    for (int run = 0, code; run < WARM_UP_RUNS; run++) {
+    for (int run = 0, code; run < WARM_UP_RUNS * (int)stage->lanes.count; run++) {
+        const size_t lane = (size_t)run / WARM_UP_RUNS;
         if (lanes_launch(&stage->lanes, lane, &work, &code, report) != DEVICE_OK)
             return false;
         if (lanes_await(&stage->lanes, lane, hal_now() + WARM_UP_NS, report) != DEVICE_OK)
             return report->result == DEVICE_PENDING ? give_up(report, "its warm-up did not finish", 0) : false;
-        if (code != 0)
+        if (code != 0 && run >= forgiven)
             return give_up(report, "in the warm-up, its GPU function", code);
     }
     return true;
 }
 
-/* A function that cannot be captured is called for each input instead, and the report says so. */
+/* A function that cannot be captured is called for each input instead, and the report says so. The CUDA runtime keeps a
+ * failed capture's error for whoever asks next, which is that function. */
 static bool warm_up(struct stage *stage, struct device_report *report)
 {
     const struct device *device = stage->gpu->device;
+    counter_set(&stage->record->is_graph, false);
+    if (!run_on_zeros(stage, 0, report))
+        return false;
     const struct lane_work work = work_of(stage);
     bool is_graph = !stage->config.binding.no_graph;
-    for (size_t lane = 0; lane < stage->lanes.count; lane++) {
-        if (!run_on_zeros(stage, lane, report))
-            return false;
-        is_graph = is_graph && device->ops->capture(device, &stage->lanes.each[lane], &work, report) == DEVICE_OK;
-        if (report->result == DEVICE_LOST || !run_on_zeros(stage, lane, report))
-            return false;
-    }
+    for (size_t lane = 0; lane < stage->lanes.count && is_graph; lane++)
+        is_graph = device->ops->capture(device, &stage->lanes.each[lane], &work, report) == DEVICE_OK;
     counter_set(&stage->record->is_graph, is_graph);
-    return true;
+    return report->result != DEVICE_LOST && run_on_zeros(stage, !is_graph, report);
 }
 
 static bool is_quitting(const struct stage *stage)
@@ -116,10 +117,8 @@ static bool tend_lane(struct stage *stage, size_t lane, int64_t *pause_ns, struc
         stage_drop_if_late(stage, flight, hal_now());
         *pause_ns = min_i64(*pause_ns, own_pause_ns);
         if (busy_ns >
-            max_i64(LEAST_HUNG_NS, HUNG_DEADLINES * max_i64(stage->config.deadline_ns, stage->config.budget_ns))) {
-            atomic_store(&stage->gpu->is_hung, true);
+            max_i64(LEAST_HUNG_NS, HUNG_DEADLINES * max_i64(stage->config.deadline_ns, stage->config.budget_ns)))
             return give_up(report, "the device has hung on an input", 0);
-        }
     } else {
         stage_fail_flight(stage, flight, TCT_GPU_ERROR, 0);
     }
@@ -144,6 +143,8 @@ static bool serve_on_gpu(struct stage *stage, struct device_report *report)
         if (lane == stage->lanes.count)
             hal_sleep(pause_ns);
     }
+    for (size_t lane = 0; lane < stage->lanes.count; lane++)
+        counter_add(&stage->record->superseded, stage->lanes.busy[lane] && !stage->flights[lane].is_spent);
     return true;
 }
 
@@ -165,9 +166,12 @@ static bool prepare_gpu(struct stage *stage, bool *has_started, struct device_re
     const struct tct_stage_binding *binding = &stage->config.binding;
     if (gpu_state(stage->gpu) != TCT_GPU_READY || !binding->gpu)
         return give_up(report, "its binding has no GPU function", 0);
+    if (!lanes_close(&stage->lanes, hal_now() + stage->runtime->patience_ns / 2))
+        return give_up(report, "the device has not finished its work of an earlier run", 0);
     const struct lane_shape shape = {stage->input_size, stage->output_size,
                                      stage->config.transfer == TCT_TRANSFER_MAPPED, true};
-    if (lanes_open(&stage->lanes, stage->gpu->device, (size_t)stage->config.in_flight, shape, report) != DEVICE_OK)
+    if (lanes_open(&stage->lanes, stage->gpu->device, &stage->gpu->traffic, (size_t)stage->config.in_flight, shape,
+                   report) != DEVICE_OK)
         return false;
     const int code = binding->gpu_start ? binding->gpu_start(binding->context) : 0;
     *has_started = code == 0;
@@ -188,11 +192,14 @@ void stage_run_thread(void *argument)
 
     if (is_on_gpu && !serve_on_gpu(stage, &report))
         is_on_cpu = leave_gpu(stage, &report);
-    while (is_on_cpu && !is_quitting(stage)) {
+    while (stage->start_result.status == TCT_OK && !is_quitting(stage)) {
+        lanes_poll_all(&stage->lanes); /* others need to know if the device gets over a hang */
         struct tct_sample sample;
         const void *input = await_input(stage, hal_now() + LONGEST_WAIT_NS, &sample);
-        if (input)
+        if (input && is_on_cpu)
             stage_compute_on_cpu(stage, input, &sample);
+        else if (input && stage_begin_flight(stage, stage->flights, &sample))
+            stage_fail_flight(stage, stage->flights, TCT_GPU_ERROR, 0);
     }
 
     /* What the device may still be using is left alone, by the program's own hook too. */

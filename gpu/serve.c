@@ -72,7 +72,7 @@ static void launch(struct gpu *gpu, struct gpu_entry *entry, size_t lane)
     if (work->input_size > 0)
         memcpy(gpu->lanes.each[lane].host_input, work->input, work->input_size);
     struct device_report report;
-    const struct lane_work launched = {work->run, node->context, node + 1, work->input_size, work->output_size};
+    const struct lane_work launched = {work->run, node->context, node + 1, work->input_size, work->output_size, false};
     if (lanes_launch(&gpu->lanes, lane, &launched, &entry->code, &report) != DEVICE_OK) {
         note_call_failure(gpu, &report);
         entry->outcome = TCT_GPU_ERROR;
@@ -103,9 +103,11 @@ static bool tend_lane(struct gpu *gpu, size_t lane)
     if (!entry)
         return was_busy && !gpu->lanes.busy[lane];
 
-    enum tct_status outcome = report.result == DEVICE_OK ? entry->outcome : objection(gpu, entry, true);
+    enum tct_status outcome = objection(gpu, entry, true);
     if (report.result != DEVICE_OK && outcome == TCT_OK)
         return false;
+    if (report.result == DEVICE_OK && outcome != TCT_EXPIRED)
+        outcome = entry->outcome;
     if (outcome == TCT_OK)
         take_output(gpu, entry, lane);
     gpu->running[lane] = NULL;
@@ -137,14 +139,18 @@ static bool tend_waiting(struct gpu *gpu, bool looks_at_all)
         if (!has_lane && !looks_at_all)
             break;
         const enum tct_status status = objection(gpu, entry, false);
-        if (!has_lane && status == TCT_OK && !node_is_claimed(pool, entry->node)) {
+        /* One that another thread has claimed, to cancel it, stays until that has settled it, so that a stop waits too.
+         */
+        const bool is_claimed = (has_lane || status != TCT_OK) && node_try_claim_offloaded(pool, entry->node);
+        if (!is_claimed && !(atomic_load(&node_at(pool, entry->node)->state) & NODE_SETTLED)) {
             link = &entry->next;
             continue;
         }
         if (!(*link = entry->next))
             gpu->waiting_end = link;
         did = true;
-        if (!node_try_claim_dequeued(pool, entry->node)) { /* its future was cancelled */
+        if (!is_claimed) {
+            node_try_claim_dequeued(pool, entry->node); /* which fails, and lets go of it */
             count(gpu, TCT_CANCELLED, 0);
             gpu_release(gpu, entry);
         } else if (status != TCT_OK) {
@@ -170,7 +176,7 @@ void gpu_serve(struct gpu *gpu)
         bool is_busy = gpu->waiting != NULL;
         for (size_t lane = 0; lane < gpu->lanes.count; lane++) {
             did |= tend_lane(gpu, lane);
-            is_busy |= gpu->lanes.busy[lane];
+            is_busy |= gpu->lanes.busy[lane] != NULL;
         }
         moved_ns = did ? hal_now() : moved_ns;
         const int64_t pause_ns = lanes_pause_ns(now_ns - moved_ns, SPIN_NS);

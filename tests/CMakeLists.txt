@@ -31,9 +31,11 @@ function(tactus_test name library)
 endfunction()
 
 foreach(name units table time dispatch events lifecycle reentry caller pool waits graph executors workers
-    channels faults follow rebind causes recorder monitor cli tools)
+    channels faults follow rebind causes recorder monitor cli tools analysis doctor)
   tactus_test(${name} tactus_objects)
 endforeach()
+tactus_test(validate tactus_objects ../cli/validate/cyclictest.c ../cli/validate/program.c)
+target_include_directories(test_validate PRIVATE ../cli)
 tactus_test(frozen tactus_preemptible)
 
 tactus_test(host tactus_objects support/fake_host.c)

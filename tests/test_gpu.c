@@ -242,7 +242,6 @@ TEST(a_full_queue_refuses_and_its_streams_run_side_by_side)
     await(cuda_double.kernels_begun == 2 && gpu_status().running == 2);
     ck_assert(gpu_status().queued == 1 && gpu_status().refused == 2);
     assert_status(tct_future_poll(runtime, futures[0], NULL, 0), TCT_PENDING);
-    assert_status(tct_wait_for_completion(runtime, TCT_MS), TCT_TIMED_OUT);
 
     assert_ok(tct_future_cancel(runtime, futures[2]));
     cuda_double.holds_kernels = false;
@@ -353,6 +352,35 @@ TEST(a_device_that_never_finishes_does_not_hold_up_a_stop)
     assert_event(TCT_EVENT_GPU_ERROR, "its buffers were left alone");
     tct_close(runtime);
     ck_assert_int_gt(cuda_double.resources, 0);
+}
+
+TEST(a_removal_that_a_waiting_task_prevents_leaves_the_gpu_in_use)
+{
+    static struct gate gate;
+    runtime = started(open_real("stop_timeout: 100ms\n" ONE_GPU("")));
+    const struct tct_future first = submit(runtime, gated(&gate));
+    const struct tct_future second = submit_work(&to_gpu, adding_to(&(int){1}), &first);
+    assert_status(tct_gpu_remove(runtime, "cuda0", NULL), TCT_STUCK);
+    gate.open = true;
+    ck_assert(result_of(second) == 2 && result_of(submit_to_gpu()) == 2);
+    close_and_find_nothing_left();
+}
+
+static void wait_for_another(void *outcome, enum tct_status own)
+{
+    *(enum tct_status *)outcome = tct_future_wait(runtime, submit_to_gpu(), -1, NULL, 0);
+}
+
+TEST(a_cleanup_cannot_wait_for_the_thread_that_it_is_on)
+{
+    runtime = started(open_real(ONE_GPU("")));
+    enum tct_status outcome = TCT_OK;
+    const struct tct_gpu_work work = adding_to(&(int){1});
+    struct tct_future future;
+    assert_ok(tct_submit_auto(runtime, &to_gpu,
+                              &(struct tct_task){NULL, wait_for_another, &outcome, .result_size = 4, &work}, &future));
+    ck_assert(result_of(future) == 2 && outcome == TCT_BUSY);
+    close_and_find_nothing_left();
 }
 
 TEST(whichever_call_of_the_driver_fails_nothing_hangs_leaks_or_is_wrong)

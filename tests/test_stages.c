@@ -207,26 +207,66 @@ TEST_EACH(when_the_gpu_fails_in_mid_run_the_stage_falls_back_or_says_that_it_has
     await(stage_stats().backend == (falls_back ? TCT_STAGE_CPU : TCT_STAGE_NONE));
     put(2);
     ck_assert(!falls_back || next_output() == 2 + CPU_MARK);
+    await(stage_stats().errors == 2U - falls_back);
     assert_ok(tct_stop(runtime, NULL));
 
     json_t *report = report_of(runtime);
     ck_assert(json_is_true(json_at(report, "stages.0.fell_back")) == falls_back);
-    ck_assert(number_at(report, "stages.0.errors") == 1 && number_at(report, "stages.0.published") == falls_back);
+    ck_assert_int_eq(number_at(report, "stages.0.published"), falls_back);
     assert_has(text_at(report, "stages.0.reason"), "CUDA_ERROR_ILLEGAL_ADDRESS");
     ck_assert_str_eq(text_at(report, "gpus.0.state"), "failed");
     json_decref(report);
     close_and_find_nothing_left();
 }
 
-TEST(a_device_that_hangs_is_left_for_the_cpu)
+TEST_EACH(a_device_that_hangs_is_left_for_the_cpu_and_used_again_once_it_recovers, 2)
 {
-    start("stop_timeout: 200ms\n" TABLE("", "fallback: cpu"));
+    start("stop_timeout: 400ms\n" TABLE("", "fallback: cpu"));
     put(SLOW);
     await(stage_stats().fell_back);
-    put(1);
-    ck_assert_int_eq(next_output(), 1 + CPU_MARK);
+    for (int restart = 0; restart < 2 * _i; restart++) {
+        put(1);
+        ck_assert_int_eq(next_output(), 1 + CPU_MARK);
+        assert_ok(tct_stop(runtime, NULL));
+        started(runtime);
+        ck_assert(stops == 0 && stage_stats().fell_back);
+    }
+    gate.open = true;
+    assert_ok(tct_stop(runtime, NULL));
+    started(runtime);
+    ck_assert(stage_stats().backend == TCT_STAGE_GPU && stops == !_i);
+    stops += _i;
+    close_and_find_nothing_left();
+}
+
+TEST(a_task_that_hangs_the_device_does_not_hold_up_a_stages_stop)
+{
+    start("stop_timeout: 200ms\n" TABLE("", ""));
+    const int slow = SLOW;
+    const struct tct_gpu_work work = {on_gpu, &slow, sizeof slow, NULL, sizeof slow};
+    const struct tct_task task = {.result_size = sizeof slow, &work};
+    assert_ok(tct_submit_auto(runtime, &(struct tct_task_options){TCT_INTENT_CPU_OR_GPU}, &task, NULL));
+    await(gate.entered);
+    assert_ok(tct_stop(runtime, NULL));
     tct_close(runtime);
-    ck_assert_int_eq(stops, 0);
+}
+
+static int wait_in_lane_1(const struct tct_gpu_job *job, void *context)
+{
+    static int last_error; /* as the CUDA runtime keeps it */
+    const int code = on_gpu(job, job->lane == 1 ? &last_error : NULL);
+    const int earlier = last_error;
+    last_error = code;
+    return code ? code : earlier;
+}
+
+TEST(a_capture_that_fails_in_one_lane_leaves_no_graph_in_use_and_no_error)
+{
+    binding.gpu = wait_in_lane_1;
+    start(TABLE("", "in_flight: 2"));
+    put(1);
+    ck_assert(next_output() == 2 && !stage_stats().is_graph && cuda_double.graphs_launched == 0);
+    close_and_find_nothing_left();
 }
 
 TEST(a_start_without_a_usable_gpu_or_a_fallback_fails_and_names_the_cause)

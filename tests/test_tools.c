@@ -16,17 +16,6 @@
 
 static struct tct_runtime *runtime;
 
-static const char *need_program(const char *name, const char *reason)
-{
-    char path[4096];
-    for (const char *at = getenv("PATH"); at && *at; at += strcspn(at, ":"), at += *at == ':') {
-        snprintf(path, sizeof path, "%.*s/%s", (int)strcspn(at, ":"), at, name);
-        if (access(path, X_OK) == 0)
-            return NULL;
-    }
-    return reason;
-}
-
 static const char *need_promtool(void)
 {
     return need_program("promtool", "needs promtool");
@@ -35,32 +24,6 @@ static const char *need_promtool(void)
 static const char *need_browser(void)
 {
     return SANITIZED ? "the plain build opens the browser" : need_program("chromium", "needs Chromium");
-}
-
-/* A file in the test's own directory. */
-static const char *scratch(const char *name)
-{
-    static char paths[8][256];
-    static int next;
-    char *path = paths[next++ % LENGTH(paths)];
-    snprintf(path, sizeof *paths, "%s/%s", getenv("TACTUS_SHM_DIR"), name);
-    return path;
-}
-
-static void save(const char *name, const char *mode, const char *text)
-{
-    FILE *file = fopen(scratch(name), mode);
-    ck_assert(fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
-static const char *contents(const char *name)
-{
-    static char text[1 << 20];
-    FILE *file = fopen(scratch(name), "r");
-    text[file ? fread(text, 1, sizeof text - 1, file) : 0] = '\0';
-    if (file)
-        fclose(file);
-    return text;
 }
 
 static atomic_bool misses_next;

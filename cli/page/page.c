@@ -4,6 +4,7 @@
 #include "page/charts.h"
 #include "summary.h"
 #include "tables.h"
+#include "validate/verdict.h"
 
 #include <stdlib.h>
 
@@ -17,7 +18,7 @@ static const char head[] =
     "pre{font:inherit;white-space:pre-wrap;margin:.4em 0}.key,.note{color:#59636f;font-size:13px}\n"
     "table{border-collapse:collapse;margin:.7em 0;font-variant-numeric:tabular-nums}\n"
     "td{padding:.15em .7em;text-align:right;vertical-align:top}td:first-child,.prose td,.bars td{text-align:left}\n"
-    "td:first-child{padding-left:0;white-space:nowrap}.prose td{overflow-wrap:anywhere}\n"
+    "td:first-child{padding-left:0;white-space:nowrap}.prose td{overflow-wrap:break-word;max-width:30em}\n"
     "table:not(.bars) tr:first-child{font-weight:600;border-bottom:1px solid #d5dae1}\n"
     "svg{max-width:100%;height:auto;vertical-align:middle}rect,text{fill:currentColor}text{font-size:11px}\n"
     ".title{font-size:13px;font-weight:600}.middle{text-anchor:middle}.end{text-anchor:end}\n"
@@ -63,14 +64,15 @@ static void put_heading(FILE *out, const json_t *report)
     FILE *memory = open_memstream(&text, &size);
     if (!memory)
         return;
+    verdict_heading(memory, report);
     summary_heading(memory, report);
     size_t index;
     const json_t *refusal;
     json_array_foreach(value_at(report, "not_granted"), index, refusal)
         fprintf(memory, "Not granted: %s\n", json_is_string(refusal) ? json_string_value(refusal) : "");
     fclose(memory);
-    const bool is_bad =
-        json_is_object(value_at(report, "fault")) || text_is(report, "state", "dead") || *text_at(report, "stuck");
+    const bool is_bad = json_is_object(value_at(report, "fault")) || text_is(report, "state", "dead") ||
+                        *text_at(report, "stuck") || json_is_false(value_at(report, "validation.passed"));
     fputs(is_bad ? "<pre class=alarm>" : "<pre>", out);
     put_html(out, text);
     fputs("</pre>\n", out);
@@ -87,7 +89,9 @@ static void put_histograms(FILE *out, const json_t *cycles)
         for (size_t i = 0; i < 2; i++) {
             char title[128];
             snprintf(title, sizeof title, "%.63s: %s", text_at(cycle, "name"), kinds[i][1]);
-            chart_histograms(out, title, &(struct series){"ticks", value_at(cycle, kinds[i][0])}, 1,
+            const struct series series[] = {{"Tactus", value_at(cycle, kinds[i][0])},
+                                            {"cyclictest", value_at(cycle, "cyclictest_ns")}};
+            chart_histograms(out, title, series, i == 0 && series[1].distribution ? 2 : 1,
                              number_at(cycle, "deadline_ns"));
         }
         fputs("</div>\n", out);
@@ -123,6 +127,20 @@ static void put_run(FILE *out, const struct field_log *log, const json_t *report
         table_print(out, *table, report, true);
 }
 
+static void put_audit(FILE *out, const json_t *report)
+{
+    static const struct column columns[] = {{"severity", "severity", CELL_PLAIN},
+                                            {"found", "found", CELL_PLAIN},
+                                            {"why it matters", "why", CELL_PLAIN},
+                                            {"fix", "fix", CELL_PLAIN},
+                                            {0}};
+    if (!value_at(report, "audit"))
+        return;
+    fputs("<h2>The host</h2>\n<div class=prose>", out);
+    table_print(out, &(struct table){"check", "audit.findings", .parts = {columns}}, report, true);
+    fputs("</div>\n", out);
+}
+
 static void put_notes(FILE *out, const struct field_log *log)
 {
     fputs("<p class=note>", out);
@@ -156,8 +174,10 @@ void page_write(FILE *out, const struct field_log *log)
     put_html(out, text_at(latest, "name"));
     fputs("</h1>\n", out);
     put_heading(out, latest);
+    verdict_tables(out, latest, true);
     put_notes(out, log);
-    chart_timeline(out, log);
+    if (!value_at(latest, "validation")) /* whose rounds have no common epoch */
+        chart_timeline(out, log);
     put_timed_rows(out, log, "<h2>Faults, stalls and deaths</h2>", log->alarms, event_columns);
     for (size_t i = json_array_size(log->runs); i-- > 0;)
         put_run(out, log, json_array_get(log->runs, i));
@@ -166,5 +186,6 @@ void page_write(FILE *out, const struct field_log *log)
     if (log->events_seen > json_array_size(log->events))
         fprintf(out, "<p class=note>These are the latest %zu of %zu.</p>\n", json_array_size(log->events),
                 log->events_seen);
+    put_audit(out, latest);
     fputs("</html>\n", out);
 }

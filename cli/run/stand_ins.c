@@ -217,7 +217,8 @@ void stand_ins_feed(struct stand_ins *all)
                                                     config->deadline_ns >= TCT_MS ? config->deadline_ns : FEED_NS};
         struct tct_stage_stats stats;
         if (tct_stage_stats_read(all->runtime, config->name, &stats) == TCT_OK && stats.stand_in &&
-            tct_writer_open(all->runtime, config->input, stage->input_size, &stage->feed, NULL) == TCT_OK)
+            (stage->feed ||
+             tct_writer_open(all->runtime, config->input, stage->input_size, &stage->feed, NULL) == TCT_OK))
             tct_timer_start(all->runtime, &timer, &(struct tct_task){feed_zeros, .context = stage}, NULL);
     }
 }

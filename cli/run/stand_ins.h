@@ -43,7 +43,7 @@ enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_ta
 /* After the plugins have bound theirs: gives each injection to its stand-in. */
 enum exit_status stand_ins_arm(struct stand_ins *stand_ins);
 
-/* After the start: writes to the input of each stage that is a stand-in, unless something else does. */
+/* After each start: writes to the input of each stage that is a stand-in, unless something else does. */
 void stand_ins_feed(struct stand_ins *all);
 
 #endif

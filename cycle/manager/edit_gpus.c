@@ -15,8 +15,11 @@ static enum tct_status remove_gpu(struct manager *manager, const char *name, str
     if (user)
         return FAIL(error, TCT_BUSY, "GPU \"%s\" is used by stage \"%s\"; remove that first", name, user->config.name);
     gpu_begin_stop(gpu, hal_now() + manager->runtime.patience_ns);
-    if (!gpu_end_stop(gpu, hal_now() + manager->runtime.patience_ns))
-        return FAIL(error, TCT_STUCK, "a task of GPU \"%s\" has not settled", name);
+    if (!gpu_end_stop(gpu, hal_now() + manager->runtime.patience_ns)) {
+        gpu_resume(gpu);
+        return FAIL(error, TCT_STUCK,
+                    "GPU \"%s\" was not removed: one of its tasks has not settled, or still waits for another", name);
+    }
     gpus_unlist(&manager->gpus, gpu);
     manager_unlock(manager);
     registry_await_readers(&manager->runtime.registry, &gpu->executor);

@@ -3,6 +3,7 @@
  * that same stop. */
 #include "cycle/manager/lifecycle.h"
 
+#include "cycle/manager/admission.h"
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/host.h"
 #include "cycle/manager/loop.h"
@@ -217,6 +218,8 @@ static enum tct_status start_supervisor(struct manager *manager, struct tct_erro
 static enum tct_status make_ready(struct manager *manager, struct cycles cycles, struct tct_error *error)
 {
     enum tct_status status = TCT_OK;
+    for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
+        status = admission_check(manager, cycles.at[i], error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
         status = hooks_check_bound(cycles.at[i], error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK && !manager_is_running(manager); i++)

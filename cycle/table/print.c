@@ -1,9 +1,7 @@
 /* The values in effect, printed by the schema: as JSON with plain integers, or as YAML that is itself a table. */
-#include "cycle/placement.h"
+#include "cycle/analysis/plan.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/schema.h"
-#include "cycle/table/validate.h"
-#include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/json.h"
 #include "runtime/core/text.h"
@@ -130,7 +128,6 @@ static enum tct_status write_yaml(json_t *values, FILE *out)
 
 struct effective {
     struct tct_cycle_config cycles[TCT_MAX_CYCLES];
-    struct placement placements[TCT_MAX_CYCLES];
     struct tct_low_latency_config low_latency[TCT_MAX_LOW_LATENCY];
     struct tct_channel_config channels[TCT_MAX_CHANNELS];
     struct tct_gpu_config gpus[TCT_MAX_GPUS];
@@ -138,7 +135,7 @@ struct effective {
     struct tct_task_config tasks[];
 };
 
-static json_t *effective_json(const struct tct_table *table, const struct hal_cpus *cpus, bool spelled)
+static json_t *effective_json(const struct tct_table *table, const struct plan *plan, bool spelled)
 {
     size_t task_count = 0;
     for (size_t c = 0; c < table->cycle_count; c++)
@@ -154,12 +151,8 @@ static json_t *effective_json(const struct tct_table *table, const struct hal_cp
         cycle->tasks = next_task;
         for (size_t t = 0; t < cycle->task_count; t++)
             *next_task++ = task_with_defaults(&table->cycles[c].tasks[t]);
-        effective->placements[c] = placement_of(cycle);
-    }
-    placement_assign(effective->placements, table->cycle_count, cpus);
-    for (size_t c = 0; c < table->cycle_count; c++) {
-        effective->cycles[c].priority = effective->placements[c].priority;
-        effective->cycles[c].cpu = (struct tct_optional)TCT_GIVEN(effective->placements[c].cpu);
+        cycle->priority = plan->placements[c].priority;
+        cycle->cpu = (struct tct_optional)TCT_GIVEN(plan->placements[c].cpu);
     }
 
     struct tct_table whole = table_with_defaults(table);
@@ -186,18 +179,12 @@ enum tct_status tct_table_print(const struct tct_table *table, enum tct_format f
 {
     if (!table || !out)
         return FAIL(error, TCT_INVALID, "%s needs a table and a stream", __func__);
-    enum tct_status status = context_may_block(__func__, error);
+    struct plan plan;
+    enum tct_status status = plan_make(table, __func__, &plan, error);
     if (status != TCT_OK)
         return status;
-    struct complaint complaint = {0};
-    if (validate_table(table, &complaint) != TCT_OK)
-        return error_pass(error, &complaint.error);
-    struct hal_cpus cpus;
-    int failure = hal_cpus_probe(&cpus);
-    if (failure)
-        return FAIL_OS(error, failure, "cannot tell which CPUs are allowed");
 
-    json_t *values = effective_json(table, &cpus, format == TCT_FORMAT_YAML);
+    json_t *values = effective_json(table, &plan, format == TCT_FORMAT_YAML);
     status = format == TCT_FORMAT_YAML ? write_yaml(values, out) : json_write(values, out);
     if (status != TCT_OK)
         error_set(error, status, status == TCT_IO_ERROR ? errno : ENOMEM, "cannot print the table");

@@ -10,6 +10,11 @@ static const int64_t MAX_GUARD_NS = 100 * TCT_US;
 static const int64_t MIN_GUARD_NS = 2 * TCT_US;
 static const int64_t REST_NS = 50 * TCT_US; /* long enough that the kernel does put the thread to sleep */
 
+int64_t waiter_most_spin_ns(int64_t spin_ns, int64_t period_ns)
+{
+    return spin_ns == TCT_SPIN_AUTO ? min_i64(MAX_GUARD_NS, period_ns / 4) : max_i64(spin_ns, 0);
+}
+
 struct waiter waiter_make(struct clock *clock, struct waiter_setup setup)
 {
     struct waiter waiter = {.clock = clock, .period_ns = setup.period_ns, .stamina_ns = INT64_MAX};
@@ -18,7 +23,7 @@ struct waiter waiter_make(struct clock *clock, struct waiter_setup setup)
     if (setup.spin_ns > 0)
         waiter.guard_ns = setup.spin_ns;
     else if (setup.spin_ns == TCT_SPIN_AUTO && setup.has_priority)
-        waiter.guard_ns = waiter.guard_limit_ns = min_i64(MAX_GUARD_NS, setup.period_ns / 4);
+        waiter.guard_ns = waiter.guard_limit_ns = waiter_most_spin_ns(setup.spin_ns, setup.period_ns);
 
     /* RLIMIT_RTTIME kills a real-time thread that never sleeps, as one that is always late would not. */
     if (setup.has_priority && setup.rttime_limit_us < (uint64_t)(INT64_MAX / TCT_US))

@@ -22,6 +22,9 @@ struct waiter_setup {
     uint64_t rttime_limit_us;
 };
 
+/* `spin_ns` is as in struct tct_cycle_config. */
+int64_t waiter_most_spin_ns(int64_t spin_ns, int64_t period_ns);
+
 struct waiter waiter_make(struct clock *clock, struct waiter_setup setup);
 
 /* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which gives false.

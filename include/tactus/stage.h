@@ -14,11 +14,11 @@ enum tct_stage_backend {
     TCT_STAGE_CPU,
 };
 
-#define TCT_STAGE_COUNTERS(X)                                              \
-    X(published)                                                           \
-    X(late)       /* results past the deadline, which are not published */ \
-    X(superseded) /* inputs and results that gave way to newer ones */     \
-    X(errors)     /* inputs that the function or the GPU failed on */      \
+#define TCT_STAGE_COUNTERS(X)                                                        \
+    X(published)                                                                     \
+    X(late)       /* results past the deadline, which are not published */           \
+    X(superseded) /* inputs and results that gave way to newer ones, or to a stop */ \
+    X(errors)     /* inputs that the function or the GPU failed on */                \
     X(over_budget)
 
 #define TCT_STAGE_PHASES(X)                                                         \

@@ -2,6 +2,7 @@
 #ifndef TACTUS_TACTUS_H
 #define TACTUS_TACTUS_H
 
+#include <tactus/analysis.h>
 #include <tactus/base.h>
 #include <tactus/channel.h>
 #include <tactus/cycle.h>

@@ -2,11 +2,9 @@
  * period and CPU latency request. */
 #include "bench.h"
 #include "peers.h"
+#include "validate/cyclictest.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -21,13 +19,10 @@ struct samples {
 
 static struct samples taken;
 
-static void add_quantiles(json_t *figures, const char *side, struct samples *samples)
-{
-    add_figure(figures, side, "p50 ns", quantile(samples->latency_ns, samples->count, 0.5));
-    add_figure(figures, side, "p99 ns", quantile(samples->latency_ns, samples->count, 0.99));
-    add_figure(figures, side, "p99.9 ns", quantile(samples->latency_ns, samples->count, 0.999));
-    add_figure(figures, side, "max ns", quantile(samples->latency_ns, samples->count, 1));
-}
+static const struct {
+    const char *name;
+    double share;
+} quantiles[] = {{"p50 ns", 0.5}, {"p99 ns", 0.99}, {"p99.9 ns", 0.999}, {"max ns", 1}};
 
 /* A late wake runs the newest slot. cyclictest charges such a wake to the slot it slept for, so this does too. */
 static int sample(const struct tct_tick *tick, void *context)
@@ -48,70 +43,33 @@ static void measure_tactus(json_t *figures, int64_t period_ns, struct samples *s
     cpu_ns += read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID);
     if (stats.ticks != samples->count)
         die("the loop counted ticks that its task did not see");
-    add_quantiles(figures, "tactus", samples);
+    for (size_t i = 0; i < sizeof quantiles / sizeof *quantiles; i++)
+        add_figure(figures, "tactus", quantiles[i].name,
+                   quantile(samples->latency_ns, samples->count, quantiles[i].share));
     add_figure(figures, "tactus", "% of a core", 100 * (double)cpu_ns / (double)(ROUND_S * TCT_S));
 }
 
-static json_t *run_cyclictest(int64_t period_ns)
+static void measure_cyclictest(json_t *figures, int64_t period_ns)
 {
-    int fd = memfd_create("cyclictest", 0);
-    char options[5][48];
-    snprintf(options[0], sizeof *options, "--priority=%d", LOOP_PRIORITY);
-    snprintf(options[1], sizeof *options, "--affinity=%d", host.last_cpu);
-    snprintf(options[2], sizeof *options, "--interval=%d", (int)(period_ns / TCT_US));
-    snprintf(options[3], sizeof *options, "--loops=%d", (int)(ROUND_S * TCT_S / period_ns));
-    snprintf(options[4], sizeof *options, "--json=/proc/self/fd/%d", fd);
-    char *const arguments[] = {"cyclictest", "--quiet",
-                               "--mlockall", "--histogram=20000",
-                               options[0],   options[1],
-                               options[2],   options[3],
-                               options[4],   host.has_cpu_latency ? "--latency=0" : "--default-system",
-                               NULL};
-
-    pid_t child = fork();
-    if (child == 0) {
-        use_all_cpus(true); /* it takes only CPUs that are in the mask it starts with */
-        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-        execvp(arguments[0], arguments);
-        _exit(EXIT_FAILURE);
-    }
-    int status = EXIT_FAILURE;
-    waitpid(child, &status, 0);
-    json_t *result = status == 0 ? json_loadfd(fd, 0, NULL) : NULL;
-    close(fd);
-    if (!result)
-        die("cyclictest did not run; it is in the package rt-tests");
-    return result;
-}
-
-/* Its histogram rounds down to microseconds, which is in its favour. Samples past the histogram count as the maximum.
- */
-static void measure_cyclictest(json_t *figures, int64_t period_ns, struct samples *samples)
-{
-    json_t *result = run_cyclictest(period_ns);
-    json_t *histogram;
-    json_int_t cycles;
-    json_int_t max_us;
-    if (json_unpack(result, "{s{s{so sI sI}}}", "thread", "0", "histogram", &histogram, "cycles", &cycles, "max",
-                    &max_us) != 0 ||
-        cycles > MAX_SLOTS)
-        die("cyclictest's JSON is not as expected");
-
-    samples->count = 0;
-    const char *us;
-    json_t *count;
-    json_object_foreach(histogram, us, count)
-        for (json_int_t i = 0; i < json_integer_value(count) && samples->count < (size_t)cycles; i++)
-            samples->latency_ns[samples->count++] = strtod(us, NULL) * TCT_US;
-    while (samples->count < (size_t)cycles)
-        samples->latency_ns[samples->count++] = (double)(max_us * TCT_US);
-    json_decref(result);
-    add_quantiles(figures, "cyclictest", samples);
+    static struct wakes wakes;
+    wakes = (struct wakes){0};
+    const struct cyclictest_setup setup = {
+        host.last_cpu, LOOP_PRIORITY, period_ns, ROUND_S * TCT_S, {0, host.has_cpu_latency}};
+    struct program program;
+    if (cyclictest_start(&program, &setup) != 0)
+        die("cyclictest did not start; it is in the package rt-tests");
+    while (!program_has_ended(&program))
+        sleep(1);
+    if (!cyclictest_collect(&program, &wakes))
+        die("cyclictest gave no result");
+    program_close(&program);
+    for (size_t i = 0; i < sizeof quantiles / sizeof *quantiles; i++)
+        add_figure(figures, "cyclictest", quantiles[i].name, (double)wakes_quantile_ns(&wakes, quantiles[i].share));
 }
 
 static void measure_both(json_t *figures, int64_t period_ns)
 {
-    measure_cyclictest(figures, period_ns, &taken);
+    measure_cyclictest(figures, period_ns);
     measure_tactus(figures, period_ns, &taken);
 }
 

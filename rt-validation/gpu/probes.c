@@ -50,7 +50,12 @@ static bool use_cuda(void)
 {
     static struct mlp mlp;
     static struct plain_loop loop = {.mlp = &mlp};
-    return plain_open(&loop) == 0 && plain_step((float[MLP_INPUTS]){0}, (float[MLP_OUTPUTS]){0}, &loop) == 0;
+    int error = plain_open(&loop);
+    error = error ? error : plain_step((float[MLP_INPUTS]){0}, (float[MLP_OUTPUTS]){0}, &loop);
+    if (error)
+        printf("The CUDA runtime gave error %d; 35 says that the driver is older than the toolkit that built this.\n",
+               error);
+    return error == 0;
 }
 
 /* SCHED_BATCH needs no privilege, and is inherited as SCHED_FIFO is. */

@@ -9,6 +9,7 @@ enum {
     EVERY = 10,
     MOST_INPUTS = 1000,
     SATURATING_TASKS = 4,
+    TASKS_AT_ONCE = 32,
 };
 
 static struct mlp mlp;
@@ -17,6 +18,7 @@ static struct tct_error error;
 static struct exchange {
     float input[MLP_INPUTS], output[MLP_OUTPUTS];
     int64_t time_ns; /* 0 until it is sent */
+    struct tct_future future;
 } exchanges[MOST_INPUTS];
 
 struct run {
@@ -201,13 +203,15 @@ void check_tasks(size_t count)
         const struct tct_gpu_work work = {mlp_on_gpu,       exchange->input,         sizeof exchange->input,
                                           exchange->output, sizeof exchange->output, 0};
         must(tct_submit_auto(runtime, &(struct tct_task_options){.intent = TCT_INTENT_CPU_OR_GPU},
-                             &(struct tct_task){.context = &mlp, .gpu = &work}, NULL),
+                             &(struct tct_task){.context = &mlp, .gpu = &work}, &exchange->future),
              NULL);
-        if ((exchange - exchanges) % 32 == 31 || exchange == exchanges + count - 1)
-            must(tct_wait_for_completion(runtime, -1), NULL);
+        if (exchange - exchanges >= TASKS_AT_ONCE)
+            must(tct_future_wait(runtime, exchange[-TASKS_AT_ONCE].future, -1, NULL, 0), NULL);
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        must(tct_future_wait(runtime, exchanges[i].future, -1, NULL, 0), NULL);
         compare_with_twin("tasks", &exchanges[i]);
+    }
     mlp_unload(&mlp);
     tct_close(runtime);
 }

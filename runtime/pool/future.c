@@ -245,6 +245,8 @@ enum tct_status tct_future_wait(struct tct_runtime *runtime, struct tct_future f
     enum tct_status status = tct_future_poll(runtime, future, result, result_size);
     if (status != TCT_PENDING)
         return status;
+    if (timeout_ns != 0 && pool_context.running && node_is_offloaded(pool_context.running))
+        return TCT_BUSY; /* a cleanup on a GPU's one thread, which the wait might need */
     if (timeout_ns != 0)
         status = await(runtime->pool, node_of(runtime, future), future, timeout_ns < 0 ? TCT_FOREVER : timeout_ns);
     if (status == TCT_OK)

@@ -170,6 +170,11 @@ static void settle(struct pool *pool, uint32_t index, enum tct_status outcome, u
     node_free_if_unused(pool, index, state);
 }
 
+bool node_try_claim_offloaded(struct pool *pool, uint32_t index)
+{
+    return !(atomic_fetch_or_explicit(&node_at(pool, index)->state, NODE_CLAIMED, memory_order_acquire) & NODE_CLAIMED);
+}
+
 void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code)
 {
     settle(pool, index, call_user(pool, node_at(pool, index), outcome, code), NODE_QUEUED);

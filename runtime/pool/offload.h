@@ -24,7 +24,6 @@ struct offload {
     void (*enqueue)(struct offload *offload, uint32_t ticket, uint32_t node);
 
     void (*note_cpu_time)(struct offload *offload, uint32_t ticket, int64_t duration_ns);
-    bool (*is_idle)(struct offload *offload);
 };
 
 #endif

@@ -266,12 +266,7 @@ enum tct_status tct_wait_for_completion(struct tct_runtime *runtime, int64_t tim
         status = pool_context.running_for == runtime->pool ? TCT_BUSY : runtime_take_turn(runtime, NULL);
     if (status != TCT_OK)
         return status;
-    const int64_t until_ns = timeout_ends(hal_now(), timeout_ns);
-    bool idle;
-    do
-        idle = await_idle(runtime->pool, until_ns, runtime->clock.is_virtual) &&
-               runtime->offload->is_idle(runtime->offload);
-    while (!idle && poll_pause(until_ns));
+    bool idle = await_idle(runtime->pool, timeout_ends(hal_now(), timeout_ns), runtime->clock.is_virtual);
     runtime_end_turn(runtime);
     return idle ? TCT_OK : TCT_TIMED_OUT;
 }

@@ -218,6 +218,7 @@ void node_serve(struct pool *pool, uint32_t index);
 /* The parts of that, for a GPU. If the claim fails, the node is no longer the caller's to touch. */
 bool node_try_claim_dequeued(struct pool *pool, uint32_t index);
 enum tct_status node_why_not_run(struct pool *pool, const struct node *node);
+bool node_try_claim_offloaded(struct pool *pool, uint32_t index);
 void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code);
 
 /* For a node claimed outside the queues: runs it, or with a status other than TCT_OK settles it so. */

@@ -158,6 +158,9 @@ static json_t *cycle_json(const struct view *view, const struct view_entry *entr
     object =
         json_with_all(object, json_pack("{ss? so}", "trigger", WORD(sources, source), "sync", sync_json(&stats.sync)));
     TCT_CYCLE_COUNTERS(WITH_COUNTER)
+    object = json_with(object, "worst_wake_ns",
+                       number_if(stats.latency_ns.count > 0,
+                                 max_i64(stats.latency_ns.max, (int64_t)counter_read(&record->overslept_ns))));
     return json_with_all(
         object,
         json_pack("{so so so so so so so}", "miss_causes", causes_json(&stats), "latency_ns",

@@ -159,6 +159,7 @@ struct cycle_record {
     TCT_CYCLE_COUNTERS(RECORD_COUNTER)
     struct counter miss_causes[TCT_MISS_CAUSE_COUNT];
     _Atomic uint64_t recent_misses[RECORD_MISS_PLACES][WORDS_IN(struct miss)];
+    struct counter overslept_ns; /* the latest that a wake has been which skipped slots */
     struct sync_counters sync;
     struct queue_counters queue;
     struct histogram latency_ns, exec_ns;

@@ -88,9 +88,10 @@ static CUresult admit(bool needs_context)
                                                                                  : CUDA_SUCCESS;
 }
 
-#define ADMIT(needs_context)                            \
-    for (CUresult error = admit(needs_context); error;) \
-    return error
+#define ADMIT(needs_context)                       \
+    const CUresult refusal = admit(needs_context); \
+    if (refusal)                                   \
+    return refusal
 
 /* Leaks are found by the count, since a device that has hung is meant to keep what it has. */
 static void *make(size_t size)
@@ -245,9 +246,9 @@ int double_launch(void *stream, double_kernel *kernel, struct double_arguments a
     return enqueue(stream, (struct operation){KERNEL, arguments, kernel});
 }
 
-int double_synchronize(void *argument)
+int double_synchronize(void *handle)
 {
-    CUstream stream = argument;
+    CUstream stream = handle;
     stream->is_capture_spoilt = stream->capture;
     if (stream->capture)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;

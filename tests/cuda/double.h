@@ -31,6 +31,6 @@ typedef void double_kernel(const struct double_arguments *arguments);
 
 /* These give a CUresult. Waiting spoils a capture, as it does in the driver. */
 int double_launch(void *stream, double_kernel *kernel, struct double_arguments arguments);
-int double_synchronize(void *stream);
+int double_synchronize(void *handle);
 
 #endif

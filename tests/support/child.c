@@ -1,6 +1,8 @@
 /* Running a program as a user would. */
 #include "child.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -50,4 +52,40 @@ json_t *output_json(void)
     json_t *document = json_loads(child.out, 0, NULL);
     ck_assert_msg(document != NULL, "not one JSON document: %.300s", child.out);
     return document;
+}
+
+const char *need_program(const char *name, const char *reason)
+{
+    char path[4096];
+    for (const char *at = getenv("PATH"); at && *at; at += strcspn(at, ":"), at += *at == ':') {
+        snprintf(path, sizeof path, "%.*s/%s", (int)strcspn(at, ":"), at, name);
+        if (access(path, X_OK) == 0)
+            return NULL;
+    }
+    return reason;
+}
+
+const char *scratch(const char *name)
+{
+    static char paths[8][256];
+    static int next;
+    char *path = paths[next++ % LENGTH(paths)];
+    snprintf(path, sizeof *paths, "%s/%s", getenv("TACTUS_SHM_DIR"), name);
+    return path;
+}
+
+void save(const char *name, const char *mode, const char *text)
+{
+    FILE *file = fopen(scratch(name), mode);
+    ck_assert(fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+const char *contents(const char *name)
+{
+    static char text[1 << 20];
+    FILE *file = fopen(scratch(name), "r");
+    text[file ? fread(text, 1, sizeof text - 1, file) : 0] = '\0';
+    if (file)
+        fclose(file);
+    return text;
 }

@@ -26,4 +26,12 @@ void expect_exit(int wanted);
 void run(int wanted, const char *const *arguments);
 json_t *output_json(void);
 
+/* Gives the reason unless the program is on the path. */
+const char *need_program(const char *name, const char *reason);
+
+/* Files in the test's own directory, by name. */
+const char *scratch(const char *name);
+void save(const char *name, const char *mode, const char *text);
+const char *contents(const char *name);
+
 #endif

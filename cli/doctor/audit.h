@@ -1,0 +1,14 @@
+/* The audit of a host: running the checks, and showing their findings. */
+#ifndef CLI_DOCTOR_AUDIT_H
+#define CLI_DOCTOR_AUDIT_H
+
+#include "cli.h"
+
+/* Gives {"loop_cpus", "problems", "findings"}. `root` is "" for this host. Without a table, or cycles, the loops are
+ * taken to be on the isolated CPUs or else the last. */
+enum exit_status audit_run(const char *root, const struct tct_table *table, json_t **audit);
+
+/* The worst first. */
+void audit_print(FILE *out, const json_t *audit, bool with_ok);
+
+#endif

@@ -1,0 +1,43 @@
+/* A table that is opened with plugins and stand-ins, as `run` and `validate` both do. A stuck task goes on using all
+ * that a runner points to, so it should be static. */
+#ifndef CLI_RUN_RUNNER_H
+#define CLI_RUN_RUNNER_H
+
+#include "run/stand_ins.h"
+
+/* clang-format off */
+#define RUNNER_OPTIONS                        \
+    {"for", required_argument, NULL, 'f'},    \
+    {"plugin", required_argument, NULL, 'p'}, \
+    {"load", required_argument, NULL, 'l'},   \
+    {"json", no_argument, NULL, 'j'},         \
+    {"help", no_argument, NULL, 'h'}
+/* clang-format on */
+
+struct runner {
+    int64_t duration_ns;
+    bool json;
+    const char **plugins;
+    size_t plugin_count;
+    struct stand_in_options stand_in_options;
+
+    struct tct_table *table;
+    struct tct_runtime *runtime;
+    struct stand_ins *stand_ins;
+    FILE *out; /* standard output as it was before any plugin */
+    bool stuck;
+};
+
+/* Makes room for that many options. From here it has to be closed. */
+enum exit_status runner_init(struct runner *runner, int argc);
+
+/* Passes over any that is not one of RUNNER_OPTIONS. */
+enum exit_status runner_take_option(struct runner *runner, int option);
+
+/* The table is the one argument left after the options. */
+enum exit_status runner_open(struct runner *runner, const struct command *command, int argc, char **argv);
+
+enum exit_status runner_start(struct runner *runner, int64_t duration_ns);
+void runner_close(struct runner *runner);
+
+#endif

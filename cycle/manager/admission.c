@@ -1,0 +1,41 @@
+/* Refusing to start cycles that cannot fit. */
+#include "cycle/manager/admission.h"
+
+#include "cycle/analysis/response.h"
+#include "runtime/core/error.h"
+#include "runtime/core/text.h"
+
+#include <math.h>
+
+/* A queue's budget is left out, since it is a limit that may never be used. */
+static double share_of(struct tct_cycle *cycle)
+{
+    struct tct_task_config tasks[TCT_MAX_TASKS];
+    struct demand demand = {.period_ns = cycle->period_ns, .tasks = tasks};
+    for (struct task *task = task_first(cycle); task; task = task_next(task))
+        tasks[demand.task_count++] =
+            (struct tct_task_config){.budget_ns = task->budget_ns, .every = (int64_t)task->every, .when = task->when};
+    return demand_share(&demand);
+}
+
+enum tct_status admission_check(const struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+{
+    char names[256] = "";
+    double total = 0;
+    for (size_t i = 0; i < manager->cycle_count; i++) {
+        struct tct_cycle *other = manager->cycles[i];
+        const bool shares =
+            other == cycle || (!manager_is_virtual(manager) && other->placement.cpu == cycle->placement.cpu);
+        const double share = shares ? share_of(other) : 0;
+        if (share > 0)
+            text_join(names, sizeof names, ", ", "%s %d%%", other->config.name,
+                      (int)fmin(ceil(100 * share - 1e-6), 1e9));
+        total += share;
+    }
+    if (total <= 1 + 1e-9)
+        return TCT_OK;
+    return FAIL(error, TCT_BAD_TABLE,
+                "the budgets of the cycles on one CPU add up to more than it has (%s); lower them, or give a cycle "
+                "another `cpu`",
+                names);
+}

@@ -1,0 +1,11 @@
+/* Refusing to start cycles that cannot fit. */
+#ifndef CYCLE_MANAGER_ADMISSION_H
+#define CYCLE_MANAGER_ADMISSION_H
+
+#include "cycle/manager/manager.h"
+
+/* Gives TCT_BAD_TABLE if the tasks' budgets on this cycle's CPU add up to more than it has. On virtual time each cycle
+ * has a CPU to itself. */
+enum tct_status admission_check(const struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
+
+#endif
