@@ -1,9 +1,14 @@
 pkg_check_modules(NCURSES REQUIRED ncursesw)
 
+# All but main, so that tests and benchmarks can use the parts.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_executable(tactus_cli ${sources} ../hal/cpu_set.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(tactus_commands STATIC ${sources} ../hal/cpu_set.c)
+target_include_directories(tactus_commands PUBLIC . PRIVATE ..)
+target_include_directories(tactus_commands SYSTEM PRIVATE ${NCURSES_INCLUDE_DIRS})
+target_link_libraries(tactus_commands PUBLIC tactus::tactus PkgConfig::JANSSON
+  PRIVATE tactus_strict ${NCURSES_LINK_LIBRARIES} m ${CMAKE_DL_LIBS})
+
+add_executable(tactus_cli main.c)
 set_target_properties(tactus_cli PROPERTIES OUTPUT_NAME tactus)
-target_include_directories(tactus_cli PRIVATE . ..)
-target_include_directories(tactus_cli SYSTEM PRIVATE ${NCURSES_INCLUDE_DIRS})
-target_link_libraries(tactus_cli PRIVATE tactus::tactus tactus_strict PkgConfig::JANSSON ${NCURSES_LINK_LIBRARIES} m
-  ${CMAKE_DL_LIBS})
+target_link_libraries(tactus_cli PRIVATE tactus_commands tactus_strict)

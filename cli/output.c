@@ -7,11 +7,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum exit_status output_open(struct output *output, const char *path)
+static bool are_one_file(const char *one, const char *other)
 {
-    *output = (struct output){stdout, path, ""};
-    if (strcmp(path, "-") == 0)
+    struct stat a;
+    struct stat b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+enum exit_status output_open(struct output *output, const char *path, const char *input)
+{
+    *output = (struct output){strcmp(path, "-") == 0 ? stdout : NULL, path, ""};
+    if (output->stream)
         return EXIT_DONE;
+    if (input && are_one_file(path, input))
+        return CLI_FAIL(EXIT_USAGE, "tactus: the output would replace %s, which it is made from", path);
     if (field_log_is_at(path))
         return CLI_FAIL(EXIT_USAGE, "tactus: %s is a field log, and this would replace it", path);
     struct stat file;

@@ -1,14 +1,36 @@
-# What `cmake --install` puts in place. It works under any --prefix.
+# What `cmake --install` puts in place, under any --prefix. The components are the packages.
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(tactus_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tactus)
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN TACTUS_REQUIRES " " requires)
 configure_file(cmake/tactus.pc.in tactus.pc @ONLY)
+configure_file(cmake/tactus-config.cmake.in tactus-config.cmake @ONLY)
+write_basic_package_version_file(tactus-config-version.cmake COMPATIBILITY SameMinorVersion)
 
-install(TARGETS tactus tactus_static tactus_cli)
-install(DIRECTORY include/tactus TYPE INCLUDE)
+install(TARGETS tactus tactus_static EXPORT tactus-targets
+  LIBRARY COMPONENT library NAMELINK_COMPONENT development
+  ARCHIVE COMPONENT development
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
+install(EXPORT tactus-targets NAMESPACE tactus:: DESTINATION ${package_dir})
+install(FILES ${PROJECT_BINARY_DIR}/tactus-config.cmake ${PROJECT_BINARY_DIR}/tactus-config-version.cmake
+  DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/tactus.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(DIRECTORY include/tactus TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/api.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tools)
+install(TARGETS tactus_cli)
+if(NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr")
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(tactus_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+endif()
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/tactus)
-install(FILES LICENSE TYPE DOC)
+install(FILES ${TACTUS_SCHEMA} DESTINATION ${CMAKE_INSTALL_DATADIR}/tactus)
+install(FILES ${TACTUS_MAN_PAGES} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES packaging/tactus.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME tactus)
+install(FILES README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN .clang-tidy EXCLUDE)
+install(FILES packaging/controller.service packaging/realtime.conf DESTINATION ${CMAKE_INSTALL_DOCDIR}/packaging)

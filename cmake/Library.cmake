@@ -3,7 +3,7 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 set(TACTUS_REQUIRES liburcu-bp numa libcap yaml-0.1 jansson)
-pkg_check_modules(TACTUS_DEPS REQUIRED IMPORTED_TARGET ${TACTUS_REQUIRES})
+pkg_check_modules(TACTUS_DEPS REQUIRED IMPORTED_TARGET GLOBAL ${TACTUS_REQUIRES})
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Lowest first. A layer may include itself and those before it.
@@ -32,20 +32,20 @@ add_custom_command(OUTPUT layers.checked
   VERBATIM)
 add_custom_target(tactus_layers DEPENDS layers.checked)
 
-add_library(tactus_dependencies INTERFACE)
-target_link_libraries(tactus_dependencies INTERFACE PkgConfig::TACTUS_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
+set(dependencies PkgConfig::TACTUS_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 
 # For code that sees the internal headers: the library and its unit tests.
 add_library(tactus_internal INTERFACE)
 target_include_directories(tactus_internal INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(tactus_internal SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(tactus_internal INTERFACE tactus_dependencies)
+target_link_libraries(tactus_internal INTERFACE ${dependencies})
 
 add_library(tactus_objects OBJECT ${TACTUS_SOURCES})
 add_dependencies(tactus_objects tactus_layers)
 set_target_properties(tactus_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_link_libraries(tactus_objects PRIVATE tactus_internal tactus_strict)
-target_compile_options(tactus_objects PRIVATE -fno-plt -fno-semantic-interposition)
+target_compile_options(tactus_objects PRIVATE -fno-plt -fno-semantic-interposition
+  $<$<CONFIG:>:-O2>) # for an embedding project without a build type
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(tactus_objects PRIVATE -mprfchw) # a no-op on the few processors without it
 endif()
@@ -53,7 +53,9 @@ endif()
 add_library(tactus SHARED $<TARGET_OBJECTS:tactus_objects>)
 set_target_properties(tactus PROPERTIES VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_link_libraries(tactus PRIVATE tactus_dependencies tactus_strict)
+target_link_libraries(tactus PRIVATE ${dependencies} tactus_strict)
+target_link_options(tactus PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/tactus.map)
+set_target_properties(tactus PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/tactus.map)
 
 # Hidden visibility means nothing inside an archive. Merging the objects first lets the internal names be made local,
 # so that they cannot collide with a program's.
@@ -65,9 +67,10 @@ add_custom_command(OUTPUT tactus.o
 add_library(tactus_static STATIC ${PROJECT_BINARY_DIR}/tactus.o)
 set_target_properties(tactus_static PROPERTIES OUTPUT_NAME tactus LINKER_LANGUAGE C
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-target_link_libraries(tactus_static INTERFACE tactus_dependencies)
+target_link_libraries(tactus_static INTERFACE ${dependencies})
 
 foreach(library tactus tactus_static)
-  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_options(${library} INTERFACE LINKER:-z,now) # see Flags.cmake
   add_library(tactus::${library} ALIAS ${library})
 endforeach()

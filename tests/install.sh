@@ -1,47 +1,90 @@
 #!/usr/bin/env bash
-# Installs a build, and uses the installed copy as a user would. Usage: install.sh BUILD_DIR, from the source tree.
-set -euo pipefail
+# Installs a build, and uses it from outside the checkout in each way that a user would.
+# Usage: install.sh BUILD_DIR, from the source tree.
+source tests/scratch.sh
+tree=$PWD
+prefix=$scratch/prefix
+cmake --install "$1" --prefix "$prefix" >/dev/null
+cp -r tests/consumer "$scratch"
+cd "$scratch/consumer"
+cp "$tree/examples/first_loop.c" program.c
+cp program.c program.cpp
+cp -r "$prefix/share/tactus/configs" .
 
-scratch=$(mktemp -d)
-TACTUS_SHM_DIR=$(mktemp -d /dev/shm/tactus-tests-XXXXXX)
-export TACTUS_SHM_DIR
-trap 'rm -rf "$scratch" "$TACTUS_SHM_DIR"' EXIT
-cmake --install "$1" --prefix "$scratch/prefix" >/dev/null
-PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name tactus.pc)")
-export PKG_CONFIG_PATH
-libdir=$(pkg-config --variable=libdir tactus)
-read -ra cflags <<<"$(pkg-config --cflags tactus) -Wall -Wextra -Wpedantic -Wconversion -Werror"
-read -ra shared <<<"$(pkg-config --libs tactus)"
-read -ra static <<<"$(pkg-config --libs --static tactus | sed 's/-ltactus/-l:libtactus.a/')"
-
-fail() {
-    echo "$*" >&2
-    exit 1
+# Side by side, each with shared memory of its own, since they have one name.
+run_all() {
+    local program jobs=()
+    for program in "$@"; do
+        [[ $(TACTUS_SHM_DIR=$(mktemp -dp "$TACTUS_SHM_DIR") "$program") == *'"executed": 1'* ]] &
+        jobs+=($!)
+        [[ $program != *_static || $(ldd "$program") != *libtactus* ]] || fail "$program is not static"
+    done
+    for program in "${jobs[@]}"; do
+        wait "$program" || fail "one of these did not run: $*"
+    done
 }
 
-for header in "$scratch"/prefix/include/tactus/*.h; do
+with_cmake() {
+    cmake -G Ninja -B "$1" "$2" >log 2>&1 || fail "$(<log)"
+    cmake --build "$1" >log || fail "$(<log)"
+    run_all "$1"/{c,cpp}_tactus{,_static}
+}
+
+PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name tactus.pc)")
+export PKG_CONFIG_PATH
+libdir=$(pkg-config --variable=libdir tactus)
+read -ra cflags <<<"$(pkg-config --cflags tactus)"
+read -ra shared <<<"$(pkg-config --libs tactus) -Wl,-rpath,$libdir"
+read -ra static <<<"$(pkg-config --libs --static tactus | sed 's/-ltactus/-l:libtactus.a/')"
+cc "${cflags[@]}" -c program.c -o c.o
+c++ -std=c++20 "${cflags[@]}" -c program.cpp -o cpp.o
+cc c.o "${shared[@]}" -o c_shared
+cc c.o "${static[@]}" -o c_static
+c++ cpp.o "${shared[@]}" -o cpp_shared
+c++ cpp.o "${static[@]}" -o cpp_static
+run_all ./{c,cpp}_{shared,static}
+
+with_cmake found "-DCMAKE_PREFIX_PATH=$prefix"
+
+git init -q -b main ../origin
+cp -r "$tree"/{CMakeLists.txt,cmake,include,hal,runtime,gpu,cycle} ../origin
+git -C ../origin add .
+git -C ../origin -c user.name=test -c user.email=test@localhost commit -qm "The library"
+with_cmake fetched "-DTACTUS_URL=file://$scratch/origin"
+
+for header in "$prefix"/include/tactus/*.h; do
     source="#include <tactus/$(basename "$header")>"
-    cc -std=c11 "${cflags[@]}" -fsyntax-only -x c - <<<"$source"
-    c++ -std=c++17 "${cflags[@]}" -fsyntax-only -x c++ - <<<"$source"
+    cc -std=c11 "${cflags[@]}" -Wall -Wextra -Wpedantic -Wconversion -Werror -fsyntax-only -x c - <<<"$source"
+    c++ -std=c++17 "${cflags[@]}" -Wall -Wextra -Wpedantic -Wconversion -Werror -fsyntax-only -x c++ - <<<"$source"
 done
 
-cc "${cflags[@]}" -Wno-unused-parameter -c examples/first_loop.c -o "$scratch/program.o"
-cc "$scratch/program.o" "${shared[@]}" -o "$scratch/shared"
-cc "$scratch/program.o" "${static[@]}" -o "$scratch/static"
-[[ $(LD_LIBRARY_PATH=$libdir "$scratch/shared") == *'"executed": 1'* ]] || fail "the shared build did not run"
-[[ $("$scratch/static") == *'"executed": 1'* ]] || fail "the static build did not run"
-"$scratch/prefix/bin/tactus" check "$scratch/prefix/share/tactus/configs/arm.yaml" >/dev/null
-
-declared=$(grep -hzoP '\nTCT_API [^(]*\b\Ktct_\w+(?=\()' include/tactus/*.h | tr '\0' '\n' | grep -v tct_plugin_bind | sort)
+declared=$(grep -hzoP '\nTCT_API [^(]*\b\Ktct_\w+(?=\()' "$prefix"/include/tactus/*.h | tr '\0' '\n' | sort)
+diff <(grep -oP '^### .\K\w+' "$prefix/share/doc/tactus/docs/api.md" | sort) - <<<"$declared" ||
+    fail "the API reference differs from the headers"
 for symbols in "$(nm -D --defined-only -j "$libdir/libtactus.so")" "$(nm -g --defined-only -j "$libdir/libtactus.a")"; do
-    diff <(grep -E '^[a-zA-Z][a-zA-Z0-9_]*$' <<<"$symbols" | sort) - <<<"$declared" || fail "exports differ from the headers"
+    diff <(grep -oP '^[a-z]\w*(?=@|$)' <<<"$symbols" | sort) <(grep -v tct_plugin_bind <<<"$declared") ||
+        fail "exports differ from the headers; see cmake/tactus.map"
 done
 
-mkdir -p "$scratch/layers/hal"
-echo '#include "runtime/core/text.h"' >"$scratch/layers/hal/upward.c"
-if cmake -DROOT="$scratch/layers" "-DLAYERS=hal;runtime" -P cmake/CheckLayers.cmake 2>/dev/null; then
+tactus=$prefix/bin/tactus
+"$tactus" check configs/arm.yaml >/dev/null
+for command in $("$tactus" --help | awk '/^  / {print $1}'); do
+    zgrep -q "^tactus-$command " "$prefix/share/man/man1/tactus-$command.1.gz" || fail "$command has no man page"
+done
+
+source "$tree/packaging/tactus.bash"
+completes() {
+    COMP_WORDS=(tactus "${@:2}") COMP_CWORD=$(($# - 1))
+    _tactus "$tactus" "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
+    [[ ${COMPREPLY[*]} == "$1" ]] || fail "tactus ${*:2} completes to ${COMPREPLY[*]}"
+}
+touch "$TACTUS_SHM_DIR/tactus.0.a b;c"
+completes "record report" re
+completes --stress validate --st
+completes 'a\ b\;c' top a
+
+mkdir -p layers/hal
+echo '#include "runtime/core/text.h"' >layers/hal/upward.c
+if cmake -DROOT="$PWD/layers" "-DLAYERS=hal;runtime" -P "$tree/cmake/CheckLayers.cmake" 2>/dev/null; then
     fail "the layer check let an upward include through"
 fi
-
-listing=$(awk '/^```c$/ {inside = 1; next} inside && /^```$/ {exit} inside' README.md)
-diff - examples/first_loop.c <<<"$listing" || fail "the README's program is not examples/first_loop.c"

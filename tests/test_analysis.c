@@ -233,6 +233,9 @@ TEST(a_runs_times_show_where_the_budgets_were_wrong)
     run(0, ARGS(TACTUS, "run", table, "--sim", "--for", "1s", "--json", "--load", "20%", "--inject",
                 "servo.t:compute=850us@5"));
     save("run", "w", child.out);
+    run(1, ARGS(TACTUS, "check", table, "--measured", scratch("run")));
+    assert_has(child.out, "yes      not measured");
+    run(0, ARGS("sed", "-i", "/stand_in/s/true/false/", scratch("run")));
     run(1, ARGS(TACTUS, "check", table, "--measured", scratch("run"), "--json"));
     json_t *values = output_json();
     ck_assert_str_eq(text_at(values, "analysis.measured.0.finding"), "too low at times");
@@ -242,7 +245,7 @@ TEST(a_runs_times_show_where_the_budgets_were_wrong)
     ck_assert_str_eq(text_at(values, "analysis.cycles.1.verdict"), "misses");
     json_decref(values);
     run(2, ARGS(TACTUS, "check", "configs/quadruped.yaml", "--measured", scratch("run")));
-    assert_has(child.err, "has no cycle \"estimator\"");
+    assert_has(child.err, "is not from this table");
 }
 
 TEST(a_start_refuses_budgets_that_exceed_a_cpu)

@@ -1,6 +1,6 @@
 /* What the host grants and refuses, on the real one and on fakes. */
 #include "support/fake_host.h"
-#include "support/rig.h"
+#include "support/gate.h"
 
 #include "hal/clock.h"
 #include "hal/cpus.h"
@@ -398,33 +398,75 @@ static int entries_in(const char *path)
     return count;
 }
 
-TEST(whichever_call_of_open_and_start_fails_all_is_undone)
+static int compute_nothing(const void *input, void *output, void *context)
 {
-    const char *path = table_with("tactus: 1\nrealtime: best-effort\n" CYCLE(""));
+    return 0;
+}
+
+/* It has no assertion, since Check allocates too. */
+static enum tct_status use_every_backend(const char *path, int trigger_fd, FILE *out, struct tally *tally)
+{
     struct tct_task_config task = {"t", .binding = probe_binding(NULL, &probe)};
     task.binding.run = do_nothing;
-    const struct tct_cycle_config extra = {"extra", TCT_MS, .tasks = &task, .task_count = 1};
+    const struct tct_stage_binding on_cpu = {.cpu = compute_nothing};
+    const struct tct_task timed = tallied(tally);
+    struct tct_reader *reader;
+    enum tct_status status;
+    (void)((status = tct_open(path, &runtime, &error)) ||
+           (status = tct_bind_hooks(runtime, "servo.control", &task.binding, &error)) ||
+           (status = tct_task_add(runtime, "servo", &task, &error)) ||
+           (status = tct_trigger_bind(runtime, "bus", trigger_fd, &error)) ||
+           (status = tct_stage_bind(runtime, "policy", &on_cpu, &error)) || (status = tct_start(runtime, &error)) ||
+           (status = tct_cycle_add(runtime, &(struct tct_cycle_config){"extra", TCT_MS, .tasks = &task, 1}, &error)) ||
+           (status = tct_low_latency_add(runtime, &(struct tct_low_latency_config){"extra_link"}, &error)) ||
+           (status = tct_channel_add(runtime, &(struct tct_channel_config){"extra", TCT_CHANNEL_LATEST, 8}, &error)) ||
+           (status = tct_gpu_add(runtime, &(struct tct_gpu_config){"extra_gpu"}, &error)) ||
+           (status = tct_stage_add(runtime,
+                                   &(struct tct_stage_config){"extra", "extra_gpu", "b", "extra",
+                                                              .fallback = TCT_STAGE_FALLBACK_CPU, .binding = on_cpu},
+                                   &error)) ||
+           (status = tct_reader_open(runtime, "t", 8, &reader, &error)) ||
+           (status = tct_reader_fd(reader, &(int){0}, &error)) ||
+           (status = tct_start_worker(runtime, &(struct tct_worker_config){"io", poll_token}, NULL, &error)) ||
+           (status = tct_pool_resize(runtime, 3, 4, &error)));
+    if (status == TCT_OK && ((status = tct_timer_start(runtime, &(struct tct_timer_options){TCT_S}, &timed, NULL)) ||
+                             (status = tct_report_json(runtime, out)) || (status = tct_trace_json(runtime, out))))
+        error = (struct tct_error){status, 0, "these three give a status alone"};
+    return status;
+}
+
+TEST(whichever_call_of_open_start_or_an_edit_fails_all_is_undone)
+{
+    const char *path = table_with("tactus: 1\nrealtime: best-effort\nlow_latency: [{name: uplink}]\ngpus: [{name: g}]\n"
+                                  "channels: [{name: a, kind: latest, size: 8}, {name: b, kind: latest, size: 8}, "
+                                  "{name: t, kind: topic, size: 8}]\n"
+                                  "stages: [{name: policy, gpu: g, input: a, output: b, fallback: cpu}]\n"
+                                  "cycles: [{name: servo, rate: 1kHz, tasks: [{name: control}]}, {name: bus, rate: "
+                                  "1Hz, trigger: fd, timeout: 1h}]");
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    FILE *out = fopen("/dev/null", "w");
     tct_close(open_real("")); /* a sanitizer starts a thread of its own along with the first */
-    int descriptors = entries_in("/proc/self/fd");
-    int threads = entries_in("/proc/self/task");
+    const int descriptors = entries_in("/proc/self/fd");
+    const int threads = entries_in("/proc/self/task");
     int failures = 0;
-    for (int nth = 1; fake_host.fail_nth == 0; nth++) {
+    for (int nth = 1, left = 0; left == 0; nth++) {
+        struct tally tally = {0};
         fake_host.fail_nth = nth;
-        enum tct_status status = tct_open(path, &runtime, &error);
-        if (status == TCT_OK)
-            status = tct_bind_hooks(runtime, "servo.control", &task.binding, &error);
-        if (status == TCT_OK)
-            status = tct_start(runtime, &error);
-        if (status == TCT_OK)
-            status = tct_cycle_add(runtime, &extra, &error);
+        const enum tct_status status = use_every_backend(path, ends[0], out, &tally);
+        left = atomic_exchange(&fake_host.fail_nth, 0);
         failures += status != TCT_OK;
-        ck_assert(status == TCT_OK || (error.status == status && strlen(error.message) > 10));
+        ck_assert_msg(status == TCT_OK || (!left && error.status == status && strlen(error.message) > 10),
+                      "call %d: %s", nth, error.message);
         tct_close(runtime);
-        ck_assert_int_eq(probe.starts, probe.stops);
+        ck_assert(probe.starts == probe.stops &&
+                  (status != TCT_OK || tally.cleanups[TCT_CANCELLED] + tally.cleanups[TCT_OK] == 1));
         ck_assert_int_eq(entries_in("/proc/self/fd"), descriptors);
+        ck_assert_int_eq(entries_in(getenv("TACTUS_SHM_DIR")), 2);
         await(entries_in("/proc/self/task") <= threads);
     }
-    ck_assert_int_ge(failures, 25);
+    ck_assert_int_ge(failures, 100);
+    fclose(out);
 }
 
 TEST_EACH(a_full_tmpfs_is_an_error_and_no_sigbus, 2)

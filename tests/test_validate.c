@@ -72,9 +72,20 @@ TEST_EACH_IF(a_load_above_the_deadline_fails_unless_that_is_allowed, 2, need_cyc
 {
     run(!_i,
         ARGS(TACTUS, "validate", table_with(LIGHT), "--for", "1ms", "--load", "2600%", "--allow", _i ? "1" : "99%"));
-    assert_has(child.out, _i ? "PASSED" : "FAILED: a cycle missed more slots than allowed");
+    assert_has(child.out, _i ? "PASSED" : "FAILED: \"<b>\" missed 1 of 1, and may miss 0");
     assert_has(child.out, "<b>, cyclictest");
     assert_has(child.out, "misses of  late_wake");
+}
+
+TEST_IF(a_stage_that_is_late_fails_and_a_period_may_be_longer_than_the_run, need_cyclictest)
+{
+    const char *table =
+        table_with("tactus: 1\ncycles: [{name: slow, period: 1min}]\ngpus: [{name: g}]\n"
+                   "channels: [{name: a, kind: latest, size: 1}, {name: b, kind: latest, size: 1}]\n"
+                   "stages: [{name: s, gpu: g, input: a, output: b, deadline: 5ms, budget: 5ms, fallback: cpu}]");
+    run(1, ARGS(TACTUS, "validate", table, "--for", "300ms", "--load", "120%"));
+    assert_has(child.out, "FAILED: \"s\" missed");
+    run(2, ARGS(TACTUS, "validate", table, "--for", "1s", "-o", table));
 }
 
 TEST_IF(an_interrupt_leaves_no_process_behind_and_passes_nothing, need_stress)
@@ -119,7 +130,7 @@ TEST_EACH_IF(cyclictest_gets_the_tables_settings_and_is_quoted_if_it_fails, 2, n
 {
     make_program("cyclictest", "#!/bin/sh\necho \"$@\" >&2\nexit 1\n");
     setenv("PATH", scratch(""), true);
-#define CYCLE "tactus: 1\ncycles: [{name: c, rate: 4kHz, cpu: 0, priority: 42}]\n"
+#define CYCLE "tactus: 1\nrealtime: best-effort\ncycles: [{name: c, rate: 4kHz, cpu: 0, priority: 42}]\n"
     run(3, ARGS(TACTUS, "validate", table_with(_i ? CYCLE "cpu_latency: 7us" : CYCLE), "--for", "1s"));
     assert_has(child.err, _i ? " --latency=7 " : " --default-system ");
     assert_has(child.err, "--priority=42 --affinity=0 --interval=250 --loops=4000");

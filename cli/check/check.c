@@ -59,7 +59,7 @@ static void print_analysis(FILE *out, const json_t *analysis)
                                                      {"its budget is", "finding", CELL_PLAIN},
                                                      {0}};
     fprintf(out, "Response times from %s, ",
-            json_is_array(value_at(analysis, "measured")) ? "the measured maxima" : "the budgets");
+            json_is_array(value_at(analysis, "measured")) ? "the measured maxima, taken as budgets" : "the budgets");
     if (number_at(analysis, "latency_ns") > 0)
         fprintf(out, "on a host that wakes threads up to %s late.\n", rounded(number_at(analysis, "latency_ns")).text);
     else
@@ -78,7 +78,7 @@ static void print_analysis(FILE *out, const json_t *analysis)
             fprintf(out, "%s, warning: %s.\n", text_at(cycle, "name"), text_at(cycle, "warning"));
     }
     if (text_is(analysis, "verdict", "meets"))
-        fputs("Every cycle meets its deadline.\n", out);
+        fputs("Every cycle meets its deadline on those terms.\n", out);
 }
 
 /* As comments, so that the whole is still a table. YAML would also end a comment at U+2028 and U+2029. */

@@ -15,8 +15,7 @@ static int64_t longest_ns(const json_t *owner, const char *path)
 
 static const char *finding_for(int64_t budget_ns, const json_t *times)
 {
-    if (!json_is_object(times))
-        return "not measured";
+
     if (budget_ns == 0)
         return "missing";
     if (number_at(times, "max") > budget_ns)
@@ -29,14 +28,17 @@ static int64_t measure_task(struct measured *measured, const char *cycle, struct
                             const json_t *reported)
 {
     const json_t *times = value_at(reported, "exec_ns");
+    const int64_t time_ns = longest_ns(times, "max");
+    /* A stand-in that kept within the budget was only told to. */
+    const bool counts = json_is_object(times) && (!json_is_true(value_at(reported, "stand_in")) ||
+                                                  (task->budget_ns > 0 && time_ns > task->budget_ns));
     json_array_append_new(measured->tasks,
                           json_pack("{so so sO? sO? sO? sO? ss}", "name", json_sprintf("%s.%s", cycle, task->name),
                                     "budget_ns", task->budget_ns ? json_integer(task->budget_ns) : json_null(),
                                     "p99_ns", value_at(times, "p99"), "max_ns", value_at(times, "max"), "over_budget",
                                     value_at(reported, "over_budget"), "stand_in", value_at(reported, "stand_in"),
-                                    "finding", finding_for(task->budget_ns, times)));
-    const int64_t time_ns = longest_ns(times, "max");
-    if (json_is_object(times))
+                                    "finding", counts ? finding_for(task->budget_ns, times) : "not measured"));
+    if (counts)
         task->budget_ns = time_ns > 0 ? time_ns : 1;
     return task->when == TCT_WHEN_FAULT ? 0 : time_ns;
 }
@@ -52,7 +54,7 @@ static void measure_cycle(struct measured *measured, struct tct_cycle_config *cy
             measure_task(measured, cycle->name, &tasks[i], find_named(value_at(reported, "tasks"), tasks[i].name));
     }
     cycle->tasks = tasks;
-    if (json_is_integer(value_at(reported, "cpu")))
+    if (!cycle->cpu.given && json_is_integer(value_at(reported, "cpu")))
         cycle->cpu = (struct tct_optional)TCT_GIVEN(number_at(reported, "cpu"));
     if (number_at(reported, "ticks") > 0) {
         cycle->thread = TCT_THREAD_OWN;
@@ -83,6 +85,14 @@ static int64_t host_latency_ns(const json_t *cycles)
     return worst_ns;
 }
 
+static bool knows_a_task(const json_t *reported, const struct tct_cycle_config *cycle)
+{
+    for (size_t i = 0; i < cycle->task_count; i++)
+        if (find_named(value_at(reported, "tasks"), cycle->tasks[i].name))
+            return true;
+    return false;
+}
+
 static enum exit_status apply(struct measured *measured, const struct tct_table *table, const json_t *report,
                               const char *path)
 {
@@ -101,6 +111,9 @@ static enum exit_status apply(struct measured *measured, const struct tct_table 
         if (!reported)
             return CLI_FAIL(EXIT_USAGE, "tactus: %s has no cycle \"%s\", so it is not from this table", path,
                             table->cycles[i].name);
+        if (table->cycles[i].task_count > 0 && !knows_a_task(reported, &table->cycles[i]))
+            return CLI_FAIL(EXIT_USAGE, "tactus: %s has none of the tasks of \"%s\", so it is not from this table",
+                            path, table->cycles[i].name);
         measured->cycles[i] = table->cycles[i];
         measure_cycle(measured, &measured->cycles[i], tasks, reported);
     }

@@ -5,7 +5,7 @@
 #include "cli.h"
 
 struct measured {
-    struct tct_table table; /* with the run's CPUs too */
+    struct tct_table table; /* with the run's CPUs where it names none */
     int64_t latency_ns;     /* the worst of the cycles that were the most urgent on their CPUs */
     json_t *tasks;          /* each task's budget beside its times */
 

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 enum {
     DEFAULT_PRIORITY = 90
@@ -36,7 +37,8 @@ void fix(struct exam *exam, const char *format, ...)
 
 enum severity unreadable(struct exam *exam, const char *path)
 {
-    fix(exam, "run this as root, and outside any container, to find out");
+    fix(exam, "to find out, run this as root and outside any container%s",
+        strstr(path, "/debug/") ? ", after: mount -t debugfs none /sys/kernel/debug" : "");
     return found(exam, SEVERITY_UNKNOWN, "cannot read %s", path);
 }
 
@@ -49,10 +51,13 @@ static enum exit_status learn_needs(struct exam *exam, const struct tct_table *t
     double loads[HAL_MAX_CPUS] = {0};
     for (const struct tct_cycle_analysis *cycle = cycles; cycle < cycles + table->cycle_count; cycle++) {
         cpus_add(&exam->loops, cycle->cpu);
+        exam->can_miss |= cycle->verdict == TCT_VERDICT_MISSES;
         exam->priority = cycle->priority >= exam->priority ? cycle->priority + 1 : exam->priority;
         loads[cycle->cpu] += cycle->load + (double)cycle->spin_ns / (double)cycle->period_ns;
         exam->most_load = fmax(exam->most_load, loads[cycle->cpu]);
     }
+    for (size_t i = 0; i < table->stage_count; i++)
+        exam->needs_gpu |= table->stages[i].fallback == TCT_STAGE_FALLBACK_NONE;
     exam->has_table = true;
     exam->uses_gpu = table->gpu_count > 0;
     exam->cpu_latency_ns = table->cpu_latency_ns;
@@ -94,13 +99,15 @@ enum exit_status audit_run(const char *root, const struct tct_table *table, json
                                                       "fix", severity == SEVERITY_OK ? NULL : exam.fix));
         }
     }
-    *audit =
-        json_pack("{ss si so}", "loop_cpus", cpu_list(&exam.loops).text, "problems", problems, "findings", findings);
+    *audit = json_pack("{sb ss si so}", "table_can_miss", exam.can_miss, "loop_cpus", cpu_list(&exam.loops).text,
+                       "problems", problems, "findings", findings);
     return EXIT_DONE;
 }
 
 void audit_print(FILE *out, const json_t *audit, bool with_ok)
 {
+    if (json_is_true(value_at(audit, "table_can_miss")))
+        fputs("Whatever the host, the table's budgets can miss a deadline: see tactus check.\n\n", out);
     fprintf(out, "The host, for loops on CPU %s:\n\n", text_at(audit, "loop_cpus"));
     for (int severity = SEVERITY_PROBLEM; severity >= (with_ok ? SEVERITY_OK : SEVERITY_NOTE); severity--) {
         size_t index;

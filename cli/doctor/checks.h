@@ -22,7 +22,7 @@ struct exam {
     int priority; /* the supervisor's */
     double most_load;
     struct tct_optional cpu_latency_ns;
-    bool has_table, uses_gpu;
+    bool has_table, uses_gpu, needs_gpu, can_miss;
 
     /* Of the check under way. */
     char found[512], fix[512];

@@ -94,11 +94,12 @@ static enum severity interrupts(struct exam *exam)
                         : unreadable(exam, "all of /proc/irq");
     host_cpus(&exam->host, &cpus, CPUS "/online");
     cpus = cpus_without(&cpus, &exam->loops);
-    if (CPU_COUNT(&cpus) == 0)
-        fix(exam, "leave one CPU without a loop, and move them there");
+    if (!cpus_has(&cpus, 0))
+        fix(exam, "move the loops off CPU 0, and boot with irqaffinity=0");
     else
         fix(exam,
             "stop irqbalance and boot with irqaffinity=%s; for now, write %s to each /proc/irq/N/smp_affinity_list. "
+            "Those that refuse, as disk and network queues do, follow isolcpus=managed_irq. "
             "The fieldbus's own may stay",
             cpu_list(&cpus).text, cpu_list(&cpus).text);
     return found(exam, SEVERITY_WARNING, "%zu can go to the loops' CPUs:%s%s", count, numbers,

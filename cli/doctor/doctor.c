@@ -2,7 +2,8 @@
 #include "doctor/audit.h"
 #include "fields.h"
 
-#include <sys/stat.h>
+#include <limits.h>
+#include <unistd.h>
 
 static enum exit_status doctor(int argc, char **argv)
 {
@@ -16,9 +17,10 @@ static enum exit_status doctor(int argc, char **argv)
         json |= option == 'j';
         root = option == 'r' ? optarg : root;
     }
-    struct stat about;
-    if (*root && (stat(root, &about) != 0 || !S_ISDIR(about.st_mode)))
-        return CLI_FAIL(EXIT_USAGE, "tactus doctor: --root: %s is not a directory", root);
+    char proc[PATH_MAX];
+    snprintf(proc, sizeof proc, "%s/proc/.", root);
+    if (*root && access(proc, F_OK) != 0)
+        return CLI_FAIL(EXIT_USAGE, "tactus doctor: --root: %s has no directory proc", root);
 
     struct tct_table *table = NULL;
     json_t *audit = NULL;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 __attribute__((format(printf, 2, 0))) static const char *read_file(struct host *host, const char *format,
                                                                    va_list values)
@@ -51,6 +52,13 @@ bool host_cpus(struct host *host, cpu_set_t *cpus, const char *format, ...)
 {
     READ_FORMATTED(text, host, format);
     return cpus_parse(text ? text : "unreadable", cpus);
+}
+
+bool host_may_write(const struct host *host, const char *path)
+{
+    char whole[2 * PATH_MAX];
+    snprintf(whole, sizeof whole, "%.4000s%s", host->root, path);
+    return eaccess(whole, W_OK) == 0;
 }
 
 const char *host_field(struct host *host, const char *path, const char *start)

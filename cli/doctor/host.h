@@ -20,6 +20,8 @@ __attribute__((format(printf, 2, 3))) const char *host_read(struct host *host, c
 __attribute__((format(printf, 3, 4))) bool host_number(struct host *host, int64_t *number, const char *format, ...);
 __attribute__((format(printf, 3, 4))) bool host_cpus(struct host *host, cpu_set_t *cpus, const char *format, ...);
 
+bool host_may_write(const struct host *host, const char *path);
+
 /* What follows `start` on the first line of the file that begins with it, or NULL. */
 const char *host_field(struct host *host, const char *path, const char *start);
 

@@ -79,6 +79,18 @@ static enum severity run_time_limit(struct exam *exam)
     return found(exam, SEVERITY_NOTE, "RLIMIT_RTTIME is %lldus", (long long)limit_us);
 }
 
+static enum severity cpu_latency(struct exam *exam)
+{
+    if (!exam->cpu_latency_ns.given)
+        return found(exam, SEVERITY_OK, "the table asks for none");
+    if (host_may_write(&exam->host, "/dev/cpu_dma_latency"))
+        return found(exam, SEVERITY_OK, "this user may ask for it");
+    fix(exam, "put 'KERNEL==\"cpu_dma_latency\", GROUP=\"realtime\", MODE=\"0660\"' in "
+              "/etc/udev/rules.d/99-realtime.rules and reboot; "
+              "with Docker, --device /dev/cpu_dma_latency");
+    return found(exam, SEVERITY_PROBLEM, "this user may not write to /dev/cpu_dma_latency");
+}
+
 struct cgroup {
     bool is_version_1;
     char directory[PATH_MAX];
@@ -161,7 +173,12 @@ static enum severity cpuset(struct exam *exam)
     const cpu_set_t missing = cpus_without(&exam->loops, &allowed);
     if (CPU_COUNT(&missing) == 0)
         return found(exam, SEVERITY_OK, "it has the loops' CPUs");
-    fix(exam, "give the cycles other CPUs, or widen it: AllowedCPUs= in a systemd unit, --cpuset-cpus with Docker");
+    cpu_set_t absent;
+    host_cpus(&exam->host, &absent, CPUS "/online");
+    absent = cpus_without(&missing, &absent);
+    fix(exam, "give the cycles other CPUs%s",
+        CPU_COUNT(&absent) > 0 ? ", since not all of these are online"
+                               : ", or widen it: AllowedCPUs= in a systemd unit, --cpuset-cpus with Docker");
     return found(exam, SEVERITY_PROBLEM, "it has CPUs %s, and not %s", cpu_list(&allowed).text,
                  cpu_list(&missing).text);
 }
@@ -170,6 +187,7 @@ const struct check limit_checks[] = {
     {"priority", priority, "Without SCHED_FIFO, any other thread can delay a loop."},
     {"memory_lock", memory_lock, "A loop that touches memory which is not locked can take a page fault."},
     {"run_time_limit", run_time_limit, "The kernel kills the process if one task runs that long without a sleep."},
+    {"cpu_latency", cpu_latency, "The table's cpu_latency is requested through that device."},
     {"cgroup_budget", cgroup_budget,
      "Where cgroups have a real-time budget, one without is refused SCHED_FIFO, even for root."},
     {"cpuset", cpuset, "A loop cannot be pinned to a CPU that is offline or outside its cpuset."},

@@ -93,9 +93,13 @@ static enum severity gpu(struct exam *exam)
         return unreadable(exam, "/sys/bus/pci/devices");
     const bool has_gpu = find_gpus(exam, &devices, &near);
     globfree(&devices);
-    fix(exam, "fit an NVIDIA GPU and install its driver, or give each stage \"fallback: cpu\"");
+    fix(exam, "fit an NVIDIA GPU and install its driver%s",
+        exam->needs_gpu ? ", or give each stage \"fallback: cpu\"" : "; until then its work runs on the CPU or fails");
     if (!has_gpu || !host_read(&exam->host, "/proc/driver/nvidia/version"))
-        return found(exam, exam->uses_gpu ? SEVERITY_WARNING : SEVERITY_OK,
+        return found(exam,
+                     exam->needs_gpu  ? SEVERITY_PROBLEM
+                     : exam->uses_gpu ? SEVERITY_WARNING
+                                      : SEVERITY_OK,
                      has_gpu ? "NVIDIA's driver is not loaded" : "there is no NVIDIA GPU");
     const cpu_set_t far = cpus_without(&exam->loops, &near);
     if (CPU_COUNT(&near) == 0)

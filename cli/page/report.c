@@ -2,15 +2,6 @@
 #include "output.h"
 #include "page/page.h"
 
-#include <sys/stat.h>
-
-static bool are_one_file(const char *one, const char *other)
-{
-    struct stat a;
-    struct stat b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static enum exit_status report(int argc, char **argv)
 {
     static const struct option options[] = {
@@ -22,8 +13,6 @@ static enum exit_status report(int argc, char **argv)
         return CLI_FAIL(EXIT_USAGE, "tactus report: give one field log or report; see tactus report --help");
     if (!path)
         return cli_needs_output(&report_command);
-    if (are_one_file(path, argv[optind]))
-        return CLI_FAIL(EXIT_USAGE, "tactus report: the page would replace %s, which it is made from", path);
 
     struct field_log log;
     struct output output;
@@ -31,7 +20,7 @@ static enum exit_status report(int argc, char **argv)
     if (status == EXIT_DONE && log.damaged_lines > 0)
         cli_say("tactus report: %s: damaged or cut-off lines left out: %zu", argv[optind], log.damaged_lines);
     if (status == EXIT_DONE)
-        status = output_open(&output, path);
+        status = output_open(&output, path, argv[optind]);
     if (status == EXIT_DONE) {
         page_write(output.stream, &log);
         status = output_close(&output, EXIT_DONE);

@@ -78,7 +78,7 @@ static enum exit_status run_table(int argc, char **argv)
     struct output trace = {0};
     enum exit_status status = prepare(argc, argv, &runner, &trace_path);
     if (status == EXIT_DONE && trace_path)
-        status = output_open(&trace, trace_path);
+        status = output_open(&trace, trace_path, argv[optind]);
     if (status == EXIT_DONE) {
         cli_catch_signals(runner.runtime);
         status = runner_start(&runner, runner.duration_ns);

@@ -67,6 +67,14 @@ static enum exit_status explain_end(const struct program *program, const char *n
                     *message ? message : "it gave no reason");
 }
 
+static enum exit_status find_cyclictest(void)
+{
+    struct program program;
+    const int failure = program_start(&program, (char *const[]){"cyclictest", "--help", NULL});
+    program_close(&program);
+    return explain_start(failure, "cyclictest", "rt-tests");
+}
+
 /* It has a time limit of its own, in case this process is killed. */
 static enum exit_status start_stress(struct validation *validation)
 {
@@ -85,8 +93,9 @@ static enum exit_status collect(struct validation *validation, size_t count, int
             cli_sleep_until(cli_now() + POLL_NS);
     }
     for (size_t i = 0; i < count; i++) {
+        const bool is_cut_short = !program_has_ended(&validation->cyclictests[i]); /* and so may have no sample */
         program_end(&validation->cyclictests[i]);
-        if (!cyclictest_collect(&validation->cyclictests[i], &validation->wakes[i]) && !cli_interrupted())
+        if (!cyclictest_collect(&validation->cyclictests[i], &validation->wakes[i]) && !is_cut_short)
             return explain_end(&validation->cyclictests[i], "cyclictest");
     }
     return EXIT_DONE;
@@ -112,14 +121,15 @@ static enum exit_status run_cyclictests(struct validation *validation, int64_t d
 }
 
 /* On a terminal each line takes the last one's place. Elsewhere there are at most some twenty. */
-static void announce(const struct validation *validation, int64_t round, int64_t rounds, const char *side)
+static void announce(const struct validation *validation, int64_t rounds, bool is_table)
 {
-    const int64_t left_ns =
-        validation->runner.duration_ns / rounds * (2 * (rounds - round) - (strcmp(side, "cyclictest") != 0));
+    const int64_t round = validation->rounds;
+    const int64_t left_ns = validation->runner.duration_ns / rounds * (2 * (rounds - round) - !is_table);
     const bool is_terminal = isatty(STDERR_FILENO);
     if (is_terminal || round % (rounds / 10 + 1) == 0)
         fprintf(stderr, "%sround %lld of %lld: %s; %s to go%s", is_terminal ? "\r\033[K" : "", (long long)round + 1,
-                (long long)rounds, side, rounded(left_ns).text, is_terminal ? " (Ctrl-C stops)" : "\n");
+                (long long)rounds, is_table ? "the table" : "cyclictest", rounded(left_ns).text,
+                is_terminal ? " (Ctrl-C stops)" : "\n");
 }
 
 static enum exit_status take_turns(struct validation *validation)
@@ -132,11 +142,13 @@ static enum exit_status take_turns(struct validation *validation)
          validation->rounds++) {
         const int64_t round_ns = left_ns / (rounds - validation->rounds);
         left_ns -= round_ns;
-        announce(validation, validation->rounds, rounds, "cyclictest");
-        status = run_cyclictests(validation, round_ns);
-        announce(validation, validation->rounds, rounds, "the table");
-        if (status == EXIT_DONE && !cli_interrupted() && (status = runner_start(runner, round_ns)) == EXIT_DONE)
+        announce(validation, rounds, true);
+        if ((status = runner_start(runner, round_ns)) == EXIT_DONE)
             runner->stuck = tct_wait(runner->runtime, -1, NULL) != TCT_OK;
+        if (status == EXIT_DONE && !runner->stuck && !cli_interrupted()) {
+            announce(validation, rounds, false);
+            status = run_cyclictests(validation, round_ns);
+        }
         if (status == EXIT_DONE && validation->wants_stress && program_has_ended(&validation->stress))
             status = explain_end(&validation->stress, "stress-ng");
         left_ns = runner->stuck || tct_fault_read(runner->runtime, NULL) == TCT_OK ? 0 : left_ns;
@@ -209,8 +221,9 @@ static enum exit_status prepare(int argc, char **argv, struct validation *valida
     if (!validation->wakes)
         return CLI_FAIL(EXIT_HOST, "tactus: out of memory");
     status = audit_run("", runner->table, &validation->audit);
-    return status == EXIT_DONE && validation->page_path ? output_open(&validation->page, validation->page_path)
-                                                        : status;
+    return status == EXIT_DONE && validation->page_path
+               ? output_open(&validation->page, validation->page_path, argv[optind])
+               : status;
 }
 
 static enum exit_status validate(int argc, char **argv)
@@ -222,6 +235,8 @@ static enum exit_status validate(int argc, char **argv)
         cli_catch_signals(validation.runner.runtime);
     if (has_stress)
         status = start_stress(&validation);
+    if (status == EXIT_DONE)
+        status = find_cyclictest();
     if (status == EXIT_DONE)
         status = take_turns(&validation);
     if (has_stress)
@@ -241,7 +256,7 @@ const struct command validate_command = {
     .summary = "measure a table beside cyclictest, and give a verdict",
     .help = "Usage: tactus validate TABLE --for D [OPTION]...\n"
             "\n"
-            "Runs cyclictest and TABLE by turns, for D each, with the same CPUs, priorities\n"
+            "Runs TABLE and cyclictest by turns, for D each, with the same CPUs, priorities\n"
             "and periods. Exits 1 unless every cycle kept its deadlines. Tasks that no plugin\n"
             "binds get a stand-in.\n"
             "\n"

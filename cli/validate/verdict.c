@@ -19,43 +19,50 @@ enum exit_status allowance_parse(const char *text, struct allowance *allowance)
     return EXIT_DONE;
 }
 
-/* A slot that was skipped has missed its deadline too. */
-static bool judge_cycle(json_t *cycle, const struct allowance *allowance)
+static void judge(json_t *subject, int64_t slots, int64_t missed, const struct allowance *allowance, json_t *objections)
 {
-    const int64_t slots = number_at(cycle, "ticks") + number_at(cycle, "skipped");
-    const int64_t missed = number_at(cycle, "deadline_misses") + number_at(cycle, "skipped");
     const int64_t allowed = (int64_t)(allowance->amount * (allowance->is_share ? (double)slots : 1) + 1e-6);
-    const bool passed = number_at(cycle, "ticks") > 0 && missed <= allowed;
-    json_object_set_new(cycle, "verdict",
-                        json_pack("{sb sI sI sI}", "passed", passed, "slots", (json_int_t)slots, "missed",
-                                  (json_int_t)missed, "allowed", (json_int_t)allowed));
-    return passed;
+    if (slots == 0)
+        json_array_append_new(objections, json_sprintf("\"%s\" never ran", text_at(subject, "name")));
+    else if (missed > allowed)
+        json_array_append_new(objections,
+                              json_sprintf("\"%s\" missed %lld of %lld, and may miss %lld", text_at(subject, "name"),
+                                           (long long)missed, (long long)slots, (long long)allowed));
+    json_object_set_new(subject, "verdict",
+                        json_pack("{sb sI sI sI}", "passed", slots > 0 && missed <= allowed, "slots", (json_int_t)slots,
+                                  "missed", (json_int_t)missed, "allowed", (json_int_t)allowed));
 }
 
-static const char *objection_to(const json_t *report, const json_t *about, bool cycles_passed)
+static const char *objection_to_run(const json_t *report, const json_t *about)
 {
     if (json_is_object(value_at(report, "fault")) || *text_at(report, "stuck"))
         return "the run ended in a fault or with a task stuck";
     if (number_at(report, "elapsed_ns") < number_at(about, "duration_ns"))
         return "the run was cut short";
-    if (!json_is_true(value_at(report, "realtime")))
-        return "the host did not grant all that the table asks for";
-    return cycles_passed ? NULL : "a cycle missed more slots than allowed, or never ticked";
+    return json_is_true(value_at(report, "realtime")) ? NULL : "the host did not grant all that the table asks for";
 }
 
+/* A slot that was skipped has missed its deadline too. */
 void verdict_add(json_t *report, const struct wakes *wakes, size_t count, const struct allowance *allowance,
                  json_t *about)
 {
-    bool cycles_passed = true;
+    json_t *objections = json_array();
+    json_array_append_new(objections, json_string(objection_to_run(report, about)));
     size_t index;
-    json_t *cycle;
-    json_array_foreach(value_at(report, "cycles"), index, cycle) {
-        json_object_set_new(cycle, "cyclictest_ns", index < count ? wakes_json(&wakes[index]) : json_null());
-        cycles_passed &= judge_cycle(cycle, allowance);
+    json_t *each;
+    json_array_foreach(value_at(report, "cycles"), index, each) {
+        json_object_set_new(each, "cyclictest_ns", index < count ? wakes_json(&wakes[index]) : json_null());
+        const int64_t skipped = number_at(each, "skipped");
+        judge(each, number_at(each, "ticks") + skipped, number_at(each, "deadline_misses") + skipped, allowance,
+              objections);
     }
-    const char *objection = objection_to(report, about, cycles_passed);
-    json_t *validation =
-        json_pack("{sb ss? ss}", "passed", !objection, "reason", objection, "allowance", allowance->text);
+    json_array_foreach(value_at(report, "stages"), index, each) {
+        const int64_t missed = number_at(each, "late") + number_at(each, "errors");
+        judge(each, number_at(each, "published") + missed, missed, allowance, objections);
+    }
+    json_t *validation = json_pack("{sb sO? ss}", "passed", json_array_size(objections) == 0, "reason",
+                                   json_array_get(objections, 0), "allowance", allowance->text);
+    json_decref(objections);
     json_object_update_new(validation, about);
     json_object_set_new(report, "validation", validation);
 }
@@ -69,8 +76,7 @@ void verdict_heading(FILE *out, const json_t *report)
         fputs("PASSED: every cycle kept within its allowance", out);
     else
         fprintf(out, "FAILED: %s", text_at(validation, "reason"));
-    fprintf(out,
-            ".\nEach cycle may miss %s of its slots. The table and cyclictest took turns in %lld rounds each, %s.\n",
+    fprintf(out, ".\nEach cycle may miss %s of its slots. The table and cyclictest took turns (rounds: %lld), %s.\n",
             text_at(validation, "allowance"), (long long)number_at(validation, "rounds"),
             json_is_true(value_at(validation, "stress")) ? "under stress-ng" : "without added stress");
     if (json_is_true(value_at(validation, "stand_ins")))
@@ -86,6 +92,13 @@ void verdict_tables(FILE *out, const json_t *report, bool is_html)
                                                     {"allowed", "verdict.allowed", CELL_PLAIN},
                                                     {"passed", "verdict.passed", CELL_PLAIN},
                                                     {0}};
+    static const struct column stage_columns[] = {{"deadline", "deadline_ns", CELL_TIME},
+                                                  {"inputs", "verdict.slots", CELL_PLAIN},
+                                                  {"late", "late", CELL_PLAIN},
+                                                  {"errors", "errors", CELL_PLAIN},
+                                                  {"allowed", "verdict.allowed", CELL_PLAIN},
+                                                  {"passed", "verdict.passed", CELL_PLAIN},
+                                                  {0}};
     static const struct column latency_columns[] = {{"samples", "times.count", CELL_PLAIN},
                                                     {"p50", "times.p50", CELL_TIME},
                                                     {"p99", "times.p99", CELL_TIME},
@@ -110,10 +123,7 @@ void verdict_tables(FILE *out, const json_t *report, bool is_html)
     }
     json_t *latencies = json_pack("{so}", "rows", rows);
     table_print(out, &(struct table){"cycle", "cycles", .parts = {verdict_columns}}, report, is_html);
+    table_print(out, &(struct table){"stage", "stages", .parts = {stage_columns}}, report, is_html);
     table_print(out, &(struct table){"latency", "rows", .parts = {latency_columns}}, latencies, is_html);
-    fprintf(
-        out,
-        "%sA wake so late that slots are skipped is whole in max; the percentiles of Tactus time it from the newest.\n",
-        is_html ? "<p class=note>" : "");
     json_decref(latencies);
 }

@@ -18,7 +18,7 @@ static enum exit_status trace(int argc, char **argv)
     enum exit_status status =
         path ? follower_open(&follower, &trace_command, argc, argv) : cli_needs_output(&trace_command);
     if (status == EXIT_DONE)
-        status = output_open(&output, path);
+        status = output_open(&output, path, NULL);
     if (status == EXIT_DONE) {
         bool written = tct_monitor_trace_json(follower.monitor, output.stream, &follower.error) == TCT_OK;
         status = output_close(&output, written ? EXIT_DONE : cli_report(&follower.error));

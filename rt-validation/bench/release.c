@@ -24,6 +24,12 @@ static const struct {
     double share;
 } quantiles[] = {{"p50 ns", 0.5}, {"p99 ns", 0.99}, {"p99.9 ns", 0.999}, {"max ns", 1}};
 
+static void add_quantiles(json_t *figures, const char *side, struct samples *samples)
+{
+    for (size_t i = 0; i < sizeof quantiles / sizeof *quantiles; i++)
+        add_figure(figures, side, quantiles[i].name, quantile(samples->latency_ns, samples->count, quantiles[i].share));
+}
+
 /* A late wake runs the newest slot. cyclictest charges such a wake to the slot it slept for, so this does too. */
 static int sample(const struct tct_tick *tick, void *context)
 {
@@ -43,9 +49,7 @@ static void measure_tactus(json_t *figures, int64_t period_ns, struct samples *s
     cpu_ns += read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID);
     if (stats.ticks != samples->count)
         die("the loop counted ticks that its task did not see");
-    for (size_t i = 0; i < sizeof quantiles / sizeof *quantiles; i++)
-        add_figure(figures, "tactus", quantiles[i].name,
-                   quantile(samples->latency_ns, samples->count, quantiles[i].share));
+    add_quantiles(figures, "tactus", samples);
     add_figure(figures, "tactus", "% of a core", 100 * (double)cpu_ns / (double)(ROUND_S * TCT_S));
 }
 

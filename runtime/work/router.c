@@ -33,11 +33,9 @@ static const struct {
         {TCT_REASON_REJECTED, 2,
          "the intent does not fit: dispatch to a cycle with REALTIME_QUEUE or to a low-latency "
          "executor with LOW_LATENCY, and submit with AUTO, GENERAL_CPU or, one task at a time, CPU_OR_GPU"},
-    [TCT_INVALID] =
-        {TCT_REASON_REJECTED, 3,
-         "the call lacks its executor's name, function or `args`, or has a bad deadline or priority, or is "
-         "a dispatch with a `result_size`, or its GPU side lacks a function, a place for its data, or the name or CPU "
-         "function that its fallback needs"},
+    [TCT_INVALID] = {TCT_REASON_REJECTED, 3,
+                     "the call lacks its executor's name, function or `args`, or has a bad deadline or priority, or is "
+                     "a dispatch with a `result_size`, or breaks a rule of struct tct_gpu_work"},
     [TCT_STALE] = {TCT_REASON_REJECTED, 4, "a future that it was to wait for has been released"},
     [TCT_WOULD_BLOCK] = {TCT_REASON_REJECTED, 5, NULL},
 };

@@ -116,8 +116,9 @@ WRAP(int, getrlimit, __rlimit_resource_t resource, struct rlimit *limit)
 
 static bool is_nth(void)
 {
-    errno = ENOMEM;
-    return fake_host.fail_nth > 0 && --fake_host.fail_nth == 0;
+    const bool fails = fake_host.fail_nth > 0 && --fake_host.fail_nth == 0;
+    errno = fails ? ENOMEM : errno;
+    return fails;
 }
 
 WRAP(void *, mmap, void *address, size_t size, int protection, int flags, int fd, off_t offset)
@@ -128,6 +129,26 @@ WRAP(void *, mmap, void *address, size_t size, int protection, int flags, int fd
 WRAP(int, mprotect, void *address, size_t size, int protection)
 {
     return is_nth() ? -1 : __real_mprotect(address, size, protection);
+}
+
+WRAP(void *, malloc, size_t size)
+{
+    return is_nth() ? NULL : __real_malloc(size);
+}
+
+WRAP(void *, calloc, size_t count, size_t size)
+{
+    return is_nth() ? NULL : __real_calloc(count, size);
+}
+
+WRAP(int, epoll_create1, int flags)
+{
+    return is_nth() ? -1 : __real_epoll_create1(flags);
+}
+
+WRAP(int, fchmod, int fd, mode_t mode)
+{
+    return is_nth() ? -1 : __real_fchmod(fd, mode);
 }
 
 WRAP(void *, reallocarray, void *memory, size_t count, size_t size)

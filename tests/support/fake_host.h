@@ -21,7 +21,7 @@ struct fake_host {
     bool has_sys_nice;
     uint64_t rtprio_limit;
 
-    _Atomic int fail_nth; /* of the calls that map memory or make a thread or a descriptor */
+    _Atomic int fail_nth; /* of the calls that take memory, or make a thread or a descriptor */
 };
 
 extern struct fake_host fake_host;

@@ -1,0 +1,8 @@
+add_executable(tactus-soak main.c disturb.c produce.c ../bench/support.c)
+target_compile_definitions(tactus-soak PRIVATE SANITIZED=$<BOOL:${TACTUS_SANITIZE}>)
+target_link_libraries(tactus-soak PRIVATE tactus::tactus tactus_strict PkgConfig::JANSSON Threads::Threads)
+if(TACTUS_HAS_CUDA)
+  target_link_libraries(tactus-soak PRIVATE -Wl,--no-as-needed cuda_double)
+endif()
+add_test(NAME soak COMMAND tactus-soak 2s)
+set_tests_properties(soak PROPERTIES RUN_SERIAL ON)

@@ -1,0 +1,23 @@
+"""Holds the JSON Schema to tables that are right and wrong. Usage: check_schema.py SCHEMA, from the source tree."""
+import glob
+import json
+import sys
+
+import jsonschema
+import yaml
+
+with open(sys.argv[1], encoding="utf-8") as file:
+    schema = json.load(file)
+jsonschema.Draft7Validator.check_schema(schema)
+validator = jsonschema.Draft7Validator(schema)
+
+paths = glob.glob("configs/*.yaml") + glob.glob("examples/*/*.yaml") + glob.glob("tests/tables/*.yaml")
+assert len(paths) >= 7
+for path in paths:
+    with open(path, encoding="utf-8") as file:
+        validator.validate(yaml.safe_load(file))
+validator.validate(yaml.safe_load("{tactus: 1, pool: {threads: 2}, cycles: [{name: c, rate: 1kHz, offset: 0, sync: on}]}"))
+
+for cycle in ["{rate: 1kHz}", "{name: c, prioirty: 5}", "{name: c, priority: 99}", "{name: c, period: 250}",
+              "{name: c, overrun: later}", "{name: c, spin: always}", "{name: c, queue: {capacity: 0}}"]:
+    assert not validator.is_valid(yaml.safe_load("{tactus: 1, cycles: [%s]}" % cycle)), cycle

@@ -1,0 +1,10 @@
+# Without libFuzzer they are only compiled.
+foreach(name table telemetry field_log)
+  if(TACTUS_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} ${name}.c)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.c)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE tactus_commands test_flags)
+endforeach()

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Runs the fuzzers from the project's own samples. What they learn stays in BUILD_DIR/corpus, and a finding in BUILD_DIR.
+# Usage: run.sh BUILD_DIR LIBFUZZER_OPTION..., from the source tree.
+source tests/scratch.sh
+build=$1
+tactus=$build/bin/tactus
+mkdir -p "$scratch"/{table,telemetry,field_log}
+cp configs/*.yaml tests/tables/{.,as-typed,refused}/*.yaml "$scratch/table"
+head -c 48 /dev/zero >"$scratch/telemetry/zeros"
+cp tests/data/{field-log.jsonl,report.json} "$scratch/field_log"
+"$tactus" run tests/tables/everything.yaml --sim --for 5ms --json >"$scratch/field_log/everything"
+
+for name in ${FUZZERS:-table telemetry field_log}; do
+    mkdir -p "$build/corpus/$name"
+    "$build/bin/fuzz_$name" -timeout=10 -close_fd_mask=2 -artifact_prefix="$build/" "${@:2}" \
+        "$build/corpus/$name" "$scratch/$name" 2>"$scratch/log" || fail "$(tail -n 60 "$scratch/log")"
+    echo "$name: $(tail -n 1 "$scratch/log")"
+done
