@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 
 file(STRINGS include/tactus/base.h version_line REGEX "define TCT_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
-project(tactus VERSION ${version} DESCRIPTION "A real-time runtime for robot control loops" LANGUAGES C)
+project(tactus VERSION ${version} DESCRIPTION "Real-time runtime for robot control loops" LANGUAGES C)
 
 option(TACTUS_BUILD_TESTS "Build the tests (needs Check)" OFF)
 option(TACTUS_BUILD_BENCHMARKS "Build the benchmarks (needs Concurrency Kit, oneTBB and GLib, and rt-tests to run)" OFF)

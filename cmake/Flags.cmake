@@ -9,7 +9,9 @@ target_compile_options(tactus_strict INTERFACE
 # Resolving a symbol on its first call would be a lock and a page fault inside a tick.
 target_link_options(tactus_strict INTERFACE LINKER:-z,now)
 
+set(TACTUS_IS_SANITIZED 0)
 if(TACTUS_SANITIZE)
+  set(TACTUS_IS_SANITIZED 1)
   add_compile_options(-fsanitize=${TACTUS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TACTUS_SANITIZE})
 endif()

@@ -1,17 +1,11 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
-if(TACTUS_SANITIZE)
-  set(sanitized 1)
-else()
-  set(sanitized 0)
-endif()
-
 # Tests fill structs by position and ignore most of a callback's parameters.
 add_library(test_flags INTERFACE)
 target_compile_options(test_flags INTERFACE -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
   $<$<BOOL:${TACTUS_WERROR}>:-Werror>)
-target_compile_definitions(test_flags INTERFACE _GNU_SOURCE SANITIZED=${sanitized} HAS_CUDA=$<BOOL:${TACTUS_HAS_CUDA}>
-  BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_compile_definitions(test_flags INTERFACE _GNU_SOURCE SANITIZED=${TACTUS_IS_SANITIZED}
+  HAS_CUDA=$<BOOL:${TACTUS_HAS_CUDA}> EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING}> BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_options(test_flags INTERFACE LINKER:-z,now)
 
 add_library(test_support STATIC support/child.c support/harness.c support/rig.c)

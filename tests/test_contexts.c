@@ -159,12 +159,13 @@ static void add_stage(void)
 {
     const struct tct_stage_config stage = {"policy",
                                            "cuda0",
-                                           "latest",
+                                           "state",
                                            "action",
                                            .fallback = TCT_STAGE_FALLBACK_CPU,
                                            .binding = {launch_nothing, compute_nothing}};
     assert_ok(tct_gpu_add(runtime, &(struct tct_gpu_config){"cuda0"}, NULL));
     assert_ok(tct_channel_add(runtime, &(struct tct_channel_config){"action", TCT_CHANNEL_LATEST, 8}, NULL));
+    assert_ok(tct_channel_add(runtime, &(struct tct_channel_config){"state", TCT_CHANNEL_LATEST, 8}, NULL));
     assert_ok(tct_stage_add(runtime, &stage, NULL));
 }
 

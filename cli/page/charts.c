@@ -147,7 +147,7 @@ static void put_timeline_row(FILE *out, const struct field_log *log, bool of_dro
 {
     double bars[TIMELINE_BARS] = {0};
     double most = 0;
-    for (const struct moment *moment = log->moments; moment < log->moments + log->moment_count; moment++) {
+    for (const struct moment *moment = log->moments; moment && moment < log->moments + log->moment_count; moment++) {
         double *bar = &bars[(size_t)fmin(share_of_time(log, moment->seconds) * TIMELINE_BARS, TIMELINE_BARS - 1)];
         *bar += fmax(of_drops ? moment->drops : moment->misses, 0);
         most = fmax(most, *bar);

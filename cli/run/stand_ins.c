@@ -237,7 +237,8 @@ enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_ta
     enum exit_status status = EXIT_DONE;
     for (size_t i = 0; i < table->stage_count && status == EXIT_DONE; i++)
         status = bind_stage(all, table, i);
-    for (const struct tct_cycle_config *cycle = table->cycles; cycle < table->cycles + table->cycle_count; cycle++) {
+    for (const struct tct_cycle_config *cycle = table->cycles; cycle && cycle < table->cycles + table->cycle_count;
+         cycle++) {
         for (size_t t = 0; t < cycle->task_count && status == EXIT_DONE; t++)
             status = bind_one(all, cycle->name, &cycle->tasks[t]);
         struct tct_error error;

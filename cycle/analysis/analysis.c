@@ -39,7 +39,7 @@ static struct demand demand_of(const struct tct_cycle_config *given, int priorit
 /* Gives whether there is something without a budget. */
 static bool explain_gap(const struct tct_cycle_config *cycle, char *text, size_t size)
 {
-    for (const struct tct_task_config *task = cycle->tasks; task < cycle->tasks + cycle->task_count; task++) {
+    for (const struct tct_task_config *task = cycle->tasks; task && task < cycle->tasks + cycle->task_count; task++) {
         if (task->budget_ns == 0) {
             text_format(text, size, "task \"%s.%s\" has no budget", cycle->name, task->name);
             return true;

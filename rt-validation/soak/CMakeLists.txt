@@ -1,5 +1,5 @@
 add_executable(tactus-soak main.c disturb.c produce.c ../bench/support.c)
-target_compile_definitions(tactus-soak PRIVATE SANITIZED=$<BOOL:${TACTUS_SANITIZE}>)
+target_compile_definitions(tactus-soak PRIVATE SANITIZED=${TACTUS_IS_SANITIZED})
 target_link_libraries(tactus-soak PRIVATE tactus::tactus tactus_strict PkgConfig::JANSSON Threads::Threads)
 if(TACTUS_HAS_CUDA)
   target_link_libraries(tactus-soak PRIVATE -Wl,--no-as-needed cuda_double)

@@ -315,7 +315,7 @@ static json_t *list_json(const struct view *view, enum record_kind kind)
                                                                                       [RECORD_GPU] = gpu_json,
                                                                                       [RECORD_STAGE] = stage_json};
     json_t *list = json_array();
-    for (const struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++)
+    for (const struct view_entry *entry = view->entries; entry && entry < view->entries + view->count; entry++)
         if (entry->head.kind == kind)
             list = json_with_item(list, kind == RECORD_CYCLE ? cycle_json(view, entry) : builders[kind](entry));
     return list;
@@ -328,7 +328,7 @@ static json_t *host_json(const struct view *view)
     const struct run_record *run = view->run;
     bool realtime = run->memory_lock != MEMORY_UNLOCKED;
     json_t *not_granted = with_refusals(json_array(), run->refusals, RUN_SETTINGS);
-    for (const struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++) {
+    for (const struct view_entry *entry = view->entries; entry && entry < view->entries + view->count; entry++) {
         const struct cycle_record *cycle = entry->record;
         if (entry->head.kind == RECORD_CYCLE) {
             not_granted = with_refusals(not_granted, cycle->refusals, LOOP_SETTINGS);

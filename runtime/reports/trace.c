@@ -159,7 +159,7 @@ enum tct_status trace_write(const struct view *view, FILE *out)
     put(&tracer, ",\n", naming("thread_name", "events and log"));
     view_events(view, put_event, &tracer);
     view_log(view, put_event, &tracer);
-    for (const struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++)
+    for (const struct view_entry *entry = view->entries; entry && entry < view->entries + view->count; entry++)
         if (entry->head.kind == RECORD_CYCLE || entry->head.kind == RECORD_STAGE)
             put_owner(&tracer, entry);
     fprintf(out, "\n],\"displayTimeUnit\":\"ns\",\"tactus\":%d}\n", REPORT_VERSION);

@@ -54,7 +54,7 @@ void view_sort(struct view *view)
 
 bool view_copy_spans(struct view *view)
 {
-    for (struct view_entry *entry = view->entries; entry < view->entries + view->count; entry++)
+    for (struct view_entry *entry = view->entries; entry && entry < view->entries + view->count; entry++)
         if (entry->head.kind == RECORD_HISTORY &&
             !recorder_copy(record_recorder(entry->record), entry->head.size - sizeof(struct history_record),
                            &entry->spans))

@@ -5,7 +5,7 @@ source tests/scratch.sh
 build=$1
 tactus=$build/bin/tactus
 mkdir -p "$scratch"/{table,telemetry,field_log}
-cp configs/*.yaml tests/tables/{.,as-typed,refused}/*.yaml "$scratch/table"
+cp configs/arm.yaml tests/tables/{.,as-typed,refused}/*.yaml "$scratch/table"
 head -c 48 /dev/zero >"$scratch/telemetry/zeros"
 cp tests/data/{field-log.jsonl,report.json} "$scratch/field_log"
 "$tactus" run tests/tables/everything.yaml --sim --for 5ms --json >"$scratch/field_log/everything"

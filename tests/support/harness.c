@@ -94,6 +94,8 @@ const char *need_fifo(void)
 {
     if (SANITIZED)
         return "sanitizer builds run without SCHED_FIFO";
+    if (EMULATED)
+        return "an emulator's own locks block real-time threads";
     if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){95}) != 0)
         return "needs the right to SCHED_FIFO 95";
     pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
