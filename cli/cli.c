@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 void cli_say(const char *format, ...)
 {
@@ -21,6 +22,11 @@ void cli_say(const char *format, ...)
             *at = '?';
     }
     fprintf(stderr, "%s\n", line);
+}
+
+void cli_clear_line(void)
+{
+    fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
 }
 
 int64_t cli_now(void)

@@ -26,6 +26,10 @@ extern const struct command check_command, doctor_command, validate_command, run
 /* Prints a line to standard error, with control characters replaced. */
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
 #define CLI_FAIL(exit_status, ...) (cli_say(__VA_ARGS__), (exit_status))
+#define CLI_NO_MEMORY CLI_FAIL(EXIT_HOST, "tactus: out of memory")
+
+/* Takes away a progress line, if standard error is a terminal. */
+void cli_clear_line(void);
 
 /* CLOCK_MONOTONIC. */
 int64_t cli_now(void);

@@ -83,7 +83,7 @@ static size_t region_size(const struct tct_cycle_config *config)
     return hal_page_round(sizeof(struct tct_cycle) + inbox_size(shape_of(config)));
 }
 
-/* One for each task, the queue and the tick.  */
+/* One for each task, the queue, the tick and any caller's code.  */
 static size_t spans_per_tick(const struct tct_cycle_config *config)
 {
     return config->task_count + 2 + (config->thread == TCT_THREAD_CALLER);
@@ -145,7 +145,7 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
     cycle->placement = placement_of(config);
     pthread_mutex_init(&cycle->thread_lock, NULL);
     atomic_init(&cycle->doing, DOING_NOTHING);
-    event_source_init(&cycle->misses, &cycle->runtime->events, TCT_EVENT_DEADLINE_MISS, witness_describe_miss,
+    event_source_init(&cycle->misses, &cycle->runtime->events, TCT_EVENT_MISS, witness_describe_miss,
                       cycle->executor.name);
     event_source_init(&cycle->astray, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_astray,
                       cycle->executor.name);

@@ -72,7 +72,7 @@ enum tct_status gpu_create(struct gpu *gpu, struct tct_runtime *runtime, const s
     }
     gpu->record = (struct gpu_record *)record;
     counter_set(&gpu->record->capacity, (uint64_t)config->capacity);
-    gpu->executor = (struct executor){.backend = TCT_BACKEND_GPU, .intent = TCT_INTENT_CPU_OR_GPU, .ops = &ops};
+    gpu->executor = (struct executor){.backend = TCT_BACKEND_GPU, .ops = &ops};
     text_copy(gpu->executor.name, TCT_NAME_SIZE, config->name);
     gpu->runtime = runtime;
     gpu->config = *config;
@@ -101,23 +101,14 @@ void gpu_destroy(struct gpu *gpu)
     gpu->runtime = NULL;
 }
 
-static void wake(struct gpu *gpu)
-{
-    atomic_fetch_add(&gpu->wakes, 1);
-    hal_wake(&gpu->wakes);
-}
-
-/* Events are described under their own lock, so the reason is written under both. Only a ready GPU can fail, so the
- * first reason is the one kept. */
+/* Only a ready GPU can fail, so the first reason is the one kept. */
 static void set_state(struct gpu *gpu, enum tct_gpu_state state, const char *reason)
 {
     struct tct_runtime *runtime = gpu->runtime;
     telemetry_begin_change(&runtime->telemetry);
     const bool changes = state != TCT_GPU_FAILED || gpu_state(gpu) == TCT_GPU_READY;
     if (changes) {
-        pthread_mutex_lock(&runtime->events.lock);
-        text_copy(gpu->record->reason, sizeof gpu->record->reason, reason);
-        pthread_mutex_unlock(&runtime->events.lock);
+        events_copy_text(&runtime->events, gpu->record->reason, sizeof gpu->record->reason, reason);
         if (gpu->device)
             gpu->record->device = gpu->device->about;
         counter_set(&gpu->record->state, state);
@@ -138,12 +129,12 @@ void gpu_read_status(const struct gpu *gpu, struct tct_gpu_status *status)
 void gpu_fail(struct gpu *gpu, const char *reason)
 {
     set_state(gpu, TCT_GPU_FAILED, reason);
-    wake(gpu);
+    hal_signal(&gpu->wakes);
 }
 
 bool gpu_close_lanes(struct gpu *gpu, struct lanes *lanes)
 {
-    if (lanes_close(lanes, hal_now() + gpu->runtime->patience_ns / 2))
+    if (lanes_close(lanes, hal_now() + gpu->runtime->stop_timeout_ns / 2))
         return true;
     event_raise(&gpu->events[GPU_LEFT_BUSY], &(struct occurrence){.status = TCT_STUCK});
     return false;
@@ -209,7 +200,7 @@ void gpu_begin_stop(struct gpu *gpu, int64_t until_ns)
         return;
     await_empty(gpu, until_ns);
     atomic_store(&gpu->course, GPU_CANCELLING);
-    wake(gpu);
+    hal_signal(&gpu->wakes);
 }
 
 bool gpu_end_stop(struct gpu *gpu, int64_t until_ns)
@@ -217,8 +208,8 @@ bool gpu_end_stop(struct gpu *gpu, int64_t until_ns)
     if (!await_empty(gpu, until_ns))
         return false;
     atomic_store(&gpu->course, GPU_QUITTING);
-    wake(gpu);
-    if (!side_thread_join(&gpu->thread, hal_now() + gpu->runtime->patience_ns))
+    hal_signal(&gpu->wakes);
+    if (!side_thread_join(&gpu->thread, hal_now() + gpu->runtime->stop_timeout_ns))
         return false;
     if (gpu_state(gpu) == TCT_GPU_READY)
         set_state(gpu, TCT_GPU_STOPPED, "");
@@ -278,5 +269,5 @@ void gpu_enqueue(struct gpu *gpu, uint32_t entry, uint32_t node)
     arrival->next = atomic_load(&gpu->arrivals);
     while (!atomic_compare_exchange_weak(&gpu->arrivals, &arrival->next, arrival))
         continue;
-    wake(gpu);
+    hal_signal(&gpu->wakes);
 }

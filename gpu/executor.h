@@ -101,12 +101,12 @@ bool gpu_close_lanes(struct gpu *gpu, struct lanes *lanes);
 enum tct_status gpu_try_reserve(struct gpu *gpu, const struct tct_gpu_work *work, uint32_t history_place,
                                 uint32_t *entry);
 void gpu_withdraw(struct gpu *gpu, uint32_t entry);
+void gpu_release(struct gpu *gpu, struct gpu_entry *entry);
 
 /* rt-wake */
 void gpu_enqueue(struct gpu *gpu, uint32_t entry, uint32_t node);
 
 /* The thread, in serve.c. */
 void gpu_serve(struct gpu *gpu);
-void gpu_release(struct gpu *gpu, struct gpu_entry *entry);
 
 #endif

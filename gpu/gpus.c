@@ -1,7 +1,6 @@
-/* A runtime's GPU executors and stages, and the routing of tasks to them. */
+/* A runtime's GPU executors and stages. */
 #include "gpu/gpus.h"
 
-#include "gpu/routing.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/rcu.h"
@@ -11,19 +10,9 @@
 
 #include <tactus/units.h>
 
-/* An offloaded ticket has its GPU's place above its entry. */
-enum {
-    TICKET_PLACE_SHIFT = 24
-};
-
 #define FOR_EACH_GPU(gpus, each)                                                                 \
     for (struct gpu * (each) = (gpus)->places; (each) < (gpus)->places + TCT_MAX_GPUS; (each)++) \
         if (atomic_load(&(each)->is_listed))
-
-static struct gpus *gpus_of(struct offload *offload)
-{
-    return CONTAINER_OF(offload, struct gpus, offload);
-}
 
 static struct stage *next_stage(const struct gpus *gpus, size_t *at)
 {
@@ -53,106 +42,6 @@ struct stage *gpus_find_stage(struct gpus *gpus, const char *name)
         if (strcmp(stage->config.name, name) == 0)
             return stage;
     return NULL;
-}
-
-static void describe_refusal(const struct event_source *source, char *text, size_t size)
-{
-    const struct occurrence *first = &source->first;
-    text_format(text, size, "%s%s%s %s: ", *first->task ? "task \"" : "a task", first->task, *first->task ? "\"" : "",
-                first->code ? "ran on the CPU" : "failed");
-    if (first->status == TCT_NOT_FOUND && !*first->executor)
-        text_append(text, size, "it names no GPU, and the runtime does not have exactly one");
-    else if (first->status == TCT_TOO_BIG)
-        text_append(text, size, "its input or output is larger than the `buffer` of GPU \"%s\"", first->executor);
-    else
-        text_append(text, size, "GPU \"%s\": %s", first->executor, tct_status_text(first->status));
-}
-
-/* Fills in the decision's executor, and on success the ticket. */
-static enum tct_status offer_to_gpu(struct gpus *gpus, const char *name, const struct tct_gpu_work *work,
-                                    struct route *route)
-{
-    uint32_t entry = 0;
-    rcu_enter();
-    struct gpu *gpu = gpus_find(gpus, name);
-    enum tct_status status = gpu ? gpu_try_reserve(gpu, work, route->ticket, &entry) : TCT_NOT_FOUND;
-    text_copy(route->decision.executor, TCT_NAME_SIZE, gpu ? gpu->config.name : name);
-    rcu_leave();
-    if (status == TCT_OK)
-        route->ticket = TICKET_OFFLOADED | (uint32_t)(gpu - gpus->places) << TICKET_PLACE_SHIFT | entry;
-    return status;
-}
-
-static struct route route_task(struct offload *offload, const struct tct_task_options *options,
-                               const struct tct_task *task)
-{
-    struct gpus *gpus = gpus_of(offload);
-    const size_t bytes = task->gpu->input_size + task->gpu->output_size;
-    const uint32_t place = history_place(&gpus->history, options->name, bytes);
-    struct route on_cpu = {{"default", TCT_BACKEND_POOL,
-                            options->intent == TCT_INTENT_AUTO ? TCT_REASON_DEFAULT_POLICY : TCT_REASON_EXPLICIT_INTENT,
-                            TCT_OK, false},
-                           place};
-    if (options->intent != TCT_INTENT_CPU_OR_GPU)
-        return on_cpu;
-
-    const struct routing_facts facts = {task->run != NULL, bytes, task->gpu->intensity,
-                                        history_estimate_ns(&gpus->history, place, ON_CPU),
-                                        history_estimate_ns(&gpus->history, place, ON_GPU)};
-    const struct preference preference = routing_prefer(options, &facts);
-    on_cpu.decision.reason = preference.reason;
-    if (!preference.wants_gpu)
-        return on_cpu;
-    struct route on_gpu = {{"", TCT_BACKEND_GPU, preference.reason, TCT_OK, false}, place};
-    const enum tct_status status = offer_to_gpu(gpus, options->preferred_executor, task->gpu, &on_gpu);
-    if (status == TCT_OK)
-        return on_gpu;
-
-    const bool falls_back = options->fallback == TCT_FALLBACK_ALLOW_CPU;
-    event_raise(&gpus->refusals[falls_back],
-                &(struct occurrence){
-                    .status = status, .code = falls_back, .task = options->name, .executor = on_gpu.decision.executor});
-    on_cpu.decision.reason = TCT_REASON_FALLBACK;
-    on_cpu.decision.fell_back = true;
-    on_gpu.decision.reason = routing_reason_of(status);
-    on_gpu.decision.status = status == TCT_NOT_FOUND ? TCT_NO_GPU : status;
-    on_gpu.ticket = 0;
-    return falls_back ? on_cpu : on_gpu;
-}
-
-static struct gpu *gpu_of(struct offload *offload, uint32_t ticket)
-{
-    return &gpus_of(offload)->places[(ticket & ~TICKET_OFFLOADED) >> TICKET_PLACE_SHIFT];
-}
-
-static uint32_t entry_of(uint32_t ticket)
-{
-    return ticket % (1U << TICKET_PLACE_SHIFT);
-}
-
-static void withdraw(struct offload *offload, uint32_t ticket)
-{
-    gpu_withdraw(gpu_of(offload, ticket), entry_of(ticket));
-}
-
-static void enqueue(struct offload *offload, uint32_t ticket, uint32_t node)
-{
-    gpu_enqueue(gpu_of(offload, ticket), entry_of(ticket), node);
-}
-
-static void note_cpu_time(struct offload *offload, uint32_t ticket, int64_t duration_ns)
-{
-    history_note(&gpus_of(offload)->history, ticket, ON_CPU, duration_ns);
-}
-
-void gpus_init(struct gpus *gpus, struct tct_runtime *runtime)
-{
-    gpus->offload = (struct offload){route_task, withdraw, enqueue, note_cpu_time};
-    gpus->runtime = runtime;
-    runtime->offload = &gpus->offload;
-    for (size_t i = 0; i < COUNT_OF(gpus->refusals); i++)
-        event_source_init(&gpus->refusals[i], &runtime->events, TCT_EVENT_GPU_ERROR, describe_refusal,
-                          runtime->telemetry.run->head.name);
 }
 
 void gpus_destroy(struct gpus *gpus)
@@ -259,18 +148,19 @@ enum tct_status gpus_start(struct gpus *gpus, const cpu_set_t *cpus, struct tct_
 void gpus_begin_stop(struct gpus *gpus, char *stuck, size_t size)
 {
     const struct tct_runtime *runtime = gpus->runtime;
-    const int64_t until_ns = runtime->pool->config.on_stop == TCT_ON_STOP_DRAIN ? hal_now() + runtime->patience_ns : 0;
+    const int64_t until_ns =
+        runtime->pool->config.on_stop == TCT_ON_STOP_DRAIN ? hal_now() + runtime->stop_timeout_ns : 0;
     FOR_EACH_GPU(gpus, gpu)
         gpu_begin_stop(gpu, until_ns);
     size_t at = 0;
     for (struct stage *stage; (stage = next_stage(gpus, &at));)
-        if (!stage_stop(stage, hal_now() + runtime->patience_ns))
+        if (!stage_stop(stage, hal_now() + runtime->stop_timeout_ns))
             text_join(stuck, size, "; ", "a function of stage \"%s\" has not returned", stage->config.name);
 }
 
 void gpus_end_stop(struct gpus *gpus, char *stuck, size_t size)
 {
-    const int64_t until_ns = hal_now() + gpus->runtime->patience_ns;
+    const int64_t until_ns = hal_now() + gpus->runtime->stop_timeout_ns;
     FOR_EACH_GPU(gpus, gpu) {
         if (!gpu_end_stop(gpu, until_ns))
             text_join(stuck, size, "; ", "a task of GPU \"%s\" has not settled", gpu->config.name);

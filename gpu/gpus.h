@@ -3,6 +3,7 @@
 #define GPU_GPUS_H
 
 #include "gpu/stage.h"
+#include "runtime/core/util.h"
 #include "runtime/pool/offload.h"
 
 struct gpus {
@@ -14,6 +15,11 @@ struct gpus {
     _Atomic(struct stage *) stages[TCT_MAX_STAGES]; /* read in an RCU section too */
     size_t stage_count;
 };
+
+static inline struct gpus *gpus_of(struct offload *offload)
+{
+    return CONTAINER_OF(offload, struct gpus, offload);
+}
 
 void gpus_init(struct gpus *gpus, struct tct_runtime *runtime);
 void gpus_destroy(struct gpus *gpus);

@@ -1,5 +1,5 @@
 /* How long each task, by name and size, has taken on either side. All of it is rt-safe. It is a cache of estimates: two
- * threads that note a time at once may lose one, and a task that has not been seen for long may be forgotten. */
+ * threads that note a time at once may lose one, and a task may be forgotten when its places are all taken. */
 #ifndef GPU_HISTORY_H
 #define GPU_HISTORY_H
 
@@ -23,7 +23,7 @@ struct history {
     } places[HISTORY_PLACES];
 };
 
-/* Sizes within a factor of two count as one. Gives the place + 1, or 0 for a task without a name. */
+/* Sizes with the same highest bit count as one. Gives the place + 1, or 0 for a task without a name. */
 uint32_t history_place(struct history *history, const char *name, size_t bytes);
 
 void history_note(struct history *history, uint32_t place, enum side side, int64_t duration_ns);

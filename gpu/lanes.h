@@ -3,12 +3,9 @@
 #define GPU_LANES_H
 
 #include "gpu/device.h"
+#include "runtime/telemetry/recorder.h"
 
 #include <stdatomic.h>
-
-enum {
-    MAX_LANES = 8,
-};
 
 /* The busy lanes of a device, whoever owns them. A launch counts in the present phase, so that once the phase has moved
  * on, the count that it left can only fall. */

@@ -166,7 +166,7 @@ static bool prepare_gpu(struct stage *stage, bool *has_started, struct device_re
     const struct tct_stage_binding *binding = &stage->config.binding;
     if (gpu_state(stage->gpu) != TCT_GPU_READY || !binding->gpu)
         return give_up(report, "its binding has no GPU function", 0);
-    if (!lanes_close(&stage->lanes, hal_now() + stage->runtime->patience_ns / 2))
+    if (!lanes_close(&stage->lanes, hal_now() + stage->runtime->stop_timeout_ns / 2))
         return give_up(report, "the device has not finished its work of an earlier run", 0);
     const struct lane_shape shape = {stage->input_size, stage->output_size,
                                      stage->config.transfer == TCT_TRANSFER_MAPPED, true};

@@ -18,17 +18,3 @@ struct preference routing_prefer(const struct tct_task_options *options, const s
     return (struct preference){facts->bytes >= LEAST_GPU_BYTES && facts->intensity >= LEAST_GPU_INTENSITY,
                                TCT_REASON_GPU_HEURISTIC};
 }
-
-enum tct_reason routing_reason_of(enum tct_status refusal)
-{
-    switch (refusal) {
-    case TCT_FULL:
-        return TCT_REASON_CAPACITY_PRESSURE;
-    case TCT_NOT_RUNNING:
-        return TCT_REASON_NOT_RUNNING;
-    case TCT_TOO_BIG:
-        return TCT_REASON_REJECTED;
-    default:
-        return TCT_REASON_BACKEND_UNAVAILABLE;
-    }
-}

@@ -19,7 +19,4 @@ struct preference {
 
 struct preference routing_prefer(const struct tct_task_options *options, const struct routing_facts *facts);
 
-/* The reason that goes with a GPU's refusal. */
-enum tct_reason routing_reason_of(enum tct_status refusal);
-
 #endif

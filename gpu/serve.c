@@ -141,7 +141,7 @@ static bool tend_waiting(struct gpu *gpu, bool looks_at_all)
         const enum tct_status status = objection(gpu, entry, false);
         /* One that another thread has claimed, to cancel it, stays until that has settled it, so that a stop waits too.
          */
-        const bool is_claimed = (has_lane || status != TCT_OK) && node_try_claim_offloaded(pool, entry->node);
+        const bool is_claimed = (has_lane || status != TCT_OK) && node_try_claim_held(pool, entry->node);
         if (!is_claimed && !(atomic_load(&node_at(pool, entry->node)->state) & NODE_SETTLED)) {
             link = &entry->next;
             continue;

@@ -8,8 +8,6 @@
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
 
-#include <stdlib.h>
-
 enum {
     STACK_BYTES = 8 * 1024 * 1024,
     SPANS_PER_FLIGHT = 3,
@@ -17,7 +15,7 @@ enum {
 
 size_t stage_footprint(void)
 {
-    return telemetry_record_size(RECORD_STAGE);
+    return hal_page_round(sizeof(struct stage)) + telemetry_record_size(RECORD_STAGE);
 }
 
 static void describe_loss(const struct event_source *source, char *text, size_t size)
@@ -82,10 +80,12 @@ static enum tct_status take_records(struct stage *stage, const char *name, struc
 enum tct_status stage_create(struct tct_runtime *runtime, const struct tct_stage_config *config, struct gpu *gpu,
                              struct stage **created, struct tct_error *error)
 {
-    struct stage *stage = calloc(1, sizeof *stage);
-    if (!stage)
-        return FAIL_NO_MEMORY(error);
-    *stage = (struct stage){runtime, *config, .gpu = gpu};
+    struct hal_region region;
+    int failure = hal_region_map(&region, sizeof(struct stage));
+    if (failure)
+        return FAIL_OS(error, failure, "stage \"%s\": cannot make room for it", config->name);
+    struct stage *stage = region.base;
+    *stage = (struct stage){runtime, *config, .region = region, .gpu = gpu};
     stage->config.gpu = stage->config.input = stage->config.output = NULL;
     enum tct_status status = open_channels(stage, config, error);
     if (status == TCT_OK)
@@ -109,7 +109,7 @@ void stage_destroy(struct stage *stage)
         telemetry_give_back(&stage->runtime->telemetry, &stage->history->head);
     if (stage->record)
         telemetry_give_back(&stage->runtime->telemetry, &stage->record->head);
-    free(stage);
+    hal_region_unmap(stage->region);
 }
 
 enum tct_status stage_bind(struct stage *stage, const struct tct_stage_binding *binding, struct tct_error *error)
@@ -127,13 +127,10 @@ enum tct_status stage_bind(struct stage *stage, const struct tct_stage_binding *
     return TCT_OK;
 }
 
-/* Events are described under their own lock, so the reason is written under both. */
 static void set_reason(struct stage *stage, const char *reason)
 {
     telemetry_begin_change(&stage->runtime->telemetry);
-    pthread_mutex_lock(&stage->runtime->events.lock);
-    text_copy(stage->record->reason, sizeof stage->record->reason, reason);
-    pthread_mutex_unlock(&stage->runtime->events.lock);
+    events_copy_text(&stage->runtime->events, stage->record->reason, sizeof stage->record->reason, reason);
     telemetry_end_change(&stage->runtime->telemetry);
 }
 

@@ -28,6 +28,7 @@ enum stage_event {
 struct stage {
     struct tct_runtime *runtime;
     struct tct_stage_config config; /* with defaults and its binding, and without the names of others */
+    struct hal_region region;       /* which holds this */
     struct gpu *gpu;
     struct tct_reader *input;
     struct tct_writer *output;

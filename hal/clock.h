@@ -39,4 +39,11 @@ void hal_wake(const _Atomic uint32_t *word);
 /* Sleeps for at least this long. */
 void hal_sleep(int64_t duration_ns);
 
+/* For a word that only counts wakes. */
+static inline void hal_signal(_Atomic uint32_t *word)
+{
+    atomic_fetch_add(word, 1);
+    hal_wake(word);
+}
+
 #endif

@@ -1,4 +1,5 @@
-/* Waiting on descriptors. Functions that open give 0 or an errno; none of the others fails or, but for hal_poll, waits.
+/* Waiting on descriptors. Functions that open or watch give 0 or an errno; none of the others fails or, but for
+ * hal_poll, waits.
  */
 #ifndef HAL_DESCRIPTOR_H
 #define HAL_DESCRIPTOR_H

@@ -266,5 +266,7 @@ TEST(a_start_refuses_budgets_that_exceed_a_cpu)
     assert_status(tct_cycle_add(runtime, &cycle, NULL), TCT_BAD_TABLE);
     task.budget_ns = 8 * TCT_MS;
     assert_ok(tct_cycle_add(runtime, &cycle, NULL));
+    task.name = "more";
+    assert_status(tct_task_add(runtime, "b", &task, NULL), TCT_BAD_TABLE);
     tct_close(runtime);
 }

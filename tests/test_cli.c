@@ -129,7 +129,7 @@ TEST_EACH(a_hung_task_is_a_fault_that_ends_the_run_with_1, 2)
     ck_assert_str_eq(text_at(report, "fault.reason"), "watchdog");
     ck_assert_str_eq(text_at(report, "fault.task"), "control");
     ck_assert_int_ge(number_at(report, "cycles.0.stalls"), 1);
-    ck_assert_str_eq(text_at(report, "cycles.1.trigger"), "stand-in");
+    ck_assert_str_eq(text_at(report, "cycles.1.trigger"), "stand_in");
     ck_assert_int_gt(number_at(report, "cycles.1.tasks.0.exec_ns.count"), 0);
     json_decref(report);
 }

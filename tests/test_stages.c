@@ -330,6 +330,37 @@ TEST(a_stage_is_added_and_removed_while_the_runtime_runs)
     close_and_find_nothing_left();
 }
 
+static int meddle(const void *input, void *output, void *context)
+{
+    assert_status(tct_stop(runtime, NULL), TCT_BUSY);
+    assert_status(tct_stage_remove(runtime, "policy", NULL), TCT_BUSY);
+    assert_status(tct_gpu_remove(runtime, "cuda0", NULL), TCT_BUSY);
+    assert_status(tct_stage_bind(runtime, "policy", &binding, NULL), TCT_BUSY);
+    assert_ok(tct_pool_resize(runtime, 1, 2, NULL));
+    gate.entered++;
+    return 0;
+}
+
+static int meddle_on_gpu(const struct tct_gpu_job *job, void *context)
+{
+    return meddle(NULL, NULL, NULL);
+}
+
+TEST_EACH(no_function_of_a_stage_or_a_gpu_task_can_deadlock_a_stop, 2)
+{
+    binding = (struct tct_stage_binding){_i ? meddle_on_gpu : NULL, meddle};
+    start(TABLE("", "fallback: cpu"));
+    put(1);
+    next_output();
+    const struct tct_gpu_work work = {meddle_on_gpu};
+    struct tct_future future;
+    assert_ok(tct_submit_auto(runtime, &(struct tct_task_options){TCT_INTENT_CPU_OR_GPU},
+                              &(struct tct_task){.gpu = &work}, &future));
+    assert_ok(outcome_of(runtime, future));
+    ck_assert_int_ge(gate.entered, 2);
+    close_and_find_nothing_left();
+}
+
 TEST(on_virtual_time_the_cpu_function_takes_its_budget)
 {
     prepare(open_sim(TABLE("", "budget: 2ms, deadline: 3ms")));

@@ -67,7 +67,7 @@ TEST(a_miss_is_not_an_overrun)
     ck_assert_uint_eq(stats_of(runtime, "servo").overruns, 0);
     ck_assert_int_eq(probe.ticks[1].deadline_ns, 1400 * TCT_US);
     struct tct_event event;
-    ck_assert_int_eq(drain_events(runtime, TCT_EVENT_DEADLINE_MISS, &event), 1);
+    ck_assert_int_eq(drain_events(runtime, TCT_EVENT_MISS, &event), 1);
     ck_assert_str_eq(event.message, "compute in control: slot 1 ended 1ns after its deadline");
     tct_close(runtime);
 }

@@ -145,6 +145,8 @@ static enum exit_status run_check(int argc, char **argv)
         check.json |= option == 'j';
         check.report_path = option == 'm' ? optarg : check.report_path;
     }
+    if (status == EXIT_DONE && check.latency_ns > 3600 * TCT_S)
+        status = CLI_FAIL(EXIT_USAGE, "tactus: --latency: the limit is 1h");
     if (status == EXIT_DONE)
         status = cli_read_table(&check_command, argc, argv, &check.table);
     if (status == EXIT_DONE)

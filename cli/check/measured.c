@@ -57,15 +57,11 @@ static void measure_cycle(struct measured *measured, struct tct_cycle_config *cy
     if (!cycle->cpu.given && json_is_integer(value_at(reported, "cpu")))
         cycle->cpu = (struct tct_optional)TCT_GIVEN(number_at(reported, "cpu"));
     if (number_at(reported, "ticks") > 0) {
+        const int64_t period_ns = cycle->period_ns ? cycle->period_ns : TCT_S * TCT_HZ / cycle->rate_uhz;
+        rest_ns = rest_ns < period_ns ? rest_ns : period_ns; /* as much as a table may say */
         cycle->thread = TCT_THREAD_OWN;
         cycle->queue.budget_ns = rest_ns > cycle->queue.budget_ns ? rest_ns : cycle->queue.budget_ns;
     }
-}
-
-/* Older reports have only the second. */
-static int64_t wake_ns(const json_t *cycle)
-{
-    return longest_ns(cycle, value_at(cycle, "worst_wake_ns") ? "worst_wake_ns" : "latency_ns.max");
 }
 
 static int64_t host_latency_ns(const json_t *cycles)
@@ -74,13 +70,13 @@ static int64_t host_latency_ns(const json_t *cycles)
     size_t index;
     const json_t *cycle;
     json_array_foreach(cycles, index, cycle) {
-        bool is_first = wake_ns(cycle) > worst_ns;
+        bool is_first = longest_ns(cycle, "worst_wake_ns") > worst_ns;
         for (size_t i = 0; i < json_array_size(cycles) && i < TCT_MAX_CYCLES && is_first; i++) {
             const json_t *other = json_array_get(cycles, i);
             is_first = number_at(other, "cpu") != number_at(cycle, "cpu") ||
                        number_at(other, "priority") <= number_at(cycle, "priority");
         }
-        worst_ns = is_first ? wake_ns(cycle) : worst_ns;
+        worst_ns = is_first ? longest_ns(cycle, "worst_wake_ns") : worst_ns;
     }
     return worst_ns;
 }
@@ -101,7 +97,7 @@ static enum exit_status apply(struct measured *measured, const struct tct_table 
         task_count += table->cycles[i].task_count;
     struct tct_task_config *tasks = measured->task_configs = calloc(task_count + 1, sizeof *tasks);
     if (!tasks)
-        return CLI_FAIL(EXIT_HOST, "tactus: out of memory");
+        return CLI_NO_MEMORY;
     measured->tasks = json_array();
     measured->table = *table;
     measured->table.cycles = measured->cycles;

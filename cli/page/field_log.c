@@ -60,7 +60,7 @@ static void add_moment(struct field_log *log, struct moment moment)
     if (log->moment_count == log->moment_room) {
         log->moments = reallocarray(log->moments, log->moment_room = 2 * log->moment_room + 64, sizeof moment);
         if (!log->moments)
-            exit(CLI_FAIL(EXIT_HOST, "tactus: out of memory"));
+            exit(CLI_NO_MEMORY);
     }
     log->moments[log->moment_count++] = moment;
 }

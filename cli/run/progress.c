@@ -32,7 +32,8 @@ static struct totals add_up(struct tct_runtime *runtime)
         totals.skipped += stats.skipped;
         totals.overruns += stats.overruns;
         totals.misses += stats.deadline_misses;
-        totals.drops += stats.queue.dropped.full + stats.queue.dropped.expired;
+        totals.drops += stats.queue.dropped.full + stats.queue.dropped.expired + stats.queue.dropped.not_running +
+                        stats.queue.dropped.at_stop;
         totals.ticks_per_ns += 1 / (double)stats.period_ns;
     }
     return totals;
@@ -56,12 +57,12 @@ static void show(struct tct_runtime *runtime, int64_t elapsed_ns, int64_t durati
 }
 
 /* Says so at once, and gives when the run is to end for it. */
-static int64_t announce_fault(struct tct_runtime *runtime, const struct progress *progress, bool is_shown)
+static int64_t announce_fault(struct tct_runtime *runtime, const struct progress *progress)
 {
     struct tct_fault_info fault;
     if (tct_fault_read(runtime, &fault) != TCT_OK)
         return 0;
-    fputs(is_shown ? "\r\033[K" : "", stderr);
+    cli_clear_line();
     cli_say("tactus: fault (%s): %s", tct_fault_reason_name(fault.reason), fault.message);
     return progress->ends_after_fault ? fault.time_ns + TCT_S : TCT_FOREVER;
 }
@@ -78,7 +79,7 @@ enum tct_status progress_follow(struct tct_runtime *runtime, const struct progre
     enum tct_status status;
     int64_t ends_ns = 0;
     for (int64_t shown_ns = 0; (status = tct_wait(runtime, step_ns, error)) == TCT_TIMED_OUT;) {
-        ends_ns = ends_ns ? ends_ns : announce_fault(runtime, progress, is_shown);
+        ends_ns = ends_ns ? ends_ns : announce_fault(runtime, progress);
         if (ends_ns && tct_now(runtime) >= ends_ns)
             tct_request_stop(runtime);
         if (is_shown && cli_now() - shown_ns >= REFRESH_NS / 2) {
@@ -87,7 +88,7 @@ enum tct_status progress_follow(struct tct_runtime *runtime, const struct progre
         }
     }
     if (!ends_ns)
-        announce_fault(runtime, progress, is_shown);
-    fputs(is_shown ? "\r\033[K" : "", stderr);
+        announce_fault(runtime, progress);
+    cli_clear_line();
     return status;
 }

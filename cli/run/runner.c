@@ -12,8 +12,7 @@ enum exit_status runner_init(struct runner *runner, int argc)
     *runner = (struct runner){.duration_ns = TCT_FOREVER, .stand_in_options.load = 0.5, .out = stdout};
     runner->plugins = calloc((size_t)argc, sizeof *runner->plugins);
     runner->stand_in_options.injections = calloc((size_t)argc, sizeof *runner->stand_in_options.injections);
-    return runner->plugins && runner->stand_in_options.injections ? EXIT_DONE
-                                                                  : CLI_FAIL(EXIT_HOST, "tactus: out of memory");
+    return runner->plugins && runner->stand_in_options.injections ? EXIT_DONE : CLI_NO_MEMORY;
 }
 
 static enum exit_status parse_load(const char *text, struct runner *runner)
@@ -92,7 +91,7 @@ static void print_event(const struct tct_event *event, void *context)
     (void)context;
     if (event->kind != TCT_EVENT_LOG && event->kind != TCT_EVENT_STALL)
         return;
-    fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
+    cli_clear_line();
     cli_say("%s%s%s", event->source, *event->source ? ": " : "", event->message);
 }
 

@@ -2,27 +2,7 @@
 #ifndef CLI_STAND_INS_H
 #define CLI_STAND_INS_H
 
-#include "cli.h"
-
-#include <stdatomic.h>
-
-enum injection_kind {
-    INJECT_COMPUTE,
-    INJECT_BLOCK,
-    INJECT_PAGE_FAULT,
-    INJECT_HANG,
-    INJECT_ERROR
-};
-
-struct injection {
-    const char *spec; /* as typed */
-    char task[2 * TCT_NAME_SIZE];
-    enum injection_kind kind;
-    int64_t duration_ns;
-    uint64_t slot;
-    atomic_bool fired;
-    struct injection *next; /* for the same task, in order of slot */
-};
+#include "run/injection.h"
 
 struct stand_in_options {
     double load; /* the share of its budget that each one burns */
@@ -32,9 +12,6 @@ struct stand_in_options {
 };
 
 struct stand_ins;
-
-/* Reads CYCLE.TASK:KIND[=D]@SLOT. */
-enum exit_status injection_parse(const char *spec, struct injection *injection);
 
 /* Binds one to every task, trigger and stage of the table. The caller frees `*stand_ins` after closing the runtime. */
 enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_table *table,

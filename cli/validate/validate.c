@@ -153,7 +153,7 @@ static enum exit_status take_turns(struct validation *validation)
             status = explain_end(&validation->stress, "stress-ng");
         left_ns = runner->stuck || tct_fault_read(runner->runtime, NULL) == TCT_OK ? 0 : left_ns;
     }
-    fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
+    cli_clear_line();
     return status;
 }
 
@@ -219,7 +219,7 @@ static enum exit_status prepare(int argc, char **argv, struct validation *valida
         return cli_report(&error);
     validation->wakes = calloc(runner->table->cycle_count, sizeof *validation->wakes);
     if (!validation->wakes)
-        return CLI_FAIL(EXIT_HOST, "tactus: out of memory");
+        return CLI_NO_MEMORY;
     status = audit_run("", runner->table, &validation->audit);
     return status == EXIT_DONE && validation->page_path
                ? output_open(&validation->page, validation->page_path, argv[optind])

@@ -87,7 +87,7 @@ static const struct metric metrics[] = {
     {&stages, "stage_wait", SUMMARY, "wait_ns", NULL},
     {&stages, "stage_launch", SUMMARY, "launch_ns", NULL},
     {&stages, "stage_compute", SUMMARY, "compute_ns", NULL},
-    {&stages, "stage_age", SUMMARY, "total_ns", NULL},
+    {&stages, "stage_total", SUMMARY, "total_ns", NULL},
     {0},
 };
 /* clang-format on */

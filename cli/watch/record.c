@@ -176,10 +176,9 @@ static enum exit_status record(int argc, char **argv)
         else
             status = cli_duration("--for", optarg, 1, &recorder.duration_ns);
     }
-    if (!recorder.path)
-        return cli_needs_output(&record_command);
-    if (status == EXIT_DONE)
-        status = follower_name(&recorder.follower, &record_command, argc, argv);
+    if (status != EXIT_DONE || !recorder.path)
+        return status != EXIT_DONE ? status : cli_needs_output(&record_command);
+    status = follower_name(&recorder.follower, &record_command, argc, argv);
     if (status == EXIT_DONE)
         status = open_log(&recorder);
     if (status == EXIT_DONE) {

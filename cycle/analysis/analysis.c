@@ -125,7 +125,7 @@ static void analyze_cpu(const struct tct_table *table, int cpu, int64_t latency_
             continue;
         const struct demand demand = sharers.demands[sharers.count] = demand_of(&table->cycles[i], results[i].priority);
         sharers.cycles[sharers.count++] = &table->cycles[i];
-        sharers.share += demand_share(&demand) + (double)demand.spin_ns / (double)demand.period_ns;
+        sharers.share += demand_share_spinning(&demand);
     }
     for (size_t own = 0; own < sharers.count; own++) {
         struct tct_cycle_analysis *result = &results[sharers.cycles[own] - table->cycles];

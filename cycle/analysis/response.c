@@ -38,6 +38,11 @@ double demand_share(const struct demand *demand)
            (double)demand->period_ns;
 }
 
+double demand_share_spinning(const struct demand *demand)
+{
+    return demand_share(demand) + (double)demand->spin_ns / (double)demand->period_ns;
+}
+
 int64_t demand_within(const struct demand *demand, int64_t window_ns, int64_t latency_ns)
 {
     const int64_t ticks = divide_up(window_ns + latency_ns, demand->period_ns);
@@ -83,7 +88,7 @@ int64_t worst_response(const struct demand *all, size_t count, const struct dema
     for (const struct demand *other = all; other < all + count; other++) {
         if (!is_rival(&level, other))
             continue;
-        const double share = demand_share(other) + (double)other->spin_ns / (double)other->period_ns;
+        const double share = demand_share_spinning(other);
         rivals_share += share;
         burst_ns += 2 * (double)(demand_of_ticks(other, 1) + other->spin_ns) + share * (double)latency_ns;
         level.own_spin_ns = other->priority == own->priority ? own->spin_ns : level.own_spin_ns;

@@ -18,6 +18,7 @@ int64_t demand_of_ticks(const struct demand *demand, int64_t ticks);
 
 /* The same in the long run, as a share of the CPU. */
 double demand_share(const struct demand *demand);
+double demand_share_spinning(const struct demand *demand);
 
 /* What a loop takes from those below it within a time, if the host may wake it `latency_ns` late. */
 int64_t demand_within(const struct demand *demand, int64_t window_ns, int64_t latency_ns);

@@ -4,8 +4,9 @@
 
 #include "cycle/manager/manager.h"
 
-/* Gives TCT_BAD_TABLE if the tasks' budgets on this cycle's CPU add up to more than it has. On virtual time each cycle
- * has a CPU to itself. */
-enum tct_status admission_check(const struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
+/* Gives TCT_BAD_TABLE if the tasks' budgets on this cycle's CPU, with an `extra` one's unless that is NULL, add up to
+ * more than it has. On virtual time each cycle has a CPU to itself. */
+enum tct_status admission_check(const struct manager *manager, struct tct_cycle *cycle,
+                                const struct tct_task_config *extra, struct tct_error *error);
 
 #endif

@@ -110,11 +110,19 @@ static bool try_enter(struct tct_cycle *cycle)
     return true;
 }
 
-static bool next_real_tick(struct tct_cycle *cycle)
+/* Gives whether there was one. */
+static bool end_open_tick(struct tct_cycle *cycle)
 {
-    bool in_tick = is_in_callers_code(cycle);
-    if (in_tick)
+    const bool is_open = is_in_callers_code(cycle);
+    if (is_open && cycle->runtime->clock.is_virtual)
+        sim_end_tick(manager_of(cycle->runtime), cycle);
+    else if (is_open)
         tick_end(cycle);
+    return is_open;
+}
+
+static bool next_real_tick(struct tct_cycle *cycle, bool in_tick)
+{
     bool entered = in_tick || try_enter(cycle);
     if (entered && tick_begin(cycle))
         return true;
@@ -127,19 +135,13 @@ static bool next_real_tick(struct tct_cycle *cycle)
     return false;
 }
 
-static bool next_virtual_tick(struct tct_cycle *cycle)
-{
-    struct manager *manager = manager_of(cycle->runtime);
-    if (is_in_callers_code(cycle))
-        sim_end_tick(manager, cycle);
-    return sim_begin_tick_of(manager, cycle);
-}
-
 enum tct_status tct_cycle_wait(struct tct_cycle *cycle, struct tct_tick *tick)
 {
     if (!is_the_callers_turn(cycle))
         return cycle && cycle == attached ? TCT_WOULD_BLOCK : TCT_INVALID;
-    if (!(cycle->runtime->clock.is_virtual ? next_virtual_tick(cycle) : next_real_tick(cycle)))
+    const bool in_tick = end_open_tick(cycle);
+    if (!(cycle->runtime->clock.is_virtual ? sim_begin_tick_of(manager_of(cycle->runtime), cycle)
+                                           : next_real_tick(cycle, in_tick)))
         return TCT_NOT_RUNNING;
     if (tick)
         *tick = cycle->tick;
@@ -150,10 +152,7 @@ void tct_cycle_detach(struct tct_cycle *cycle)
 {
     if (!is_the_callers_turn(cycle))
         return;
-    if (is_in_callers_code(cycle) && cycle->runtime->clock.is_virtual)
-        sim_end_tick(manager_of(cycle->runtime), cycle);
-    else if (is_in_callers_code(cycle))
-        tick_end(cycle);
+    end_open_tick(cycle);
     atomic_store(&cycle->inside, false);
     attached = NULL;
     struct tct_runtime *on_turn = cycle->runtime->clock.is_virtual ? cycle->runtime : NULL;

@@ -4,6 +4,7 @@
  * without the manager's lock, so that it never holds up a stop; `edit_lock` keeps other edits out meanwhile. */
 #include "cycle/manager/edit.h"
 
+#include "cycle/manager/admission.h"
 #include "cycle/manager/caller.h"
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/host.h"
@@ -53,13 +54,21 @@ static enum tct_status check_room_for_cycle(struct manager *manager, const struc
                            config->name, error);
 }
 
+void edit_await_readers(struct manager *manager, const struct executor *executor)
+{
+    manager_unlock(manager);
+    if (executor)
+        registry_await_readers(&manager->runtime.registry, executor);
+    else
+        rcu_wait_for_readers();
+    manager_lock(manager);
+}
+
 static void discard(struct manager *manager, struct tct_cycle *cycle)
 {
     registry_remove(&manager->runtime.registry, &cycle->executor);
     manager_unlist(manager, cycle);
-    manager_unlock(manager);
-    registry_await_readers(&manager->runtime.registry, &cycle->executor);
-    manager_lock(manager);
+    edit_await_readers(manager, &cycle->executor);
     cycle_destroy(cycle);
     manager_record_footprint(manager);
 }
@@ -81,6 +90,8 @@ static enum tct_status add_cycle(struct manager *manager, const struct tct_cycle
     if (status != TCT_OK && cycle->phase == PHASE_AT_REST) {
         discard(manager, cycle);
         manager_place(manager);
+        if (manager_is_running(manager)) /* the others may have moved back up */
+            host_grant_supervisor(manager, NULL);
     }
     return status;
 }
@@ -95,7 +106,7 @@ static enum tct_status remove_cycle(struct manager *manager, const char *name, s
     enum tct_status status = lifecycle_stop_cycle(manager, cycle, error);
     if (status != TCT_OK)
         return status;
-    if (!caller_await_detach(cycle, hal_now() + manager->runtime.patience_ns))
+    if (!caller_await_detach(cycle, hal_now() + manager->runtime.stop_timeout_ns))
         return FAIL(error, TCT_STUCK, "cycle \"%s\" has stopped, but its thread has not called tct_cycle_detach", name);
 
     discard(manager, cycle);
@@ -128,6 +139,8 @@ static enum tct_status add_task(struct manager *manager, const char *name, const
     struct task *task = NULL;
     enum tct_status status = config ? check_room_for_task(manager, cycle, config, error)
                                     : FAIL(error, TCT_INVALID, "adding a task needs its configuration");
+    if (status == TCT_OK && cycle->phase == PHASE_OPEN)
+        status = admission_check(manager, cycle, config, error);
     if (status == TCT_OK)
         status = task_create(cycle, config, &task, error);
     if (status != TCT_OK)
@@ -157,9 +170,7 @@ static enum tct_status remove_task(struct manager *manager, const char *cycle_do
         return FAIL(error, TCT_STUCK, "%s, so task \"%s\" was not removed", stuck, cycle_dot_task);
     }
     hooks_stop_task(manager, task);
-    manager_unlock(manager);
-    rcu_wait_for_readers();
-    manager_lock(manager);
+    edit_await_readers(manager, NULL);
     task_destroy(task);
     manager_record_footprint(manager);
     return TCT_OK;
@@ -170,12 +181,10 @@ static enum tct_status retire_low_latency(struct manager *manager, struct low_la
 {
     struct tct_runtime *runtime = &manager->runtime;
     low_latency_close(executor);
-    if (!low_latency_join(executor, hal_now() + runtime->patience_ns))
+    if (!low_latency_join(executor, hal_now() + runtime->stop_timeout_ns))
         return FAIL(error, TCT_STUCK, "executor \"%s\" has not finished its backlog", executor->config.name);
     backends_unlist_low_latency(runtime, executor);
-    manager_unlock(manager);
-    registry_await_readers(&runtime->registry, &executor->executor);
-    manager_lock(manager);
+    edit_await_readers(manager, &executor->executor);
     low_latency_destroy(executor);
     manager_record_footprint(manager);
     return TCT_OK;
@@ -225,9 +234,7 @@ static enum tct_status remove_channel(struct manager *manager, const char *name,
     enum tct_status status = channels_unlist(&manager->runtime, name, &channel, error);
     if (status != TCT_OK)
         return status;
-    manager_unlock(manager);
-    rcu_wait_for_readers();
-    manager_lock(manager);
+    edit_await_readers(manager, NULL);
     channel_destroy(channel);
     manager_record_footprint(manager);
     return TCT_OK;

@@ -9,6 +9,10 @@ enum tct_status edit_enter(struct tct_runtime *runtime, const char *function, st
 /* Gives `status` back, so that it can wrap the call that needed the lock. */
 enum tct_status edit_leave(struct tct_runtime *runtime, enum tct_status status);
 
+/* Waits, without the lock, until no reader can have what has been unlisted. `executor` is that, or NULL if it is none.
+ */
+void edit_await_readers(struct manager *manager, const struct executor *executor);
+
 /* Sets `error` to say that there is no such task, and which there are. Gives TCT_NOT_FOUND. */
 enum tct_status edit_no_such_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error);
 

@@ -4,7 +4,6 @@
 #include "cycle/table/defaults.h"
 #include "cycle/table/validate.h"
 #include "runtime/core/error.h"
-#include "runtime/core/rcu.h"
 
 static enum tct_status remove_gpu(struct manager *manager, const char *name, struct tct_error *error)
 {
@@ -14,16 +13,14 @@ static enum tct_status remove_gpu(struct manager *manager, const char *name, str
     const struct stage *user = gpus_user_of(&manager->gpus, gpu);
     if (user)
         return FAIL(error, TCT_BUSY, "GPU \"%s\" is used by stage \"%s\"; remove that first", name, user->config.name);
-    gpu_begin_stop(gpu, hal_now() + manager->runtime.patience_ns);
-    if (!gpu_end_stop(gpu, hal_now() + manager->runtime.patience_ns)) {
+    gpu_begin_stop(gpu, hal_now() + manager->runtime.stop_timeout_ns);
+    if (!gpu_end_stop(gpu, hal_now() + manager->runtime.stop_timeout_ns)) {
         gpu_resume(gpu);
         return FAIL(error, TCT_STUCK,
                     "GPU \"%s\" was not removed: one of its tasks has not settled, or still waits for another", name);
     }
     gpus_unlist(&manager->gpus, gpu);
-    manager_unlock(manager);
-    registry_await_readers(&manager->runtime.registry, &gpu->executor);
-    manager_lock(manager);
+    edit_await_readers(manager, &gpu->executor);
     gpu_destroy(gpu);
     manager_record_footprint(manager);
     return TCT_OK;
@@ -63,12 +60,10 @@ static enum tct_status remove_stage(struct manager *manager, const char *name, s
     enum tct_status status = find_stage(manager, name, &stage, error);
     if (status != TCT_OK)
         return status;
-    if (!stage_stop(stage, hal_now() + manager->runtime.patience_ns))
+    if (!stage_stop(stage, hal_now() + manager->runtime.stop_timeout_ns))
         return FAIL(error, TCT_STUCK, "a function of stage \"%s\" has not returned", name);
     gpus_unlist_stage(&manager->gpus, stage);
-    manager_unlock(manager);
-    rcu_wait_for_readers();
-    manager_lock(manager);
+    edit_await_readers(manager, NULL);
     stage_destroy(stage);
     manager_record_footprint(manager);
     return TCT_OK;
@@ -87,7 +82,8 @@ static enum tct_status add_stage(struct manager *manager, const struct tct_stage
     enum tct_status status = gpus_add_stage(&manager->gpus, &effective, &stage, error);
     manager_record_footprint(manager);
     if (status == TCT_OK && manager_is_running(manager) &&
-        (status = stage_start(stage, &manager->spare_cpus, error)) != TCT_OK)
+        ((status = host_lock_stage(manager, stage, error)) != TCT_OK ||
+         (status = stage_start(stage, &manager->spare_cpus, error)) != TCT_OK))
         remove_stage(manager, config->name, NULL);
     return status;
 }

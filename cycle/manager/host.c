@@ -254,6 +254,12 @@ enum tct_status host_lock_gpu(struct manager *manager, struct gpu *gpu, struct t
     return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
 }
 
+enum tct_status host_lock_stage(struct manager *manager, struct stage *stage, struct tct_error *error)
+{
+    const struct hal_region regions[] = {stage->region, telemetry_region(&stage->record->head)};
+    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+}
+
 enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
     if (manager_is_virtual(manager))
@@ -327,6 +333,10 @@ enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
         status = host_lock_channel(manager, channel, error);
     for (size_t i = 0; i < TCT_MAX_GPUS && status == TCT_OK; i++)
         status = manager->gpus.places[i].runtime ? host_lock_gpu(manager, &manager->gpus.places[i], error) : TCT_OK;
+    for (size_t i = 0; i < TCT_MAX_STAGES && status == TCT_OK; i++) {
+        struct stage *stage = atomic_load(&manager->gpus.stages[i]);
+        status = stage ? host_lock_stage(manager, stage, error) : TCT_OK;
+    }
     return status;
 }
 

@@ -32,6 +32,7 @@ enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycl
                                  struct tct_error *error);
 enum tct_status host_lock_channel(struct manager *manager, struct channel *channel, struct tct_error *error);
 enum tct_status host_lock_gpu(struct manager *manager, struct gpu *gpu, struct tct_error *error);
+enum tct_status host_lock_stage(struct manager *manager, struct stage *stage, struct tct_error *error);
 enum tct_status host_lock_low_latency(struct manager *manager, struct low_latency *executor, struct tct_error *error);
 
 #endif

@@ -78,7 +78,7 @@ static void bring_to_rest(struct manager *manager, struct cycles cycles, char *s
 {
     hooks_stop_halted(manager);
 
-    int64_t until_ns = hal_now() + manager->runtime.patience_ns;
+    int64_t until_ns = hal_now() + manager->runtime.stop_timeout_ns;
     for (size_t i = 0; i < cycles.count; i++) {
         struct tct_cycle *cycle = cycles.at[i];
         if (cycle->phase == PHASE_LEFT && loop_reap(cycle, until_ns))
@@ -94,7 +94,7 @@ static enum tct_status fail_if_stuck(const struct manager *manager, const char *
     if (!*stuck)
         return TCT_OK;
     return FAIL(error, TCT_STUCK, "%s; the stop gave up after stop_timeout (%s) and left its memory alone", stuck,
-                tct_duration_format(manager->runtime.patience_ns).text);
+                tct_duration_format(manager->runtime.stop_timeout_ns).text);
 }
 
 static void record_run(struct manager *manager, bool running)
@@ -130,7 +130,7 @@ static enum tct_status stop(struct manager *manager, struct tct_error *error)
     await_loops(manager, all_of(manager));
     settle(manager, all_of(manager), was_running);
     /* Before the stop hooks, which may close what the handler uses. */
-    if (!supervisor_stop(&manager->supervisor, hal_now() + manager->runtime.patience_ns))
+    if (!supervisor_stop(&manager->supervisor, hal_now() + manager->runtime.stop_timeout_ns))
         text_copy(stuck, sizeof stuck, "the fault handler or the heartbeat hook has not returned");
     bring_to_rest(manager, all_of(manager), stuck, sizeof stuck);
     if (was_running)
@@ -219,7 +219,7 @@ static enum tct_status make_ready(struct manager *manager, struct cycles cycles,
 {
     enum tct_status status = TCT_OK;
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
-        status = admission_check(manager, cycles.at[i], error);
+        status = admission_check(manager, cycles.at[i], NULL, error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK; i++)
         status = hooks_check_bound(cycles.at[i], error);
     for (size_t i = 0; i < cycles.count && status == TCT_OK && !manager_is_running(manager); i++)

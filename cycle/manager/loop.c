@@ -93,7 +93,6 @@ enum tct_status loop_launch(struct manager *manager, struct tct_cycle *cycle, st
     atomic_store(&cycle->gate, GATE_SHUT);
     watch_expect(&cycle->watch, TCT_FOREVER);
     if (manager_is_virtual(manager)) {
-
         cycle->waiter = waiter_make(&manager->runtime.clock, (struct waiter_setup){0});
         return TCT_OK;
     }
@@ -130,7 +129,7 @@ void loop_halt(struct tct_cycle *cycle)
 
 int64_t loop_patience_ends(struct tct_cycle *cycle, int64_t from_ns)
 {
-    int64_t until_ns = from_ns + cycle->runtime->patience_ns + cycle->config.queue.budget_ns;
+    int64_t until_ns = from_ns + cycle->runtime->stop_timeout_ns + cycle->config.queue.budget_ns;
     for (struct task *task = task_first(cycle); task; task = task_next(task))
         until_ns += task->budget_ns;
     return until_ns;
@@ -154,8 +153,8 @@ void loop_describe_stuck(struct tct_cycle *cycle, char *text, size_t size)
 {
     int doing = cycle_doing(cycle);
     const char *name = cycle->config.name;
-    if (doing >= 0 && cycle->task_places[doing].record)
-        text_join(text, size, "; ", "task \"%s.%s\" has not returned", name, task_name(&cycle->task_places[doing]));
+    if (*cycle_task_name(cycle, doing))
+        text_join(text, size, "; ", "task \"%s.%s\" has not returned", name, cycle_task_name(cycle, doing));
     else if (doing != DOING_NOTHING || atomic_load(&cycle->inside))
         text_join(text, size, "; ", "cycle \"%s\": %s", name, cycle_doing_text(doing));
     else

@@ -214,7 +214,7 @@ enum tct_status supervisor_rearm(struct supervisor *supervisor, struct tct_error
         return FAIL(error, TCT_FAULTED, "the handler has yet to run for this fault");
     if (current != supervisor && runtime->clock.is_virtual)
         supervisor_round(supervisor);
-    const int64_t until_ns = hal_now() + runtime->patience_ns;
+    const int64_t until_ns = hal_now() + runtime->stop_timeout_ns;
     while (current != supervisor && atomic_load(&supervisor->on_duty) && atomic_load(&supervisor->handled) != number &&
            fault_read(runtime->fault, NULL) == number)
         if (!poll_pause(until_ns))

@@ -225,19 +225,19 @@ static const struct key table_keys[] = {
 const struct section table_section = {"table", "at the top level", sizeof(struct tct_table), table_keys,
                                       COUNT_OF(table_keys)};
 
-static const struct section *const sections[] = {&cycle_section,
-                                                 &task_section,
-                                                 &queue_section,
-                                                 &table_section,
-                                                 &pool_section,
-                                                 &threads_section,
-                                                 &sync_section,
-                                                 &miss_limit_section,
-                                                 &channel_section,
-                                                 &telemetry_section,
-                                                 &gpu_section,
-                                                 &stage_section,
-                                                 NULL};
+const struct section *const all_sections[] = {&cycle_section,
+                                              &task_section,
+                                              &queue_section,
+                                              &table_section,
+                                              &pool_section,
+                                              &threads_section,
+                                              &sync_section,
+                                              &miss_limit_section,
+                                              &channel_section,
+                                              &telemetry_section,
+                                              &gpu_section,
+                                              &stage_section,
+                                              NULL};
 
 static_assert(COUNT_OF(cycle_keys) <= SECTION_MAX_KEYS, "the reader keeps a fixed array of the keys it has seen");
 static_assert(sizeof(enum tct_overrun) == sizeof(int), "choices are accessed as int");
@@ -248,60 +248,6 @@ const struct key *section_find(const struct section *section, const char *name)
         if (word_matches(name, section->keys[i].name))
             return &section->keys[i];
     return NULL;
-}
-
-/* Levenshtein's, but whatever follows a whole key, as in "period_us", costs one edit. */
-static int64_t edit_distance(const char *typed, const char *key)
-{
-    int64_t row[32];
-    size_t length = strnlen(key, COUNT_OF(row) - 1);
-    for (size_t k = 0; k <= length; k++)
-        row[k] = (int64_t)k;
-    for (; *typed; typed++) {
-        if (row[length] == 0)
-            return 1;
-        int64_t diagonal = row[0]++;
-        for (size_t k = 1; k <= length; k++) {
-            int64_t replaced = diagonal + (word_fold(*typed) != key[k - 1]);
-            diagonal = row[k];
-            row[k] = min_i64(replaced, min_i64(row[k], row[k - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
-static const char *nearest_key(const struct section *section, const char *name)
-{
-    const char *nearest = NULL;
-    int64_t least = strlen(name) > 4 ? 3 : 2;
-    for (size_t i = 0; i < section->key_count; i++) {
-        int64_t distance = edit_distance(name, section->keys[i].name);
-        if (distance < least) {
-            least = distance;
-            nearest = section->keys[i].name;
-        }
-    }
-    return nearest;
-}
-
-void section_explain_unknown(const struct section *section, const char *name, char *text, size_t size)
-{
-    const char *nearest = nearest_key(section, name);
-    bool is_a_slip = nearest && edit_distance(name, nearest) == 1; /* "cpu" for "cpus" */
-    for (size_t i = 0; sections[i] && !is_a_slip; i++) {
-        if (section_find(sections[i], name)) {
-            text_format(text, size, "\"%s\" belongs %s, not %s; check the indentation", name, sections[i]->place,
-                        section->place);
-            return;
-        }
-    }
-    if (nearest) {
-        text_format(text, size, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest);
-        return;
-    }
-    text_format(text, size, "unknown key \"%s\"; the keys %s are", name, section->place);
-    for (size_t i = 0; i < section->key_count; i++)
-        text_append(text, size, "%s %s", i ? "," : "", section->keys[i].name);
 }
 
 bool key_get(const struct key *key, const void *object, int64_t *value)

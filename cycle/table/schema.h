@@ -59,6 +59,9 @@ enum {
 extern const struct section table_section, cycle_section, task_section, low_latency_section, channel_section,
     gpu_section, stage_section;
 
+/* Where a misplaced key may belong, the likeliest first. It ends with NULL. */
+extern const struct section *const all_sections[];
+
 const struct key *section_find(const struct section *section, const char *name);
 
 /* Why `name` is no key of the section: it belongs elsewhere, is near one, or is none of these. */

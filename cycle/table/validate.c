@@ -264,6 +264,12 @@ static bool is_name_taken(const struct tct_table *table, size_t earlier_executor
     return FIND(table->cycles, table->cycle_count, name) || FIND(table->low_latency, earlier_executors, name);
 }
 
+static enum tct_status check_memory(const void *field, size_t bytes, const char *name, struct complaint *complaint)
+{
+    complaint->field = field;
+    return validate_memory(bytes, name, &complaint->error);
+}
+
 /* `bytes` is what the cycles need. */
 static enum tct_status check_other_executors(const struct tct_table *table, size_t bytes, struct complaint *complaint)
 {
@@ -271,8 +277,7 @@ static enum tct_status check_other_executors(const struct tct_table *table, size
     if (pool.threads.max < pool.threads.min)
         return COMPLAIN(complaint, &table->pool.threads.max, "the pool's max is below its min");
     bytes += pool_footprint(&pool);
-    complaint->field = &table->pool;
-    if (validate_memory(bytes + (size_t)(pool.threads.max * pool.stack_bytes), "pool", &complaint->error) != TCT_OK)
+    if (check_memory(&table->pool, bytes + (size_t)(pool.threads.max * pool.stack_bytes), "pool", complaint) != TCT_OK)
         return TCT_BAD_TABLE;
 
     for (size_t i = 0; i < table->low_latency_count; i++) {
@@ -283,8 +288,7 @@ static enum tct_status check_other_executors(const struct tct_table *table, size
             return COMPLAIN(complaint, executor, "two executors are named \"%s\"", executor->name);
         const struct tct_low_latency_config effective = low_latency_with_defaults(executor);
         bytes += low_latency_footprint(&effective);
-        complaint->field = executor;
-        if (validate_memory(bytes, executor->name, &complaint->error) != TCT_OK)
+        if (check_memory(executor, bytes, executor->name, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
     }
     return TCT_OK;
@@ -302,8 +306,7 @@ static enum tct_status check_channels(const struct tct_table *table, size_t *byt
 
         const struct tct_channel_config effective = channel_with_defaults(channel);
         *bytes += channel_footprint(&effective);
-        complaint->field = channel;
-        if (validate_memory(*bytes, channel->name, &complaint->error) != TCT_OK)
+        if (check_memory(channel, *bytes, channel->name, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
     }
     return TCT_OK;
@@ -368,8 +371,7 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
 
         const struct tct_cycle_config effective = cycle_with_defaults(cycle);
         bytes += cycle_footprint(&effective, &telemetry);
-        complaint->field = cycle;
-        if (validate_memory(bytes, cycle->name, &complaint->error) != TCT_OK)
+        if (check_memory(cycle, bytes, cycle->name, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
     }
     return check_other_executors(table, bytes, complaint) == TCT_OK ? check_gpus_and_stages(table, complaint)

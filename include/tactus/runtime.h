@@ -41,10 +41,10 @@ TCT_API enum tct_status tct_start_for(struct tct_runtime *runtime, int64_t durat
  * without limit. On virtual time it steps the runtime meanwhile. blocking */
 TCT_API enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns, struct tct_error *error);
 
-/* Stops the cycles: each tick in progress ends, queued tasks are dropped and stop hooks run. Then timers, workers, the
- * pool and the low-latency executors, in that order. What does not return in time is named with TCT_STUCK, and its
- * hooks and cleanups wait for a later call. Stopping a stopped runtime succeeds. From the runtime's own pool, workers
- * or executors, this and every other call that starts, stops or changes it gives TCT_BUSY. blocking */
+/* Stops the cycles: each tick in progress ends, queued tasks are dropped and stop hooks run. Then timers, workers,
+ * GPUs, stages, the pool and the low-latency executors. What does not return in time is named with TCT_STUCK, and its
+ * hooks and cleanups wait for a later call. Stopping a stopped runtime succeeds. From the runtime's own pool, workers,
+ * executors or stages, this and every other call that starts, stops or changes it gives TCT_BUSY. blocking */
 TCT_API enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error);
 
 /* Ends the current run from a task or a signal handler: no further tick starts, and the runtime's service thread

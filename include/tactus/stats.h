@@ -24,9 +24,9 @@ struct tct_queue_stats {
     uint64_t errors; /* executed tasks that returned nonzero */
     struct {
         uint64_t full;        /* refused */
-        uint64_t not_running; /* refused */
+        uint64_t not_running; /* refused, also while a fault is latched */
         uint64_t expired;
-        uint64_t at_stop;
+        uint64_t at_stop; /* or at a fault */
     } dropped;
 };
 

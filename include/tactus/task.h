@@ -47,8 +47,8 @@ enum tct_fallback {
 struct tct_task_options {
     enum tct_intent intent;
     const char *preferred_executor;
-    const char *name;           /* names the task in events, and for its history on the CPU and the GPU */
-    int64_t deadline_ns;        /* a time on tct_now's clock after which the task must not start; 0 for none */
+    const char *name;    /* names the task in events, and for its history on the CPU and the GPU */
+    int64_t deadline_ns; /* a time on tct_now's clock after which the task must not start, or go on on a GPU; or 0 */
     enum tct_priority priority; /* only the pool reads it */
     enum tct_fallback fallback;
     bool prefer_gpu;

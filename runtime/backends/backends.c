@@ -1,4 +1,4 @@
-/* The executors that are not cycles, as one thing. */
+/* The pool, timers, workers and low-latency executors, as one thing. */
 #include "runtime/backends/backends.h"
 
 #include "runtime/core/error.h"
@@ -86,7 +86,7 @@ void backends_stop_sources(struct tct_runtime *runtime)
     timers_stop(&runtime->backends->timers);
     pool_begin_stop(runtime->pool);
     char late[64] = "";
-    workers_stop(runtime, hal_now() + runtime->patience_ns, late, sizeof late);
+    workers_stop(runtime, hal_now() + runtime->stop_timeout_ns, late, sizeof late);
 }
 
 void backends_stop_pool(struct tct_runtime *runtime, char *stuck, size_t size)
@@ -94,7 +94,7 @@ void backends_stop_pool(struct tct_runtime *runtime, char *stuck, size_t size)
     if (!pool_stop(runtime->pool))
         text_join(stuck, size, "; ", "a task in the pool has not returned");
     /* Any that are left may have been waiting for a task that has now been cancelled. */
-    workers_stop(runtime, hal_now() + runtime->patience_ns, stuck, size);
+    workers_stop(runtime, hal_now() + runtime->stop_timeout_ns, stuck, size);
 }
 
 void backends_stop_low_latency(struct tct_runtime *runtime, char *stuck, size_t size)
@@ -102,7 +102,7 @@ void backends_stop_low_latency(struct tct_runtime *runtime, char *stuck, size_t 
     struct backends *backends = runtime->backends;
     for (size_t i = 0; i < backends->low_latency_count; i++)
         low_latency_close(backends->low_latency[i]);
-    int64_t until_ns = hal_now() + runtime->patience_ns;
+    int64_t until_ns = hal_now() + runtime->stop_timeout_ns;
     for (size_t i = 0; i < backends->low_latency_count; i++)
         if (!low_latency_join(backends->low_latency[i], until_ns))
             text_join(stuck, size, "; ", "executor \"%s\" has not finished its backlog",

@@ -1,5 +1,5 @@
-/* The executors that are not cycles, as one thing to start, stop and move. Calls here take turns, under the cycle
- * manager's lock, or on virtual time on the stepping thread. */
+/* The pool, timers, workers and low-latency executors, as one thing to start, stop and move. Calls here take turns,
+ * under the cycle manager's lock, or on virtual time on the stepping thread. */
 #ifndef RUNTIME_BACKENDS_BACKENDS_H
 #define RUNTIME_BACKENDS_BACKENDS_H
 

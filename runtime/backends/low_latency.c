@@ -56,7 +56,7 @@ enum tct_status low_latency_create(struct tct_runtime *runtime, const struct tct
                              &executor->record->queue, executor + 1);
     if (failure) {
         low_latency_destroy(executor);
-        return FAIL_OS(error, failure, "executor \"%s\": cannot make room for its counters", config->name);
+        return telemetry_explain(&runtime->telemetry, failure, "executor", config->name, error);
     }
     atomic_init(&executor->inbox.parked, runtime->clock.is_virtual);
     *created = executor;

@@ -30,7 +30,7 @@ void low_latency_close(struct low_latency *executor);
 /* Gives false if the backlog has not been run by `until_ns`; then it can be called again. */
 bool low_latency_join(struct low_latency *executor, int64_t until_ns);
 
-/* Virtual time: runs up to a capacity's worth on the calling thread. */
+/* Runs up to a capacity's worth on the calling thread. */
 void low_latency_run_ready(struct low_latency *executor);
 
 #endif

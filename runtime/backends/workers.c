@@ -1,6 +1,7 @@
 /* Workers. */
 #include "runtime/backends/workers.h"
 
+#include "hal/descriptor.h"
 #include "runtime/backends/backends.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
@@ -8,7 +9,6 @@
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
 
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 enum {
@@ -135,14 +135,14 @@ static enum tct_status launch(struct tct_runtime *runtime, struct worker *worker
         .executor = {.backend = TCT_BACKEND_WORKER, .ops = &worker_ops},
         .runtime = runtime,
         .config = *config,
-        .token.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
     };
-    int failure = worker->token.fd < 0 ? errno
-                                       : telemetry_add_executor(&runtime->telemetry, config->name, TCT_BACKEND_WORKER,
-                                                                0, &worker->record);
+    int failure = hal_bell_open(&worker->token.fd);
+    if (failure)
+        return FAIL_OS(error, failure, "worker \"%s\": cannot make its descriptor", config->name);
+    failure = telemetry_add_executor(&runtime->telemetry, config->name, TCT_BACKEND_WORKER, 0, &worker->record);
     if (failure) {
         close(worker->token.fd);
-        return FAIL_OS(error, failure, "worker \"%s\": cannot make its descriptor and counters", config->name);
+        return telemetry_explain(&runtime->telemetry, failure, "worker", config->name, error);
     }
     text_copy(worker->executor.name, TCT_NAME_SIZE, config->name);
     event_source_init(&worker->failures, &runtime->events, TCT_EVENT_TASK_ERROR, describe_failure,
@@ -221,7 +221,7 @@ static void request_stop(struct worker *worker)
     atomic_store(&worker->requester, gettid());
     int running = TCT_WORKER_RUNNING;
     if (atomic_compare_exchange_strong(&worker->record->worker_state, &running, TCT_WORKER_STOPPING)) {
-        eventfd_write(worker->token.fd, 1);
+        hal_bell_ring(worker->token.fd);
         if (worker->config.wake)
             worker->config.wake(worker->config.context);
     }

@@ -184,9 +184,12 @@ enum tct_status tct_reader_close(struct tct_reader *reader)
         return status;
     pthread_mutex_t *lock = &reader->channel->runtime->channels->lock;
     pthread_mutex_lock(lock);
-    channel_close_reader(reader);
+    status =
+        atomic_load(&reader->channel->open_readers) >> (reader - reader->channel->readers) & 1 ? TCT_OK : TCT_STALE;
+    if (status == TCT_OK)
+        channel_close_reader(reader);
     pthread_mutex_unlock(lock);
-    return TCT_OK;
+    return status;
 }
 
 enum tct_status tct_channel_stats_read(struct tct_runtime *runtime, const char *channel,

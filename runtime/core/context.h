@@ -11,7 +11,7 @@
 extern HAL_THREAD_LOCAL const struct tct_runtime *context_ticking;
 extern HAL_THREAD_LOCAL const struct tct_tick *context_tick; /* that tick, while there is one */
 
-/* The runtime whose pool, worker or low-latency executor this thread is working for, or NULL. Its stop waits for the
+/* The runtime whose pool, worker, other executor or stage this thread is working for, or NULL. Its stop waits for the
  * thread, so the thread must not wait for its stop. */
 extern HAL_THREAD_LOCAL const struct tct_runtime *context_serving;
 

@@ -15,7 +15,7 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
 {
     rcu_prepare_thread();
     clock_init(&runtime->clock, options->telemetry.is_virtual);
-    runtime->patience_ns = options->patience_ns;
+    runtime->stop_timeout_ns = options->stop_timeout_ns;
     runtime->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     runtime->service = (struct service){
         .clock = &runtime->clock,
@@ -76,7 +76,7 @@ void runtime_destroy(struct tct_runtime *runtime)
 void runtime_abandon(struct tct_runtime *runtime)
 {
     service_quit(&runtime->service);
-    events_set_callback(&runtime->events, NULL, NULL, hal_now() + runtime->patience_ns);
+    events_set_callback(&runtime->events, NULL, NULL, hal_now() + runtime->stop_timeout_ns);
 }
 
 void runtime_alert_supervisor(struct tct_runtime *runtime)
@@ -110,12 +110,12 @@ enum tct_status runtime_flush(struct tct_runtime *runtime, struct tct_error *err
     enum tct_status status = runtime_take_turn(runtime, error);
     if (status != TCT_OK)
         return status;
-    bool flushed = service_flush(&runtime->service, runtime->patience_ns);
+    bool flushed = service_flush(&runtime->service, runtime->stop_timeout_ns);
     runtime_end_turn(runtime);
     if (flushed)
         return TCT_OK;
     return FAIL(error, TCT_STUCK, "a cleanup or the event callback has not returned after %s",
-                tct_duration_format(runtime->patience_ns).text);
+                tct_duration_format(runtime->stop_timeout_ns).text);
 }
 
 int64_t tct_now(struct tct_runtime *runtime)
@@ -142,7 +142,7 @@ enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *ca
     if (status != TCT_OK)
         return status;
     bool is_the_callback = service_is_current(&runtime->service);
-    int64_t until_ns = is_the_callback ? 0 : hal_now() + runtime->patience_ns;
+    int64_t until_ns = is_the_callback ? 0 : hal_now() + runtime->stop_timeout_ns;
     return events_set_callback(&runtime->events, callback, context, until_ns) || is_the_callback ? TCT_OK : TCT_STUCK;
 }
 

@@ -29,14 +29,14 @@ struct tct_runtime {
     struct event_source log_overflow, name_lost;
     int64_t name_check_ns; /* the service's */
     struct service service;
-    int64_t patience_ns; /* how long user code may keep a stop waiting */
+    int64_t stop_timeout_ns; /* how long user code may keep a stop waiting */
     pthread_mutex_t turn;
 };
 
 struct runtime_options {
     struct telemetry_options telemetry;
     bool drop_capabilities;
-    int64_t patience_ns;
+    int64_t stop_timeout_ns;
     service_duty_fn *duty;
 };
 

@@ -98,10 +98,10 @@ bool service_step(struct service *service)
     }
 }
 
-static bool wait_for_answer(struct service *service, uint32_t ticket, int64_t patience_ns)
+static bool wait_for_answer(struct service *service, uint32_t ticket, int64_t stop_timeout_ns)
 {
     uint32_t progress = atomic_load_explicit(&service->progress, memory_order_relaxed);
-    for (int64_t until_ns = hal_now() + patience_ns;;) {
+    for (int64_t until_ns = hal_now() + stop_timeout_ns;;) {
         uint32_t answered = atomic_load_explicit(&service->answered, memory_order_acquire);
         if ((int32_t)(answered - ticket) >= 0)
             return true;
@@ -110,7 +110,7 @@ static bool wait_for_answer(struct service *service, uint32_t ticket, int64_t pa
             progress = atomic_load_explicit(&service->progress, memory_order_relaxed);
             if (progress == earlier)
                 return false;
-            until_ns = hal_now() + patience_ns;
+            until_ns = hal_now() + stop_timeout_ns;
         }
         hal_wait(&service->answered, answered, until_ns);
     }
@@ -121,13 +121,13 @@ void service_release_held(struct service *service)
     atomic_store(&service->release_held, true);
 }
 
-bool service_flush(struct service *service, int64_t patience_ns)
+bool service_flush(struct service *service, int64_t stop_timeout_ns)
 {
     uint32_t ticket = ask(service);
     if (service_is_current(service))
         return true;
     if (!service->clock->is_virtual)
-        return wait_for_answer(service, ticket, patience_ns);
+        return wait_for_answer(service, ticket, stop_timeout_ns);
     service_step(service);
     return true;
 }

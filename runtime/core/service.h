@@ -39,9 +39,9 @@ void service_wake(struct service *service);
 /* Virtual time only: does a round if there is anything to do, and gives whether it did. */
 bool service_step(struct service *service);
 
-/* Has all that is pending done, and waits for it. Gives false once one cleanup or callback has taken `patience_ns`.
+/* Has all that is pending done, and waits for it. Gives false once one cleanup or callback has taken `stop_timeout_ns`.
  * From inside a round it returns at once, and the work follows when the caller returns. */
-bool service_flush(struct service *service, int64_t patience_ns);
+bool service_flush(struct service *service, int64_t stop_timeout_ns);
 
 /* Has the next round deliver even the events that are being held back. */
 void service_release_held(struct service *service);

@@ -126,8 +126,7 @@ bool crew_has_work(struct pool *pool)
 
 static void wake(struct seat *seat)
 {
-    atomic_fetch_add(&seat->wakes, 1);
-    hal_wake(&seat->wakes);
+    hal_signal(&seat->wakes);
 }
 
 /* Read-mostly, so a busy pool pays nothing for it. */

@@ -162,17 +162,10 @@ static void settle(struct pool *pool, uint32_t index, enum tct_status outcome, u
      * use again, so all that follows touches only its `wakes`, which any use of it tolerates. */
     uint64_t change = NODE_SETTLED | dequeued;
     uint64_t state = atomic_fetch_add_explicit(&node->state, NODE_SETTLED - dequeued, memory_order_acq_rel) ^ change;
-    if (state & NODE_WAITER) {
-        atomic_fetch_add(&node->wakes, 1);
-        hal_wake(&node->wakes);
-    }
+    if (state & NODE_WAITER)
+        hal_signal(&node->wakes);
     release_dependents(pool, (uint32_t)(state >> NODE_EDGE_SHIFT & INDEX_MASK), outcome);
     node_free_if_unused(pool, index, state);
-}
-
-bool node_try_claim_offloaded(struct pool *pool, uint32_t index)
-{
-    return !(atomic_fetch_or_explicit(&node_at(pool, index)->state, NODE_CLAIMED, memory_order_acquire) & NODE_CLAIMED);
 }
 
 void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code)
@@ -206,10 +199,15 @@ void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom
     finish(pool, index, doom, 0);
 }
 
+bool node_try_claim_held(struct pool *pool, uint32_t index)
+{
+    return !(atomic_fetch_or_explicit(&node_at(pool, index)->state, NODE_CLAIMED, memory_order_acquire) & NODE_CLAIMED);
+}
+
 bool node_try_claim_dequeued(struct pool *pool, uint32_t index)
 {
     _Atomic uint64_t *state = &node_at(pool, index)->state;
-    if (!(atomic_fetch_or_explicit(state, NODE_CLAIMED, memory_order_acquire) & NODE_CLAIMED))
+    if (node_try_claim_held(pool, index))
         return true;
     node_free_if_unused(pool, index, atomic_fetch_sub_explicit(state, NODE_QUEUED, memory_order_acq_rel) - NODE_QUEUED);
     return false;

@@ -9,11 +9,6 @@
 
 #include <tactus/stats.h>
 
-/* How long work must have stood still before the pool grows past its CPUs. */
-static const int64_t STALLED_NS = 2 * TCT_MS;
-
-static const int64_t EXPIRY_SCAN_NS = 40 * TCT_MS;
-
 /* Where each array starts in the pool's one region. */
 struct layout {
     size_t result_offset, node_size;
@@ -39,7 +34,7 @@ size_t pool_footprint(const struct tct_pool_config *config)
 }
 
 /* Read in this order, each count covers those before it. */
-static struct tct_pool_stats count_tasks(struct pool *pool)
+struct tct_pool_stats pool_count_tasks(struct pool *pool)
 {
     struct tct_pool_stats stats = {.completed = counter_read(&pool->completed)};
     for (int i = atomic_load(&pool->seats_used); i-- > 0;)
@@ -56,7 +51,7 @@ static struct tct_pool_stats count_tasks(struct pool *pool)
 static void describe(struct executor *executor, struct tct_capabilities *capabilities)
 {
     struct pool *pool = CONTAINER_OF(executor, struct pool, executor);
-    const struct tct_pool_stats stats = count_tasks(pool);
+    const struct tct_pool_stats stats = pool_count_tasks(pool);
     counter_raise_shared(&pool->counters->accepted, stats.accepted);
     counter_raise_shared(&pool->counters->started, stats.accepted - stats.queued);
     counter_raise_shared(&pool->counters->completed, stats.completed);
@@ -134,8 +129,9 @@ enum tct_status pool_create(struct tct_runtime *runtime, const struct tct_pool_c
     struct hal_region region;
     int failure =
         telemetry_add_executor(&runtime->telemetry, "default", TCT_BACKEND_POOL, (uint64_t)config->capacity, &record);
-    if (!failure)
-        failure = hal_region_map(&region, at.end);
+    if (failure)
+        return telemetry_explain(&runtime->telemetry, failure, "pool", "default", error);
+    failure = hal_region_map(&region, at.end);
     if (failure)
         return FAIL_OS(error, failure, "cannot make room for the pool");
 
@@ -206,31 +202,22 @@ enum tct_status tct_pool_resize(struct tct_runtime *runtime, int min_threads, in
     return grow_to_minimum(pool, error);
 }
 
-bool pool_is_idle(struct pool *pool)
+static bool pool_is_idle(struct pool *pool)
 {
-    const struct tct_pool_stats stats = count_tasks(pool);
+    const struct tct_pool_stats stats = pool_count_tasks(pool);
     return stats.completed == stats.accepted;
 }
 
 /* An update rather than a load: it orders the caller's count of completed tasks before the look for waiters. */
 void pool_tell_if_idle(struct pool *pool)
 {
-    if (atomic_fetch_add(&pool->completion_waiters, 0) > 0 && pool_is_idle(pool)) {
-        atomic_fetch_add(&pool->idle_moments, 1);
-        hal_wake(&pool->idle_moments);
-    }
-}
-
-static void settle_cancelled(struct pool *pool)
-{
-    uint64_t position;
-    for (uint32_t index; (index = index_ring_pop(&pool->cancelled, &position)) != NO_INDEX;)
-        node_finish_claimed(pool, index, TCT_CANCELLED);
+    if (atomic_fetch_add(&pool->completion_waiters, 0) > 0 && pool_is_idle(pool))
+        hal_signal(&pool->idle_moments);
 }
 
 size_t pool_run_ready(struct pool *pool)
 {
-    settle_cancelled(pool);
+    pool_settle_cancelled(pool);
     struct seat *before = crew_sit_in(pool);
     size_t taken = 0;
     for (uint32_t index; taken < (size_t)pool->config.capacity && (index = crew_pick(pool)) != NO_INDEX; taken++)
@@ -247,7 +234,7 @@ static bool await_idle(struct pool *pool, int64_t until_ns, bool serves)
     for (;;) {
         uint32_t moments = atomic_load(&pool->idle_moments);
         int64_t slice_ends_ns = pool_tend_while_waiting(pool, min_i64(until_ns, hal_now() + 50 * TCT_MS));
-        settle_cancelled(pool);
+        pool_settle_cancelled(pool);
         bool served = serves && pool_run_ready(pool) > 0;
         idle = pool_is_idle(pool);
         if (idle || hal_now() >= until_ns)
@@ -279,14 +266,14 @@ void pool_begin_stop(struct pool *pool)
 
 bool pool_stop(struct pool *pool)
 {
-    const int64_t patience_ns = pool->runtime->patience_ns;
+    const int64_t stop_timeout_ns = pool->runtime->stop_timeout_ns;
     const bool is_virtual = pool->runtime->clock.is_virtual;
     bool was_open = !(atomic_fetch_or(&pool->intake, POOL_CLOSED) & POOL_CLOSED);
     if (was_open && pool->config.on_stop == TCT_ON_STOP_DRAIN)
-        await_idle(pool, is_virtual ? TCT_FOREVER : hal_now() + patience_ns, is_virtual);
+        await_idle(pool, is_virtual ? TCT_FOREVER : hal_now() + stop_timeout_ns, is_virtual);
     /* From here a task that is taken is only cancelled, so this thread can take them even if all others are stuck. */
     atomic_store(&pool->cancelling, true);
-    if (!await_idle(pool, hal_now() + patience_ns, true))
+    if (!await_idle(pool, hal_now() + stop_timeout_ns, true))
         return false;
     while (pool_run_ready(pool) > 0) /* entries of tasks that were settled out of turn */
         continue;
@@ -295,65 +282,8 @@ bool pool_stop(struct pool *pool)
     atomic_store(&pool->quitting, true);
     pthread_mutex_unlock(&pool->lock);
     crew_wake_all(pool);
-    for (int64_t until_ns = hal_now() + patience_ns; crew_reap(pool) > 0;)
+    for (int64_t until_ns = hal_now() + stop_timeout_ns; crew_reap(pool) > 0;)
         if (!poll_pause(until_ns))
             return false;
     return true;
-}
-
-/* So that a task times out even while every thread is busy, wherever it waits. */
-static void expire(struct pool *pool, int64_t now_ns)
-{
-    for (uint32_t index = 0; index < pool->config.capacity; index++) {
-        const struct node *node = node_at(pool, index);
-        uint64_t state = atomic_load(&node->state);
-        if (!(state & NODE_CLAIMED) && atomic_load(&node->expires_ns) < now_ns &&
-            node_try_claim(pool, future_id(state, index)))
-            node_finish_claimed(pool, index, TCT_OK); /* which finds it expired, unless it is doomed anyway */
-    }
-}
-
-/* More threads than CPUs help only if those there are have long tasks or are blocked. */
-static int64_t grow_if_needed(struct pool *pool, int64_t now_ns)
-{
-    uint64_t completed = count_tasks(pool).completed;
-    bool has_work = crew_has_work(pool);
-    if (!has_work || completed != pool->tended_completed || !pool->was_backed_up)
-        pool->tended_ns = now_ns;
-    pool->tended_completed = completed;
-    pool->was_backed_up = has_work;
-    if (has_work && now_ns - pool->tended_ns >= STALLED_NS)
-        crew_wake_all(pool); /* in case the thread that was to wake one is frozen */
-
-    int threads = crew_available(pool);
-    bool may_grow = has_work && threads < atomic_load(&pool->max_threads);
-    bool all_busy = atomic_load(&pool->sleepers) == 0 && atomic_load(&pool->spinners) == 0;
-    if (may_grow && all_busy && (threads < atomic_load(&pool->cpu_count) || now_ns - pool->tended_ns >= STALLED_NS))
-        may_grow = crew_grow(pool, threads + 1) == 0;
-    /* While this thread keeps watch, submitters need not wake it. */
-    atomic_store(&pool->growth_asked, may_grow);
-    return may_grow || (!has_work && crew_has_work(pool)) ? now_ns + STALLED_NS : TCT_FOREVER;
-}
-
-int64_t pool_tend(struct pool *pool)
-{
-    settle_cancelled(pool);
-    if (pool->runtime->clock.is_virtual)
-        return TCT_FOREVER;
-    int64_t now_ns = hal_now();
-    if (now_ns >= pool->next_expiry_scan_ns && atomic_load(&pool->has_had_deadlines) && crew_has_work(pool)) {
-        pool->next_expiry_scan_ns = now_ns + EXPIRY_SCAN_NS;
-        expire(pool, now_ns);
-    }
-    node_discard_claimed(pool);
-    crew_reap(pool);
-    return grow_if_needed(pool, now_ns);
-}
-
-int64_t pool_tend_while_waiting(struct pool *pool, int64_t until_ns)
-{
-    if (!service_is_current(&pool->runtime->service))
-        return until_ns;
-    pool_tend(pool);
-    return min_i64(until_ns, hal_now() + STALLED_NS);
 }

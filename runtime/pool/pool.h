@@ -4,6 +4,7 @@
  *   node.c    runs and settles a node, and frees it
  *   future.c  polls, waits and cancels
  *   crew.c    the threads: where they look for work, when they sleep, and how many there are
+ *   tend.c    what the service thread does for it
  *   pool.c    the pool's life and counters */
 #ifndef RUNTIME_POOL_POOL_H
 #define RUNTIME_POOL_POOL_H
@@ -218,7 +219,7 @@ void node_serve(struct pool *pool, uint32_t index);
 /* The parts of that, for a GPU. If the claim fails, the node is no longer the caller's to touch. */
 bool node_try_claim_dequeued(struct pool *pool, uint32_t index);
 enum tct_status node_why_not_run(struct pool *pool, const struct node *node);
-bool node_try_claim_offloaded(struct pool *pool, uint32_t index);
+bool node_try_claim_held(struct pool *pool, uint32_t index); /* which leaves it counted as queued if it fails */
 void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code);
 
 /* For a node claimed outside the queues: runs it, or with a status other than TCT_OK settles it so. */
@@ -286,7 +287,8 @@ int64_t pool_tend_while_waiting(struct pool *pool, int64_t until_ns);
 
 /* Runs what is ready on the calling thread, up to a capacity's worth. Gives how many it took. */
 size_t pool_run_ready(struct pool *pool);
-bool pool_is_idle(struct pool *pool);
+void pool_settle_cancelled(struct pool *pool);
+struct tct_pool_stats pool_count_tasks(struct pool *pool);
 void pool_tell_if_idle(struct pool *pool);
 
 #endif

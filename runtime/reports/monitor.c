@@ -202,7 +202,7 @@ static enum tct_status open_view(struct tct_monitor *monitor, bool is_live, stru
             return TCT_OK;
         }
     }
-    return FAIL(error, TCT_PENDING, "%s is damaged or has been cut short", monitor->path.text);
+    return TCT_PENDING;
 }
 
 /* With `report`, builds one; with NULL, copies the spans. The last try settles for what it gets, since an owner
@@ -229,7 +229,7 @@ static enum tct_status read_block(struct tct_monitor *monitor, struct view *view
         json_decref(built);
         view_free(view);
         if (status == TCT_PENDING && is_last)
-            return error ? (error->status = TCT_IO_ERROR) : TCT_IO_ERROR;
+            return FAIL(error, TCT_IO_ERROR, "%s is damaged or has been cut short", monitor->path.text);
         status = status == TCT_PENDING ? TCT_OK : status;
         hal_sleep(TCT_MS);
     }

@@ -74,9 +74,8 @@ static json_t *task_json(const struct view_entry *entry)
     const struct tct_task_stats stats = record_task_stats(record);
     static const char *const whens[] = {
         [TCT_WHEN_NORMAL] = "normal", [TCT_WHEN_FAULT] = "fault", [TCT_WHEN_ALWAYS] = "always"};
-    json_t *object =
-        json_pack("{ss ss? sb so}", "name", entry->head.name, "when", WORD(whens, record->when), "stand_in",
-                  stats.stand_in, "budget_ns", number_if(stats.budget_ns > 0, stats.budget_ns));
+    json_t *object = json_pack("{ss ss sb so}", "name", entry->head.name, "when", WORD(whens, record->when), "stand_in",
+                               stats.stand_in, "budget_ns", number_if(stats.budget_ns > 0, stats.budget_ns));
     TCT_TASK_COUNTERS(WITH_COUNTER)
     return json_with(object, "exec_ns", distribution_json(&stats.exec_ns));
 }
@@ -127,13 +126,11 @@ static json_t *misses_json(const struct view *view, const struct view_entry *cyc
     return misses;
 }
 
-/* A live loop is in one task or another much of the time, which says nothing. */
-static json_t *unfinished_json(const struct view *view, const struct view_entry *cycle, int64_t period_ns)
+static json_t *unfinished_json(const struct view *view, const struct view_entry *cycle)
 {
-    const struct cycle_record *record = cycle->record;
-    const uint64_t who = counter_read(&record->running_who);
-    const int64_t since_ns = view_time((int64_t)counter_read(&record->running_since_ns));
-    if (who == WHO_NOBODY || (!view->is_dead && view->now_ns - since_ns <= period_ns))
+    int64_t since_ns;
+    const uint64_t who = view_unfinished(view, cycle->record, &since_ns);
+    if (who == WHO_NOBODY)
         return json_null();
     return json_pack("{ss? so}", "task", view_name(view, cycle->head.serial, who), "since_ns", json_integer(since_ns));
 }
@@ -153,10 +150,10 @@ static json_t *cycle_json(const struct view *view, const struct view_entry *entr
                   "priority", stats.priority, "cpu", number_if(stats.cpu >= 0, stats.cpu), "numa_node",
                   number_if(record->numa_node >= 0, record->numa_node), "spin_ns", json_integer(stats.spin_ns));
     static const char *const sources[] = {
-        [RELEASED_BY_TIMER] = "timer", [RELEASED_BY_FD] = "fd", [RELEASED_BY_STAND_IN] = "stand-in"};
+        [RELEASED_BY_TIMER] = "timer", [RELEASED_BY_FD] = "fd", [RELEASED_BY_STAND_IN] = "stand_in"};
     uint32_t source = atomic_load_explicit(&record->release_source, memory_order_relaxed);
     object =
-        json_with_all(object, json_pack("{ss? so}", "trigger", WORD(sources, source), "sync", sync_json(&stats.sync)));
+        json_with_all(object, json_pack("{ss so}", "trigger", WORD(sources, source), "sync", sync_json(&stats.sync)));
     TCT_CYCLE_COUNTERS(WITH_COUNTER)
     object = json_with(object, "worst_wake_ns",
                        number_if(stats.latency_ns.count > 0,
@@ -166,8 +163,8 @@ static json_t *cycle_json(const struct view *view, const struct view_entry *entr
         json_pack("{so so so so so so so}", "miss_causes", causes_json(&stats), "latency_ns",
                   with_histogram(distribution_json(&stats.latency_ns), &record->latency_ns, &stats.latency_ns),
                   "exec_ns", with_histogram(distribution_json(&stats.exec_ns), &record->exec_ns, &stats.exec_ns),
-                  "tasks", tasks, "queue", queue_json(&stats.queue), "unfinished",
-                  unfinished_json(view, entry, stats.period_ns), "recent_misses", misses_json(view, entry)));
+                  "tasks", tasks, "queue", queue_json(&stats.queue), "unfinished", unfinished_json(view, entry),
+                  "recent_misses", misses_json(view, entry)));
 }
 
 static json_t *pool_json(const struct pool_counters *counters)
@@ -208,7 +205,7 @@ static json_t *channel_json(const struct view_entry *entry)
     const struct tct_channel_stats stats = record_channel_stats(record);
     const bool is_queue = record->kind != TCT_CHANNEL_LATEST;
     json_t *object =
-        json_pack("{ss ss? so so so}", "name", entry->head.name, "kind", WORD(kinds, record->kind), "size_bytes",
+        json_pack("{ss ss so so so}", "name", entry->head.name, "kind", WORD(kinds, record->kind), "size_bytes",
                   count(record->size_bytes), "capacity", number_if(is_queue, (int64_t)record->capacity), "depth",
                   number_if(is_queue, (int64_t)stats.depth));
     TCT_CHANNEL_COUNTERS(WITH_COUNTER)

@@ -8,7 +8,6 @@
 
 enum {
     EVENTS_TRACK = 1,
-    LANES = 8, /* tracks for each cycle or stage; a stage uses one for each input in flight */
 };
 
 static const int64_t UNNAMED_NS = INT64_MIN;
@@ -20,7 +19,7 @@ struct tracer {
     enum tct_status status;
     const struct view_entry *owner; /* a cycle or a stage */
     int first_track, track;
-    int64_t lane_ends_ns[LANES];
+    int64_t lane_ends_ns[MAX_LANES];
     struct span parts[TCT_MAX_TASKS + 2]; /* of the tick that comes next */
     size_t part_count;
 };
@@ -106,7 +105,7 @@ static void put_span(struct tracer *tracer, const struct span *span)
         details = json_with(details, "cause", json_string(tct_miss_cause_name(span->detail)));
 
     static const char *const names[2][2] = {{"tick", "missed tick"}, {"input", "dropped input"}};
-    int64_t *end_ns = enter_lane(tracer, is_stage ? span->detail % LANES : 0);
+    int64_t *end_ns = enter_lane(tracer, is_stage ? span->detail % MAX_LANES : 0);
     const int64_t start_ns = view_time(span->start_ns);
     const int64_t from_ns = min_i64(max_i64(start_ns - span->latency_ns, *end_ns), start_ns);
     *end_ns = start_ns + view_time(span->duration_ns);
@@ -116,11 +115,10 @@ static void put_span(struct tracer *tracer, const struct span *span)
 
 static void put_unfinished(struct tracer *tracer, const struct cycle_record *record)
 {
-    const uint64_t who = counter_read(&record->running_who);
-    const int64_t since_ns = view_time((int64_t)counter_read(&record->running_since_ns));
+    int64_t since_ns;
+    const uint64_t who = view_unfinished(tracer->view, record, &since_ns);
     const int64_t for_ns = tracer->view->now_ns - since_ns;
-    if (who != WHO_NOBODY && since_ns >= tracer->lane_ends_ns[0] &&
-        (tracer->view->is_dead || for_ns > record->period_ns))
+    if (who != WHO_NOBODY && since_ns >= tracer->lane_ends_ns[0])
         put_slice(tracer, name_of(tracer, who), since_ns, max_i64(for_ns, view_time(record->period_ns)),
                   json_pack("{sb}", "returned", false));
 }
@@ -128,8 +126,8 @@ static void put_unfinished(struct tracer *tracer, const struct cycle_record *rec
 static void put_owner(struct tracer *tracer, const struct view_entry *owner)
 {
     tracer->owner = owner;
-    tracer->first_track += LANES;
-    for (size_t lane = 0; lane < LANES; lane++)
+    tracer->first_track += MAX_LANES;
+    for (size_t lane = 0; lane < MAX_LANES; lane++)
         tracer->lane_ends_ns[lane] = UNNAMED_NS;
     enter_lane(tracer, 0);
     for (const struct view_entry *entry = owner + 1; view_belongs(tracer->view, entry, owner); entry++)

@@ -79,6 +79,13 @@ const char *view_name(const struct view *view, uint64_t cycle, uint64_t serial)
     return found ? found->head.name : NULL;
 }
 
+uint64_t view_unfinished(const struct view *view, const struct cycle_record *cycle, int64_t *since_ns)
+{
+    const uint64_t who = counter_read(&cycle->running_who);
+    *since_ns = view_time((int64_t)counter_read(&cycle->running_since_ns));
+    return view->is_dead || view->now_ns - *since_ns > cycle->period_ns ? who : WHO_NOBODY;
+}
+
 json_t *view_text(const char *text, size_t size)
 {
     char printable[512];

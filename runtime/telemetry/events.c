@@ -230,3 +230,10 @@ bool events_next(struct events *events, struct tct_event *event)
     pthread_mutex_unlock(&events->lock);
     return taken;
 }
+
+void events_copy_text(struct events *events, char *text, size_t size, const char *from)
+{
+    pthread_mutex_lock(&events->lock);
+    text_copy(text, size, from);
+    pthread_mutex_unlock(&events->lock);
+}

@@ -92,4 +92,7 @@ static inline bool events_due(struct events *events)
 bool events_set_callback(struct events *events, tct_event_fn *callback, void *context, int64_t until_ns);
 bool events_next(struct events *events, struct tct_event *event);
 
+/* For a text that a source describes its events by, which it does under the events' lock. */
+void events_copy_text(struct events *events, char *text, size_t size, const char *from);
+
 #endif

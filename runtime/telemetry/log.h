@@ -5,19 +5,11 @@
 
 #include "hal/clock.h"
 #include "runtime/telemetry/counter.h"
+#include "runtime/telemetry/log_line.h"
 #include "runtime/telemetry/words.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
-#include <tactus/events.h>
 #include <tactus/log.h>
-
-/* The source, the format and the arguments follow each other in `bytes`. */
-struct log_line {
-    int64_t time_ns;
-    uint64_t used;
-    char bytes[296];
-};
 
 struct log_place {
     _Atomic uint64_t stamp; /* the line's number + 1, or 0 while it is being written */

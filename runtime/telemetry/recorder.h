@@ -15,6 +15,7 @@
 
 enum {
     RECORDER_KEPT_TICKS = 64, /* half of them before the tick of interest; also the shortest history */
+    MAX_LANES = 8,            /* of a GPU or a stage; a trace has a track for each */
 };
 
 /* Who ran: a task, by its record's serial, or one of these. */

@@ -36,7 +36,7 @@ struct record {
     uint32_t kind;
     uint32_t size;
     uint64_t serial; /* rises in order of creation; 0 while the record is spare */
-    uint64_t parent; /* the cycle of a task or a history, by serial */
+    uint64_t parent; /* the cycle or stage of a task or a history, by serial */
     char name[TCT_NAME_SIZE];
 };
 
@@ -102,7 +102,7 @@ struct pool_counters {
     struct counter failed, cancelled, timed_out, timer_runs_skipped, full, not_running;
 };
 
-/* Any executor but a cycle. Its backend says which fields are used. */
+/* The pool, a low-latency executor or a worker. Its backend says which fields are used. */
 struct executor_record {
     struct record head;
     uint32_t backend;

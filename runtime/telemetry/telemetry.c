@@ -186,11 +186,12 @@ static enum tct_status publish(struct telemetry *telemetry, const struct telemet
                                struct tct_error *error)
 {
     char *name = telemetry->run->head.name;
+    struct tct_error attempt;
     enum tct_status status;
     for (int number = 2;
-         (status = sharing_publish(&telemetry->path, name, error)) == TCT_BUSY && options->name_may_vary; number++)
+         (status = sharing_publish(&telemetry->path, name, &attempt)) == TCT_BUSY && options->name_may_vary; number++)
         text_format(name, TCT_NAME_SIZE, "%.50s-%d", options->name, number);
-    return status;
+    return status == TCT_OK ? TCT_OK : error_pass(error, &attempt);
 }
 
 enum tct_status telemetry_init(struct telemetry *telemetry, const struct telemetry_options *options,

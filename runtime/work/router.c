@@ -37,8 +37,14 @@ static const struct {
                      "the call lacks its executor's name, function or `args`, or has a bad deadline or priority, or is "
                      "a dispatch with a `result_size`, or breaks a rule of struct tct_gpu_work"},
     [TCT_STALE] = {TCT_REASON_REJECTED, 4, "a future that it was to wait for has been released"},
+    [TCT_NO_GPU] = {TCT_REASON_BACKEND_UNAVAILABLE, COUNTED_BY_EXECUTOR, NULL},
     [TCT_WOULD_BLOCK] = {TCT_REASON_REJECTED, 5, NULL},
 };
+
+enum tct_reason router_reason_of(enum tct_status refusal)
+{
+    return refusals[refusal].reason;
+}
 
 static const char *why_refused(enum tct_status status)
 {

@@ -17,4 +17,6 @@ void router_record(const struct tct_routing_decision *decision);
 /* For a call that has no status to give and was made where it must not be. rt-safe */
 void router_reject_call(struct tct_runtime *runtime, const char *function);
 
+enum tct_reason router_reason_of(enum tct_status refusal);
+
 #endif

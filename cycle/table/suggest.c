@@ -1,0 +1,60 @@
+/* Why a key is unknown, and what may have been meant. */
+#include "cycle/table/schema.h"
+#include "runtime/core/text.h"
+#include "runtime/core/util.h"
+
+#include <string.h>
+
+/* Levenshtein's, but whatever follows a whole key, as in "period_us", costs one edit. */
+static int64_t edit_distance(const char *typed, const char *key)
+{
+    int64_t row[32];
+    size_t length = strnlen(key, COUNT_OF(row) - 1);
+    for (size_t k = 0; k <= length; k++)
+        row[k] = (int64_t)k;
+    for (; *typed; typed++) {
+        if (row[length] == 0)
+            return 1;
+        int64_t diagonal = row[0]++;
+        for (size_t k = 1; k <= length; k++) {
+            int64_t replaced = diagonal + (word_fold(*typed) != key[k - 1]);
+            diagonal = row[k];
+            row[k] = min_i64(replaced, min_i64(row[k], row[k - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static const char *nearest_key(const struct section *section, const char *name)
+{
+    const char *nearest = NULL;
+    int64_t least = strlen(name) > 4 ? 3 : 2;
+    for (size_t i = 0; i < section->key_count; i++) {
+        int64_t distance = edit_distance(name, section->keys[i].name);
+        if (distance < least) {
+            least = distance;
+            nearest = section->keys[i].name;
+        }
+    }
+    return nearest;
+}
+
+void section_explain_unknown(const struct section *section, const char *name, char *text, size_t size)
+{
+    const char *nearest = nearest_key(section, name);
+    bool is_a_slip = nearest && edit_distance(name, nearest) == 1; /* "cpu" for "cpus" */
+    for (size_t i = 0; all_sections[i] && !is_a_slip; i++) {
+        if (section_find(all_sections[i], name)) {
+            text_format(text, size, "\"%s\" belongs %s, not %s; check the indentation", name, all_sections[i]->place,
+                        section->place);
+            return;
+        }
+    }
+    if (nearest) {
+        text_format(text, size, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest);
+        return;
+    }
+    text_format(text, size, "unknown key \"%s\"; the keys %s are", name, section->place);
+    for (size_t i = 0; i < section->key_count; i++)
+        text_append(text, size, "%s %s", i ? "," : "", section->keys[i].name);
+}
