@@ -24,9 +24,17 @@ struct tracer {
     size_t part_count;
 };
 
-static json_t *microseconds(int64_t time_ns)
+/* The format's unit, exactly. */
+struct microseconds {
+    char text[32];
+};
+
+static struct microseconds microseconds(int64_t time_ns)
 {
-    return json_real((double)time_ns / 1e3);
+    struct microseconds time;
+    snprintf(time.text, sizeof time.text, "%s%lld.%03lld", time_ns < 0 ? "-" : "", llabs(time_ns) / 1000,
+             llabs(time_ns) % 1000);
+    return time;
 }
 
 static void put(struct tracer *tracer, const char *separator, json_t *event)
@@ -46,19 +54,26 @@ static json_t *naming(const char *what, const char *name)
     return json_pack("{ss ss s{ss}}", "ph", "M", "name", what, "args", "name", name);
 }
 
-static void put_slice(struct tracer *tracer, const char *name, int64_t start_ns, int64_t duration_ns, json_t *details)
+/* There may be millions, so only the name goes through the JSON library. `details` are an object's members. */
+static void put_slice(struct tracer *tracer, const char *name, int64_t start_ns, int64_t duration_ns,
+                      const char *details)
 {
-    put(tracer, ",\n",
-        json_pack("{ss ss so so so}", "ph", "X", "name", name, "ts",
-                  microseconds(view_time(start_ns) - tracer->origin_ns), "dur", microseconds(max_i64(duration_ns, 0)),
-                  "args", details));
+    char quoted[6 * TCT_NAME_SIZE];
+    json_t *string = json_string(name);
+    const size_t length = json_dumpb(string, quoted, sizeof quoted, JSON_ENCODE_ANY);
+    json_decref(string);
+    if (length == 0)
+        tracer->status = TCT_NO_MEMORY;
+    fprintf(tracer->out, ",\n{\"ph\":\"X\",\"name\":%.*s,\"ts\":%s,\"dur\":%s,\"args\":{%s},\"pid\":1,\"tid\":%d}",
+            (int)length, quoted, microseconds(view_time(start_ns) - tracer->origin_ns).text,
+            microseconds(max_i64(duration_ns, 0)).text, details, tracer->track);
 }
 
 static void put_instant(struct tracer *tracer, json_t *name, int64_t time_ns, json_t *details)
 {
     put(tracer, ",\n",
         json_pack("{ss ss so so so}", "ph", "i", "s", "t", "name", name, "ts",
-                  microseconds(view_time(time_ns) - tracer->origin_ns), "args", details));
+                  json_real((double)(view_time(time_ns) - tracer->origin_ns) / 1e3), "args", details));
 }
 
 static const char *name_of(const struct tracer *tracer, uint64_t who)
@@ -70,7 +85,7 @@ static const char *name_of(const struct tracer *tracer, uint64_t who)
 static void put_parts(struct tracer *tracer)
 {
     for (const struct span *part = tracer->parts; part < tracer->parts + tracer->part_count; part++)
-        put_slice(tracer, name_of(tracer, part->number), part->start_ns, part->duration_ns, json_object());
+        put_slice(tracer, name_of(tracer, part->number), part->start_ns, part->duration_ns, "");
     tracer->part_count = 0;
 }
 
@@ -97,12 +112,13 @@ static void put_span(struct tracer *tracer, const struct span *span)
     }
     const bool is_stage = tracer->owner->head.kind == RECORD_STAGE;
     const bool missed = span->flags & SPAN_MISSED;
-    json_t *details = json_pack("{sI sI}", is_stage ? "sequence" : "slot", (json_int_t)span->number,
-                                is_stage ? "wait_ns" : "latency_ns", (json_int_t)span->latency_ns);
+    char details[160];
+    int length = snprintf(details, sizeof details, "\"%s\":%lld,\"%s\":%u", is_stage ? "sequence" : "slot",
+                          (long long)span->number, is_stage ? "wait_ns" : "latency_ns", span->latency_ns);
     if (!is_stage)
-        details = json_with(details, "faulted", json_boolean(span->flags & SPAN_FAULTED));
-    if (!is_stage && missed)
-        details = json_with(details, "cause", json_string(tct_miss_cause_name(span->detail)));
+        snprintf(details + length, sizeof details - (size_t)length, ",\"faulted\":%s%s%s%s",
+                 span->flags & SPAN_FAULTED ? "true" : "false", missed ? ",\"cause\":\"" : "",
+                 missed ? tct_miss_cause_name(span->detail) : "", missed ? "\"" : "");
 
     static const char *const names[2][2] = {{"tick", "missed tick"}, {"input", "dropped input"}};
     int64_t *end_ns = enter_lane(tracer, is_stage ? span->detail % MAX_LANES : 0);
@@ -120,7 +136,7 @@ static void put_unfinished(struct tracer *tracer, const struct cycle_record *rec
     const int64_t for_ns = tracer->view->now_ns - since_ns;
     if (who != WHO_NOBODY && since_ns >= tracer->lane_ends_ns[0])
         put_slice(tracer, name_of(tracer, who), since_ns, max_i64(for_ns, view_time(record->period_ns)),
-                  json_pack("{sb}", "returned", false));
+                  "\"returned\":false");
 }
 
 static void put_owner(struct tracer *tracer, const struct view_entry *owner)
