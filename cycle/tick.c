@@ -98,7 +98,7 @@ static void run_task(struct tct_cycle *cycle, struct task *task)
         tick = &view;
     }
     set_doing(cycle, (int)(task - cycle->task_places));
-    witness_enter(cycle, task->serial);
+    witness_enter(cycle->record, task->serial, cycle->now_ns);
     const struct tct_binding *offered = atomic_load(&task->offered); /* see task_rebind */
     if (UNLIKELY(offered) && (offered = atomic_exchange(&task->offered, NULL)))
         task->binding = offered;
@@ -170,9 +170,12 @@ static bool await_release(struct tct_cycle *cycle)
             atomic_load(&first->offered) ? &(const struct tct_binding){0} : first->binding;
         __builtin_prefetch(__extension__(const void *) binding->run);
         __builtin_prefetch(binding->context);
+        for (size_t at = 0; at < sizeof *first; at += HAL_CACHE_LINE)
+            __builtin_prefetch((const char *)first + at, 1);
     }
     __builtin_prefetch(cycle->runtime->fault);
     __builtin_prefetch(&cycle->watch);
+    __builtin_prefetch(&cycle->doing, 1);
     __builtin_prefetch(&cycle->record->running_who, 1);
     recording_prefetch(&cycle->witness.recording);
     if (is_stopping(cycle))
@@ -227,14 +230,15 @@ static bool run_tasks_when_released(struct tct_cycle *cycle)
         run_tasks(cycle);
         set_doing(cycle, DOING_CALLERS_CODE);
         if (cycle->config.thread == TCT_THREAD_CALLER && cycle->now_ns < CLOCK_HORIZON_NS)
-            witness_enter(cycle, WHO_CALLER);
+            witness_enter(cycle->record, WHO_CALLER, cycle->now_ns);
     }
     /* Release: the tasks have been left. Pairs with the loads in await_pass. */
     atomic_store_explicit(&cycle->task_passes, passes + 2, memory_order_release);
     return released;
 }
 
-bool tick_begin(struct tct_cycle *cycle)
+/* Flattened, so that the way from the spin to the first task is one run of code, which a sleep leaves cold. */
+__attribute__((flatten)) bool tick_begin(struct tct_cycle *cycle)
 {
     bool released = run_tasks_when_released(cycle);
     if (!released)
@@ -263,7 +267,7 @@ static void run_queue(struct tct_cycle *cycle)
     if (queue->budget_ns > 0)
         limits.until_ns = min_i64(limits.until_ns, cycle->now_ns + queue->budget_ns);
     set_doing(cycle, DOING_QUEUE);
-    witness_enter(cycle, WHO_QUEUE);
+    witness_enter(cycle->record, WHO_QUEUE, cycle->now_ns);
     end_part(cycle, WHO_QUEUE, inbox_run(&cycle->inbox, limits, cycle->now_ns), &cycle->witness.usual_queue_ns);
 }
 

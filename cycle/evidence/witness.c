@@ -78,12 +78,6 @@ void witness_rest(struct tct_cycle *cycle)
     witness->slowest = witness->at_hand = WHO_NOBODY;
 }
 
-void witness_enter(struct tct_cycle *cycle, uint64_t who)
-{
-    counter_set(&cycle->record->running_since_ns, (uint64_t)cycle->now_ns);
-    counter_set(&cycle->record->running_who, who);
-}
-
 void witness_leave(struct tct_cycle *cycle, uint64_t who, int64_t began_ns, int64_t *usual_ns)
 {
     struct witness *witness = &cycle->witness;

@@ -33,8 +33,15 @@ void witness_restart(struct witness *witness);
 /* Before the wait for a release. */
 void witness_rest(struct tct_cycle *cycle);
 
-/* Around a task, the queue or the caller's code. `*usual_ns` is that one's own. */
-void witness_enter(struct tct_cycle *cycle, uint64_t who);
+/* Before a task, the queue or the caller's code. It is inline, since a call into another page would be the dearest part
+ * of the way from the release to the first task. */
+static inline void witness_enter(struct cycle_record *record, uint64_t who, int64_t now_ns)
+{
+    counter_set(&record->running_since_ns, (uint64_t)now_ns);
+    counter_set(&record->running_who, who);
+}
+
+/* After it. `*usual_ns` is that one's own. */
 void witness_leave(struct tct_cycle *cycle, uint64_t who, int64_t began_ns, int64_t *usual_ns);
 
 /* Records the tick, and if it missed its deadline counts, explains and reports that. */
