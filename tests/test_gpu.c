@@ -215,18 +215,47 @@ TEST(history_decides_once_both_sides_have_it_and_prefer_gpu_wins_even_so)
     ck_assert(routing_prefer(&plain, &(struct routing_facts){false, 8, 0, 99, 100}).wants_gpu);
 }
 
+TEST(more_names_than_the_history_holds_never_inherit_an_estimate)
+{
+    static struct history history;
+    for (int i = 0; i < 4 * HISTORY_PLACES; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "job%d", i);
+        const uint32_t place = history_place(&history, name, 8);
+        ck_assert_int_eq(history_estimate_ns(&history, place, ON_CPU), 0);
+        for (int sample = 0; sample < HISTORY_SAMPLES; sample++)
+            history_note(&history, place, ON_CPU, i + 1);
+        ck_assert_int_eq(history_estimate_ns(&history, history_place(&history, name, 8), ON_CPU), i + 1);
+    }
+}
+
+TEST(a_task_that_the_pool_has_no_place_for_gives_its_gpu_entry_back)
+{
+    runtime = started(open_real("pool: {capacity: 1}\n" ONE_GPU("capacity: 1")));
+    const struct tct_future held = submit(runtime, tallied(&tally));
+    const struct tct_gpu_work work = adding_to(&(int){1});
+    assert_status(tct_submit_auto(runtime, &to_gpu, &(struct tct_task){.result_size = 4, &work}, NULL), TCT_FULL);
+    assert_ok(outcome_of(runtime, held));
+    assert_ok(tct_wait_for_completion(runtime, -1));
+    ck_assert(result_of(submit_to_gpu()) == 2 && gpu_status().accepted == 1);
+    close_and_find_nothing_left();
+}
+
 TEST(history_is_recorded_without_being_asked_for)
 {
     runtime = started(open_real(ONE_GPU("")));
     struct tct_task_options options = {TCT_INTENT_CPU_OR_GPU, NULL, "job"};
     for (int i = 0; i < 2 * HISTORY_SAMPLES; i++) {
-        options.prefer_gpu = i % 2;
+        options.prefer_gpu = true;
+        options.intent = i % 2 ? TCT_INTENT_CPU_OR_GPU : TCT_INTENT_GENERAL_CPU;
         result_of(submit_work(&options, adding_to(&i), NULL));
         ck_assert_int_ne(tct_last_routing_decision().reason, TCT_REASON_ADAPTIVE_HISTORY);
     }
     options.prefer_gpu = false;
     result_of(submit_work(&options, adding_to(&(int){0}), NULL));
-    ck_assert_int_eq(tct_last_routing_decision().reason, TCT_REASON_ADAPTIVE_HISTORY);
+    const struct tct_routing_decision decision = tct_last_routing_decision();
+    ck_assert_int_eq(decision.reason, TCT_REASON_ADAPTIVE_HISTORY);
+    assert_has(tct_routing_text(&decision, (char[128]){0}, 128), "where it has been faster");
     close_and_find_nothing_left();
 }
 

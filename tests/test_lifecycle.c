@@ -353,3 +353,30 @@ TEST(closing_in_a_forked_child_leaves_the_parent_running)
     await(stats_of(runtime, "servo").ticks > ticks);
     tct_close(runtime);
 }
+
+TEST(an_edit_that_is_refused_says_why_and_changes_nothing)
+{
+    struct tct_runtime *edited = open_sim("cycles: [{name: c, rate: 1kHz, tasks: [{name: t}]}]\ngpus: [{name: g}]");
+    struct tct_error why;
+#define REFUSED(call, status, text) (assert_status(call, status), assert_has(why.message, text))
+    REFUSED(tct_cycle_remove(edited, "x", &why), TCT_NOT_FOUND, "the runtime has c");
+    REFUSED(tct_task_add(edited, "x", &(struct tct_task_config){"u"}, &why), TCT_NOT_FOUND, "no cycle \"x\"");
+    REFUSED(tct_task_add(edited, "c", &(struct tct_task_config){"t"}, &why), TCT_BAD_TABLE, "has a task \"t\" already");
+    REFUSED(tct_task_add(edited, "c", &(struct tct_task_config){"u "}, &why), TCT_BAD_TABLE, "ends with a space");
+    REFUSED(tct_task_remove(edited, "c.x", &why), TCT_NOT_FOUND, "x");
+    REFUSED(tct_low_latency_add(edited, &(struct tct_low_latency_config){"l", -1}, &why), TCT_BAD_TABLE,
+            "out of range");
+    REFUSED(tct_channel_remove(edited, "x", &why), TCT_NOT_FOUND, "\"x\"");
+    REFUSED(tct_gpu_add(edited, &(struct tct_gpu_config){"h", .streams = 9}, &why), TCT_BAD_TABLE, "out of range");
+    REFUSED(tct_gpu_remove(edited, "c", &why), TCT_NOT_FOUND, "no GPU \"c\"");
+    REFUSED(tct_stage_add(edited, &(struct tct_stage_config){"s"}, &why), TCT_BAD_TABLE, "the name of its gpu");
+    REFUSED(tct_stage_add(edited, &(struct tct_stage_config){"s", "h", "a", "b"}, &why), TCT_BAD_TABLE, "no GPU \"h\"");
+    REFUSED(tct_stage_add(edited, &(struct tct_stage_config){"s", "g", "a", "b"}, &why), TCT_BAD_TABLE,
+            "channel \"a\"");
+    REFUSED(tct_stage_remove(edited, "s", &why), TCT_NOT_FOUND, "\"s\"");
+    json_t *report = report_of(edited);
+    ck_assert(json_array_size(json_at(report, "cycles.0.tasks")) == 1 &&
+              json_array_size(json_at(report, "gpus")) == 1 && json_array_size(json_at(report, "stages")) == 0);
+    json_decref(report);
+    tct_close(edited);
+}

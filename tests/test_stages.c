@@ -330,6 +330,29 @@ TEST(a_stage_is_added_and_removed_while_the_runtime_runs)
     close_and_find_nothing_left();
 }
 
+static int hold_at_gate(const void *input, void *output, void *context)
+{
+    return wait_at_gate(&gate, NULL, NULL);
+}
+
+TEST(a_stage_and_an_executor_that_are_stuck_are_named_and_a_later_stop_succeeds)
+{
+    binding = (struct tct_stage_binding){.cpu = hold_at_gate};
+    start("stop_timeout: 50ms\nlow_latency: [{name: uplink}]\n" TABLE("", "fallback: cpu"));
+    put(1);
+    const struct tct_task held = gated(&gate);
+    ck_assert(tct_dispatch_auto(runtime, &(struct tct_task_options){TCT_INTENT_LOW_LATENCY, "uplink"}, &held).accepted);
+    await(gate.entered == 2);
+    assert_status(tct_stage_remove(runtime, "policy", NULL), TCT_STUCK);
+    assert_status(tct_low_latency_remove(runtime, "uplink", NULL), TCT_STUCK);
+    assert_status(tct_stop(runtime, &error), TCT_STUCK);
+    ck_assert(strstr(error.message, "stage \"policy\" has not returned") &&
+              strstr(error.message, "executor \"uplink\""));
+    gate.open = true;
+    await(tct_stop(runtime, NULL) == TCT_OK);
+    close_and_find_nothing_left();
+}
+
 static int meddle(const void *input, void *output, void *context)
 {
     assert_status(tct_stop(runtime, NULL), TCT_BUSY);

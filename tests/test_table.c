@@ -30,6 +30,10 @@ static void assert_refused(const char *path, const char *message)
     assert_has(error.message, message);
 }
 
+#define STAGES(list)                                                                                                \
+    "tactus: 1\ngpus: [{name: g}]\nchannels: [{name: a, kind: latest, size: 1}, {name: b, kind: latest, size: 1}, " \
+    "{name: f, kind: fifo, size: 1}]\nstages: [" list "]"
+
 static const char *const refusals[][2] = {
     {"", ":1:1: the file is empty"},
     {"# nothing\n---\n", ":1:1: the file is empty"},
@@ -107,6 +111,18 @@ static const char *const refusals[][2] = {
     {CYCLE("period: 1ms, queue: {capacity: 0}"), "capacity: 0 is out of range"},
     {CYCLE("period: 1ms, queue: {capacity: 18446744073709551615}"), "is out of range"},
     {CYCLE("period: 1ms, queue: {capacity: 1000000, args: 64KiB}"), "the limit is 2048MiB"},
+    {CYCLE("period: 1kHz"), "a frequency goes under \"rate\""},
+    {CYCLE("period: 1ms, spin: on"), "it also takes auto or off"},
+    {CYCLE("period: 1ms, sync: "), "write on, off, or its keys"},
+    {"tactus: 1\ngpus: [{name: a}, {name: a}]", "two executors are named \"a\""},
+    {STAGES("{name: s, gpu: h, input: a, output: b}"), "there is no GPU \"h\""},
+    {STAGES("{name: s, gpu: g, input: a, output: f}"), "no channel \"f\" with kind: latest"},
+    {STAGES("{name: s, gpu: g, input: a, output: a}"), "its output is its own input"},
+    {STAGES("{name: s, gpu: g, input: a}"), "needs an input and an output"},
+    {STAGES("{name: s, gpu: g, input: a, output: b, deadline: 1ms, budget: 2ms}"), "longer than its deadline"},
+    {STAGES("{name: s, gpu: g, input: a, output: b}, {name: s, gpu: g, input: b, output: a}"), "two stages are named"},
+    {STAGES("{name: s, gpu: g, input: a, output: b}, {name: t, gpu: g, input: a, output: b}"),
+     "writes that channel already"},
 };
 
 TEST_EACH(a_bad_table_is_refused_with_its_place_and_cause, LENGTH(refusals))

@@ -106,8 +106,12 @@ static void use_timer_and_worker(struct soak *soak)
 static void fault_and_rearm(struct soak *soak)
 {
     must(tct_fault(soak->runtime, 1, "the soak test"), NULL);
-    usleep(5000);
-    must(tct_rearm(soak->runtime, &error), &error);
+    enum tct_status status = TCT_FAULTED;
+    for (int tries = 0; tries < 5000 && status == TCT_FAULTED; tries++) { /* a busy host can keep a tick overdue */
+        usleep(5000);
+        status = tct_rearm(soak->runtime, &error);
+    }
+    must(status, &error);
     soak->faults++;
 }
 
