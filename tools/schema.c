@@ -11,7 +11,7 @@ static json_t *section_schema(const struct section *section);
 static json_t *words_schema(const struct word *words)
 {
     json_t *values = json_array();
-    for (const struct word *word = words; word->text; word++) {
+    for (const struct word *word = words; word && word->text; word++) {
         const bool is_true = strcmp(word->text, "true") == 0;
         json_array_append_new(values, is_true || strcmp(word->text, "false") == 0 ? json_boolean(is_true)
                                                                                   : json_string(word->text));

@@ -105,10 +105,12 @@ static bool find_cgroup(struct exam *exam, const char *controller, struct cgroup
     for (char *line; !group->is_version_1 && (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         char *controllers = strsep(&line, ":");
-        for (char *comma = controllers; comma && (comma = strchr(comma, ','));)
+        if (!controllers || !line)
+            continue;
+        for (char *comma = controllers; (comma = strchr(comma, ','));)
             *comma = ' ';
-        group->is_version_1 = line && has_word(controllers, controller);
-        if (line && (group->is_version_1 || !*controllers))
+        group->is_version_1 = has_word(controllers, controller);
+        if (group->is_version_1 || !*controllers)
             snprintf(group->directory, sizeof group->directory, CGROUPS "%s%s%s", *controllers ? "/" : "",
                      *controllers ? controller : "", strcmp(line, "/") == 0 ? "" : line);
     }

@@ -88,6 +88,6 @@ json_t *wakes_json(const struct wakes *wakes)
     return json_pack("{sI sI sI sI sI sI sI so}", "count", (json_int_t)wakes->count, "past_range",
                      (json_int_t)wakes->past_range, "min", (json_int_t)wakes_quantile_ns(wakes, 0), "p50",
                      (json_int_t)wakes_quantile_ns(wakes, 0.5), "p99", (json_int_t)wakes_quantile_ns(wakes, 0.99),
-                     "p999", (json_int_t)wakes_quantile_ns(wakes, 0.999), "max", (json_int_t)(wakes->max_us * TCT_US),
+                     "p999", (json_int_t)wakes_quantile_ns(wakes, 0.999), "max", (json_int_t)wakes->max_us * TCT_US,
                      "histogram", bars);
 }

@@ -24,8 +24,8 @@ enum {
     CHANGES = 7, /* in a round, after which the runtime has what it had */
 };
 
-/* Sends work to every backend until the runtime is closing. */
-void *produce(void *soak);
+/* A thread that sends work to every backend of a soak until that is closing. */
+void *produce(void *argument);
 
 /* Before the first start. */
 void disturb_prepare(struct soak *soak);
