@@ -11,11 +11,15 @@ cp "$tree/examples/first_loop.c" program.c
 cp program.c program.cpp
 cp -r "$prefix/share/tactus/configs" .
 
-# Side by side, each with shared memory of its own, since they have one name.
+# With shared memory of its own, since they all have one name.
+runs() {
+    [[ $(TACTUS_SHM_DIR=$(mktemp -dp "$TACTUS_SHM_DIR") "$1") == *'"executed": 1'* ]]
+}
+
 run_all() {
     local program jobs=()
     for program in "$@"; do
-        [[ $(TACTUS_SHM_DIR=$(mktemp -dp "$TACTUS_SHM_DIR") "$program") == *'"executed": 1'* ]] &
+        runs "$program" &
         jobs+=($!)
         [[ $program != *_static || $(ldd "$program") != *libtactus* ]] || fail "$program is not static"
     done
