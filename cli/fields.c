@@ -40,6 +40,17 @@ const json_t *find_named(const json_t *list, const char *name)
     return json_array_get(list, index);
 }
 
+void insert_in_order(json_t *list, json_t *entry, const char *key, size_t most)
+{
+    size_t at = json_array_size(list);
+    while (at > 0 &&
+           json_number_value(value_at(json_array_get(list, at - 1), key)) > json_number_value(value_at(entry, key)))
+        at--;
+    json_array_insert(list, at, entry);
+    if (json_array_size(list) > most)
+        json_array_remove(list, 0);
+}
+
 struct tct_duration_text rounded(int64_t duration_ns)
 {
     int64_t step = 1;

@@ -16,6 +16,9 @@ int64_t number_at(const json_t *object, const char *path);
 /* The first of a list that has this `name`, or NULL. */
 const json_t *find_named(const json_t *list, const char *name);
 
+/* Keeps a list in rising order of a number, and to at most so many entries; the lowest gives way. */
+void insert_in_order(json_t *list, json_t *entry, const char *key, size_t most);
+
 /* To three figures. */
 struct tct_duration_text rounded(int64_t duration_ns);
 

@@ -64,35 +64,24 @@ void summary_refusals(FILE *out, const json_t *report)
         fprintf(out, "  and %zu more, which --json lists\n", json_array_size(refusals) - REFUSALS_SHOWN);
 }
 
-/* Prints the `most` that come before these places in the two lists, oldest first. */
-static void print_back_from(FILE *out, const json_t *report, size_t events_left, size_t lines_left, size_t most,
-                            const char *heading)
-{
-    const json_t *event = json_array_get(value_at(report, "events.recent"), events_left - 1);
-    const json_t *line = json_array_get(value_at(report, "log.recent"), lines_left - 1);
-    const bool is_line = line && (!event || number_at(line, "time_ns") > number_at(event, "time_ns"));
-    const json_t *newest = is_line ? line : event;
-    if (!newest || most == 0) {
-        fputs(heading, out);
-        return;
-    }
-    const bool is_shown =
-        !text_is(newest, "kind", "not_granted") || json_array_size(value_at(report, "not_granted")) == 0;
-    print_back_from(out, report, events_left - !is_line, lines_left - is_line, most - is_shown, heading);
-    if (is_shown)
-        fprintf(out, "  %.3fs  %s%s%s\n",
-                (double)(number_at(newest, "time_ns") - number_at(report, "epoch_ns")) / (double)TCT_S,
-                text_at(newest, "source"), *text_at(newest, "source") ? ": " : "", text_at(newest, "message"));
-}
-
+/* Events are listed as they were delivered, which is not always the order in which they began. */
 void summary_events(FILE *out, const json_t *report, size_t most, const char *heading)
 {
-    const size_t events = json_array_size(value_at(report, "events.recent"));
-    const size_t lines = json_array_size(value_at(report, "log.recent"));
-    const bool has_any = lines > 0 || (int64_t)events > (json_array_size(value_at(report, "not_granted"))
-                                                             ? number_at(report, "events.counts.not_granted")
-                                                             : 0);
-    print_back_from(out, report, events, lines, most, has_any ? heading : "");
+    const bool lists_refusals = json_array_size(value_at(report, "not_granted")) > 0;
+    const json_t *const lists[] = {value_at(report, "events.recent"), value_at(report, "log.recent")};
+    json_t *latest = json_array();
+    size_t index;
+    json_t *event;
+    for (size_t i = 0; i < 2; i++) {
+        json_array_foreach(lists[i], index, event)
+            if (!lists_refusals || !text_is(event, "kind", "not_granted"))
+                insert_in_order(latest, event, "time_ns", most);
+    }
+    json_array_foreach(latest, index, event)
+        fprintf(out, "%s  %.3fs  %s%s%s\n", index == 0 ? heading : "",
+                (double)(number_at(event, "time_ns") - number_at(report, "epoch_ns")) / (double)TCT_S,
+                text_at(event, "source"), *text_at(event, "source") ? ": " : "", text_at(event, "message"));
+    json_decref(latest);
 }
 
 void summary_print(FILE *out, const json_t *report)

@@ -1,6 +1,6 @@
 /* A plugin that binds the task of configs/minimal.yaml:
  *
- *     tactus run configs/minimal.yaml --plugin example_plugin.so --for 2s
+ *     tactus run configs/minimal.yaml --plugin build/release/lib/example_plugin.so --for 2s
  */
 #include <tactus/tactus.h>
 

@@ -2,12 +2,12 @@
 # shellcheck shell=bash
 
 _tactus() {
-    local typed=$2 before=$3 words='' segment
+    local tactus=${1/#\~/$HOME} typed=$2 before=$3 words='' segment
     if ((COMP_CWORD == 1)); then
-        words=$("$1" --help | awk '/^  / {print $1}')
+        words="$("$tactus" --help | awk '/^  / {print $1}') --help --version"
     elif [[ $typed == -* ]]; then
-        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z]+' | sort -u)
-    elif [[ ${COMP_WORDS[1]} =~ ^(top|stats|record|trace)$ && ! $before =~ ^(-o|--output)$ ]]; then
+        words=$("$tactus" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z]+' | sort -u)
+    elif [[ ${COMP_WORDS[1]} =~ ^(top|stats|record|trace)$ && ! $before =~ ^(-o|--output|--interval|--for)$ ]]; then
         COMPREPLY=()
         for segment in "${TACTUS_SHM_DIR:-/dev/shm}"/tactus.*.*; do
             [[ -r $segment && ${segment##*/} =~ ^tactus\.[0-9]+\.("$typed".*) ]] &&

@@ -240,6 +240,20 @@ TEST(a_controller_that_is_frozen_does_not_read_as_healthy)
     ck_assert_int_eq(kill(pid, SIGKILL), 0);
 }
 
+TEST(a_long_run_of_zeros_in_a_log_costs_one_line_and_nothing_after_it)
+{
+    char path[] = "/tmp/tactus-log-XXXXXX"; /* sparse, and not in shared memory */
+    const int fd = mkstemp(path);
+    run(0, ARGS("cat", "tests/data/field-log.jsonl"));
+    const size_t first = strcspn(child.out, "\n") + 1;
+    ck_assert(write(fd, child.out, first) > 0 &&
+              pwrite(fd, child.out + first - 1, strlen(child.out + first - 1), 70 << 20) > 0);
+    run(0, ARGS(TACTUS, "report", path, "-o", "-"));
+    unlink(path);
+    assert_has(child.err, "lines left out: 1");
+    assert_has(child.out, "FAULT (error)");
+}
+
 /* Most snapshots of a long log are passed over, but not the last of a runtime, and no count is lost. */
 TEST(a_long_log_keeps_its_totals)
 {

@@ -128,7 +128,7 @@ static const char *need_scripts(void)
 
 TEST_EACH_IF(cyclictest_gets_the_tables_settings_and_is_quoted_if_it_fails, 2, need_scripts)
 {
-    make_program("cyclictest", "#!/bin/sh\necho \"$@\" >&2\nexit 1\n");
+    make_program("cyclictest", "#!/bin/sh\necho \"$@\" >&2\n[ $# -lt 5 ]\n");
     setenv("PATH", scratch(""), true);
 #define CYCLE "tactus: 1\nrealtime: best-effort\ncycles: [{name: c, rate: 4kHz, cpu: 0, priority: 42}]\n"
     run(3, ARGS(TACTUS, "validate", table_with(_i ? CYCLE "cpu_latency: 7us" : CYCLE), "--for", "1s"));

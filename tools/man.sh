@@ -10,7 +10,7 @@ version=$("$tactus" --version)
 page() {
     help2man --no-info --version-string="${version#* }" --source="$version" --help-option="${4:-} --help" \
         --include=<(printf '[NAME]\n%s \\- %s\n[SEE ALSO]\n%s, and the manual in share/doc/tactus.\n' "$1" "$2" "$3") \
-        "$tactus" | sed "/^\.TH/s/TACTUS/${1^^}/" | gzip -9n >"$1.1.gz"
+        "$tactus" | gzip -9n >"$1.1.gz"
 }
 
 others=()

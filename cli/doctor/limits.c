@@ -48,7 +48,9 @@ static enum severity priority(struct exam *exam)
                      exam->priority);
     if (limit < 0 || capable < 0)
         return unreadable(exam, LIMITS ", status and uid_map");
-    raise_limit(exam, "rtprio", "99", "LimitRTPRIO=99", "99");
+    const bool is_high = exam->priority > 95;
+    raise_limit(exam, "rtprio", is_high ? "99" : "95", is_high ? "LimitRTPRIO=99" : "LimitRTPRIO=95",
+                is_high ? "99" : "95");
     return found(exam, SEVERITY_PROBLEM,
                  "RLIMIT_RTPRIO is %d, there is no CAP_SYS_NICE that counts, and priority %d is needed", (int)limit,
                  exam->priority);

@@ -14,6 +14,7 @@ enum {
     MOST_EVENTS = 200,
     MOST_MISSES = 25,
     LAST_WORDS = 20,
+    MOST_BYTES = 32 << 20, /* of a line or a report; the largest runtime's has about half */
     /* Counters only rise, so the timeline loses nothing but sharpness if snapshots are passed over. */
     SNAPSHOTS_PARSED = 16 * TIMELINE_BARS,
 };
@@ -65,22 +66,6 @@ static void add_moment(struct field_log *log, struct moment moment)
     log->moments[log->moment_count++] = moment;
 }
 
-static double seconds_of(const json_t *entry)
-{
-    return json_real_value(value_at(entry, "seconds"));
-}
-
-/* The earliest gives way. */
-static void insert_by_time(json_t *list, json_t *entry, size_t most)
-{
-    size_t at = json_array_size(list);
-    while (at > 0 && seconds_of(json_array_get(list, at - 1)) > seconds_of(entry))
-        at--;
-    json_array_insert(list, at, entry);
-    if (json_array_size(list) > most)
-        json_array_remove(list, 0);
-}
-
 static bool is_alarm(const json_t *event)
 {
     return text_is(event, "kind", "fault") || text_is(event, "kind", "stall") || text_is(event, "kind", "death");
@@ -93,7 +78,7 @@ static void add_event(struct field_log *log, json_t *event, double seconds)
         json_array_append(log->alarms, event);
         return;
     }
-    insert_by_time(log->events, event, MOST_EVENTS);
+    insert_in_order(log->events, event, "seconds", MOST_EVENTS);
     log->events_seen += 1 + (size_t)number_at(event, "lost_before");
 }
 
@@ -212,7 +197,7 @@ static void add_snapshot(struct reader *reader, const json_t *line, double secon
             json_object_set(report, "last_words", value_at(earlier, "last_words"));
         json_array_remove(log->runs, i);
     }
-    insert_by_time(log->runs, report, MOST_RUNS);
+    insert_in_order(log->runs, report, "seconds", MOST_RUNS);
 }
 
 static enum exit_status take_entry(struct reader *reader, json_t *line, double seconds)
@@ -237,7 +222,7 @@ static enum exit_status take_entry(struct reader *reader, json_t *line, double s
                is_news(reader->cursors, key, line, &(int64_t){0})) {
         add_event(reader->log, line, seconds);
         if (!is_alarm(line))
-            insert_by_time(reader->last_words, line, LAST_WORDS);
+            insert_in_order(reader->last_words, line, "seconds", LAST_WORDS);
     }
     return EXIT_DONE;
 }
@@ -251,10 +236,22 @@ static enum exit_status check_version(const json_t *document, const char *path)
 }
 
 struct line {
-    char *text;
-    size_t room;
+    char *text; /* of MOST_BYTES, which are touched only as far as lines reach */
     ssize_t length;
 };
+
+/* One that is too long keeps only its end, and so reads as damaged. A power loss can leave any number of zeros. */
+static bool read_line(struct line *line, FILE *file)
+{
+    for (line->length = 0;
+         line->length == 0 || (line->length == MOST_BYTES - 1 && line->text[line->length - 1] != '\n');) {
+        const off_t before = ftello(file);
+        if (!fgets(line->text, MOST_BYTES, file))
+            break;
+        line->length = ftello(file) - before;
+    }
+    return line->length > 0;
+}
 
 static enum exit_status take_line(struct reader *reader, struct line *line)
 {
@@ -281,10 +278,10 @@ static bool is_type(const struct line *line, const char *type)
 /* A snapshot that was passed over is held back, since it may be its runtime's last. */
 static enum exit_status read_lines(struct reader *reader, FILE *file, off_t size)
 {
-    struct line line = {0};
-    struct line held = {0};
-    enum exit_status status = EXIT_DONE;
-    for (off_t unparsed = size; status == EXIT_DONE && (line.length = getline(&line.text, &line.room, file)) > 0;) {
+    struct line line = {malloc(MOST_BYTES), 0};
+    struct line held = {malloc(MOST_BYTES), 0};
+    enum exit_status status = line.text && held.text ? EXIT_DONE : CLI_NO_MEMORY;
+    for (off_t unparsed = size; status == EXIT_DONE && read_line(&line, file);) {
         unparsed += line.length;
         const bool is_snapshot = is_type(&line, "snapshot");
         if (is_snapshot && unparsed < size / SNAPSHOTS_PARSED && strlen(line.text) == (size_t)line.length &&
@@ -307,17 +304,25 @@ static enum exit_status read_lines(struct reader *reader, FILE *file, off_t size
     return status;
 }
 
+static size_t read_some(void *buffer, size_t size, void *file)
+{
+    return ftello(file) < MOST_BYTES ? fread(buffer, 1, size, file) : 0;
+}
+
 static enum exit_status read_file(struct field_log *log, const char *path, FILE *file, off_t size)
 {
     char mark[4] = "";
     const long start = fread(mark, 1, 3, file) == 3 && strcmp(mark, "\ufeff") == 0 ? 3 : 0;
     fseek(file, start, SEEK_SET);
     json_error_t error;
-    json_t *first = json_loadf(file, JSON_DISABLE_EOF_CHECK, &error);
+    json_t *first = json_load_callback(read_some, file, JSON_DISABLE_EOF_CHECK, &error);
+    if (!first && (!*error.text || ftello(file) >= MOST_BYTES))
+        return *error.text ? CLI_FAIL(EXIT_USAGE, "tactus: %s starts with a document past the limit of 32MiB", path)
+                           : CLI_NO_MEMORY;
     enum exit_status status = check_version(first, path);
     if (number_at(first, "tactus") > 0 && json_is_array(value_at(first, "cycles")) && value_at(first, "state")) {
         field_log_from_report(log, first);
-        if (fscanf(file, " %*c") != EOF)
+        if (fseek(file, start + error.position, SEEK_SET) == 0 && fscanf(file, " %*c") != EOF)
             status = CLI_FAIL(EXIT_USAGE, "tactus: %s has more after its first report; give one, or a field log", path);
     } else if (status == EXIT_DONE) {
         begin(log, true);

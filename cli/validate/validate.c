@@ -67,12 +67,18 @@ static enum exit_status explain_end(const struct program *program, const char *n
                     *message ? message : "it gave no reason");
 }
 
-static enum exit_status find_cyclictest(void)
+/* So that a round of the table is not spent before finding that it is missing, or lacks the privilege. */
+static enum exit_status try_cyclictest(void)
 {
     struct program program;
-    const int failure = program_start(&program, (char *const[]){"cyclictest", "--help", NULL});
+    char *const arguments[] = {"cyclictest", "--quiet", "--default-system", "--priority=1", "--loops=1", NULL};
+    enum exit_status status = explain_start(program_start(&program, arguments), "cyclictest", "rt-tests");
+    while (!program_has_ended(&program) && !cli_interrupted())
+        cli_sleep_until(cli_now() + POLL_NS);
+    if (status == EXIT_DONE && program.status != 0)
+        status = explain_end(&program, "cyclictest");
     program_close(&program);
-    return explain_start(failure, "cyclictest", "rt-tests");
+    return status;
 }
 
 /* It has a time limit of its own, in case this process is killed. */
@@ -236,7 +242,7 @@ static enum exit_status validate(int argc, char **argv)
     if (has_stress)
         status = start_stress(&validation);
     if (status == EXIT_DONE)
-        status = find_cyclictest();
+        status = try_cyclictest();
     if (status == EXIT_DONE)
         status = take_turns(&validation);
     if (has_stress)

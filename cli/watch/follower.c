@@ -84,3 +84,10 @@ json_t *follower_report(struct follower *follower)
     tct_monitor_report_json(follower->monitor, capture_open(&capture), &follower->is_live, &follower->error);
     return capture_close(&capture);
 }
+
+void follower_say_if_ended(const struct follower *follower, const json_t *report)
+{
+    if (report && !follower->is_live)
+        cli_say("tactus: this is %s, process %lld, which ended %s ago", text_at(report, "name"),
+                (long long)number_at(report, "pid"), rounded(cli_now() - number_at(report, "now_ns")).text);
+}

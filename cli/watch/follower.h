@@ -24,4 +24,7 @@ enum exit_status follower_open(struct follower *follower, const struct command *
 /* The report now, or NULL. After a runtime's last report, it is that of any that has taken the name since. */
 json_t *follower_report(struct follower *follower);
 
+/* On standard error, since it may be a leftover of another day. `report` may be NULL. */
+void follower_say_if_ended(const struct follower *follower, const json_t *report);
+
 #endif

@@ -28,11 +28,11 @@ static enum exit_status stats(int argc, char **argv)
         cli_print_json(stdout, report);
     else
         (format == 'p' ? prometheus_print : summary_print)(stdout, report);
-    if (!format && !follower.is_live)
-        printf("\nProcess %lld was last heard of %s ago.\n", (long long)number_at(report, "pid"),
-               rounded(cli_now() - number_at(report, "now_ns")).text);
+    status = cli_finish(stdout, "the output");
+    if (!format)
+        follower_say_if_ended(&follower, report);
     json_decref(report);
-    return cli_finish(stdout, "the output");
+    return status;
 }
 
 const struct command stats_command = {

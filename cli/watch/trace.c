@@ -23,6 +23,9 @@ static enum exit_status trace(int argc, char **argv)
         bool written = tct_monitor_trace_json(follower.monitor, output.stream, &follower.error) == TCT_OK;
         status = output_close(&output, written ? EXIT_DONE : cli_report(&follower.error));
     }
+    json_t *report = status == EXIT_DONE ? follower_report(&follower) : NULL;
+    follower_say_if_ended(&follower, report);
+    json_decref(report);
     tct_monitor_close(follower.monitor);
     return status;
 }
