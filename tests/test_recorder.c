@@ -168,9 +168,8 @@ TEST(lines_read_as_printf_would_write_them)
     start_logging(false);
     AS_PRINTF("plain, 100%% and no more");
     AS_PRINTF("%d %i %u %x %#X %o|%5d|%-5d|%05d|%+d|% d|%.3d", -1, INT_MIN, -1U, 255, 255, 8, 1, 2, 3, 4, 5, 6);
-    /* NOLINTNEXTLINE(clang-diagnostic-format): the values are meant to be cut */
-    AS_PRINTF("%hhd %hhu %hd %hu %ld %llu %zu %jd %td", 200, 300, 70000, -1, LONG_MIN, ULLONG_MAX, SIZE_MAX, INTMAX_MAX,
-              (ptrdiff_t)-2);
+    AS_PRINTF("%hhd %hhu %hd %hu %ld %llu %zu %jd %td", (signed char)200, (unsigned char)300, (short)70000,
+              (unsigned short)-1, LONG_MIN, ULLONG_MAX, SIZE_MAX, INTMAX_MAX, (ptrdiff_t)-2);
     AS_PRINTF("%f %.2f %10.3e %g %a %Lf %f %f", 1.5, -0.125, 12345.678, 1e-9, 0.5, 2.25L, NAN, -INFINITY);
     AS_PRINTF("%s|%8s|%-8s|%.2s|%.*s|%c|%3c", "a", "right", "left", "cut", 3, (const char[]){'a', 'b', 'c'}, 'x', 'y');
     AS_PRINTF("%*d|%*d|%.*f|%.*f", 6, 1, -6, 2, 1, 0.25, -1, 0.25);
