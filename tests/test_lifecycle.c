@@ -51,6 +51,18 @@ TEST(a_runtime_needs_no_table)
     tct_close(runtime);
 }
 
+TEST_EACH(the_fastest_cycle_is_released_clear_of_the_kernels_tick, 2)
+{
+    const char *tables[] = {"cycles: [{name: slow, rate: 10Hz}, {name: fast, rate: 1kHz, offset: 70us}]",
+                            "cycles: [{name: slow, rate: 10Hz}, {name: fast, rate: 4kHz, offset: 70us}]"};
+    runtime = open_real(tables[_i]);
+    assert_ok(tct_start(runtime, NULL));
+    json_t *report = report_of(runtime);
+    ck_assert_int_eq((number_at(report, "epoch_ns") + 70 * TCT_US) % TCT_MS, (_i == 0 ? 300 : 125) * TCT_US);
+    json_decref(report);
+    tct_close(runtime);
+}
+
 TEST_EACH(a_stop_at_any_moment_leaves_every_slot_counted, 12)
 {
     runtime = open_real("cycles: [{name: a, period: 100us, spin: off}, {name: b, period: 330us, offset: 70us, "

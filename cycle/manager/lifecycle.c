@@ -21,6 +21,9 @@
 static const int64_t LEAD_NS = 2 * TCT_MS;
 static const int64_t LEAD_PER_CYCLE_NS = 50 * TCT_US;
 
+/* In a virtual machine the kernel's tick can take 200 us, and the loop wakes up to 100 us before its release. */
+static const int64_t PAST_KERNEL_TICK_NS = 300 * TCT_US;
+
 static const int64_t LAST_SLOTS_NS = 100 * TCT_MS;
 
 /* For the loops that a stuck one was starving, once it is out of their way. */
@@ -204,7 +207,7 @@ static int64_t choose_epoch(const struct manager *manager)
     const struct tct_cycle *fastest = manager->cycles[0];
     for (size_t i = 1; i < manager->cycle_count; i++)
         fastest = manager->cycles[i]->period_ns < fastest->period_ns ? manager->cycles[i] : fastest;
-    int64_t phase_ns = min_i64(fastest->period_ns / 2, 150 * TCT_US);
+    int64_t phase_ns = min_i64(fastest->period_ns / 2, PAST_KERNEL_TICK_NS);
     return earliest_ns + TCT_MS - (earliest_ns + fastest->config.offset_ns - phase_ns) % TCT_MS;
 }
 
