@@ -164,13 +164,23 @@ static void settle(struct pool *pool, uint32_t index, enum tct_status outcome, u
     uint64_t state = atomic_fetch_add_explicit(&node->state, NODE_SETTLED - dequeued, memory_order_acq_rel) ^ change;
     if (state & NODE_WAITER)
         hal_signal(&node->wakes);
-    release_dependents(pool, (uint32_t)(state >> NODE_EDGE_SHIFT & INDEX_MASK), outcome);
+    release_dependents(pool, node_first_edge(state), outcome);
     node_free_if_unused(pool, index, state);
 }
 
 void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code)
 {
     settle(pool, index, call_user(pool, node_at(pool, index), outcome, code), NODE_QUEUED);
+}
+
+/* Along a chain, an edge and then its dependent would be fetched from the submitter's CPU one after the other. */
+static void prefetch_dependent(const struct pool *pool, const struct node *node)
+{
+    uint32_t edge = node_first_edge(atomic_load_explicit(&node->state, memory_order_relaxed));
+    if (edge == NO_INDEX || edge < node_own_edge(pool, 0))
+        return;
+    __builtin_prefetch(&pool->edges[edge]);
+    __builtin_prefetch(node_at(pool, edge - node_own_edge(pool, 0)), 1);
 }
 
 static void finish(struct pool *pool, uint32_t index, enum tct_status doom, uint64_t dequeued)
@@ -180,6 +190,7 @@ static void finish(struct pool *pool, uint32_t index, enum tct_status doom, uint
         settle(pool, index, call_user(pool, node, doom, 0), dequeued);
         return;
     }
+    prefetch_dependent(pool, node);
     struct seat *seat = pool_own_seat(pool);
     if (seat)
         counter_add(&seat->started, 1);

@@ -176,6 +176,11 @@ static inline bool node_is_claimed(const struct pool *pool, uint32_t index)
     return atomic_load(&node_at(pool, index)->state) & NODE_CLAIMED;
 }
 
+static inline uint32_t node_first_edge(uint64_t state)
+{
+    return (uint32_t)(state >> NODE_EDGE_SHIFT & INDEX_MASK);
+}
+
 /* Most tasks wait for one other, and then touch no list that the threads would fight over. */
 static inline uint32_t node_own_edge(const struct pool *pool, uint32_t index)
 {

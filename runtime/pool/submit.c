@@ -144,7 +144,7 @@ static enum tct_status attach(struct pool *pool, uint64_t id, uint32_t edge)
     struct node *dependency = node_at(pool, id);
     uint64_t state = atomic_load_explicit(&dependency->state, memory_order_acquire);
     while (future_is_held(id, state) && !(state & NODE_SETTLED)) {
-        pool->edges[edge].next_dependent = (uint32_t)(state >> NODE_EDGE_SHIFT & INDEX_MASK);
+        pool->edges[edge].next_dependent = node_first_edge(state);
         uint64_t linked = (state & ~(INDEX_MASK << NODE_EDGE_SHIFT)) | (uint64_t)edge << NODE_EDGE_SHIFT;
         if (atomic_compare_exchange_weak_explicit(&dependency->state, &state, linked, memory_order_acq_rel,
                                                   memory_order_acquire))
