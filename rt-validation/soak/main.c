@@ -153,8 +153,8 @@ int main(int argc, char **argv)
             die("a running runtime grew to %ld descriptors and %ld KiB of heap, from %ld and %ld", late.descriptors,
                 late.heap_kib, early.descriptors, early.heap_kib);
         tasks += soak.books.accepted;
-        printf("%5.0fs  %" PRIu64 " tasks (%" PRIu64 " on a GPU), %" PRIu64 " changes, %" PRIu64 " faults, %" PRIu64
-               " restarts; %ld KiB mapped early on, %ld at the end, %ld once closed\n",
+        printf("%5.0fs  %" PRIu64 " tasks (%" PRIu64 " on the mock GPU), %" PRIu64 " changes, %" PRIu64
+               " faults, %" PRIu64 " restarts; %ld KiB mapped early on, %ld at the end, %ld once closed\n",
                (double)(now_ns() - began_ns) / 1e9, soak.books.accepted, soak.books.gpu_accepted, soak.edits,
                soak.faults, soak.restarts, early.mapped_kib, late.mapped_kib, take_stock().mapped_kib);
     }
