@@ -10,6 +10,8 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 set(TACTUS_LAYERS hal runtime gpu cycle)
 list(TRANSFORM TACTUS_LAYERS APPEND "/*.[ch]" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE TACTUS_SOURCES CONFIGURE_DEPENDS ${patterns})
+# These wrappers find the C library's functions at run time, which a program that is linked statically cannot do.
+list(FILTER TACTUS_SOURCES EXCLUDE REGEX "/hal/spawn\\.c$")
 
 # Only the toolkit's headers are needed; the driver is loaded at run time.
 if(TACTUS_CUDA)
@@ -45,15 +47,16 @@ add_dependencies(tactus_objects tactus_layers)
 set_target_properties(tactus_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_link_libraries(tactus_objects PRIVATE tactus_internal tactus_strict)
 target_compile_options(tactus_objects PRIVATE -fno-plt -fno-semantic-interposition
+  -fexceptions # so that one that leaves a hook runs the cleanups on its way
   $<$<CONFIG:>:-O2>) # for an embedding project without a build type
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(tactus_objects PRIVATE -mprfchw) # a no-op on the few processors without it
 endif()
 
-add_library(tactus SHARED $<TARGET_OBJECTS:tactus_objects>)
+add_library(tactus SHARED $<TARGET_OBJECTS:tactus_objects> hal/spawn.c)
 set_target_properties(tactus PROPERTIES VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_link_libraries(tactus PRIVATE ${dependencies} tactus_strict)
+target_link_libraries(tactus PRIVATE tactus_internal tactus_strict)
 target_link_options(tactus PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/tactus.map)
 set_target_properties(tactus PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/tactus.map)
 

@@ -1,6 +1,7 @@
 /* Making, finding and freeing a cycle. */
 #include "cycle/cycle.h"
 
+#include "cycle/evidence/skips.h"
 #include "cycle/follow.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/schema.h"
@@ -56,16 +57,37 @@ const char *cycle_doing_text(int doing)
     return doing < 0 ? texts[-doing] : "a task has not returned";
 }
 
+void cycle_wake(struct tct_cycle *cycle)
+{
+    kernel_signal(cycle->runtime->kernel, &cycle->wakes);
+    trigger_interrupt(&cycle->trigger);
+}
+
+void cycle_halt(struct tct_cycle *cycle)
+{
+    queue_close(&cycle->inbox.queue);
+    atomic_compare_exchange_strong(&cycle->halted_ns, &(int64_t){TCT_FOREVER}, kernel_now(cycle->runtime->kernel));
+    if (atomic_exchange(&cycle->gate, GATE_HALTED) != GATE_HALTED)
+        cycle_wake(cycle);
+}
+
+static const char *objection_to_descriptor(int failure)
+{
+    if (failure == ENOTSUP)
+        return "is a channel's, which only a call that may block clears; read the channel from a timed cycle";
+    if (failure == EPERM)
+        return "is a plain file, one in /proc, or another kind that does not signal each arrival";
+    return failure == EBADF ? "is not open for reading" : NULL;
+}
+
 enum tct_status cycle_bind_trigger(struct tct_cycle *cycle, int fd, struct tct_error *error)
 {
     const char *name = cycle->config.name;
     if (cycle->config.trigger != TCT_TRIGGER_FD)
         return FAIL(error, TCT_INVALID, "cycle \"%s\" ticks by the timer; give it \"trigger: fd\"", name);
     int failure = fd >= 0 || fd == TCT_TRIGGER_STAND_IN ? trigger_bind(&cycle->trigger, fd) : EBADF;
-    if (failure == EBADF || failure == EPERM)
-        return FAIL(error, TCT_INVALID, "cycle \"%s\": descriptor %d %s", name, fd,
-                    failure == EBADF ? "is not open for reading"
-                                     : "is a plain file or another kind that is always readable");
+    if (objection_to_descriptor(failure))
+        return FAIL(error, TCT_INVALID, "cycle \"%s\": descriptor %d %s", name, fd, objection_to_descriptor(failure));
     if (failure)
         return FAIL_OS(error, failure, "cycle \"%s\": cannot watch descriptor %d", name, fd);
     atomic_store_explicit(&cycle->record->release_source, fd >= 0 ? RELEASED_BY_FD : RELEASED_BY_STAND_IN,
@@ -120,6 +142,7 @@ static void take_record(struct tct_cycle *cycle)
     record->deadline_ns = cycle->config.deadline_ns;
     record->queue.capacity = shape_of(&cycle->config).capacity;
     record->numa_node = -1;
+    counter_set(&record->stack_bytes, (uint64_t)cycle->config.stack_bytes);
     atomic_init(&record->cpu, -1);
     atomic_init(&record->release_source, cycle->config.trigger == TCT_TRIGGER_FD ? RELEASED_BY_FD : RELEASED_BY_TIMER);
     counter_set(&record->sync.state, cycle->config.sync.enabled ? TCT_SYNC_SEARCHING : TCT_SYNC_OFF);
@@ -149,7 +172,16 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
                       cycle->executor.name);
     event_source_init(&cycle->astray, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_astray,
                       cycle->executor.name);
-    trigger_init(&cycle->trigger, cycle->period_ns, config->timeout_ns);
+    event_source_init(&cycle->bursts, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_bursts,
+                      cycle->executor.name);
+    event_source_init(&cycle->skips, &cycle->runtime->events, TCT_EVENT_SKIP, skips_describe, cycle->executor.name);
+    trigger_init(&cycle->trigger,
+                 (struct trigger_setup){cycle->runtime->kernel, cycle->period_ns, config->gather_ns,
+                                        limit_or_forever(config->timeout_ns),
+                                        limit_or_forever(config->first_timeout_ns), &cycle->run->arrivals_due_ns});
+    stop_hooks_init(&cycle->hooks, cycle->runtime);
+    atomic_init(&cycle->own_hook_ns, TCT_FOREVER);
+    cycle->ticks_unattached = config->thread == TCT_THREAD_CALLER && cycle->runtime->kernel->is_virtual;
     watch_init(cycle);
 }
 
@@ -209,7 +241,9 @@ void cycle_destroy(struct tct_cycle *cycle)
         task_destroy(task);
     inbox_destroy(&cycle->inbox);
     event_source_retire(&cycle->misses);
+    event_source_retire(&cycle->skips);
     event_source_retire(&cycle->astray);
+    event_source_retire(&cycle->bursts);
     event_source_retire(&cycle->watch.stalls);
     trigger_destroy(&cycle->trigger);
     for (size_t i = 0; i < LOOP_SETTINGS; i++)
@@ -219,6 +253,5 @@ void cycle_destroy(struct tct_cycle *cycle)
     if (cycle->record)
         telemetry_give_back(&cycle->runtime->telemetry, &cycle->record->head);
     pthread_mutex_destroy(&cycle->thread_lock);
-    hal_stack_unmap(cycle->stack);
     hal_region_unmap(cycle->region);
 }

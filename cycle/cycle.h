@@ -1,27 +1,20 @@
 /* One cycle: its tasks, its inbox, and the state of the loop that runs it.
  *
  * Two sides share it. The control side holds the manager's lock. The loop side is one thread at a time, and owns the
- * fields marked so from the opening of the gate until it clears `inside`. */
+ * fields marked so from the opening of the gate until it is no longer inside. */
 #ifndef CYCLE_CYCLE_H
 #define CYCLE_CYCLE_H
 
 #include "cycle/evidence/witness.h"
 #include "cycle/placement.h"
-#include "cycle/roster.h"
+#include "cycle/run.h"
+#include "cycle/safety/stop_hooks.h"
 #include "cycle/safety/watch.h"
 #include "cycle/timing/sync.h"
 #include "cycle/timing/trigger.h"
 #include "cycle/timing/waiter.h"
 #include "runtime/core/context.h"
 #include "runtime/work/inbox.h"
-
-/* What a runtime's cycles have in common: the bounds of the run, and each other. */
-struct run {
-    int64_t epoch_ns;
-    _Atomic int64_t end_ns;  /* no slot from then on is run or counted */
-    _Atomic int64_t stop_ns; /* when a stop was asked for, or TCT_FOREVER */
-    struct roster roster;
-};
 
 struct task {
     _Atomic(struct task *) next;
@@ -35,7 +28,8 @@ struct task {
 
     /* The loop's. */
     const struct tct_binding *binding;
-    bool has_run;
+    bool has_run, is_first;
+    bool was_held; /* by a backlog, since it last ran */
     uint64_t due_slot;
     int64_t previous_release_ns;
     uint64_t previous_skipped;
@@ -44,6 +38,7 @@ struct task {
     /* The control side's. */
     struct tct_cycle *cycle;
     struct task *started_before;
+    struct stop_hook *hook;         /* while it is started */
     struct tct_binding bindings[2]; /* the one in force, and room for the next */
     unsigned in_force;
 
@@ -56,9 +51,16 @@ enum gate {
     GATE_HALTED
 };
 
+/* Where the loop side is. */
+enum presence {
+    PRESENCE_OUTSIDE,
+    PRESENCE_INSIDE, /* in a tick, or waiting for one */
+    PRESENCE_PAUSED, /* waiting for its turn in a stop, and back inside if that does not come */
+};
+
 enum phase {
     PHASE_AT_REST,
-    PHASE_LAUNCHED, /* its thread, if any, waits at the gate */
+    PHASE_LAUNCHED, /* its thread waits at the gate */
     PHASE_OPEN,     /* the gate was opened, and the loop has not been seen to leave since */
     PHASE_LEFT,     /* it is halted and has left; its thread and backlog are still to be reaped */
 };
@@ -69,6 +71,21 @@ enum {
     DOING_QUEUE = -2,
     DOING_CALLERS_CODE = -3,
     DOING_UNATTACHED = -4, /* only as watch_debt sees it */
+};
+
+/* What tells whether a trigger's input comes, and is read, as the table says. */
+struct trigger_watch {
+    int64_t window_ns; /* from which `releases` counts */
+    int64_t releases;
+    int64_t backlog_ns; /* since when every tick has had a backlog, or TCT_FOREVER */
+    int64_t held_ns;    /* since when that has kept tasks from running, or TCT_FOREVER */
+    bool has_caught_up; /* in this run */
+};
+
+/* What an attached thread gets back. */
+struct borrowed_thread {
+    struct hal_thread_state state;
+    struct hal_region signal_stack, painted;
 };
 
 struct tct_cycle {
@@ -84,12 +101,18 @@ struct tct_cycle {
     struct overrun_rule rule;
     int64_t period_ns;
     struct hal_region region; /* this struct, then the inbox's cells */
-    struct hal_region stack;
+    bool ticks_unattached;    /* a caller's cycle does, on virtual time */
 
     /* Between the two sides. */
     _Atomic(struct task *) tasks;
-    _Atomic uint32_t gate; /* the loop sleeps on it */
-    atomic_bool inside;
+    _Atomic uint32_t gate;
+    _Atomic uint32_t wakes; /* raised after any change that the loop should see; it sleeps on it */
+    _Atomic int presence;
+    atomic_bool is_lingering;   /* it is running its `always` and `fault` tasks until its turn in a stop */
+    atomic_bool is_given_up;    /* by a stop, so it starts nothing more */
+    atomic_bool must_hand_over; /* to a thread that is attaching */
+    atomic_bool is_awaited;     /* by an edit, which ends a simulated hang */
+    _Atomic int task_counts[TCT_WHEN_STOPPING + 1];
     _Atomic uint64_t task_passes; /* odd while the loop may hold a pointer to a task */
     _Atomic int doing;
     bool is_triggered;   /* by a descriptor, in this run */
@@ -100,15 +123,19 @@ struct tct_cycle {
     struct release current; /* of the latest tick */
     struct release next;
     struct tct_tick tick;
-    bool has_ticked;
-    uint64_t accounted;   /* every slot before this one is counted as a tick or as skipped */
-    int64_t accounted_ns; /* and was released before this time */
+    bool has_ticked, tick_was_cut;
+    uint64_t following_slot; /* the one after the latest tick's */
+    int64_t awaited_ns;      /* the release that it slept for, which it may then have skipped */
+    uint64_t armed_state;    /* of the fault latch, when the tasks last started afresh */
+    uint64_t accounted;      /* every slot before this one is counted as a tick or as skipped */
+    int64_t accounted_ns;    /* and was released before this time */
+    struct grid accounted_grid;
     uint64_t skipped;
-    uint64_t skipped_before_tick;
     int64_t now_ns; /* the latest reading of the clock */
     struct witness witness;
     struct watch watch; /* this and the trigger have parts for other threads too */
     struct trigger trigger;
+    struct trigger_watch trigger_watch;
     struct sync sync;
     uint64_t trimmed_slot; /* the grid has been trimmed up to here */
     int64_t lock_by_ns;    /* when a search for the lock is worth an event */
@@ -116,15 +143,24 @@ struct tct_cycle {
     /* The control side's. */
     struct placement placement;
     enum phase phase;
-    bool has_thread;
-    struct hal_thread thread;
-    int setup_errno; /* published by `tid` */
+    struct side_thread thread;
+    struct hal_region painted; /* of its thread's stack */
+
+    /* For a stop: see leaving.h. */
+    _Atomic int64_t halted_ns;    /* or TCT_FOREVER */
+    _Atomic int64_t left_ns;      /* when the loop last left its ticks */
+    _Atomic int64_t invited_from; /* the stop asks the cycle's thread to run the hooks from this serial up */
+    _Atomic int64_t own_hook_ns;  /* since when that thread has been in a hook, or TCT_FOREVER */
+    atomic_bool lost_thread;      /* that thread has crashed, or is exiting the process */
+    atomic_bool is_released;      /* that thread may end */
+    struct stop_hooks hooks;
 
     pthread_mutex_t thread_lock; /* held to change a running thread's settings, and to detach it */
-    _Atomic pid_t tid;           /* of the loop's own thread or the attached one, or 0 */
-    struct hal_thread_state borrowed;
+    _Atomic pid_t tid;           /* of the thread that runs its ticks, or 0 */
+    atomic_bool is_attached;     /* a thread of the program's is */
+    struct borrowed_thread borrowed;
 
-    struct event_source misses, astray;
+    struct event_source misses, skips, astray, bursts;
     struct event_source refusals[LOOP_SETTINGS];
     struct task task_places[TCT_MAX_TASKS];
 };
@@ -147,10 +183,39 @@ struct task *cycle_find_dotted(struct tct_runtime *runtime, const char *cycle_do
 
 enum tct_status cycle_bind_trigger(struct tct_cycle *cycle, int fd, struct tct_error *error);
 
+/* Has the loop look again at the run and at its gate. From any thread. */
+void cycle_wake(struct tct_cycle *cycle);
+
+/* Closes the inbox and the gate, so that the loop leaves after the tick that it is in, for good. From any thread. */
+void cycle_halt(struct tct_cycle *cycle);
+
+static inline bool cycle_is_lingering(const struct tct_cycle *cycle)
+{
+    return atomic_load_explicit(&cycle->is_lingering, memory_order_relaxed);
+}
+
+static inline bool cycle_has_tasks(const struct tct_cycle *cycle, enum tct_when when)
+{
+    return atomic_load_explicit(&cycle->task_counts[when], memory_order_relaxed) > 0;
+}
+
+/* Whether it does anything in the safe state. */
+static inline bool cycle_has_safe_tasks(const struct tct_cycle *cycle)
+{
+    return cycle_has_tasks(cycle, TCT_WHEN_ALWAYS) || cycle_has_tasks(cycle, TCT_WHEN_FAULT);
+}
+
+/* The real-time priority that it was granted, or 0. */
+static inline int cycle_priority(const struct tct_cycle *cycle)
+{
+    return atomic_load_explicit(&cycle->record->priority, memory_order_relaxed);
+}
+
 /* The cycle of this runtime whose tick the calling thread is in, or NULL. */
 static inline struct tct_cycle *cycle_ticking(const struct tct_runtime *runtime)
 {
-    return runtime && context_ticking == runtime ? CONTAINER_OF(context_tick, struct tct_cycle, tick) : NULL;
+    return runtime && thread_context.ticking == runtime ? CONTAINER_OF(thread_context.tick, struct tct_cycle, tick)
+                                                        : NULL;
 }
 
 /* Acquire: the task that it names has been filled in. Pairs with the release in set_doing. */

@@ -5,61 +5,159 @@
 #include "runtime/core/text.h"
 #include "runtime/core/util.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <tactus/units.h>
 
 enum {
-    BACKLOG_PERIODS = 100 /* for which a descriptor may stay readable before that is worth an event */
+    WINDOW_PERIODS = 100,    /* over which a backlog or bursts are worth an event */
+    MOST_RELEASES = 150,     /* in that time, without bursts */
+    FIRST_BACKLOG_TIMES = 10 /* the backlog that a run finds may last this many watchdogs */
 };
 
 /* A look that took this long is taken to have slept. */
 static const int64_t LEAST_SLEEP_NS = 10 * TCT_US;
 
+/* Each release is a grid of its own, on which no slot is ever skipped. */
+static void plan(struct tct_cycle *cycle, uint64_t slot)
+{
+    const int64_t due_ns = trigger_due_ns(&cycle->trigger);
+    cycle->next = (struct release){slot, due_ns, time_after(due_ns, cycle->period_ns), {{cycle->period_ns, 1}, 0, 0}};
+}
+
 void follow_restart(struct tct_cycle *cycle, int64_t from_ns)
 {
     if (cycle->is_triggered) {
         trigger_restart(&cycle->trigger, from_ns);
-        follow_plan(cycle, cycle->accounted);
+        cycle->trigger_watch = (struct trigger_watch){from_ns, .backlog_ns = TCT_FOREVER, .held_ns = TCT_FOREVER};
+        plan(cycle, cycle->following_slot);
     }
-    cycle->sync = sync_make(&cycle->config.sync, period_of(&cycle->config));
+    sync_restart(&cycle->sync, &cycle->config.sync, period_of(&cycle->config));
     counter_set(&cycle->record->sync.state, cycle->sync.state);
     /* Half a period at the full trim, four times over. */
     double pull_in_ns = 2e9 * (double)cycle->period_ns / (double)max_i64(cycle->config.sync.max_trim_ppb, 1);
     cycle->lock_by_ns = from_ns + (int64_t)fmin(fmax(pull_in_ns, 10 * TCT_S), 3600 * TCT_S);
 }
 
-/* Each release is a grid of its own, on which no slot is ever skipped. */
-void follow_plan(struct tct_cycle *cycle, uint64_t slot)
+/* Fault and stopping tasks cannot wait for a robot that has nothing to say. */
+static void note_safe_state(struct tct_cycle *cycle)
 {
-    const struct grid grid = {{cycle->period_ns, 1}, max_i64(trigger_due_ns(&cycle->trigger), cycle->now_ns), slot};
-    cycle->next = grid_release(&grid, slot);
+    struct trigger *trigger = &cycle->trigger;
+    const bool is_normal = !fault_is_latched(cycle->runtime->fault) && cycle->now_ns < run_wind_ns(cycle->run);
+    trigger->safe_since_ns = is_normal ? TCT_FOREVER : min_i64(trigger->safe_since_ns, cycle->now_ns);
 }
 
-void follow_look(struct tct_cycle *cycle, int64_t timeout_ns)
+bool follow_await_trigger(struct tct_cycle *cycle, int64_t end_ns)
 {
-    if (!cycle->trigger.has_news) {
-        const int64_t from_ns = clock_now(&cycle->runtime->clock);
-        trigger_look(&cycle->trigger, timeout_ns);
-        cycle->now_ns = max_i64(cycle->now_ns, clock_now(&cycle->runtime->clock));
-        cycle->waiter.sleeps += cycle->now_ns - from_ns >= LEAST_SLEEP_NS;
-        trigger_stamp(&cycle->trigger, cycle->now_ns);
+    struct trigger *trigger = &cycle->trigger;
+    struct kernel *kernel = cycle->runtime->kernel;
+    const int64_t from_ns = cycle->now_ns = kernel_now(kernel);
+    if (from_ns < trigger->heard_ns && trigger->is_fresh) { /* the run has yet to begin */
+        const uint32_t wakes = atomic_load(&cycle->wakes);
+        kernel_wait(kernel, &cycle->wakes, wakes, trigger->heard_ns);
+        return false;
     }
-    follow_plan(cycle, cycle->next.slot);
+    note_safe_state(cycle);
+    if (trigger_is_undecided(trigger)) {
+        const int64_t wind_ns = run_wind_ns(cycle->run);
+        const int64_t until_ns = min_i64(trigger_due_ns(trigger), from_ns < wind_ns ? wind_ns : end_ns);
+        watch_expect(&cycle->watch, trigger_due_ns(trigger));
+        trigger_look(trigger, from_ns, until_ns);
+        cycle->now_ns = kernel_now(kernel);
+        cycle->waiter.sleeps += cycle->now_ns - from_ns >= LEAST_SLEEP_NS;
+        waiter_note_sleep(&cycle->waiter, from_ns, cycle->now_ns);
+    }
+    plan(cycle, cycle->next.slot);
+    watch_expect(&cycle->watch, cycle->next.at_ns);
+    return !trigger_is_undecided(trigger) || (trigger->has_looked && cycle->now_ns >= cycle->next.at_ns) ||
+           (cycle->now_ns >= end_ns && cycle->next.at_ns >= end_ns);
+}
+
+static void watch_for_bursts(struct tct_cycle *cycle)
+{
+    struct trigger_watch *watch = &cycle->trigger_watch;
+    const int64_t elapsed_ns = cycle->now_ns - watch->window_ns;
+    if (elapsed_ns >= WINDOW_PERIODS * cycle->period_ns) {
+        const int64_t periods = elapsed_ns / cycle->period_ns;
+        if (watch->releases * WINDOW_PERIODS > MOST_RELEASES * periods)
+            event_raise(&cycle->bursts, &(struct occurrence){.status = TCT_FULL,
+                                                             .slot = (uint64_t)watch->releases,
+                                                             .amount_ns = periods * cycle->period_ns});
+        watch->window_ns = cycle->now_ns;
+        watch->releases = 0;
+    }
+    watch->releases += !cycle->tick.backlog;
+}
+
+static void end_backlog(struct tct_cycle *cycle)
+{
+    struct trigger_watch *watch = &cycle->trigger_watch;
+    watch->backlog_ns = watch->held_ns = TCT_FOREVER;
+    watch->has_caught_up = true;
+    cycle->tick.backlog = false;
+}
+
+static void watch_backlog(struct tct_cycle *cycle)
+{
+    struct trigger_watch *watch = &cycle->trigger_watch;
+    watch->backlog_ns = min_i64(watch->backlog_ns, cycle->now_ns);
+    if (fault_is_latched(cycle->runtime->fault))
+        watch->held_ns = TCT_FOREVER;
+    const int64_t lasted_ns = cycle->now_ns - watch->backlog_ns;
+    if (lasted_ns > WINDOW_PERIODS * cycle->period_ns) {
+        watch->backlog_ns = cycle->now_ns;
+        event_raise(&cycle->astray, &(struct occurrence){.status = TCT_FULL, .amount_ns = lasted_ns});
+    }
 }
 
 void follow_begin_triggered(struct tct_cycle *cycle)
 {
-    /* Silence is paced from when each tick began, so that a long one is not followed by a burst. */
-    const char *silence = trigger_release(&cycle->trigger, cycle->now_ns);
-    cycle->tick.timed_out = silence != NULL;
-    const int64_t backlog_ns = cycle->now_ns - cycle->trigger.emptied_ns;
-    if (!silence && backlog_ns > BACKLOG_PERIODS * cycle->period_ns) {
-        cycle->trigger.emptied_ns = cycle->now_ns;
-        event_raise(&cycle->astray, &(struct occurrence){.status = TCT_FULL, .amount_ns = backlog_ns});
+    const int64_t timeout_ns = trigger_timeout_ns(&cycle->trigger);
+    const struct trigger_release release = trigger_begin_tick(&cycle->trigger, cycle->tick.release_ns, cycle->now_ns);
+    cycle->tick.timed_out = release.by_timer;
+    cycle->tick.backlog = release.is_backlog;
+    if (release.is_backlog && !release.by_timer)
+        watch_backlog(cycle);
+    else
+        end_backlog(cycle);
+    watch_for_bursts(cycle);
+    if (release.silence && !cycle_is_lingering(cycle))
+        watch_fault(cycle, DOING_NOTHING, &(struct fault_cause){TCT_FAULT_TIMEOUT, .amount = timeout_ns},
+                    release.silence);
+}
+
+void follow_end_triggered(struct tct_cycle *cycle, uint64_t slot)
+{
+    trigger_end_tick(&cycle->trigger, cycle->now_ns);
+    plan(cycle, slot);
+}
+
+/* Without an `always` task, only the tasks that would be held back could work the backlog off. */
+bool follow_holds_back(struct tct_cycle *cycle)
+{
+    struct trigger_watch *watch = &cycle->trigger_watch;
+    if (!cycle_has_tasks(cycle, TCT_WHEN_ALWAYS))
+        return false;
+    if (trigger_check_empty(&cycle->trigger)) {
+        end_backlog(cycle);
+        return false;
     }
-    if (silence)
-        watch_fault(cycle, DOING_NOTHING, &(struct fault_cause){TCT_FAULT_TIMEOUT, .amount = cycle->config.timeout_ns},
-                    silence);
+    watch->held_ns = min_i64(watch->held_ns, cycle->now_ns);
+    const int64_t held_ns = cycle->now_ns - watch->held_ns;
+    if (held_ns / (watch->has_caught_up ? 1 : FIRST_BACKLOG_TIMES) >= cycle->watch.watchdog_ns) {
+        watch_fault(cycle, DOING_NOTHING, &(struct fault_cause){TCT_FAULT_TIMEOUT, .code = true, .amount = held_ns},
+                    "no task reads it, or too much is arriving");
+        cycle->tick.faulted = true;
+    }
+    return true;
+}
+
+void follow_describe_bursts(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size,
+                "its trigger released %" PRIu64 " ticks in %s, far more than its rate; if messages come in bursts, "
+                "`gather` takes each burst in one tick",
+                source->first.slot, tct_duration_format(source->first.amount_ns).text);
 }
 
 void follow_describe_astray(const struct event_source *source, char *text, size_t size)
@@ -68,6 +166,12 @@ void follow_describe_astray(const struct event_source *source, char *text, size_
         text_format(text, size,
                     "its trigger has been readable after every tick for %s: no task reads it, or too much is arriving",
                     tct_duration_format(source->first.amount_ns).text);
+    else if (source->first.status == TCT_STALE)
+        text_format(
+            text, size,
+            "sync has left its lock: the other clock has stepped by %s or stopped; report a clock that wraps by "
+            "its own reading, not by the rest of a division",
+            tct_duration_format(source->first.amount_ns).text);
     else if (source->first.status == TCT_EMPTY)
         text_format(text, size, "sync has not locked: no task has called tct_sync_report");
     else
@@ -75,6 +179,14 @@ void follow_describe_astray(const struct event_source *source, char *text, size_
                     "sync has not locked: the phase error, now %s, does not stay within lock_within; check its sign, "
                     "its noise and max_trim",
                     tct_duration_format(source->first.amount_ns).text);
+}
+
+static const char *explain_loss(const struct sync *sync)
+{
+    if (sync->readings.previous_release_ns > sync->reported_ns)
+        return "the readings of the other clock do not keep pace with this one";
+    return sync->reported_ns > sync->confirmed_ns ? "its phase error is past lock_within"
+                                                  : "no phase error was reported";
 }
 
 void follow_trim(struct tct_cycle *cycle)
@@ -92,9 +204,8 @@ void follow_trim(struct tct_cycle *cycle)
     counter_set(&counters->trim_ppb, (uint64_t)(int64_t)(sync->drift * 1e9));
     counter_set(&counters->state, sync->state);
     if (sync->state == TCT_SYNC_LOST) {
-        bool reports_came = sync->reported_ns > sync->confirmed_ns;
         watch_fault(cycle, DOING_NOTHING, &(struct fault_cause){TCT_FAULT_SYNC, .amount = sync->config.holdover_ns},
-                    reports_came ? "its phase error is past lock_within" : "no phase error was reported");
+                    explain_loss(sync));
     } else if (sync->state == TCT_SYNC_SEARCHING && release_ns >= cycle->lock_by_ns) {
         cycle->lock_by_ns = TCT_FOREVER;
         event_raise(&cycle->astray, &(struct occurrence){.status = sync->has_report ? TCT_TIMED_OUT : TCT_EMPTY,
@@ -107,7 +218,9 @@ enum tct_status tct_sync_report(struct tct_runtime *runtime, int64_t phase_error
     struct tct_cycle *cycle = cycle_ticking(runtime);
     if (!cycle || !cycle->config.sync.enabled)
         return TCT_INVALID;
-    sync_report(&cycle->sync, cycle->tick.release_ns, phase_error_ns);
+    const struct sync_step step = sync_report(&cycle->sync, cycle->tick.release_ns, phase_error_ns);
+    if (step.left_lock)
+        event_raise(&cycle->astray, &(struct occurrence){.status = TCT_STALE, .amount_ns = step.error_ns});
     if (state)
         *state = cycle->sync.state;
     return TCT_OK;

@@ -7,16 +7,21 @@
 /* Before the first tick of a run, or of a thread that attaches during one. */
 void follow_restart(struct tct_cycle *cycle, int64_t from_ns);
 
-/* Waits at most `timeout_ns` for the trigger, then plans the next release by what is known. */
-void follow_look(struct tct_cycle *cycle, int64_t timeout_ns);
+/* Plans the next release by what is known, and looks for news. Returns true once the plan stands: something has
+ * arrived, the planned time has come, or it is `end_ns`. */
+bool follow_await_trigger(struct tct_cycle *cycle, int64_t end_ns);
 
-/* When a tick that the trigger released begins, and when any tick of a cycle with `sync` has chosen the next slot. */
+/* Around a tick that the trigger released. `slot` is the next tick's. */
 void follow_begin_triggered(struct tct_cycle *cycle);
+void follow_end_triggered(struct tct_cycle *cycle, uint64_t slot);
+
+/* In a tick with a backlog, before a task that should not see old input: whether there still is some. */
+bool follow_holds_back(struct tct_cycle *cycle);
+
+/* When a tick of a cycle with `sync` has chosen the next slot. */
 void follow_trim(struct tct_cycle *cycle);
 
-/* After a tick that the trigger released: the next release unless something arrives. */
-void follow_plan(struct tct_cycle *cycle, uint64_t slot);
-
 void follow_describe_astray(const struct event_source *source, char *text, size_t size);
+void follow_describe_bursts(const struct event_source *source, char *text, size_t size);
 
 #endif

@@ -8,7 +8,7 @@ enum tct_status tct_log(struct tct_runtime *runtime, const char *format, ...)
     const struct tct_cycle *cycle = cycle_ticking(runtime);
     va_list values;
     va_start(values, format);
-    bool written = log_write(&runtime->telemetry.run->log, clock_now(&runtime->clock), cycle ? cycle->config.name : "",
+    bool written = log_write(&runtime->telemetry.run->log, kernel_now(runtime->kernel), cycle ? cycle->config.name : "",
                              cycle ? cycle_task_name(cycle, cycle_doing(cycle)) : "", format, values);
     va_end(values);
     if (!written)

@@ -22,7 +22,7 @@ struct placement placement_of(const struct tct_cycle_config *cycle)
         .deadline_ns = cycle->deadline_ns,
         .load = demand_share(&demand),
         .priority = (int)cycle->priority,
-        .cpu = (int)cycle->cpu.value,
+        .cpu = optional_is_set(cycle->cpu) ? (int)cycle->cpu.value : -1,
         .priority_fixed = cycle->priority != 0,
         .cpu_fixed = optional_is_set(cycle->cpu),
     };
@@ -58,7 +58,7 @@ static cpu_set_t cpus_taken(const struct placement *placements, size_t count, bo
     cpu_set_t taken;
     CPU_ZERO(&taken);
     for (size_t i = 0; i < count; i++)
-        if (placements[i].cpu_fixed || !fixed_only)
+        if ((placements[i].cpu_fixed || !fixed_only) && placements[i].cpu >= 0)
             cpus_add(&taken, placements[i].cpu);
     return taken;
 }

@@ -10,7 +10,7 @@ struct placement {
     int64_t deadline_ns;
     double load; /* the share of a CPU that its budgets add up to */
     int priority;
-    int cpu;
+    int cpu; /* or -1 */
     bool priority_fixed;
     bool cpu_fixed;
 };

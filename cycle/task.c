@@ -2,7 +2,6 @@
 #include "cycle/cycle.h"
 #include "cycle/table/defaults.h"
 #include "runtime/core/error.h"
-#include "runtime/core/poll.h"
 #include "runtime/core/text.h"
 
 #include <inttypes.h>
@@ -29,6 +28,7 @@ enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_confi
         .every = (uint64_t)task_with_defaults(config).every,
         .when = config->when,
         .on_error = config->on_error,
+        .is_first = true,
         .binding = task->bindings,
         .bindings = {config->binding},
     };
@@ -68,6 +68,7 @@ static _Atomic(struct task *) *link_to(struct tct_cycle *cycle, const struct tas
 
 void task_link(struct task *task)
 {
+    atomic_fetch_add(&task->cycle->task_counts[task->when], 1);
     atomic_store(link_to(task->cycle, NULL), task);
 }
 
@@ -77,10 +78,14 @@ void task_link(struct task *task)
 static bool await_pass(struct tct_cycle *cycle, int64_t until_ns)
 {
     uint64_t passes = atomic_load(&cycle->task_passes);
-    while (passes % 2 == 1 && atomic_load(&cycle->task_passes) == passes)
-        if (!poll_pause(until_ns))
-            return false;
-    return true;
+    if (passes % 2 == 0)
+        return true;
+    atomic_store(&cycle->is_awaited, true);
+    cycle_wake(cycle);
+    while (atomic_load(&cycle->task_passes) == passes && kernel_pause(cycle->runtime->kernel, until_ns))
+        continue;
+    atomic_store(&cycle->is_awaited, false);
+    return atomic_load(&cycle->task_passes) != passes;
 }
 
 bool task_unlink(struct task *task, int64_t until_ns)
@@ -88,7 +93,9 @@ bool task_unlink(struct task *task, int64_t until_ns)
     _Atomic(struct task *) *link = link_to(task->cycle, task);
     atomic_store(link, task_next(task));
     bool is_out_of_reach = await_pass(task->cycle, until_ns);
-    if (!is_out_of_reach)
+    if (is_out_of_reach)
+        atomic_fetch_sub(&task->cycle->task_counts[task->when], 1);
+    else
         atomic_store(link, task);
     return is_out_of_reach;
 }

@@ -2,63 +2,49 @@
  * witness's, and the wakes that hand over cleanups or a fault. */
 #include "cycle/tick.h"
 
+#include "cycle/evidence/skips.h"
 #include "cycle/follow.h"
 #include "cycle/table/defaults.h"
-#include "runtime/core/context.h"
-#include "runtime/core/util.h"
 
-#include <tactus/units.h>
+/* The tasks start afresh, as if they had never run. */
+static void forget_ticks(struct tct_cycle *cycle)
+{
+    cycle->has_ticked = false;
+    cycle->armed_state = UINT64_MAX;
+    witness_restart(&cycle->witness);
+}
 
 void tick_prepare(struct tct_cycle *cycle, int64_t from_ns)
 {
     const struct grid grid = {period_of(&cycle->config), cycle->run->epoch_ns + cycle->config.offset_ns, 0};
     cycle->current = cycle->next = grid_release(&grid, grid_first_from(&grid, from_ns));
-    cycle->has_ticked = false;
-    cycle->accounted = cycle->next.slot;
-    cycle->accounted_ns = 0;
-    cycle->skipped = cycle->skipped_before_tick = 0;
-    cycle->now_ns = clock_now(&cycle->runtime->clock);
-    for (struct task *task = task_first(cycle); task; task = task_next(task)) {
-        task->has_run = false;
-        task->due_slot = 0;
-    }
+    cycle->following_slot = cycle->trimmed_slot = cycle->next.slot;
+    cycle->tick_was_cut = false;
+    cycle->now_ns = kernel_now(cycle->runtime->kernel);
     cycle->is_triggered = trigger_has_fd(&cycle->trigger);
-    cycle->trimmed_slot = cycle->next.slot;
+    skips_restart(cycle);
+    forget_ticks(cycle);
     follow_restart(cycle, from_ns);
-    witness_restart(&cycle->witness);
     watch_restart(&cycle->watch);
+}
+
+void tick_resume(struct tct_cycle *cycle)
+{
+    cycle->now_ns = kernel_now(cycle->runtime->kernel);
+    if (cycle->is_triggered)
+        follow_end_triggered(cycle, cycle->next.slot);
+    else if (cycle->now_ns > cycle->next.at_ns)
+        cycle->next = grid_release(&cycle->next.grid, grid_first_from(&cycle->next.grid, cycle->now_ns));
+    watch_expect(&cycle->watch, cycle->next.at_ns);
 }
 
 void tick_join(struct tct_cycle *cycle)
 {
-    cycle->now_ns = clock_now(&cycle->runtime->clock);
+    forget_ticks(cycle);
     if (cycle->is_triggered)
-        follow_restart(cycle, max_i64(cycle->now_ns, cycle->trigger.heard_ns));
-    else if (cycle->now_ns > cycle->next.at_ns)
-        cycle->next = grid_release(&cycle->next.grid, grid_first_from(&cycle->next.grid, cycle->now_ns));
-    watch_expect(&cycle->watch, cycle->next.at_ns);
-    witness_restart(&cycle->witness);
-}
-
-static void skip_to(struct tct_cycle *cycle, uint64_t slot)
-{
-    if (slot <= cycle->accounted)
-        return;
-    counter_add(&cycle->record->skipped, slot - cycle->accounted);
-    cycle->skipped += slot - cycle->accounted;
-    cycle->accounted = slot;
-    cycle->accounted_ns = grid_release(&cycle->current.grid, slot - 1).at_ns + 1;
-}
-
-void tick_account(struct tct_cycle *cycle, int64_t time_ns, bool final)
-{
-    if (cycle->is_triggered || (!final && cycle->accounted == cycle->next.slot))
-        return;
-    time_ns = min_i64(time_ns, atomic_load_explicit(&cycle->run->end_ns, memory_order_relaxed));
-    if (!final)
-        time_ns = min_i64(time_ns, atomic_load_explicit(&cycle->run->stop_ns, memory_order_relaxed));
-    uint64_t slot = grid_first_from(&cycle->current.grid, time_ns);
-    skip_to(cycle, final || slot < cycle->next.slot ? slot : cycle->next.slot);
+        follow_restart(cycle, max_i64(kernel_now(cycle->runtime->kernel), cycle->trigger.heard_ns));
+    tick_resume(cycle);
+    skips_count(cycle, &(struct miss){.cause = TCT_SKIP_DETACHED});
 }
 
 static void set_doing(struct tct_cycle *cycle, int doing)
@@ -67,71 +53,117 @@ static void set_doing(struct tct_cycle *cycle, int doing)
 }
 
 /* Once in the safe state, a tick stays in it, so that a re-arm cannot make it pass over both kinds of task. */
-static void look_for_fault(struct tct_cycle *cycle)
+static void look_for_trouble(struct tct_cycle *cycle)
 {
     if (UNLIKELY(watch_is_overdue(&cycle->watch, cycle->now_ns)))
-        cycle->tick.faulted |= watch_overdue(cycle);
+        watch_overdue(cycle);
     cycle->tick.faulted |= fault_is_latched(cycle->runtime->fault);
+    cycle->tick_was_cut |= atomic_load_explicit(&cycle->is_given_up, memory_order_relaxed);
 }
 
-/* The tick as a task sees it that did not run in the previous one. */
+static void start_afresh(struct task *task)
+{
+    task->has_run = false;
+    task->due_slot = 0;
+}
+
+/* A slow cycle may have slept through the whole of a fault, so this goes by the latch's count. */
+static void look_for_rearm(struct tct_cycle *cycle)
+{
+    const uint64_t state = fault_state(cycle->runtime->fault);
+    if (cycle->has_ticked && (state == cycle->armed_state || (state & 1)))
+        return;
+    cycle->armed_state = state;
+    cycle->tick.is_first = true;
+    for (struct task *task = task_first(cycle); task; task = task_next(task)) {
+        task->is_first = true;
+        if (!cycle->has_ticked)
+            start_afresh(task);
+    }
+}
+
+/* The tick as a task sees it that did not run in the previous one, or for which this is a first run. */
 static struct tct_tick own_view(const struct tct_cycle *cycle, struct task *task)
 {
     struct tct_tick tick = cycle->tick;
     tick.period_ns *= (int64_t)task->every;
     tick.dt_ns = task->has_run ? tick.release_ns - task->previous_release_ns : tick.period_ns;
     tick.skipped = task->has_run ? cycle->skipped - task->previous_skipped : 0;
+    tick.is_first = task->is_first;
 
     task->has_run = true;
-    task->previous_release_ns = tick.release_ns;
-    task->previous_skipped = cycle->skipped;
+    task->is_first = task->was_held = false;
     task->due_slot = (tick.slot / task->every + 1) * task->every; /* if that slot is skipped, the next tick serves */
     return tick;
 }
 
-static void run_task(struct tct_cycle *cycle, struct task *task)
+static void count_run(struct tct_cycle *cycle, struct task *task, int code)
 {
-    struct tct_tick view;
-    const struct tct_tick *tick = &cycle->tick;
-    if (task->every > 1 || !task->has_run) {
-        view = own_view(cycle, task);
-        tick = &view;
-    }
-    set_doing(cycle, (int)(task - cycle->task_places));
-    witness_enter(cycle->record, task->serial, cycle->now_ns);
-    const struct tct_binding *offered = atomic_load(&task->offered); /* see task_rebind */
-    if (UNLIKELY(offered) && (offered = atomic_exchange(&task->offered, NULL)))
-        task->binding = offered;
-    int code = task->binding->run(tick, task->binding->context);
-
-    int64_t began_ns = cycle->now_ns;
-    cycle->now_ns = clock_now(&cycle->runtime->clock);
-    if (UNLIKELY(cycle->now_ns >= CLOCK_HORIZON_NS))
-        return;
+    const int64_t began_ns = cycle->now_ns;
+    cycle->now_ns = kernel_now(cycle->runtime->kernel);
+    task->previous_release_ns = cycle->tick.release_ns;
+    task->previous_skipped = cycle->skipped;
     witness_leave(cycle, task->serial, began_ns, &task->usual_ns);
     histogram_record(&task->record->exec_ns, cycle->now_ns - began_ns);
     if (task->budget_ns > 0 && cycle->now_ns - began_ns > task->budget_ns)
         counter_add(&task->record->over_budget, 1);
-    if (code != 0) {
-        counter_add(&task->record->errors, 1);
-        event_raise(&task->errors, &(struct occurrence){.status = TCT_TASK_FAILED, .code = code, .slot = tick->slot});
-        if (task->on_error == TCT_ON_ERROR_FAULT)
-            watch_fault(cycle, cycle_doing(cycle), &(struct fault_cause){TCT_FAULT_ERROR, .code = code}, NULL);
+    look_for_trouble(cycle); /* a watchdog that has expired meanwhile is the earlier cause */
+    if (code == 0)
+        return;
+    counter_add(&task->record->errors, 1);
+    event_raise(&task->errors, &(struct occurrence){.status = TCT_TASK_FAILED, .code = code, .slot = cycle->tick.slot});
+    if (task->on_error == TCT_ON_ERROR_FAULT) {
+        watch_fault(cycle, cycle_doing(cycle), &(struct fault_cause){TCT_FAULT_ERROR, .code = code}, NULL);
+        cycle->tick.faulted = true;
     }
+}
+
+static void run_task(struct tct_cycle *cycle, struct task *task)
+{
+    set_doing(cycle, (int)(task - cycle->task_places));
+    witness_enter(cycle->record, task->serial, cycle->now_ns);
+    const struct tct_binding *offered = atomic_load(&task->offered); /* see task_rebind */
+    if (UNLIKELY(offered) && (offered = atomic_exchange(&task->offered, NULL))) {
+        task->binding = offered;
+        task->is_first = true;
+    }
+    struct tct_tick view;
+    const struct tct_tick *tick = &cycle->tick;
+    if (task->every > 1 || !task->has_run || task->is_first || task->was_held) {
+        view = own_view(cycle, task);
+        tick = &view;
+    }
+    count_run(cycle, task, task->binding->run(tick, task->binding->context));
+}
+
+/* Which tasks run beside those with `when: always`. */
+static enum tct_when when_now(const struct tct_cycle *cycle)
+{
+    if (!cycle->tick.faulted && !cycle->tick.stopping)
+        return TCT_WHEN_NORMAL;
+    return !cycle->tick.faulted && cycle_has_tasks(cycle, TCT_WHEN_STOPPING) ? TCT_WHEN_STOPPING : TCT_WHEN_FAULT;
+}
+
+static bool is_held_by_backlog(struct tct_cycle *cycle, const struct task *task)
+{
+    return UNLIKELY(cycle->tick.backlog) && task->when != TCT_WHEN_ALWAYS && !cycle->tick.faulted &&
+           follow_holds_back(cycle);
 }
 
 /* A task that the state keeps from running starts afresh when its turn comes again. */
 static void run_tasks(struct tct_cycle *cycle)
 {
-    look_for_fault(cycle);
-    for (struct task *task = task_first(cycle); task && cycle->now_ns < CLOCK_HORIZON_NS; task = task_next(task)) {
-        if (task->when == (cycle->tick.faulted ? TCT_WHEN_NORMAL : TCT_WHEN_FAULT)) {
-            task->has_run = false;
-            task->due_slot = 0;
-        } else if (cycle->tick.slot >= task->due_slot) {
+    look_for_rearm(cycle);
+    look_for_trouble(cycle);
+    for (struct task *task = task_first(cycle); task && !cycle->tick_was_cut; task = task_next(task)) {
+        if (task->when != TCT_WHEN_ALWAYS && task->when != when_now(cycle))
+            start_afresh(task);
+        else if (cycle->tick.slot < task->due_slot)
+            continue;
+        else if (is_held_by_backlog(cycle, task))
+            task->was_held = true;
+        else
             run_task(cycle, task);
-            look_for_fault(cycle);
-        }
     }
 }
 
@@ -140,30 +172,38 @@ static void describe_tick(struct tct_cycle *cycle)
     const struct release *next = &cycle->next;
     cycle->tick = (struct tct_tick){
         .slot = next->slot,
-        .skipped = cycle->skipped + (next->slot - cycle->accounted) - cycle->skipped_before_tick,
+        .skipped = next->slot - cycle->following_slot,
         .release_ns = next->at_ns,
         .deadline_ns = next->at_ns + cycle->config.deadline_ns,
         .period_ns = cycle->period_ns,
         .dt_ns = cycle->has_ticked ? next->at_ns - cycle->current.at_ns : cycle->period_ns,
+        .faulted = cycle_is_lingering(cycle),
     };
 }
 
-static bool is_past_end(const struct tct_cycle *cycle)
+/* The loop runs no slot that is released from then on. A cycle with nothing to do in a wind-down would be silent
+ * through it, so one with stop hooks leaves at its beginning. */
+static int64_t ends_ns(const struct tct_cycle *cycle)
 {
-    return cycle->next.at_ns >= atomic_load_explicit(&cycle->run->end_ns, memory_order_relaxed);
+    if (cycle_is_lingering(cycle))
+        return run_patience_ends_ns(cycle->run);
+    const int64_t wind_ns = run_wind_ns(cycle->run);
+    if (wind_ns == TCT_FOREVER)
+        return TCT_FOREVER;
+    const bool has_work = cycle->config.thread == TCT_THREAD_CALLER || cycle_has_safe_tasks(cycle) ||
+                          (cycle_has_tasks(cycle, TCT_WHEN_STOPPING) && !fault_is_latched(cycle->runtime->fault));
+    return has_work || atomic_load(&cycle->hooks.functions) == 0 ? run_end_ns(cycle->run) : wind_ns;
 }
 
-static bool is_stopping(const struct tct_cycle *cycle)
+static bool must_leave(const struct tct_cycle *cycle)
 {
-    return atomic_load_explicit(&cycle->gate, memory_order_relaxed) != GATE_OPEN ||
-           atomic_load_explicit(&cycle->run->stop_ns, memory_order_relaxed) != TCT_FOREVER;
+    return atomic_load_explicit(&cycle->gate, memory_order_relaxed) != GATE_OPEN || cycle->tick_was_cut ||
+           (run_is_cut(cycle->run) && !cycle_is_lingering(cycle));
 }
 
 /* What can be done ahead is done before the spin, which also brings it back into the cache after the sleep. */
-static bool await_release(struct tct_cycle *cycle)
+static void prefetch_tick(const struct tct_cycle *cycle, const struct task *first)
 {
-    describe_tick(cycle);
-    const struct task *first = task_first(cycle);
     if (first) {
         /* The binding itself may be being replaced if an offer is waiting. */
         const struct tct_binding *binding =
@@ -178,58 +218,55 @@ static bool await_release(struct tct_cycle *cycle)
     __builtin_prefetch(&cycle->doing, 1);
     __builtin_prefetch(&cycle->record->running_who, 1);
     recording_prefetch(&cycle->witness.recording);
-    if (is_stopping(cycle))
-        return false;
+}
 
-    cycle->now_ns = waiter_spin(&cycle->waiter, cycle->next.at_ns, &cycle->gate, GATE_OPEN);
-    if (cycle->now_ns >= cycle->next.following_ns && !cycle->is_triggered) {
-        struct counter *overslept_ns = &cycle->record->overslept_ns;
-        counter_set(overslept_ns,
-                    (uint64_t)max_i64((int64_t)counter_read(overslept_ns), cycle->now_ns - cycle->next.at_ns));
-        cycle->next = release_on_wake(&cycle->next, &cycle->rule, cycle->now_ns);
-        describe_tick(cycle);
-    }
+/* The wake came so late that later slots have been released. */
+static void move_on_after_late_wake(struct tct_cycle *cycle)
+{
+    const struct miss blame = witness_explain_wait(cycle);
+    cycle->next = release_on_wake(&cycle->next, &cycle->rule, cycle->now_ns);
+    if (watch_is_overdue(&cycle->watch, cycle->now_ns))
+        watch_overdue(cycle);
+    skips_count(cycle, &blame);
+    describe_tick(cycle);
     cycle->tick.start_ns = cycle->now_ns;
-    return !is_stopping(cycle) && !is_past_end(cycle);
 }
 
-/* On virtual time the stepper has looked already. */
-static bool await_trigger(struct tct_cycle *cycle)
+/* Returns false if the tick is not to begin after all. */
+static bool spin_to_release(struct tct_cycle *cycle, uint32_t wakes, int64_t end_ns)
 {
-    const int64_t from_ns = cycle->now_ns;
-    for (bool looked = cycle->runtime->clock.is_virtual; !looked || cycle->now_ns < cycle->next.at_ns; looked = true) {
-        const int64_t end_ns = atomic_load_explicit(&cycle->run->end_ns, memory_order_relaxed);
-        if (is_stopping(cycle) || cycle->now_ns >= end_ns)
-            return false;
-        if (cycle->trigger.has_news || cycle->runtime->clock.is_virtual)
-            break;
-        follow_look(cycle, min_i64(cycle->next.at_ns, end_ns) - cycle->now_ns);
-    }
-    waiter_note_sleep(&cycle->waiter, from_ns, cycle->now_ns);
-    watch_expect(&cycle->watch, cycle->next.at_ns);
-    return true;
+    describe_tick(cycle);
+    prefetch_tick(cycle, task_first(cycle));
+    cycle->awaited_ns = cycle->next.at_ns;
+    cycle->tick.start_ns = cycle->now_ns = waiter_spin(&cycle->waiter, cycle->next.at_ns, &cycle->wakes, wakes);
+    if (UNLIKELY(cycle->now_ns >= cycle->next.following_ns) && !cycle->is_triggered)
+        move_on_after_late_wake(cycle);
+    cycle->tick.stopping = atomic_load_explicit(&cycle->run->asked_ns, memory_order_relaxed) != TCT_FOREVER ||
+                           cycle->next.at_ns >= atomic_load_explicit(&cycle->run->planned_ns, memory_order_relaxed);
+    return cycle->now_ns >= cycle->next.at_ns && cycle->next.at_ns < end_ns && !must_leave(cycle);
 }
 
-static bool run_tasks_when_released(struct tct_cycle *cycle)
+/* Not inlined: see context_address. */
+__attribute__((noinline)) static void set_ticking(struct tct_cycle *cycle)
 {
-    witness_rest(cycle);
-    if ((cycle->is_triggered && !await_trigger(cycle)) || is_stopping(cycle) || is_past_end(cycle) ||
-        !waiter_sleep(&cycle->waiter, cycle->next.at_ns, &cycle->gate, GATE_OPEN, &cycle->witness.woke_ns))
-        return false;
+    thread_context.tick = cycle ? &cycle->tick : NULL;
+    atomic_signal_fence(__ATOMIC_RELEASE); /* a signal handler may call tct_fault */
+    thread_context.ticking = cycle ? cycle->runtime : NULL;
+}
 
+static bool try_run_tasks(struct tct_cycle *cycle, uint32_t wakes, int64_t end_ns)
+{
     uint64_t passes = atomic_load_explicit(&cycle->task_passes, memory_order_relaxed);
     atomic_store(&cycle->task_passes, passes + 1); /* see await_pass */
-    bool released = await_release(cycle);
+    const bool released = spin_to_release(cycle, wakes, end_ns);
     if (released) {
-        context_tick = &cycle->tick;
-        atomic_signal_fence(__ATOMIC_RELEASE); /* a signal handler may call tct_fault */
-        context_ticking = cycle->runtime;
-        skip_to(cycle, cycle->next.slot);
+        set_ticking(cycle);
+        cycle->skipped += cycle->tick.skipped;
         if (cycle->is_triggered)
             follow_begin_triggered(cycle);
         run_tasks(cycle);
         set_doing(cycle, DOING_CALLERS_CODE);
-        if (cycle->config.thread == TCT_THREAD_CALLER && cycle->now_ns < CLOCK_HORIZON_NS)
+        if (cycle->config.thread == TCT_THREAD_CALLER)
             witness_enter(cycle->record, WHO_CALLER, cycle->now_ns);
     }
     /* Release: the tasks have been left. Pairs with the loads in await_pass. */
@@ -237,13 +274,37 @@ static bool run_tasks_when_released(struct tct_cycle *cycle)
     return released;
 }
 
+/* After its last slot the loop waits for the end itself, which can move meanwhile. Returns false once it has come. */
+static bool await_end(struct tct_cycle *cycle, uint32_t wakes, int64_t end_ns)
+{
+    struct kernel *kernel = cycle->runtime->kernel;
+    watch_expect(&cycle->watch, TCT_FOREVER);
+    if (kernel_now(kernel) >= end_ns)
+        return false;
+    kernel_wait(kernel, &cycle->wakes, wakes, end_ns);
+    watch_expect(&cycle->watch, max_i64(cycle->next.at_ns, kernel_now(kernel)));
+    return true;
+}
+
 /* Flattened, so that the way from the spin to the first task is one run of code, which a sleep leaves cold. */
 __attribute__((flatten)) bool tick_begin(struct tct_cycle *cycle)
 {
-    bool released = run_tasks_when_released(cycle);
-    if (!released)
-        watch_expect(&cycle->watch, TCT_FOREVER);
-    return released;
+    witness_rest(cycle);
+    for (uint32_t wakes;
+         wakes = atomic_load(&cycle->wakes), !must_leave(cycle) && !atomic_load(&cycle->must_hand_over);) {
+        const int64_t end_ns = ends_ns(cycle);
+        if (cycle->is_triggered && !follow_await_trigger(cycle, end_ns))
+            continue;
+        if (cycle->next.at_ns >= end_ns) {
+            if (!await_end(cycle, wakes, end_ns))
+                break;
+        } else if (waiter_sleep(&cycle->waiter, cycle->next.at_ns, &cycle->wakes, wakes, &cycle->witness.woke_ns) &&
+                   try_run_tasks(cycle, wakes, end_ns)) {
+            return true;
+        }
+    }
+    watch_expect(&cycle->watch, TCT_FOREVER);
+    return false;
 }
 
 /* After the caller's code or the queue. */
@@ -251,9 +312,8 @@ static void end_part(struct tct_cycle *cycle, uint64_t who, int64_t now_ns, int6
 {
     const int64_t began_ns = cycle->now_ns;
     cycle->now_ns = now_ns;
-    if (now_ns < CLOCK_HORIZON_NS)
-        witness_leave(cycle, who, began_ns, usual_ns);
-    look_for_fault(cycle);
+    witness_leave(cycle, who, began_ns, usual_ns);
+    look_for_trouble(cycle);
 }
 
 static void run_queue(struct tct_cycle *cycle)
@@ -275,59 +335,54 @@ static void count_tick(struct tct_cycle *cycle)
 {
     const struct tct_tick *tick = &cycle->tick;
     struct cycle_record *record = cycle->record;
-    if (!cycle->is_triggered) /* a descriptor does not say when it became readable */
-        histogram_record(&record->latency_ns, tick->start_ns - tick->release_ns);
+    histogram_record(&record->latency_ns, tick->start_ns - cycle->awaited_ns);
     histogram_record(&record->exec_ns, cycle->now_ns - tick->start_ns);
     counter_add(&record->ticks, 1);
     counter_set(&record->spin_ns, (uint64_t)cycle->waiter.guard_ns);
     if (cycle->now_ns > cycle->current.following_ns)
         counter_add(&record->overruns, 1);
     if (cycle->now_ns > tick->deadline_ns)
-        watch_note_miss(cycle);
-    witness_end_tick(cycle);
-}
-
-/* On virtual time a tick can be past its watchdog, or hang, before the fault has latched. */
-static bool may_run_queue(const struct tct_cycle *cycle)
-{
-    return cycle->now_ns < CLOCK_HORIZON_NS && (!cycle->tick.faulted || fault_is_latched(cycle->runtime->fault));
+        watch_note_misses(cycle, tick->slot, 1, NULL);
+    skips_note_tick(cycle);
 }
 
 static void choose_next(struct tct_cycle *cycle)
 {
     if (cycle->is_triggered)
-        follow_plan(cycle, cycle->current.slot + 1);
+        follow_end_triggered(cycle, cycle->current.slot + 1);
     else
         cycle->next = release_after(&cycle->current, &cycle->rule, cycle->now_ns);
     if (cycle->config.sync.enabled)
         follow_trim(cycle);
     /* A loop that is catching up owes its next tick only from now. */
     watch_expect(&cycle->watch, max_i64(cycle->next.at_ns, cycle->now_ns));
-    /* A virtual tick ends in its cycle's own future, so there the stepper counts these as its clock passes them. */
-    if (!cycle->runtime->clock.is_virtual)
-        tick_account(cycle, cycle->now_ns + 1, false);
+    if (UNLIKELY(cycle->next.slot != cycle->following_slot))
+        skips_count(cycle, &cycle->witness.previous_miss);
 }
 
+/* A tick that a stop has given up on is not counted: its slot is among those that the stop finds skipped. */
 void tick_end(struct tct_cycle *cycle)
 {
+    const bool is_lingering = cycle_is_lingering(cycle);
     if (cycle->config.thread == TCT_THREAD_CALLER)
-        end_part(cycle, WHO_CALLER, clock_now(&cycle->runtime->clock), &cycle->witness.usual_caller_ns);
-    if (!inbox_is_empty(&cycle->inbox) && may_run_queue(cycle))
+        end_part(cycle, WHO_CALLER, kernel_now(cycle->runtime->kernel), &cycle->witness.usual_caller_ns);
+    if (!inbox_is_empty(&cycle->inbox) && !cycle->tick_was_cut && !is_lingering)
         run_queue(cycle);
 
-    if (UNLIKELY(cycle->now_ns >= CLOCK_HORIZON_NS)) {
-        cycle->next.at_ns = TCT_FOREVER; /* it hangs, on virtual time */
-    } else {
+    if (!cycle->tick_was_cut) {
         cycle->current = cycle->next;
+        cycle->following_slot = cycle->current.slot + 1;
         cycle->has_ticked = true;
-        cycle->accounted = cycle->current.slot + 1;
-        cycle->accounted_ns = cycle->current.at_ns + 1;
-        cycle->skipped_before_tick = cycle->skipped;
-        count_tick(cycle);
+        if (is_lingering)
+            counter_add(&cycle->record->stop_ticks, 1);
+        else
+            count_tick(cycle);
+        witness_end_tick(cycle, !is_lingering);
         choose_next(cycle);
     }
+    counter_set(&cycle->record->running_who, WHO_NOBODY);
     set_doing(cycle, DOING_NOTHING);
-    context_ticking = NULL;
+    set_ticking(NULL);
     inbox_wake_service(&cycle->inbox);
     if (UNLIKELY(atomic_load_explicit(&cycle->demoted, memory_order_relaxed)))
         watch_tend_priority(cycle); /* the supervisor may be busy in the fault handler */

@@ -1,4 +1,4 @@
-/* One period of a cycle. Own threads, attached threads and virtual time all run it through these functions. */
+/* One period of a cycle. Own threads and attached threads run it through these functions, on either kernel. */
 #ifndef CYCLE_TICK_H
 #define CYCLE_TICK_H
 
@@ -7,16 +7,15 @@
 /* Puts the cycle on the run's grid, from its first slot at or after `from_ns`. Before the gate opens. */
 void tick_prepare(struct tct_cycle *cycle, int64_t from_ns);
 
-/* Passes over the slots that are released already, as skipped: for a thread that joins a run in progress. */
+/* Both pass over the slots that have been released already: for a thread that joins a run in progress, and for a loop
+ * that goes back to its ticks during a stop. */
 void tick_join(struct tct_cycle *cycle);
+void tick_resume(struct tct_cycle *cycle);
 
-/* Waits for the next release and runs the tasks. Gives false, with no tick begun, once the cycle is to stop. */
+/* Waits for the next release and runs the tasks. Returns false, with no tick begun, once the loop is to leave. */
 bool tick_begin(struct tct_cycle *cycle);
 
 /* Runs the queue, counts the tick and chooses the next slot. */
 void tick_end(struct tct_cycle *cycle);
-
-/* Counts as skipped the slots before `time_ns` that have been passed over, or with `final` all that have not run. */
-void tick_account(struct tct_cycle *cycle, int64_t time_ns, bool final);
 
 #endif

@@ -164,7 +164,7 @@ static void run_thread(void *argument)
 enum tct_status gpu_start(struct gpu *gpu, const cpu_set_t *cpus, struct tct_error *error)
 {
     event_source_retire(&gpu->events[GPU_UNUSABLE]);
-    if (gpu->runtime->clock.is_virtual) {
+    if (gpu->runtime->kernel->is_virtual) {
         set_state(gpu, TCT_GPU_UNAVAILABLE, "virtual time has no GPU");
         return TCT_OK;
     }
@@ -172,7 +172,7 @@ enum tct_status gpu_start(struct gpu *gpu, const cpu_set_t *cpus, struct tct_err
     atomic_store(&gpu->has_answered, false);
     int failure =
         side_thread_start(&gpu->thread, gpu->runtime,
-                          (struct side_thread_setup){gpu->config.name, STACK_BYTES, cpus, false}, run_thread, gpu);
+                          (struct side_thread_setup){gpu->config.name, STACK_BYTES, .cpus = cpus}, run_thread, gpu);
     if (failure)
         return FAIL_OS(error, failure, "GPU \"%s\": cannot start its thread", gpu->config.name);
     while (!atomic_load(&gpu->has_answered))

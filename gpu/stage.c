@@ -137,7 +137,7 @@ static void set_reason(struct stage *stage, const char *reason)
 bool stage_lose_gpu(struct stage *stage, const char *reason)
 {
     /* Virtual time is for rehearsing any table. */
-    const bool may_fall_back = stage->config.fallback == TCT_STAGE_FALLBACK_CPU || stage->runtime->clock.is_virtual;
+    const bool may_fall_back = stage->config.fallback == TCT_STAGE_FALLBACK_CPU || stage->runtime->kernel->is_virtual;
     const bool falls_back = may_fall_back && stage->config.binding.cpu;
     set_reason(stage, reason);
     counter_set(&stage->record->is_graph, false);
@@ -160,12 +160,12 @@ enum tct_status stage_start(struct stage *stage, const cpu_set_t *cpus, struct t
     stage->start_result.status = TCT_OK;
     atomic_store(&stage->quitting, false);
     atomic_store(&stage->has_answered, false);
-    if (stage->runtime->clock.is_virtual) {
+    if (stage->runtime->kernel->is_virtual) {
         stage_lose_gpu(stage, stage->gpu->record->reason);
         return error_pass(error, &stage->start_result);
     }
     int failure = side_thread_start(&stage->thread, stage->runtime,
-                                    (struct side_thread_setup){stage->config.name, STACK_BYTES, cpus, false},
+                                    (struct side_thread_setup){stage->config.name, STACK_BYTES, .cpus = cpus},
                                     stage_run_thread, stage);
     if (failure)
         return FAIL_OS(error, failure, "stage \"%s\": cannot start its thread", stage->config.name);
@@ -254,9 +254,9 @@ void stage_compute_on_cpu(struct stage *stage, const void *input, const struct t
     struct flight flight;
     if (!stage_begin_flight(stage, &flight, sample))
         return;
-    const struct clock *clock = &stage->runtime->clock;
+    const struct kernel *kernel = stage->runtime->kernel;
     const int code = stage->config.binding.cpu(input, tct_writer_borrow(stage->output), stage->config.binding.context);
-    stage->free_ns = clock_now(clock) + (clock->is_virtual ? stage->config.budget_ns : 0);
+    stage->free_ns = kernel_now(kernel) + (kernel->is_virtual ? stage->config.budget_ns : 0);
     if (code != 0)
         stage_fail_flight(stage, &flight, TCT_TASK_FAILED, code);
     stage_end_flight(stage, &flight, 0, NULL, stage->free_ns);
@@ -264,16 +264,16 @@ void stage_compute_on_cpu(struct stage *stage, const void *input, const struct t
 
 int64_t stage_step(struct stage *stage)
 {
-    const int64_t now_ns = clock_now(&stage->runtime->clock);
+    const int64_t now_ns = kernel_now(stage->runtime->kernel);
     const void *input;
     struct tct_sample sample;
     if (!stage->is_started)
         return TCT_FOREVER;
     if (now_ns >= stage->free_ns && channel_take(stage->input, true, &input, &sample) != TCT_EMPTY) {
-        const struct tct_runtime *served = context_serving;
-        context_serving = stage->runtime;
+        const struct tct_runtime *served = thread_context.serving;
+        thread_context.serving = stage->runtime;
         stage_compute_on_cpu(stage, input, &sample);
-        context_serving = served;
+        thread_context.serving = served;
     }
     return now_ns < stage->free_ns ? stage->free_ns : channel_next_shown_ns(stage->input, now_ns);
 }

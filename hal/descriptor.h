@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* A bell polls readable from when it is rung until it is cleared. */
@@ -19,9 +20,28 @@ int hal_edges_open(int *edges);
 int hal_edges_watch(int edges, int fd);
 void hal_edges_unwatch(int edges, int fd);
 bool hal_edges_take(int edges);
+bool hal_is_edges(int fd);
 
-/* Fills in each `revents`, after at most `timeout_ns`. May return early, as after a signal. */
-void hal_poll(struct pollfd *fds, nfds_t count, int64_t timeout_ns);
+enum {
+    HAL_MOST_EDGES = 256
+};
+
+/* Takes the edges of up to that many descriptors, and returns how many there were. */
+size_t hal_edges_take_all(int edges, int fds[HAL_MOST_EDGES]);
+
+/* Fills in each `revents` after at most `timeout_ns`, and returns whether any is set. May return early, as after a
+ * signal. */
+bool hal_poll(struct pollfd *fds, nfds_t count, int64_t timeout_ns);
+
+/* The poll events by which a descriptor says that something has arrived. An attribute in /sys, such as a GPIO's value,
+ * is always readable and signals with POLLPRI. Returns 0 for a file in /proc, where polling uses the signal up. */
+short hal_signal_events(int fd);
+
+/* Returns whether that changed anything. */
+bool hal_set_nonblocking(int fd, bool nonblocking);
+
+/* Writes a short line, unless that would have to wait: then it returns false. */
+bool hal_try_write_line(int fd, const char *line);
 
 /* Closes it and leaves -1, unless it is -1 already. */
 void hal_close(int *fd);

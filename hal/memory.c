@@ -1,22 +1,19 @@
 /* Page-aligned regions: mapping, placing, locking and prefaulting them. */
 #include "hal/memory.h"
 
-#include <alloca.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <numaif.h>
-#include <pthread.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum {
-    STACK_GAP = 256 * 1024,    /* wider than the frames that a task is likely to have */
-    STACK_RESERVE = 32 * 1024, /* left untouched at the end of a stack that is not ours */
-};
+/* A library's segment that is larger than this holds a GPU's code or the like, which no loop will touch. */
+static const size_t LARGEST_PREFAULTED_BYTES = (size_t)16 << 20;
 
 static size_t page_size(void)
 {
@@ -41,28 +38,6 @@ static int map(struct hal_region *region, size_t size, int protection, int flags
 int hal_region_map(struct hal_region *region, size_t size)
 {
     return map(region, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
-
-int hal_stack_map(struct hal_region *stack, size_t size)
-{
-    struct hal_region whole = {0};
-    int failure = map(&whole, STACK_GAP + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-    if (failure)
-        return failure;
-    struct hal_region usable = {(char *)whole.base + STACK_GAP, whole.size - STACK_GAP};
-    if (mprotect(usable.base, usable.size, PROT_READ | PROT_WRITE) != 0) {
-        failure = errno;
-        hal_region_unmap(whole);
-        return failure;
-    }
-    *stack = usable;
-    return 0;
-}
-
-void hal_stack_unmap(struct hal_region stack)
-{
-    if (stack.base)
-        munmap((char *)stack.base - STACK_GAP, STACK_GAP + stack.size);
 }
 
 int hal_region_map_file(struct hal_region *region, int fd, size_t offset, size_t size)
@@ -107,19 +82,6 @@ int hal_region_lock(struct hal_region region)
     return mlock(region.base, region.size) != 0 ? errno : 0;
 }
 
-static size_t stack_left(void)
-{
-    pthread_attr_t attributes;
-    void *lowest = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return 0;
-    pthread_attr_getstack(&attributes, &lowest, &size);
-    pthread_attr_destroy(&attributes);
-    size_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
-    return left > STACK_RESERVE && left <= size ? left - STACK_RESERVE : 0;
-}
-
 static struct hal_region pages_of(uintptr_t address, size_t size)
 {
     uintptr_t first = address & ~(page_size() - 1);
@@ -127,14 +89,13 @@ static struct hal_region pages_of(uintptr_t address, size_t size)
     return (struct hal_region){(void *)first, hal_page_round(address + size - first)};
 }
 
-__attribute__((noinline, no_sanitize("address"))) struct hal_region hal_stack_prefault(size_t size)
+/* Raises the limit if it can. A process that only holds CAP_IPC_LOCK may give that up later. */
+static bool has_no_quota(void)
 {
-    size_t left = stack_left();
-    size = size < left ? size : left;
-    volatile char *below = alloca(size + 1);
-    for (size_t depth = 0; depth <= size; depth += page_size())
-        below[size - depth] = 0;
-    return pages_of((uintptr_t)below, size);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY)
+        return true;
+    return setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}) == 0;
 }
 
 /* Holding CAP_IPC_LOCK proves nothing inside a user namespace, so this tries to exceed the quota. */
@@ -151,47 +112,69 @@ static bool quota_applies(void)
     return failure != 0;
 }
 
-int hal_lock_process(void)
+/* The main thread's stack grows from its lowest page. If that is locked, the growth counts against the quota, and
+ * ends in SIGSEGV once the process has given up its privileges. */
+static void let_main_stack_grow(void)
 {
-    if (quota_applies())
-        return ENOMEM;
-    return mlockall(MCL_CURRENT | MCL_FUTURE) != 0 ? errno : 0;
+    char *lowest = pages_of(getauxval(AT_RANDOM), 1).base; /* those bytes lie near the top of it */
+    for (unsigned char is_present; mincore(lowest - page_size(), page_size(), &is_present) == 0;)
+        lowest -= page_size();
+    munlock(lowest, page_size());
 }
 
-static int prefault_object(struct dl_phdr_info *object, size_t size, void *unused)
+int hal_lock_process(bool whole)
 {
-    (void)size, (void)unused;
+    const int future = whole && has_no_quota() ? MCL_FUTURE : 0;
+    if (quota_applies())
+        return ENOMEM;
+    if (mlockall(MCL_CURRENT | future | (whole ? 0 : MCL_ONFAULT)) != 0)
+        return errno;
+    if (!future)
+        let_main_stack_grow();
+    return 0;
+}
+
+static struct hal_region pages_of_segment(const struct dl_phdr_info *object, size_t index)
+{
+    const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
+    return pages_of(object->dlpi_addr + segment->p_vaddr, segment->p_type == PT_LOAD ? segment->p_memsz : 0);
+}
+
+static void prefault_segment(struct hal_region pages, bool is_writable)
+{
+    madvise(pages.base, pages.size, MADV_POPULATE_READ);
+    /* Page by page, since relocation has since made the start of a writable segment read-only. */
+    for (size_t at = 0; is_writable && at < pages.size; at += page_size())
+        if (madvise((char *)pages.base + at, pages.size - at, MADV_POPULATE_WRITE) == 0 || errno != EINVAL)
+            break;
+}
+
+struct wanted_code {
+    bool (*lies_in)(struct hal_region pages, void *context);
+    void *context;
+};
+
+static int prefault_object(struct dl_phdr_info *object, size_t size, void *argument)
+{
+    (void)size;
+    const struct wanted_code *code = argument;
+    bool is_wanted = !*object->dlpi_name; /* the program itself */
+    for (size_t i = 0; i < object->dlpi_phnum && !is_wanted; i++)
+        is_wanted = (object->dlpi_phdr[i].p_flags & PF_X) && code->lies_in(pages_of_segment(object, i), code->context);
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        if (segment->p_type != PT_LOAD)
-            continue;
-        /* Page by page where writable, since relocation has since made the start of such a segment read-only. */
-        struct hal_region pages = pages_of(object->dlpi_addr + segment->p_vaddr, segment->p_memsz);
-        madvise(pages.base, pages.size, MADV_POPULATE_READ);
-        for (size_t at = 0; (segment->p_flags & PF_W) && at < pages.size; at += page_size())
-            if (madvise((char *)pages.base + at, pages.size - at, MADV_POPULATE_WRITE) == 0 || errno != EINVAL)
-                break;
+        if (segment->p_type == PT_LOAD && (is_wanted || segment->p_memsz <= LARGEST_PREFAULTED_BYTES))
+            prefault_segment(pages_of_segment(object, i), segment->p_flags & PF_W);
     }
     return 0;
 }
 
-void hal_prefault_program(void)
+void hal_prefault_program(bool (*has_wanted_code)(struct hal_region pages, void *context), void *context)
 {
-    dl_iterate_phdr(prefault_object, NULL);
+    dl_iterate_phdr(prefault_object, &(struct wanted_code){has_wanted_code, context});
 }
 
-static int add_tls(struct dl_phdr_info *object, size_t size, void *total)
+void hal_region_make_private(struct hal_region region, int fd, size_t offset)
 {
-    (void)size;
-    for (size_t i = 0; i < object->dlpi_phnum; i++)
-        if (object->dlpi_phdr[i].p_type == PT_TLS)
-            *(size_t *)total += object->dlpi_phdr[i].p_memsz + object->dlpi_phdr[i].p_align;
-    return 0;
-}
-
-size_t hal_tls_size(void)
-{
-    size_t total = 2 * page_size(); /* the thread's descriptor, and the loader's spare */
-    dl_iterate_phdr(add_tls, &total);
-    return total;
+    (void)mmap(region.base, region.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, fd, (off_t)offset);
 }

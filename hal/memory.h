@@ -15,12 +15,11 @@ size_t hal_page_round(size_t size);
 /* Zeroed private memory. */
 int hal_region_map(struct hal_region *region, size_t size);
 
-/* The same with an inaccessible gap below it, so that an overflowing stack faults. */
-int hal_stack_map(struct hal_region *stack, size_t size);
-void hal_stack_unmap(struct hal_region stack);
-
 /* A zeroed part of the in-memory file `fd`, whose space is reserved first so that no access can raise SIGBUS. */
 int hal_region_map_file(struct hal_region *region, int fd, size_t offset, size_t size);
+
+/* Turns such a part into a private copy, at the same address. */
+void hal_region_make_private(struct hal_region region, int fd, size_t offset);
 
 void hal_region_unmap(struct hal_region region);
 
@@ -30,17 +29,13 @@ bool hal_region_place(struct hal_region region, int node);
 /* Makes every page present and writable, even where the lock is then refused. Other threads may be using it. */
 int hal_region_lock(struct hal_region region);
 
-/* Makes the next `size` bytes of the calling thread's stack present, as far as it has them, and gives that part. */
-struct hal_region hal_stack_prefault(size_t size);
+/* Locks the process's present mappings: `whole`, or each page once it has been touched. Only a whole lock, and only
+ * without RLIMIT_MEMLOCK, takes in later mappings too, since otherwise they could come to fail. Returns ENOMEM, with
+ * nothing changed, where a quota applies. */
+int hal_lock_process(bool whole);
 
-/* Locks all present and future memory. Gives ENOMEM, with nothing changed, where a quota applies: there it would
- * make the program's later allocations and threads fail. */
-int hal_lock_process(void);
-
-/* Makes the code and static data of everything loaded present, for a process that cannot be locked whole. */
-void hal_prefault_program(void);
-
-/* What the C library takes from a new thread's stack for thread-local data. */
-size_t hal_tls_size(void);
+/* Makes loaded code and static data present: all of the program's and of each library with wanted code, and of other
+ * libraries what is not huge. */
+void hal_prefault_program(bool (*has_wanted_code)(struct hal_region pages, void *context), void *context);
 
 #endif

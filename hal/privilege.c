@@ -70,6 +70,13 @@ uint64_t hal_rttime_limit_us(void)
     return soft_limit(RLIMIT_RTTIME);
 }
 
+bool hal_throttles_real_time(void)
+{
+    char runtime_us[32];
+    hal_read_text("/proc/sys/kernel/sched_rt_runtime_us", runtime_us, sizeof runtime_us);
+    return runtime_us[0] != '-';
+}
+
 int hal_drop_capabilities(bool keep_sys_nice)
 {
     cap_t capabilities = cap_get_proc();

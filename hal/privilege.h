@@ -21,6 +21,9 @@ struct hal_privilege hal_privilege_probe(void);
 /* How long a real-time thread may run without sleeping before the process gets SIGXCPU. */
 uint64_t hal_rttime_limit_us(void);
 
+/* Whether the kernel holds real-time threads back once they have had most of a second. */
+bool hal_throttles_real_time(void);
+
 /* Drops the calling thread's capabilities for good. CAP_IPC_LOCK stays: without it, this thread's mappings would fail
  * in a process that is locked whole. So does CAP_SYS_NICE if asked. Gives 0 or an errno. */
 int hal_drop_capabilities(bool keep_sys_nice);

@@ -1,14 +1,16 @@
 /* Threads and their settings. */
 #include "hal/thread.h"
 
+#include "hal/clock.h"
+
 #include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 
 #if defined(__x86_64__)
 #include <pmmintrin.h>
 #endif
+
+HAL_THREAD_LOCAL const struct hal_thread_state *hal_heritage;
 
 static void *enter(void *argument)
 {
@@ -17,7 +19,11 @@ static void *enter(void *argument)
     sched_setaffinity(0, sizeof thread->cpus, &thread->cpus);
     prctl(PR_SET_NAME, thread->name);
     fesetenv(FE_DFL_ENV);
+    hal_heritage = &thread->heritage;
+    struct hal_region signal_stack;
+    hal_signal_stack_install(&signal_stack);
     thread->run(thread->argument);
+    hal_signal_stack_remove(signal_stack);
     return NULL;
 }
 
@@ -42,31 +48,35 @@ static int describe(pthread_attr_t *attributes, struct hal_region stack)
     return failure ? failure : pthread_attr_setsigmask_np(attributes, &blocked);
 }
 
-int hal_thread_start(struct hal_thread *thread, const char *name, struct hal_region stack, const cpu_set_t *cpus,
-                     void (*run)(void *argument), void *argument)
+int hal_thread_start(struct hal_thread *thread)
 {
-    *thread = (struct hal_thread){.run = run, .argument = argument, .cpus = *cpus};
-    snprintf(thread->name, sizeof thread->name, "%.15s", name);
-
+    int failure = hal_stack_map(&thread->stack, thread->stack_bytes + hal_tls_size());
+    if (failure)
+        return failure;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    int failure = describe(&attributes, stack);
+    failure = describe(&attributes, thread->stack);
     if (!failure)
         failure = pthread_create(&thread->id, &attributes, enter, thread);
     pthread_attr_destroy(&attributes);
+    if (failure) {
+        hal_stack_unmap(thread->stack);
+        thread->stack = (struct hal_region){0};
+    }
     return failure;
 }
 
 void hal_thread_join(struct hal_thread *thread)
 {
     pthread_join(thread->id, NULL);
+    hal_stack_unmap(thread->stack);
+    thread->stack = (struct hal_region){0};
 }
 
+/* Always with SCHED_RESET_ON_FORK: once a thread has that, an unprivileged call that leaves it out is refused. */
 int hal_set_fifo(pid_t tid, int priority)
 {
-    /* Once a thread has SCHED_RESET_ON_FORK, an unprivileged call that leaves it out is refused. */
-    int before = sched_getscheduler(tid);
-    int policy = (priority > 0 ? SCHED_FIFO : SCHED_OTHER) | (before > 0 ? before & SCHED_RESET_ON_FORK : 0);
+    const int policy = (priority > 0 ? SCHED_FIFO : SCHED_OTHER) | SCHED_RESET_ON_FORK;
     if (sched_setscheduler(tid, policy, &(struct sched_param){.sched_priority = priority}) != 0)
         return errno;
     return hal_fifo_priority(tid) == priority ? 0 : EPERM;
@@ -82,13 +92,6 @@ int hal_fifo_priority(pid_t tid)
 void hal_move(pid_t tid, const cpu_set_t *cpus)
 {
     sched_setaffinity(tid, sizeof *cpus, cpus);
-}
-
-void hal_demote(pid_t tid, const cpu_set_t *cpus)
-{
-    /* In this order: as an ordinary thread on a loop's CPU, the caller might never get to move itself. */
-    hal_move(tid, cpus);
-    hal_set_fifo(tid, 0);
 }
 
 int hal_pin(pid_t tid, int cpu)
@@ -121,23 +124,43 @@ int hal_flush_denormals(void)
 #endif
 }
 
+int64_t hal_thread_cpu_ns(pid_t tid)
+{
+    /* The kernel's encoding of a thread's CPU clock. pthread_getcpuclockid gives the same, but not from a thread id. */
+    const clockid_t clock = (clockid_t)(~(unsigned)tid << 3 | 6);
+    struct timespec used = {0};
+    clock_gettime(clock, &used);
+    return used.tv_sec * HAL_NS_PER_S + used.tv_nsec;
+}
+
 int hal_thread_save(struct hal_thread_state *state)
 {
     state->timer_slack_ns = prctl(PR_GET_TIMERSLACK);
     fegetmode(&state->float_mode);
+    pthread_sigmask(SIG_SETMASK, NULL, &state->blocked);
     state->policy = sched_getscheduler(0);
     bool known = state->policy >= 0 && sched_getparam(0, &state->parameters) == 0 &&
                  sched_getaffinity(0, sizeof state->cpus, &state->cpus) == 0;
     return known ? 0 : errno;
 }
 
-int hal_thread_restore(const struct hal_thread_state *state)
+int hal_thread_adopt(const struct hal_thread_state *state)
 {
     fesetmode(&state->float_mode);
-    int failure = sched_setscheduler(0, state->policy, &state->parameters) != 0 ? errno : 0;
-    if (sched_setaffinity(0, sizeof state->cpus, &state->cpus) != 0)
-        failure = errno;
-    /* After the policy, since the kernel ignores the slack of a real-time thread. */
+    pthread_sigmask(SIG_SETMASK, &state->blocked, NULL);
     prctl(PR_SET_TIMERSLACK, (unsigned long)state->timer_slack_ns);
-    return failure;
+    return sched_setaffinity(0, sizeof state->cpus, &state->cpus) != 0 ? errno : 0;
+}
+
+/* The policy comes first, since the kernel ignores the slack of a real-time thread. Without privilege, a thread keeps
+ * SCHED_RESET_ON_FORK for good. */
+int hal_thread_restore(const struct hal_thread_state *state)
+{
+    const bool is_back = sched_setscheduler(0, state->policy, &state->parameters) == 0 ||
+                         sched_setscheduler(0, state->policy | SCHED_RESET_ON_FORK, &state->parameters) == 0;
+    const int failure = is_back ? 0 : errno;
+    struct hal_thread_state rest = *state;
+    pthread_sigmask(SIG_SETMASK, NULL, &rest.blocked); /* which the lender may have changed meanwhile */
+    const int later_failure = hal_thread_adopt(&rest);
+    return failure ? failure : later_failure;
 }

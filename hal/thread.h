@@ -3,38 +3,58 @@
 #define HAL_THREAD_H
 
 #include "hal/cpus.h"
-#include "hal/memory.h"
+#include "hal/stack.h"
 
 #include <fenv.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 /* Initial-exec, so that not even a thread's first access allocates when the library was loaded by dlopen. */
 #define HAL_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+/* A thread's settings: what a borrowed thread gets back, and what its offspring would inherit. */
+struct hal_thread_state {
+    int policy;
+    struct sched_param parameters;
+    cpu_set_t cpus;
+    sigset_t blocked;
+    int timer_slack_ns;
+    femode_t float_mode;
+};
+
+int hal_thread_save(struct hal_thread_state *state);
+int hal_thread_adopt(const struct hal_thread_state *state); /* all but the policy */
+int hal_thread_restore(const struct hal_thread_state *state);
+
+/* The settings for threads and processes that the calling thread starts, or NULL to pass on its own: see spawn.c. */
+extern HAL_THREAD_LOCAL const struct hal_thread_state *hal_heritage;
+
 struct hal_thread {
-    pthread_t id;
     void (*run)(void *argument);
     void *argument;
     char name[16];
+    size_t stack_bytes;
     cpu_set_t cpus;
+    struct hal_thread_state heritage;
+
+    pthread_t id;
+    struct hal_region stack; /* empty on the simulated kernel */
 };
 
-/* Starts a SCHED_OTHER thread that inherits none of the caller's policy, CPUs, signal mask or floating-point mode.
- * `thread` must stay in place until it is joined. */
-int hal_thread_start(struct hal_thread *thread, const char *name, struct hal_region stack, const cpu_set_t *cpus,
-                     void (*run)(void *argument), void *argument);
+/* Starts a SCHED_OTHER thread that inherits none of the caller's policy, CPUs, signal mask or floating-point mode. The
+ * caller fills in the fields above `id`, and `thread` must stay in place until it is joined. */
+int hal_thread_start(struct hal_thread *thread);
 void hal_thread_join(struct hal_thread *thread);
 
 /* Each of these reads the setting back, and fails unless the kernel has exactly what was asked. `tid` 0 is the caller,
- * and priority 0 is SCHED_OTHER. */
+ * and priority 0 is SCHED_OTHER. What a real-time thread starts does not inherit its priority. */
 int hal_set_fifo(pid_t tid, int priority);
 int hal_pin(pid_t tid, int cpu);
 
-/* Moves a thread to these CPUs, and makes it an ordinary one there, as far as the host allows. */
+/* Moves a thread to these CPUs, as far as the host allows. */
 void hal_move(pid_t tid, const cpu_set_t *cpus);
-void hal_demote(pid_t tid, const cpu_set_t *cpus);
 
 /* The thread's SCHED_FIFO priority, or 0 under another policy. */
 int hal_fifo_priority(pid_t tid);
@@ -45,16 +65,7 @@ void hal_minimize_timer_slack(void);
 /* Makes the calling thread treat subnormal floats as zero. */
 int hal_flush_denormals(void);
 
-/* What a borrowed thread gets back. */
-struct hal_thread_state {
-    int policy;
-    struct sched_param parameters;
-    cpu_set_t cpus;
-    int timer_slack_ns;
-    femode_t float_mode;
-};
-
-int hal_thread_save(struct hal_thread_state *state);
-int hal_thread_restore(const struct hal_thread_state *state);
+/* The CPU time that a thread of this process has used, or 0 if it has ended. */
+int64_t hal_thread_cpu_ns(pid_t tid);
 
 #endif

@@ -13,7 +13,7 @@ target_link_libraries(test_support PUBLIC test_flags tactus_internal PkgConfig::
 
 # The library once more, with a call before every atomic operation.
 add_library(tactus_preemptible OBJECT ${TACTUS_SOURCES})
-target_compile_options(tactus_preemptible PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/support/preemptible.h)
+target_compile_options(tactus_preemptible PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/support/preemptible.h -fexceptions)
 target_link_libraries(tactus_preemptible PRIVATE tactus_internal tactus_strict)
 set_target_properties(tactus_preemptible PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 

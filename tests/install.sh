@@ -65,8 +65,9 @@ done
 declared=$(grep -hzoP '\nTCT_API [^(]*\b\Ktct_\w+(?=\()' "$prefix"/include/tactus/*.h | tr '\0' '\n' | sort)
 diff <(grep -oP '^### .\K\w+' "$prefix/share/doc/tactus/docs/api.md" | sort) - <<<"$declared" ||
     fail "the API reference differs from the headers"
+wrappers='pthread_create|thrd_create|posix_spawnp?|system|popen'
 for symbols in "$(nm -D --defined-only -j "$libdir/libtactus.so")" "$(nm -g --defined-only -j "$libdir/libtactus.a")"; do
-    diff <(grep -oP '^[a-z]\w*(?=@|$)' <<<"$symbols" | sort) <(grep -v tct_plugin_bind <<<"$declared") ||
+    diff <(grep -oP '^[a-z]\w*(?=@|$)' <<<"$symbols" | grep -vxE "$wrappers" | sort) <(grep -v tct_plugin_bind <<<"$declared") ||
         fail "exports differ from the headers; see cmake/tactus.map"
 done
 

@@ -157,14 +157,14 @@ TEST_EACH(the_thread_gets_its_settings_back_from_a_detach_or_a_close, 2)
     const struct tct_cycle_stats stats = stats_of(runtime, "servo");
     sched_getaffinity(0, sizeof now, &now);
     ck_assert(CPU_COUNT(&now) == 1 && sched_getcpu() == stats.cpu && flushes_denormals());
-    ck_assert_int_eq(sched_getscheduler(0), stats.priority == 90 ? SCHED_FIFO : SCHED_OTHER);
+    ck_assert_int_eq(policy_of(0), stats.priority == 90 ? SCHED_FIFO : SCHED_OTHER);
 
     if (_i == 0)
         tct_cycle_detach(servo);
     else
         tct_close(runtime);
     sched_getaffinity(0, sizeof now, &now);
-    ck_assert(CPU_EQUAL(&now, &before) && sched_getscheduler(0) == SCHED_OTHER && !flushes_denormals());
+    ck_assert(CPU_EQUAL(&now, &before) && policy_of(0) == SCHED_OTHER && !flushes_denormals());
     if (_i == 0)
         tct_close(runtime);
 }

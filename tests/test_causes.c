@@ -160,7 +160,7 @@ TEST(a_late_wake_is_put_down_to_the_task_that_ran_at_the_deadline)
     start_with("cpu: 0", do_nothing, NULL);
     assert_ok(tct_sim_advance(runtime, 10 * TCT_MS));
     assert_ok(tct_sim_wake_latency(runtime, US(420)));
-    assert_ok(tct_sim_advance(runtime, TCT_MS));
+    assert_ok(tct_sim_advance(runtime, 1500 * TCT_US));
     ck_assert_int_eq(assert_misses(0, "late_wake", "heavy"), 1);
 }
 

@@ -87,6 +87,8 @@ static void call_rt_functions(void)
     RT_SAFE(tct_sim_spend(runtime, 1));
     RT_SAFE(tct_sim_lose(runtime, TCT_MISS_BLOCKED, 1));
     RT_SAFE(tct_miss_cause_name(TCT_MISS_BLOCKED));
+    RT_SAFE(tct_skip_cause_name(TCT_SKIP_STOP));
+    RT_SAFE(tct_stop_is_pending(runtime));
     RT_SAFE(tct_log(runtime, "%s %*d %f %m", "text", 3, 4, 5.0));
     RT_SAFE(tct_sim_wake_latency(runtime, 1));
 }
@@ -135,6 +137,7 @@ static void call_other_executors(void)
     enum tct_status refusal;
     BLOCKING(tct_future_wait(runtime, futures[1], -1, NULL, 0));
     BLOCKING(tct_wait_for_completion(runtime, -1));
+    BLOCKING(tct_handle_signals(runtime, NULL));
     BLOCKING(tct_pool_resize(runtime, 1, 2, NULL));
     BLOCKING(tct_timer_start(runtime, &(struct tct_timer_options){0}, tasks, NULL));
     BLOCKING(tct_timer_cancel(runtime, (struct tct_timer){0}));
@@ -290,6 +293,7 @@ static int call_everything(const struct tct_tick *tick, void *context)
     call_other_executors();
     call_blocking_functions();
     call_channels_and_faults();
+    RT_WAKE(tct_wind_down_done(runtime));
     RT_WAKE(tct_request_stop(runtime));
     return 0;
 }
@@ -456,7 +460,7 @@ static int fall_silent(const struct tct_tick *tick, void *context)
 {
     if (++ticks == 1)
         watch_and_arm();
-    if (ticks == 20) {
+    if (ticks == 80) {
         disarm();
         tct_request_stop(runtime);
     }

@@ -94,7 +94,7 @@ static void stop_on_error(const struct tct_event *event, void *context)
 {
     if (event->kind != TCT_EVENT_TASK_ERROR)
         return;
-    ck_assert_int_eq(sched_getscheduler(0), SCHED_OTHER);
+    ck_assert_int_eq(policy_of(0), SCHED_OTHER);
     json_decref(report_of(runtime));
     struct tct_event next;
     assert_ok(tct_event_next(runtime, &next));

@@ -229,7 +229,7 @@ static int meddle(void *context, const void *args, void *result)
 
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
-    ck_assert_int_eq(sched_getscheduler(0), SCHED_OTHER);
+    ck_assert_int_eq(policy_of(0), SCHED_OTHER);
     ck_assert(!CPU_ISSET((size_t)stats_of(runtime, "servo").cpu, &cpus));
     if (++tally.runs == 4)
         tct_request_stop(runtime);

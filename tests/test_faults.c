@@ -212,7 +212,7 @@ TEST(a_cycle_that_wakes_too_late_trips_its_watchdog)
 
 TEST(without_a_watchdog_a_stall_is_reported_and_stops_the_heartbeat)
 {
-    open_robot(false, "cpu: 0");
+    open_robot(false, "watchdog: off");
     control.spend_ns[10] = 150 * TCT_MS;
     start_and_advance(155 * TCT_MS);
     struct tct_event event;
@@ -267,14 +267,14 @@ TEST_EACH(a_task_that_spins_for_ever_is_caught_and_starves_nobody, 2)
     assert_ok(tct_start(runtime, NULL));
     await(handler_runs == 1 && brake.runs > 2 && stats_of(runtime, "servo").stalls == 1);
     ck_assert(handled.reason == TCT_FAULT_WATCHDOG && strcmp(handled.task, "control") == 0);
-    ck_assert_int_eq(sched_getscheduler(spinner), SCHED_OTHER);
+    ck_assert_int_eq(policy_of(spinner), SCHED_OTHER);
     assert_status(tct_rearm(runtime, NULL), TCT_FAULTED);
     assert_status(tct_stop(runtime, &error), TCT_STUCK);
     assert_has(error.message, "task \"servo.control\" has not returned");
 
     let_go = true;
     await(tct_stop(runtime, NULL) == TCT_OK);
-    ck_assert(handler_runs == 1 && damp.runs == 1);
+    ck_assert(handler_runs == 1 && damp.runs == 0); /* the rest of a tick that was given up does not run */
     tct_close(runtime);
 }
 
@@ -290,7 +290,7 @@ TEST_IF(a_loop_that_comes_back_has_its_priority_while_the_handler_is_still_runni
     assert_ok(tct_bind(runtime, "servo.control", spin, NULL, NULL));
     assert_ok(tct_fault_handler(runtime, hold_the_supervisor, NULL, NULL));
     assert_ok(tct_start(runtime, NULL));
-    await(damp.runs > 2 && sched_getscheduler(spinner) == SCHED_FIFO);
+    await(damp.runs > 2 && policy_of(spinner) == SCHED_FIFO);
     done = true;
     tct_close(runtime);
 }
@@ -301,10 +301,10 @@ TEST_EACH_IF(a_loop_that_comes_back_gets_its_priority_back, 2, need_fifo)
                            : "cycles: [{name: servo, rate: 1kHz, tasks: [{name: control}]}]");
     assert_ok(tct_bind(runtime, "servo.control", spin, NULL, NULL));
     assert_ok(tct_start(runtime, NULL));
-    await(spinner && sched_getscheduler(spinner) == SCHED_OTHER);
+    await(spinner && policy_of(spinner) == SCHED_OTHER);
     ck_assert_uint_eq(stats_of(runtime, "servo").stalls, 1);
     let_go = true;
-    await(sched_getscheduler(spinner) == SCHED_FIFO);
+    await(policy_of(spinner) == SCHED_FIFO);
     struct sched_param parameters;
     sched_getparam(spinner, &parameters);
     ck_assert_int_eq(parameters.sched_priority, 90);
@@ -346,7 +346,7 @@ TEST(a_virtual_watchdog_comes_first_as_a_real_one_does)
 
     assert_ok(tct_rearm(runtime, NULL));
     assert_ok(tct_bind(runtime, "servo.damp", fail_now, NULL, NULL));
-    start_and_advance(TCT_MS);
+    start_and_advance(21 * TCT_MS);
     ck_assert(handler_runs == 2 && handled.reason == TCT_FAULT_WATCHDOG);
     tct_close(runtime);
 }

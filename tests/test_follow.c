@@ -129,7 +129,8 @@ TEST(signals_during_a_long_tick_are_worked_off_after_it)
     control.spend_ns[2] = 8500 * TCT_US;
     signal_for(30);
     ck_assert(ticks == 30 && signals_read == 30);
-    ck_assert_int_eq(control.ticks[3].release_ns, control.ticks[2].release_ns + 8500 * TCT_US);
+    ck_assert_uint_eq(control.ticks[3].slot, 10); /* the first tick that finds no more waiting */
+    ck_assert_int_eq(control.ticks[3].dt_ns, control.ticks[3].release_ns - control.ticks[2].release_ns);
     assert_status(tct_fault_read(runtime, NULL), TCT_EMPTY);
     tct_close(runtime);
 }
@@ -140,7 +141,7 @@ TEST(a_descriptor_that_is_never_emptied_is_paced_and_reported)
     assert_ok(tct_bind(runtime, "servo.read", do_nothing, NULL, NULL));
     assert_ok(tct_start(runtime, NULL));
     signal_for(200);
-    ck_assert(control.runs <= 401 && control.ticks[1].dt_ns == 500 * TCT_US);
+    ck_assert(control.runs == 0 && damp.runs == 0 && stats_of(runtime, "servo").ticks <= 16 * 200);
     struct tct_event event;
     ck_assert_int_eq(drain_events(runtime, TCT_EVENT_TIMEOUT, &event), 1);
     assert_has(event.message, "no task reads it");
@@ -190,7 +191,7 @@ TEST_EACH(a_closed_or_unread_descriptor_is_reported_and_the_loop_does_not_spin, 
 
     assert_ok(tct_fault_read(runtime, &fault));
     assert_has(fault.message, endings[_i / 2]);
-    ck_assert(damp.runs > 0 && stats_of(runtime, "servo").ticks <= 2 * 20 + 380 + 2);
+    ck_assert(damp.runs > 0 && stats_of(runtime, "servo").ticks <= 16 * 20 + 380 + 2);
     ck_assert(SANITIZED || clock() - cpu_before < CLOCKS_PER_SEC / 5); /* a spin would take all 400 ms */
     tct_close(runtime);
 }

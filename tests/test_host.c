@@ -155,7 +155,7 @@ static void look(struct sighting *sighting)
     struct sched_param parameters;
     sched_getparam(0, &parameters);
     sighting->priority = parameters.sched_priority;
-    sighting->policy = sched_getscheduler(0);
+    sighting->policy = policy_of(0);
     sighting->rounding = fegetround();
     sched_getaffinity(0, sizeof sighting->cpus, &sighting->cpus);
     pthread_getname_np(pthread_self(), sighting->name, sizeof sighting->name);

@@ -39,7 +39,7 @@ struct item {
 static void set_up_queue(void)
 {
     memset(&world, 0, sizeof world);
-    clock_init(&runtime.clock, false);
+    runtime.kernel = &hal_linux;
     world.inbox.runtime = &runtime;
     world.inbox.counters = &world.counters;
     world.counters.capacity = 2;

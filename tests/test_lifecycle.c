@@ -240,13 +240,13 @@ TEST(two_stoppers_a_starter_and_a_reader_at_once)
     int starts = 1;
     for (int i = 0; i < 100; i++, nap()) {
         enum tct_status status = tct_start(runtime, NULL);
-        ck_assert(status == TCT_OK || status == TCT_RUNNING);
+        ck_assert(status == TCT_OK || status == TCT_RUNNING || status == TCT_CANCELLED);
         starts += status == TCT_OK;
     }
     for (int i = 0; i < 3; i++)
         pthread_join(threads[i], NULL);
     tct_close(runtime);
-    ck_assert(probe.starts == starts && probe.stops == starts);
+    ck_assert(probe.starts >= starts && probe.stops == probe.starts);
 }
 
 TEST(tasks_and_cycles_come_and_go_while_another_runs)

@@ -194,7 +194,9 @@ static const char every_key[] =
     "name: 'a: \"b\" #c'\n"
     "realtime: best-effort\n"
     "cpu_latency: 0ns\n"
+    "lock_memory: own\n"
     "drop_capabilities: true\n"
+    "wind_down: 3s\n"
     "stop_timeout: 500ms\n"
     "telemetry: {readers: group, history: 4096}\n"
     "pool:\n"
@@ -236,7 +238,26 @@ static const char every_key[] =
     "  fault_after: {misses: 3, in: 10}\n"
     "  queue: {capacity: 100, per_tick: 8, args: 0, budget: 30us}\n"
     "  tasks:\n"
-    "  - {name: 腕, budget: 1.5us, every: 10, when: always, on_error: count}\n";
+    "  - {name: 腕, budget: 1.5us, every: 10, when: always, on_error: count}\n"
+    "- name: bus\n"
+    "  period: 1ms\n"
+    "  deadline: 1ms\n"
+    "  offset: 0ns\n"
+    "  priority: 80\n"
+    "  cpu: 0\n"
+    "  thread: own\n"
+    "  overrun: skip\n"
+    "  spin: auto\n"
+    "  stack: 512KiB\n"
+    "  flush_denormals: false\n"
+    "  trigger: fd\n"
+    "  timeout: off\n"
+    "  first_timeout: 10s\n"
+    "  gather: 300us\n"
+    "  watchdog: off\n"
+    "  queue: {capacity: 256, per_tick: 64, args: 64}\n"
+    "  tasks:\n"
+    "  - {name: sit, every: 1, when: stopping, on_error: fault}\n";
 
 TEST(a_printed_table_reads_back_as_itself)
 {

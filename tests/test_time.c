@@ -100,9 +100,9 @@ TEST_EACH(a_very_late_wake_runs_the_newest_slot_unless_catching_up, 3)
 {
     struct tct_runtime *runtime = start_servo(policies[_i]);
     assert_ok(tct_sim_wake_latency(runtime, 2900 * TCT_US));
-    assert_ok(tct_sim_advance(runtime, 2 * TCT_MS));
-    ck_assert_uint_eq(stats_of(runtime, "servo").ticks + stats_of(runtime, "servo").skipped, 2);
-    assert_ok(tct_sim_advance(runtime, 2 * TCT_MS));
+    assert_ok(tct_sim_advance(runtime, 4 * TCT_MS));
+    ck_assert_uint_eq(stats_of(runtime, "servo").ticks + stats_of(runtime, "servo").skipped, 4);
+    ck_assert_int_eq(stats_of(runtime, "servo").latency_ns.max, 2900 * TCT_US);
     ck_assert_uint_eq(probe.ticks[1].slot, _i == 2 ? 1 : 3);
     ck_assert_uint_eq(probe.ticks[1].skipped, _i == 2 ? 0 : 2);
     ck_assert_int_eq(probe.ticks[1].start_ns, 3900 * TCT_US);
@@ -113,13 +113,13 @@ TEST(the_first_dt_is_one_period_after_a_start_a_restart_and_an_addition)
 {
     probe.spend_ns[2] = 4500 * TCT_US;
     struct tct_runtime *runtime = start_servo("rate: 1kHz");
-    assert_ok(tct_sim_advance(runtime, 5 * TCT_MS));
+    assert_ok(tct_sim_advance(runtime, 7 * TCT_MS));
     ck_assert_int_eq(probe.ticks[0].dt_ns, TCT_MS);
 
     static struct probe added;
     struct tct_task_config config = {.name = "added", .binding = probe_binding(runtime, &added)};
     assert_ok(tct_task_add(runtime, "servo", &config, NULL));
-    assert_ok(tct_sim_advance(runtime, 3 * TCT_MS));
+    assert_ok(tct_sim_advance(runtime, TCT_MS));
     ck_assert_int_eq(probe.last.dt_ns, 5 * TCT_MS);
     ck_assert_int_eq(added.ticks[0].dt_ns, TCT_MS);
     ck_assert_uint_eq(added.ticks[0].slot, 7);
@@ -182,7 +182,7 @@ TEST(ticks_run_by_release_then_priority_and_tasks_in_table_order)
     tct_close(runtime);
 }
 
-TEST(time_spent_delays_only_its_own_cycle)
+TEST(time_spent_does_not_delay_a_cycle_on_another_cpu)
 {
     static struct probe other;
     struct tct_runtime *runtime = open_sim("cycles: [{name: a, rate: 1kHz, tasks: [{name: t, budget: 1ms}]},"
@@ -194,6 +194,7 @@ TEST(time_spent_delays_only_its_own_cycle)
     assert_ok(tct_sim_advance(runtime, 10 * TCT_MS));
     ck_assert_int_eq(stats_of(runtime, "b").latency_ns.max, 0);
     ck_assert_uint_eq(other.runs, 5);
+    assert_ok(tct_stop(runtime, NULL));
     ck_assert_uint_eq(stats_of(runtime, "a").skipped, 9);
     struct tct_task_stats task;
     assert_ok(tct_task_stats_read(runtime, "a.t", &task));

@@ -167,13 +167,13 @@ static struct {
     bool interrupts;
 } host;
 
-static int64_t scripted_now(const struct clock *clock)
+static int64_t scripted_now(const struct kernel *kernel)
 {
     host.spun_ns += 25;
     return host.now_ns += 25;
 }
 
-static void scripted_wait(struct clock *clock, const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
+static void scripted_wait(struct kernel *kernel, const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
 {
     if (host.interrupts && random_below(&host.seed, 2))
         host.now_ns += (until_ns - host.now_ns) / 2;
@@ -181,7 +181,7 @@ static void scripted_wait(struct clock *clock, const _Atomic uint32_t *word, uin
         host.now_ns = until_ns + host.late_ns + (int64_t)random_below(&host.seed, (uint64_t)host.jitter_ns + 1);
 }
 
-static struct clock scripted = {.now = scripted_now, .wait = scripted_wait};
+static struct kernel scripted = {.now = scripted_now, .wait_for_release = scripted_wait};
 
 /* Gives how many releases were more than a microsecond late. */
 static int count_late(struct waiter *waiter, int64_t period_ns, int releases)

@@ -113,7 +113,8 @@ enum exit_status runner_open(struct runner *runner, const struct command *comman
 enum exit_status runner_start(struct runner *runner, int64_t duration_ns)
 {
     struct tct_error error;
-    if (tct_start_for(runner->runtime, duration_ns, &error) != TCT_OK) {
+    const enum tct_status started = tct_start_for(runner->runtime, duration_ns, &error);
+    if (started != TCT_OK && started != TCT_CANCELLED) {
         enum exit_status status = cli_report(&error);
         if (error.status == TCT_HOST_REFUSED && runner->table->realtime == TCT_REALTIME_REQUIRED)
             cli_say("To try the table without that, add \"realtime: best-effort\" to it, or use tactus run --sim.");

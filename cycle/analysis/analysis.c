@@ -91,7 +91,7 @@ static void warn(const struct sharers *sharers, const struct tct_cycle_config *c
     if (!cpus_has(&cpus->allowed, result->cpu))
         text_join(result->warning, sizeof result->warning, "; ", "this host allows CPUs %s, and not %d", allowed,
                   result->cpu);
-    if (cycle->watchdog_ns > 0 && result->response_ns >= cycle->watchdog_ns)
+    if (cycle->watchdog_ns != TCT_OFF && result->response_ns >= cycle_with_defaults(cycle).watchdog_ns)
         text_join(result->warning, sizeof result->warning, "; ", "a tick within its budgets can trip the watchdog");
     if (sharers->share > THROTTLED_SHARE && result->verdict != TCT_VERDICT_MISSES)
         text_join(result->warning, sizeof result->warning, "; ",

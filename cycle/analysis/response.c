@@ -21,20 +21,20 @@ static int64_t divide_up(int64_t value, int64_t divisor)
 
 int64_t demand_of_ticks(const struct demand *demand, int64_t ticks)
 {
-    int64_t by_when_ns[TCT_WHEN_ALWAYS + 1] = {0};
+    int64_t by_when_ns[TCT_WHEN_STOPPING + 1] = {0};
     for (const struct tct_task_config *task = demand->tasks; task && task < demand->tasks + demand->task_count; task++)
         by_when_ns[task->when] += task->budget_ns * (task->every > 1 ? divide_up(ticks, task->every) : ticks);
     return ticks * demand->queue_ns + by_when_ns[TCT_WHEN_ALWAYS] +
-           max_i64(by_when_ns[TCT_WHEN_NORMAL], by_when_ns[TCT_WHEN_FAULT]);
+           max_i64(max_i64(by_when_ns[TCT_WHEN_NORMAL], by_when_ns[TCT_WHEN_STOPPING]), by_when_ns[TCT_WHEN_FAULT]);
 }
 
 double demand_share(const struct demand *demand)
 {
-    double by_when_ns[TCT_WHEN_ALWAYS + 1] = {0};
+    double by_when_ns[TCT_WHEN_STOPPING + 1] = {0};
     for (const struct tct_task_config *task = demand->tasks; task && task < demand->tasks + demand->task_count; task++)
         by_when_ns[task->when] += (double)task->budget_ns / (double)max_i64(task->every, 1);
     return ((double)demand->queue_ns + by_when_ns[TCT_WHEN_ALWAYS] +
-            fmax(by_when_ns[TCT_WHEN_NORMAL], by_when_ns[TCT_WHEN_FAULT])) /
+            fmax(fmax(by_when_ns[TCT_WHEN_NORMAL], by_when_ns[TCT_WHEN_STOPPING]), by_when_ns[TCT_WHEN_FAULT])) /
            (double)demand->period_ns;
 }
 

@@ -55,7 +55,7 @@ static void renew_baseline(struct tct_cycle *cycle)
     if (witness->has_baseline && may_carry_baseline(cycle))
         return;
 
-    const struct hal_usage usage = hal_usage();
+    const struct hal_usage usage = cycle->runtime->kernel->usage(cycle->runtime->kernel);
     const int64_t sleeps = cycle->waiter.sleeps;
     witness->is_quiet = witness->has_baseline && sleeps > 0 && usage.waits - baseline->waits == sleeps &&
                         usage.preemptions == baseline->preemptions &&
@@ -68,9 +68,7 @@ static void renew_baseline(struct tct_cycle *cycle)
 void witness_rest(struct tct_cycle *cycle)
 {
     struct witness *witness = &cycle->witness;
-    if (cycle->runtime->clock.is_virtual)
-        witness->baseline = (struct hal_usage){0};
-    else if (!witness->baseline_is_fresh)
+    if (!witness->baseline_is_fresh)
         renew_baseline(cycle);
     witness->baseline_is_fresh = false;
     witness->usual_ns = 0;
@@ -99,14 +97,12 @@ static struct hal_usage usage_of_tick(struct tct_cycle *cycle)
 {
     struct witness *witness = &cycle->witness;
     const struct hal_usage before = witness->baseline;
-    struct hal_usage after = {.cpu_ns = cycle->now_ns - cycle->tick.start_ns};
-    if (!cycle->runtime->clock.is_virtual) {
-        const int64_t sleeps = cycle->waiter.sleeps;
-        set_baseline(cycle, after = hal_usage());
-        witness->baseline_is_fresh = true;
-        after.cpu_ns -= max_i64(cycle->tick.release_ns - witness->woke_ns, 0) + sleeps * witness->sleep_cost_ns;
-        after.waits -= sleeps;
-    }
+    struct hal_usage after = cycle->runtime->kernel->usage(cycle->runtime->kernel);
+    const int64_t sleeps = cycle->waiter.sleeps;
+    set_baseline(cycle, after);
+    witness->baseline_is_fresh = true;
+    after.cpu_ns -= max_i64(cycle->tick.release_ns - witness->woke_ns, 0) + sleeps * witness->sleep_cost_ns;
+    after.waits -= sleeps;
     return (struct hal_usage){after.cpu_ns - before.cpu_ns, after.waits - before.waits,
                               after.preemptions - before.preemptions, after.minor_faults - before.minor_faults,
                               after.major_faults - before.major_faults};
@@ -123,18 +119,13 @@ static int64_t add_overlap(struct rivalry *rivalry, const struct span *tick, int
     return overlap_ns;
 }
 
-static int priority_of(const struct tct_cycle *cycle)
-{
-    return atomic_load_explicit(&cycle->record->priority, memory_order_relaxed);
-}
-
-/* In an RCU section: the next cycle that can take this one's CPU from it. On virtual time none has a CPU. */
+/* In an RCU section: the next cycle that can take this one's CPU from it. */
 static const struct tct_cycle *next_rival(const struct tct_cycle *cycle, size_t *at)
 {
     const int cpu = atomic_load_explicit(&cycle->record->cpu, memory_order_relaxed);
     for (const struct tct_cycle *other; cpu >= 0 && (other = roster_next(&cycle->run->roster, at));)
         if (other != cycle && atomic_load_explicit(&other->record->cpu, memory_order_relaxed) == cpu &&
-            priority_of(other) >= priority_of(cycle))
+            cycle_priority(other) >= cycle_priority(cycle))
             return other;
     return NULL;
 }
@@ -161,7 +152,7 @@ static int64_t weigh_rival(const struct tct_cycle *cycle, const struct tct_cycle
     const struct recording *recording = &rival->witness.recording;
     struct span span = {.start_ns = min_i64(in_task_since_ns(rival), cycle->now_ns)};
     span.duration_ns = cycle->now_ns - span.start_ns;
-    const bool is_ordinary = priority_of(rival) == 0 || atomic_load_explicit(&rival->demoted, memory_order_relaxed);
+    const bool is_ordinary = cycle_priority(rival) == 0 || atomic_load_explicit(&rival->demoted, memory_order_relaxed);
     int64_t busy_ns = is_ordinary ? weigh_span(&cycle->tick, &span, evidence) : 0;
     for (uint64_t index = counter_read(&recording->recorder->written);
          (*spans_left)-- > 0 && recorder_read(recording->recorder, recording->capacity, --index, &span) &&
@@ -180,7 +171,7 @@ static const struct tct_cycle *weigh_rivals(const struct tct_cycle *cycle, struc
     size_t at = 0;
     for (const struct tct_cycle *rival; (rival = next_rival(cycle, &at));) {
         const int64_t busy_ns = weigh_rival(cycle, rival, evidence, &spans_left);
-        const int lead = greatest ? priority_of(rival) - priority_of(greatest) : 0;
+        const int lead = greatest ? cycle_priority(rival) - cycle_priority(greatest) : 0;
         if ((lead > 0 ? 2 * busy_ns : busy_ns) > (lead < 0 ? 2 * most_ns : most_ns)) {
             greatest = rival;
             most_ns = busy_ns;
@@ -189,34 +180,31 @@ static const struct tct_cycle *weigh_rivals(const struct tct_cycle *cycle, struc
     return greatest;
 }
 
-void witness_find_holder(const struct tct_cycle *cycle, int64_t since_ns, char name[TCT_NAME_SIZE])
+const struct tct_cycle *witness_find_holder(const struct tct_cycle *cycle, int64_t since_ns)
 {
-    int highest = priority_of(cycle);
+    const struct tct_cycle *holder = NULL;
     size_t at = 0;
-    *name = '\0';
-    rcu_enter();
-    for (const struct tct_cycle *rival; (rival = next_rival(cycle, &at));) {
-        if (priority_of(rival) > highest && in_task_since_ns(rival) <= since_ns) {
-            highest = priority_of(rival);
-            text_copy(name, TCT_NAME_SIZE, rival->config.name);
-        }
-    }
-    rcu_leave();
+    for (const struct tct_cycle *rival; (rival = next_rival(cycle, &at));)
+        if (cycle_priority(rival) > cycle_priority(holder ? holder : cycle) && in_task_since_ns(rival) <= since_ns)
+            holder = rival;
+    return holder;
 }
 
-/* In an RCU section. Gives its name, unless it has been removed. */
-static const char *blame(struct tct_cycle *cycle, uint64_t who)
+static struct task *task_by_serial(struct tct_cycle *cycle, uint64_t serial)
 {
-    for (struct task *task = task_first(cycle); task; task = task_next(task)) {
-        if (task->serial == who) {
-            counter_add(&task->record->misses, 1);
-            return task_name(task);
-        }
-    }
-    return record_part_name(who);
+    struct task *task = task_first(cycle);
+    while (task && task->serial != serial)
+        task = task_next(task);
+    return task;
 }
 
-static const char *cycle_name_by_serial(const struct tct_cycle *cycle, uint64_t serial)
+const char *witness_task_name(struct tct_cycle *cycle, uint64_t who)
+{
+    const struct task *task = task_by_serial(cycle, who);
+    return task ? task_name(task) : record_part_name(who);
+}
+
+const char *witness_cycle_name(const struct tct_cycle *cycle, uint64_t serial)
 {
     size_t at = 0;
     for (const struct tct_cycle *other; serial && (other = roster_next(&cycle->run->roster, &at));)
@@ -225,7 +213,7 @@ static const char *cycle_name_by_serial(const struct tct_cycle *cycle, uint64_t 
     return NULL;
 }
 
-static struct miss explain_miss(struct tct_cycle *cycle)
+static struct miss explain(struct tct_cycle *cycle, struct hal_usage usage)
 {
     const struct witness *witness = &cycle->witness;
     const struct tct_tick *tick = &cycle->tick;
@@ -235,7 +223,7 @@ static struct miss explain_miss(struct tct_cycle *cycle)
         .behind_ns = max_i64(witness->ended_ns - tick->release_ns, 0),
         .exec_ns = cycle->now_ns - tick->start_ns,
         .usual_ns = witness->usual_ns,
-        .usage = usage_of_tick(cycle),
+        .usage = usage,
     };
     const struct tct_cycle *rival = weigh_rivals(cycle, &evidence);
     const struct verdict verdict = cause_of_miss(&evidence);
@@ -252,13 +240,25 @@ static struct miss explain_miss(struct tct_cycle *cycle)
     return miss;
 }
 
+struct miss witness_explain_wait(struct tct_cycle *cycle)
+{
+    rcu_enter();
+    const struct miss miss = explain(cycle, (struct hal_usage){0});
+    rcu_leave();
+    return miss;
+}
+
 static enum tct_miss_cause report_miss(struct tct_cycle *cycle)
 {
     struct cycle_record *record = cycle->record;
     rcu_enter();
-    const struct miss miss = cycle->witness.previous_miss = explain_miss(cycle);
-    event_raise(&cycle->misses, &(struct occurrence){TCT_EXPIRED, (int)miss.cause, miss.slot, miss.late_ns,
-                                                     blame(cycle, miss.who), cycle_name_by_serial(cycle, miss.rival)});
+    const struct miss miss = cycle->witness.previous_miss = explain(cycle, usage_of_tick(cycle));
+    struct task *culprit = task_by_serial(cycle, miss.who);
+    if (culprit)
+        counter_add(&culprit->record->misses, 1);
+    event_raise(&cycle->misses,
+                &(struct occurrence){TCT_EXPIRED, (int)miss.cause, miss.slot, miss.late_ns,
+                                     witness_task_name(cycle, miss.who), witness_cycle_name(cycle, miss.rival)});
     rcu_leave();
     words_store(record->recent_misses[counter_read(&record->deadline_misses) % RECORD_MISS_PLACES], &miss,
                 WORDS_IN(miss));
@@ -267,27 +267,27 @@ static enum tct_miss_cause report_miss(struct tct_cycle *cycle)
     return (enum tct_miss_cause)miss.cause;
 }
 
-void witness_end_tick(struct tct_cycle *cycle)
+void witness_end_tick(struct tct_cycle *cycle, bool counts)
 {
     struct witness *witness = &cycle->witness;
     const struct tct_tick *tick = &cycle->tick;
-    const int64_t late_ns = cycle->now_ns - tick->deadline_ns;
+    const int64_t late_ns = counts ? cycle->now_ns - tick->deadline_ns : 0;
     const struct span span = {
         .start_ns = tick->start_ns,
         .duration_ns = cycle->now_ns - tick->start_ns,
         .number = tick->slot,
         .latency_ns = (uint32_t)min_i64(tick->start_ns - tick->release_ns, UINT32_MAX),
         .spin_us = (uint16_t)min_i64((tick->start_ns - witness->woke_ns) / TCT_US, UINT16_MAX),
-        .flags = SPAN_TICK | (tick->faulted ? SPAN_FAULTED : 0) | (late_ns > 0 ? SPAN_MISSED : 0),
+        .flags = SPAN_TICK | (tick->faulted ? SPAN_FAULTED : 0) | (tick->stopping ? SPAN_STOPPING : 0) |
+                 (late_ns > 0 ? SPAN_MISSED : 0),
         .detail = (uint8_t)(late_ns > 0 ? report_miss(cycle) : 0),
     };
     recording_add(&witness->recording, &span);
-    counter_set(&cycle->record->running_who, WHO_NOBODY);
     if (late_ns > witness->worst_late_ns) {
         witness->worst_late_ns = late_ns;
         recording_keep(&witness->recording, KEEP_WORST_MISS);
     }
-    if (tick->faulted && !witness->was_faulted)
+    if (tick->faulted && !witness->was_faulted && counts)
         recording_keep(&witness->recording, KEEP_FAULT);
     recording_copy_some(&witness->recording);
     witness->was_faulted = tick->faulted;
@@ -295,14 +295,19 @@ void witness_end_tick(struct tct_cycle *cycle)
     witness->ended_ns = cycle->now_ns;
 }
 
+void witness_describe_cause(const struct occurrence *occurrence, const char *cause, char *text, size_t size)
+{
+    text_format(text, size, "%s", cause);
+    if (*occurrence->executor)
+        text_append(text, size, " by cycle \"%s\"", occurrence->executor);
+    if (*occurrence->task)
+        text_append(text, size, " in %s", occurrence->task);
+}
+
 void witness_describe_miss(const struct event_source *source, char *text, size_t size)
 {
     const struct occurrence *first = &source->first;
-    text_format(text, size, "%s", tct_miss_cause_name((enum tct_miss_cause)first->code));
-    if (*first->executor)
-        text_append(text, size, " by cycle \"%s\"", first->executor);
-    if (*first->task)
-        text_append(text, size, " in %s", first->task);
+    witness_describe_cause(first, tct_miss_cause_name((enum tct_miss_cause)first->code), text, size);
     text_append(text, size, ": slot %" PRIu64 " ended %s after its deadline", first->slot,
                 tct_duration_format(first->amount_ns).text);
 }

@@ -13,7 +13,7 @@ struct witness {
     int64_t woke_ns;
     int64_t usual_ns, most_excess_ns;
     uint64_t slowest, at_hand; /* who */
-    struct hal_usage baseline; /* on virtual time, moved by tct_sim_lose */
+    struct hal_usage baseline;
 
     /* Of earlier ticks. */
     int64_t carried;       /* ticks since the kernel was asked for the baseline */
@@ -23,6 +23,7 @@ struct witness {
     int64_t usual_queue_ns, usual_caller_ns;
     struct miss previous_miss;
     int64_t worst_late_ns;
+    uint64_t longest_skip;
 };
 
 struct tct_cycle;
@@ -44,12 +45,22 @@ static inline void witness_enter(struct cycle_record *record, uint64_t who, int6
 /* After it. `*usual_ns` is that one's own. */
 void witness_leave(struct tct_cycle *cycle, uint64_t who, int64_t began_ns, int64_t *usual_ns);
 
-/* Records the tick, and if it missed its deadline counts, explains and reports that. */
-void witness_end_tick(struct tct_cycle *cycle);
+/* Records the tick, and if it `counts` and missed its deadline, explains and reports that. */
+void witness_end_tick(struct tct_cycle *cycle, bool counts);
 
-/* From any thread. Writes the name of a more urgent cycle on the same CPU that has been in one task since then, or "".
+/* Why the tick that is about to begin is so late. */
+struct miss witness_explain_wait(struct tct_cycle *cycle);
+
+/* In an RCU section: the name of who ran, or of another cycle. NULL if it has been removed. */
+const char *witness_task_name(struct tct_cycle *cycle, uint64_t who);
+const char *witness_cycle_name(const struct tct_cycle *cycle, uint64_t serial);
+
+/* Such as `preempted by cycle "servo" in control`. */
+void witness_describe_cause(const struct occurrence *occurrence, const char *cause, char *text, size_t size);
+
+/* In an RCU section, on any thread: a more urgent cycle on the same CPU that has been in one task since then, or NULL.
  */
-void witness_find_holder(const struct tct_cycle *cycle, int64_t since_ns, char name[TCT_NAME_SIZE]);
+const struct tct_cycle *witness_find_holder(const struct tct_cycle *cycle, int64_t since_ns);
 
 void witness_describe_miss(const struct event_source *source, char *text, size_t size);
 

@@ -28,7 +28,7 @@ enum tct_status admission_check(const struct manager *manager, struct tct_cycle 
     for (size_t i = 0; i < manager->cycle_count; i++) {
         struct tct_cycle *other = manager->cycles[i];
         const bool shares =
-            other == cycle || (!manager_is_virtual(manager) && other->placement.cpu == cycle->placement.cpu);
+            other == cycle || (cycle->placement.cpu >= 0 && other->placement.cpu == cycle->placement.cpu);
         const double share = shares ? share_of(other, other == cycle ? extra : NULL) : 0;
         if (share > 0)
             text_join(names, sizeof names, ", ", "%s %d%%", other->config.name,

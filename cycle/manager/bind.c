@@ -2,26 +2,37 @@
 #include "cycle/manager/edit.h"
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/loop.h"
-#include "runtime/core/context.h"
+#include "cycle/manager/start.h"
 #include "runtime/core/error.h"
 
 #include <tactus/runtime.h>
 #include <tactus/units.h>
 
+static bool has_same_hooks(const struct tct_binding *a, const struct tct_binding *b)
+{
+    return a->start == b->start && a->stop == b->stop && a->context == b->context;
+}
+
 /* The new function is started before the old one is stopped, so that no tick goes without one. */
 static enum tct_status swap(struct task *task, const struct tct_binding *binding, struct tct_error *error)
 {
-    const struct tct_binding old = *task_binding(task);
-    enum tct_status status = hooks_call_start(task, binding, error);
+    struct tct_cycle *cycle = task->cycle;
+    struct stop_hook *const old = task->hook;
+    struct stop_hook *new = old;
+    enum tct_status status =
+        has_same_hooks(task_binding(task), binding) ? TCT_OK : hooks_start_binding(task, binding, &new, error);
     if (status != TCT_OK)
         return status;
-    const bool swapped = task_rebind(task, binding, loop_patience_ends(task->cycle, hal_now()));
-    if (!swapped) {
+    const bool swapped = task_rebind(task, binding, loop_patience_ends(cycle, kernel_now(cycle->runtime->kernel)));
+    if (swapped) {
+        task->hook = new;
+    } else {
         char stuck[256] = "";
-        loop_describe_stuck(task->cycle, stuck, sizeof stuck);
+        loop_describe_stuck(cycle, stuck, sizeof stuck);
         status = FAIL(error, TCT_STUCK, "%s, so task \"%s\" keeps its function", stuck, task_name(task));
     }
-    hooks_call_stop(swapped ? &old : binding);
+    if (new != old) /* they are also the same if a stop has run the old hook meanwhile */
+        stop_hooks_run_one(&cycle->hooks, swapped ? old : new, (int64_t)task->serial);
     return status;
 }
 
@@ -43,7 +54,10 @@ enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *cycle_do
                                const struct tct_binding *binding, struct tct_error *error)
 {
     enum tct_status status = edit_enter(runtime, "tct_bind", error);
-    return status != TCT_OK ? status : edit_leave(runtime, bind(manager_of(runtime), cycle_dot_task, binding, error));
+    if (status != TCT_OK)
+        return status;
+    ON_EXIT(edit_leave_scope) struct manager *manager = manager_of(runtime);
+    return bind(manager, cycle_dot_task, binding, error);
 }
 
 enum tct_status tct_bind(struct tct_runtime *runtime, const char *cycle_dot_task, tct_tick_fn *run, void *context,
@@ -61,7 +75,8 @@ static enum tct_status bind_trigger(struct manager *manager, const char *name, i
         (fd >= 0) != trigger_has_fd(&cycle->trigger))
         return FAIL(error, TCT_RUNNING, "cycle \"%s\": while it runs, only a descriptor can replace a descriptor",
                     name);
-    return cycle_bind_trigger(cycle, fd, error);
+    enum tct_status status = cycle_bind_trigger(cycle, fd, error);
+    return status == TCT_OK && cycle->phase == PHASE_OPEN ? start_stamping(manager, cycle, error) : status;
 }
 
 enum tct_status tct_trigger_bind(struct tct_runtime *runtime, const char *cycle, int fd, struct tct_error *error)
@@ -74,7 +89,7 @@ enum tct_status tct_trigger_bind(struct tct_runtime *runtime, const char *cycle,
 static enum tct_status enter_while_stopped(struct tct_runtime *runtime, const char *function, struct tct_error *error)
 {
     enum tct_status status = edit_enter(runtime, function, error);
-    if (status == TCT_OK && atomic_load(&manager_of(runtime)->supervisor.on_duty))
+    if (status == TCT_OK && manager_of(runtime)->supervisor.thread.started)
         return edit_leave(runtime, FAIL(error, TCT_RUNNING, "%s has to be called before the start", function));
     return status;
 }
@@ -108,9 +123,7 @@ enum tct_status tct_heartbeat_hook(struct tct_runtime *runtime, int64_t interval
 
 enum tct_status tct_rearm(struct tct_runtime *runtime, struct tct_error *error)
 {
-    if (!runtime)
-        return FAIL(error, TCT_INVALID, "%s needs a runtime", __func__);
-    enum tct_status status = context_may_block(__func__, error);
+    enum tct_status status = runtime_may_block(runtime, __func__, error);
     if (status == TCT_OK)
         status = runtime_take_turn(runtime, error);
     if (status != TCT_OK)

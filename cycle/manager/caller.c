@@ -2,16 +2,15 @@
  * that while it waits for the thread to detach. */
 #include "cycle/manager/caller.h"
 
+#include "cycle/leaving.h"
 #include "cycle/manager/host.h"
 #include "cycle/manager/loop.h"
-#include "cycle/manager/sim.h"
 #include "cycle/tick.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/poll.h"
 
 #include <tactus/cycle.h>
-#include <unistd.h>
 
 static HAL_THREAD_LOCAL struct tct_cycle *attached;
 
@@ -20,25 +19,56 @@ struct tct_cycle *caller_attached(void)
     return attached;
 }
 
+static void restore_on_linux(struct tct_cycle *cycle)
+{
+    struct borrowed_thread *borrowed = &cycle->borrowed;
+    hal_heritage = NULL;
+    hal_thread_restore(&borrowed->state);
+    hal_signal_stack_remove(borrowed->signal_stack);
+    if (borrowed->painted.base)
+        counter_raise_shared(&cycle->record->stack_used_bytes, hal_stack_used(borrowed->painted));
+    *borrowed = (struct borrowed_thread){0};
+}
+
+/* A close may free everything once the lock has been let go of. */
 static void give_thread_back(struct tct_cycle *cycle)
 {
+    struct kernel *kernel = cycle->runtime->kernel;
     pthread_mutex_lock(&cycle->thread_lock);
-    if (!cycle->runtime->clock.is_virtual)
-        hal_thread_restore(&cycle->borrowed);
-    atomic_store(&cycle->tid, 0);
+    if (kernel->is_virtual)
+        kernel_demote(kernel, 0, NULL);
+    else
+        restore_on_linux(cycle);
+    atomic_store(&cycle->tid, cycle->ticks_unattached && cycle->thread.started ? atomic_load(&cycle->thread.tid) : 0);
     atomic_store(&cycle->demoted, false);
+    atomic_store(&cycle->is_attached, false);
+    cycle_wake(cycle);
     pthread_mutex_unlock(&cycle->thread_lock);
 }
 
-static enum tct_status borrow_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+static enum tct_status prepare_on_linux(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
+    struct borrowed_thread *borrowed = &cycle->borrowed;
+    hal_heritage = &borrowed->state;
     int failure = loop_prepare_thread(cycle);
+    if (!failure)
+        failure = hal_signal_stack_install(&borrowed->signal_stack);
     if (failure)
-        return FAIL_OS(error, failure, "cycle \"%s\": cannot apply flush_denormals", cycle->config.name);
-    enum tct_status status = host_grant_thread(manager, cycle, error);
-    if (status != TCT_OK)
-        return status;
-    return host_lock_region(manager, NULL, hal_stack_prefault((size_t)cycle->config.stack_bytes), error);
+        return FAIL_OS(error, failure, "cycle \"%s\": cannot set this thread up", cycle->config.name);
+    borrowed->painted = hal_stack_paint((size_t)cycle->config.stack_bytes);
+    return host_lock_region(manager, NULL, borrowed->painted, error);
+}
+
+/* The cycle's own thread has been ticking in the caller's place, and ends the tick that it is in. */
+static void take_over(struct tct_cycle *cycle)
+{
+    atomic_store(&cycle->must_hand_over, true);
+    atomic_store(&cycle->is_awaited, true);
+    cycle_wake(cycle);
+    while (atomic_load(&cycle->presence) != PRESENCE_OUTSIDE)
+        kernel_pause(cycle->runtime->kernel, TCT_FOREVER);
+    atomic_store(&cycle->is_awaited, false);
+    atomic_store(&cycle->must_hand_over, false);
 }
 
 static enum tct_status attach(struct manager *manager, const char *name, struct tct_error *error)
@@ -50,14 +80,19 @@ static enum tct_status attach(struct manager *manager, const char *name, struct 
         return FAIL(error, TCT_INVALID, "cycle \"%s\" has a thread of its own; give it \"thread: caller\"", name);
     if (attached)
         return FAIL(error, TCT_BUSY, "this thread is attached to cycle \"%s\" already", attached->config.name);
-    if (atomic_load(&cycle->tid) != 0)
+    if (atomic_load(&cycle->is_attached))
         return FAIL(error, TCT_BUSY, "another thread is attached to cycle \"%s\"", name);
-    int failure = manager_is_virtual(manager) ? 0 : hal_thread_save(&cycle->borrowed);
+    int failure = manager_is_virtual(manager) ? 0 : hal_thread_save(&cycle->borrowed.state);
     if (failure)
         return FAIL_OS(error, failure, "cycle \"%s\": cannot read this thread's settings", name);
 
-    atomic_store(&cycle->tid, gettid());
-    enum tct_status status = manager_is_virtual(manager) ? TCT_OK : borrow_thread(manager, cycle, error);
+    atomic_store(&cycle->is_attached, true);
+    if (cycle->ticks_unattached)
+        take_over(cycle);
+    atomic_store(&cycle->tid, manager->runtime.kernel->tid(manager->runtime.kernel));
+    enum tct_status status = manager_is_virtual(manager) ? TCT_OK : prepare_on_linux(manager, cycle, error);
+    if (status == TCT_OK)
+        status = host_grant_thread(manager, cycle, atomic_load(&cycle->tid), error);
     if (status == TCT_OK)
         attached = cycle;
     else
@@ -86,52 +121,34 @@ enum tct_status tct_cycle_attach(struct tct_runtime *runtime, const char *name, 
 
 static bool is_in_callers_code(const struct tct_cycle *cycle)
 {
-    return cycle_doing(cycle) == DOING_CALLERS_CODE;
+    return cycle_ticking(cycle->runtime) == cycle && cycle_doing(cycle) == DOING_CALLERS_CODE;
 }
 
 /* False on another thread, and inside a task, a hook or a callback. */
 static bool is_the_callers_turn(struct tct_cycle *cycle)
 {
-    if (!cycle || cycle != attached)
+    if (!cycle || cycle != attached || cycle->runtime->is_inherited)
         return false;
     return is_in_callers_code(cycle) || manager_may_wait(cycle->runtime, "", NULL) == TCT_OK;
-}
-
-/* Sequentially consistent against loop_halt and loop_await: either this sees the halt, or the stop waits for it. */
-static bool try_enter(struct tct_cycle *cycle)
-{
-    if (atomic_load(&cycle->gate) != GATE_OPEN)
-        return false;
-    watch_expect(&cycle->watch, TCT_FOREVER); /* it owes nothing from before it came */
-    atomic_store(&cycle->inside, true);
-    if (atomic_load(&cycle->gate) != GATE_OPEN)
-        return false;
-    tick_join(cycle);
-    return true;
 }
 
 /* Gives whether there was one. */
 static bool end_open_tick(struct tct_cycle *cycle)
 {
     const bool is_open = is_in_callers_code(cycle);
-    if (is_open && cycle->runtime->clock.is_virtual)
-        sim_end_tick(manager_of(cycle->runtime), cycle);
-    else if (is_open)
+    if (is_open)
         tick_end(cycle);
     return is_open;
 }
 
-static bool next_real_tick(struct tct_cycle *cycle, bool in_tick)
+/* A tick that a stop has given up on does not go on to the caller's code. */
+static bool begin_tick(struct tct_cycle *cycle)
 {
-    bool entered = in_tick || try_enter(cycle);
-    if (entered && tick_begin(cycle))
-        return true;
-    /* The run is over at its end, not after this cycle's last slot, and only then can the caller start another. */
-    int64_t end_ns = atomic_load(&cycle->run->end_ns);
-    while (atomic_load(&cycle->gate) == GATE_OPEN && atomic_load(&cycle->run->stop_ns) == TCT_FOREVER && entered &&
-           hal_now() < end_ns)
-        hal_wait(&cycle->gate, GATE_OPEN, end_ns);
-    atomic_store(&cycle->inside, false);
+    while (leaving_begin_tick(cycle)) {
+        if (!cycle->tick_was_cut)
+            return true;
+        tick_end(cycle);
+    }
     return false;
 }
 
@@ -139,9 +156,7 @@ enum tct_status tct_cycle_wait(struct tct_cycle *cycle, struct tct_tick *tick)
 {
     if (!is_the_callers_turn(cycle))
         return cycle && cycle == attached ? TCT_WOULD_BLOCK : TCT_INVALID;
-    const bool in_tick = end_open_tick(cycle);
-    if (!(cycle->runtime->clock.is_virtual ? sim_begin_tick_of(manager_of(cycle->runtime), cycle)
-                                           : next_real_tick(cycle, in_tick)))
+    if (!(end_open_tick(cycle) || leaving_try_enter(cycle)) || !begin_tick(cycle))
         return TCT_NOT_RUNNING;
     if (tick)
         *tick = cycle->tick;
@@ -153,10 +168,10 @@ void tct_cycle_detach(struct tct_cycle *cycle)
     if (!is_the_callers_turn(cycle))
         return;
     end_open_tick(cycle);
-    atomic_store(&cycle->inside, false);
+    leaving_leave(cycle);
     attached = NULL;
-    struct tct_runtime *on_turn = cycle->runtime->clock.is_virtual ? cycle->runtime : NULL;
-    give_thread_back(cycle); /* on real time, a close may free everything from here on */
+    struct tct_runtime *on_turn = cycle->runtime->kernel->is_virtual ? cycle->runtime : NULL;
+    give_thread_back(cycle);
     if (on_turn)
         runtime_end_turn(on_turn);
 }
@@ -169,7 +184,7 @@ void caller_detach_from(const struct tct_runtime *runtime)
 
 bool caller_await_detach(struct tct_cycle *cycle, int64_t until_ns)
 {
-    while (atomic_load(&cycle->tid) != 0)
+    while (atomic_load(&cycle->is_attached))
         if (!poll_pause(until_ns))
             return false;
     pthread_mutex_lock(&cycle->thread_lock); /* the thread has let go of this too */

@@ -8,8 +8,9 @@
 #include "cycle/manager/caller.h"
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/host.h"
-#include "cycle/manager/lifecycle.h"
 #include "cycle/manager/loop.h"
+#include "cycle/manager/start.h"
+#include "cycle/manager/stop.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/validate.h"
 #include "runtime/backends/backends.h"
@@ -45,7 +46,8 @@ static enum tct_status check_room_for_cycle(struct manager *manager, const struc
                                             struct tct_error *error)
 {
     struct complaint complaint = {0};
-    if (validate_cycle(config, &complaint) != TCT_OK)
+    if (validate_cycle(config, &complaint) != TCT_OK ||
+        validate_stopping(config->tasks, config->task_count, manager->table.wind_down_ns, &complaint) != TCT_OK)
         return error_pass(error, &complaint.error);
     if (manager->cycle_count == TCT_MAX_CYCLES)
         return FAIL(error, TCT_BAD_TABLE, "cycle \"%s\": the limit is %d cycles", config->name, TCT_MAX_CYCLES);
@@ -73,6 +75,22 @@ static void discard(struct manager *manager, struct tct_cycle *cycle)
     manager_record_footprint(manager);
 }
 
+/* For a cycle whose start has failed or thrown. One whose thread could not be got back stays, halted, where a removal
+ * or a stop will find it. */
+static void take_back_cycle(struct tct_cycle **added)
+{
+    struct tct_cycle *cycle = *added;
+    if (!cycle)
+        return;
+    struct manager *manager = manager_of(cycle->runtime);
+    if (stop_cycle(manager, cycle, NULL) != TCT_OK)
+        return;
+    discard(manager, cycle);
+    manager_place(manager);
+    if (manager_is_running(manager)) /* the others may have moved back up */
+        host_grant_supervisor(manager, NULL);
+}
+
 static enum tct_status add_cycle(struct manager *manager, const struct tct_cycle_config *config,
                                  struct tct_error *error)
 {
@@ -83,16 +101,11 @@ static enum tct_status add_cycle(struct manager *manager, const struct tct_cycle
     if (status != TCT_OK)
         return status;
 
-    struct tct_cycle *cycle = manager->cycles[manager->cycle_count - 1];
+    ON_EXIT(take_back_cycle) struct tct_cycle *cycle = manager->cycles[manager->cycle_count - 1];
     manager_place(manager);
-    status = manager_is_running(manager) ? lifecycle_join(manager, cycle, error) : TCT_OK;
-    /* One whose thread could not be got back stays, halted, where a removal or a stop will find it. */
-    if (status != TCT_OK && cycle->phase == PHASE_AT_REST) {
-        discard(manager, cycle);
-        manager_place(manager);
-        if (manager_is_running(manager)) /* the others may have moved back up */
-            host_grant_supervisor(manager, NULL);
-    }
+    status = manager_is_running(manager) ? start_cycle(manager, cycle, error) : TCT_OK;
+    if (status == TCT_OK)
+        cycle = NULL;
     return status;
 }
 
@@ -103,7 +116,7 @@ static enum tct_status remove_cycle(struct manager *manager, const char *name, s
         return manager_no_such_cycle(manager, name, error);
     if (caller_attached() == cycle)
         return FAIL(error, TCT_BUSY, "cycle \"%s\": this thread is attached to it; detach first", name);
-    enum tct_status status = lifecycle_stop_cycle(manager, cycle, error);
+    enum tct_status status = stop_cycle(manager, cycle, error);
     if (status != TCT_OK)
         return status;
     if (!caller_await_detach(cycle, hal_now() + manager->runtime.stop_timeout_ns))
@@ -118,7 +131,8 @@ static enum tct_status check_room_for_task(struct manager *manager, struct tct_c
 {
     const char *name = cycle->config.name;
     struct complaint complaint = {0};
-    if (validate_task(config, &complaint) != TCT_OK)
+    if (validate_task(config, &complaint) != TCT_OK ||
+        validate_stopping(config, 1, manager->table.wind_down_ns, &complaint) != TCT_OK)
         return error_pass(error, &complaint.error);
     if (cycle_find_task(cycle, config->name))
         return FAIL(error, TCT_BAD_TABLE, "cycle \"%s\" has a task \"%s\" already", name, config->name);
@@ -130,13 +144,29 @@ static enum tct_status check_room_for_task(struct manager *manager, struct tct_c
     return validate_memory(manager_footprint(manager) + telemetry_record_size(RECORD_TASK), name, error);
 }
 
+/* For one that no reader can reach. Takes NULL. */
+static void drop_task(struct task **task)
+{
+    if (!*task)
+        return;
+    struct manager *manager = manager_of((*task)->cycle->runtime);
+    task_destroy(*task);
+    manager_record_footprint(manager);
+}
+
+static void drop_unlinked_task(struct task **task)
+{
+    edit_await_readers(manager_of((*task)->cycle->runtime), NULL);
+    drop_task(task);
+}
+
 static enum tct_status add_task(struct manager *manager, const char *name, const struct tct_task_config *config,
                                 struct tct_error *error)
 {
     struct tct_cycle *cycle = cycle_find(&manager->runtime, name);
     if (!cycle)
         return manager_no_such_cycle(manager, name, error);
-    struct task *task = NULL;
+    ON_EXIT(drop_task) struct task *task = NULL;
     enum tct_status status = config ? check_room_for_task(manager, cycle, config, error)
                                     : FAIL(error, TCT_INVALID, "adding a task needs its configuration");
     if (status == TCT_OK && cycle->phase == PHASE_OPEN)
@@ -151,12 +181,12 @@ static enum tct_status add_task(struct manager *manager, const char *name, const
         if (status == TCT_OK)
             status = hooks_start_task(manager, task, error);
     }
-    if (status == TCT_OK)
-        task_link(task);
-    else
-        task_destroy(task);
+    if (status != TCT_OK)
+        return status;
+    task_link(task);
+    task = NULL;
     manager_record_footprint(manager);
-    return status;
+    return TCT_OK;
 }
 
 static enum tct_status remove_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error)
@@ -164,15 +194,13 @@ static enum tct_status remove_task(struct manager *manager, const char *cycle_do
     struct task *task = cycle_find_dotted(&manager->runtime, cycle_dot_task);
     if (!task)
         return edit_no_such_task(manager, cycle_dot_task, error);
-    if (!task_unlink(task, loop_patience_ends(task->cycle, hal_now()))) {
+    if (!task_unlink(task, loop_patience_ends(task->cycle, manager_now(manager)))) {
         char stuck[256] = "";
         loop_describe_stuck(task->cycle, stuck, sizeof stuck);
         return FAIL(error, TCT_STUCK, "%s, so task \"%s\" was not removed", stuck, cycle_dot_task);
     }
-    hooks_stop_task(manager, task);
-    edit_await_readers(manager, NULL);
-    task_destroy(task);
-    manager_record_footprint(manager);
+    ON_EXIT(drop_unlinked_task) struct task *unlinked = task;
+    hooks_stop_task(manager, unlinked);
     return TCT_OK;
 }
 
@@ -265,7 +293,7 @@ enum tct_status edit_enter(struct tct_runtime *runtime, const char *function, st
 {
     enum tct_status status = manager_take_turn(runtime, function, error);
     if (status == TCT_OK) {
-        pthread_mutex_lock(&manager_of(runtime)->edit_lock);
+        lock_acquire(&manager_of(runtime)->edit_lock, runtime->kernel);
         manager_lock(manager_of(runtime));
     }
     return status;
@@ -273,23 +301,33 @@ enum tct_status edit_enter(struct tct_runtime *runtime, const char *function, st
 
 enum tct_status edit_leave(struct tct_runtime *runtime, enum tct_status status)
 {
-    pthread_mutex_unlock(&manager_of(runtime)->edit_lock);
+    lock_release(&manager_of(runtime)->edit_lock, runtime->kernel);
     manager_leave(manager_of(runtime));
     return status;
+}
+
+void edit_leave_scope(struct manager **manager)
+{
+    edit_leave(&(*manager)->runtime, TCT_OK);
 }
 
 enum tct_status tct_cycle_add(struct tct_runtime *runtime, const struct tct_cycle_config *config,
                               struct tct_error *error)
 {
     enum tct_status status = edit_enter(runtime, __func__, error);
-    return status != TCT_OK ? status : edit_leave(runtime, add_cycle(manager_of(runtime), config, error));
+    if (status != TCT_OK)
+        return status;
+    ON_EXIT(edit_leave_scope) struct manager *manager = manager_of(runtime);
+    return add_cycle(manager, config, error);
 }
 
 enum tct_status tct_cycle_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
 {
     enum tct_status status = edit_enter(runtime, __func__, error);
-    if (status == TCT_OK)
-        status = edit_leave(runtime, remove_cycle(manager_of(runtime), name, error));
+    if (status == TCT_OK) {
+        ON_EXIT(edit_leave_scope) struct manager *manager = manager_of(runtime);
+        status = remove_cycle(manager, name, error);
+    }
     return status != TCT_OK ? status : runtime_flush(runtime, error);
 }
 
@@ -297,13 +335,19 @@ enum tct_status tct_task_add(struct tct_runtime *runtime, const char *cycle, con
                              struct tct_error *error)
 {
     enum tct_status status = edit_enter(runtime, __func__, error);
-    return status != TCT_OK ? status : edit_leave(runtime, add_task(manager_of(runtime), cycle, config, error));
+    if (status != TCT_OK)
+        return status;
+    ON_EXIT(edit_leave_scope) struct manager *manager = manager_of(runtime);
+    return add_task(manager, cycle, config, error);
 }
 
 enum tct_status tct_task_remove(struct tct_runtime *runtime, const char *cycle_dot_task, struct tct_error *error)
 {
     enum tct_status status = edit_enter(runtime, __func__, error);
-    return status != TCT_OK ? status : edit_leave(runtime, remove_task(manager_of(runtime), cycle_dot_task, error));
+    if (status != TCT_OK)
+        return status;
+    ON_EXIT(edit_leave_scope) struct manager *manager = manager_of(runtime);
+    return remove_task(manager, cycle_dot_task, error);
 }
 
 enum tct_status tct_low_latency_add(struct tct_runtime *runtime, const struct tct_low_latency_config *config,

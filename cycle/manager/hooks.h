@@ -7,9 +7,10 @@
 /* Gives TCT_UNBOUND, naming the first task of the cycle that has no function, or its trigger. */
 enum tct_status hooks_check_bound(struct tct_cycle *cycle, struct tct_error *error);
 
-/* One hook by itself, for a binding that replaces another in a started task. */
-enum tct_status hooks_call_start(const struct task *task, const struct tct_binding *binding, struct tct_error *error);
-void hooks_call_stop(const struct tct_binding *binding);
+/* One start hook by itself, for a binding that replaces another in a started task. On success its stop hook is owed,
+ * as `*owed`. */
+enum tct_status hooks_start_binding(struct task *task, const struct tct_binding *binding, struct stop_hook **owed,
+                                    struct tct_error *error);
 
 enum tct_status hooks_start_task(struct manager *manager, struct task *task, struct tct_error *error);
 enum tct_status hooks_start_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
@@ -17,7 +18,8 @@ enum tct_status hooks_start_cycle(struct manager *manager, struct tct_cycle *cyc
 /* Stops one task if it was started. */
 void hooks_stop_task(struct manager *manager, struct task *task);
 
-/* Stops every started task whose cycle is halted and whose loop has left. */
-void hooks_stop_halted(struct manager *manager);
+/* Gives each started task its turn: of one cycle, or with NULL of all. A cycle is halted when its first turn comes, and
+ * passed over if its loop does not leave. */
+void hooks_stop_in_turn(struct manager *manager, const struct tct_cycle *only);
 
 #endif

@@ -128,15 +128,16 @@ static struct tct_error explain_fifo(const char *kind, const char *name, int pri
 static enum tct_status grant_priority(struct manager *manager, struct tct_cycle *cycle, pid_t tid,
                                       struct tct_error *error)
 {
-    int failure = hal_set_fifo(tid, cycle->placement.priority);
-    atomic_store_explicit(&cycle->record->priority, hal_fifo_priority(tid), memory_order_relaxed);
+    struct kernel *kernel = manager->runtime.kernel;
+    int failure = kernel->set_fifo(kernel, tid, cycle->placement.priority);
+    atomic_store_explicit(&cycle->record->priority, kernel->fifo_priority(kernel, tid), memory_order_relaxed);
     const struct tct_error why = explain_fifo("cycle", cycle->config.name, cycle->placement.priority, failure);
     return conclude(manager, loop_setting(cycle, LOOP_POLICY), &why, error);
 }
 
 enum tct_status host_grant_supervisor(struct manager *manager, struct tct_error *error)
 {
-    if (manager_is_virtual(manager) || manager->cycle_count == 0)
+    if (manager->cycle_count == 0)
         return TCT_OK;
     int priority = 0;
     bool said_already = true;
@@ -146,47 +147,75 @@ enum tct_status host_grant_supervisor(struct manager *manager, struct tct_error 
         said_already &= atomic_load_explicit(&cycle->record->priority, memory_order_relaxed) == 0;
     }
     said_already &= manager->table.realtime == TCT_REALTIME_BEST_EFFORT; /* each loop reports its own refusal */
-    int failure = hal_set_fifo(atomic_load(&manager->supervisor.thread.tid), priority);
+    struct kernel *kernel = manager->runtime.kernel;
+    int failure = kernel->set_fifo(kernel, atomic_load(&manager->supervisor.thread.tid), priority);
+    if (manager->arrivals.thread.started)
+        kernel->set_fifo(kernel, atomic_load(&manager->arrivals.thread.tid), priority);
     const struct tct_error why = explain_fifo("the supervisor of", manager->runtime.telemetry.run->head.name, priority,
                                               said_already ? 0 : failure);
     return conclude(manager, run_setting(manager, RUN_SUPERVISOR), &why, error);
 }
 
-enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, pid_t tid, struct tct_error *error)
 {
-    pid_t tid = atomic_load(&cycle->tid);
-    int failure = hal_pin(tid, cycle->placement.cpu);
+    struct kernel *kernel = manager->runtime.kernel;
+    int failure = kernel->pin(kernel, tid, cycle->placement.cpu);
     atomic_store_explicit(&cycle->record->cpu, failure ? -1 : cycle->placement.cpu, memory_order_relaxed);
     const struct tct_error why = explain_pin(manager, cycle, failure);
     enum tct_status status = conclude(manager, loop_setting(cycle, LOOP_CPU), &why, error);
     if (status == TCT_OK)
         status = grant_priority(manager, cycle, tid, error);
 
+    /* A simulated clock does not move while a thread watches it. */
     const struct waiter_setup setup = {
-        .spin_ns = trigger_has_fd(&cycle->trigger) ? TCT_SPIN_OFF : cycle->config.spin_ns,
+        .spin_ns = trigger_has_fd(&cycle->trigger) || kernel->is_virtual ? TCT_SPIN_OFF : cycle->config.spin_ns,
         .period_ns = cycle->period_ns,
-        .has_priority = atomic_load_explicit(&cycle->record->priority, memory_order_relaxed) > 0,
-        .rttime_limit_us = hal_rttime_limit_us(),
+        .has_priority = cycle_priority(cycle) > 0,
+        .rttime_limit_us = kernel->is_virtual ? HAL_UNLIMITED : hal_rttime_limit_us(),
     };
-    cycle->waiter = waiter_make(&manager->runtime.clock, setup);
+    cycle->waiter = waiter_make(kernel, setup);
+    return status;
+}
+
+enum tct_status host_grant_own_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+{
+    struct kernel *kernel = manager->runtime.kernel;
+    const pid_t tid = atomic_load(&cycle->thread.tid);
+    const bool ticks = cycle->config.thread == TCT_THREAD_OWN || cycle->ticks_unattached;
+    if (atomic_load(&cycle->is_attached)) {
+        kernel->set_fifo(kernel, tid, cycle->placement.priority);
+        if (ticks)
+            kernel->pin(kernel, tid, cycle->placement.cpu);
+        return TCT_OK;
+    }
+    /* For a caller's cycle this is also a trial, so that a refusal fails the start and not a later attach. */
+    enum tct_status status = host_grant_thread(manager, cycle, tid, error);
+    if (ticks) {
+        atomic_store(&cycle->tid, tid);
+    } else {
+        kernel->move(kernel, tid, &manager->spare_cpus);
+        atomic_store_explicit(&cycle->record->priority, 0, memory_order_relaxed);
+        atomic_store_explicit(&cycle->record->cpu, -1, memory_order_relaxed);
+    }
     return status;
 }
 
 void host_set_priority(struct tct_cycle *cycle, int priority)
 {
-    struct manager *manager = manager_of(cycle->runtime);
-    bool changed = priority != cycle->placement.priority;
-    cycle->placement.priority = priority;
-    if (manager_is_virtual(manager)) {
-        atomic_store_explicit(&cycle->record->priority, priority, memory_order_relaxed);
+    struct kernel *kernel = cycle->runtime->kernel;
+    if (priority == cycle->placement.priority)
         return;
-    }
+    cycle->placement.priority = priority;
     pthread_mutex_lock(&cycle->thread_lock);
-    pid_t tid = atomic_load(&cycle->tid);
-    if (changed && tid != 0 && atomic_load(&cycle->demoted))
+    const pid_t tid = atomic_load(&cycle->tid);
+    if (tid != 0 && atomic_load(&cycle->demoted))
         atomic_store_explicit(&cycle->record->priority, priority, memory_order_relaxed); /* for when it is back */
-    else if (changed && tid != 0 && hal_fifo_priority(tid) > 0)
-        grant_priority(manager, cycle, tid, NULL); /* a refusal is recorded and raised, and the loop runs on */
+    else if (tid != 0 && kernel->fifo_priority(kernel, tid) > 0)
+        grant_priority(manager_of(cycle->runtime), cycle, tid, NULL); /* a refusal is raised, and the loop runs on */
+    else if (kernel->is_virtual)
+        atomic_store_explicit(&cycle->record->priority, priority, memory_order_relaxed);
+    if (cycle->config.thread == TCT_THREAD_CALLER && cycle->phase == PHASE_OPEN)
+        kernel->set_fifo(kernel, atomic_load(&cycle->thread.tid), priority);
     pthread_mutex_unlock(&cycle->thread_lock);
 }
 
@@ -270,10 +299,12 @@ enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle
     cycle->record->numa_node = node;
     telemetry_end_change(&manager->runtime.telemetry);
 
-    const struct hal_region regions[] = {cycle->region, cycle->stack, cycle->inbox.cleanups->region,
+    const struct hal_region regions[] = {cycle->region, cycle->thread.thread.stack, cycle->inbox.cleanups->region,
                                          telemetry_region(&cycle->record->head),
                                          telemetry_region(&cycle->history->head)};
     enum tct_status status = lock_regions(manager, cycle, regions, COUNT_OF(regions), error);
+    if (status == TCT_OK && trigger_has_fd(&cycle->trigger))
+        status = host_lock_region(manager, NULL, manager->arrivals.thread.thread.stack, error);
     for (struct task *task = task_first(cycle); task && status == TCT_OK; task = task_next(task))
         status = host_lock_region(manager, cycle, telemetry_region(&task->record->head), error);
     return status;
@@ -307,6 +338,28 @@ enum tct_status host_check_other_cpus(struct manager *manager, struct tct_error 
     return conclude(manager, run_setting(manager, RUN_OTHER_CPUS), &why, error);
 }
 
+static bool holds_a_task(struct hal_region pages, void *context)
+{
+    const struct manager *manager = context;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        for (struct task *task = task_first(manager->cycles[i]); task; task = task_next(task))
+            if ((uintptr_t)task_binding(task)->run - (uintptr_t)pages.base < pages.size)
+                return true;
+    return false;
+}
+
+enum memory_lock host_lock_process(struct manager *manager)
+{
+    const enum tct_lock_memory wanted = manager->table.lock_memory;
+    if (manager_is_virtual(manager))
+        return MEMORY_UNLOCKED;
+    const bool is_locked = wanted != TCT_LOCK_OWN && hal_lock_process(wanted == TCT_LOCK_PROCESS) == 0;
+    hal_prefault_program(holds_a_task, manager);
+    if (!is_locked)
+        return MEMORY_OWN_LOCKED;
+    return wanted == TCT_LOCK_PROCESS ? MEMORY_PROCESS_LOCKED : MEMORY_TOUCHED_LOCKED;
+}
+
 enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
 {
     if (manager_is_virtual(manager))
@@ -317,14 +370,12 @@ enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
     if (status != TCT_OK)
         return status;
 
-    bool whole = hal_lock_process() == 0;
-    hal_prefault_program();
     record(manager, run_setting(manager, RUN_MEMORY_LOCK), "");
-    record_lock(manager, whole ? MEMORY_PROCESS_LOCKED : MEMORY_OWN_LOCKED);
+    record_lock(manager, host_lock_process(manager));
     struct tct_runtime *runtime = &manager->runtime;
     const struct hal_region regions[] = {manager->region, telemetry_region(&runtime->telemetry.run->head),
                                          runtime->pool->region, telemetry_region(&runtime->pool->record->head),
-                                         manager->supervisor.thread.stack};
+                                         manager->supervisor.thread.thread.stack};
     status = lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
     for (size_t i = 0; i < runtime->backends->low_latency_count && status == TCT_OK; i++)
         status = host_lock_low_latency(manager, runtime->backends->low_latency[i], error);

@@ -10,10 +10,14 @@
 void host_watch_run(struct manager *manager);
 void host_watch_cycle(struct tct_cycle *cycle);
 
-/* Pins the cycle's thread and gives it its priority, records what the kernel then reports, and sets up its waiter. */
-enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
+/* Pins the thread that is to run the cycle's ticks and gives it its priority, records what the kernel then reports, and
+ * sets up the waiter. */
+enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, pid_t tid, struct tct_error *error);
 
-/* Puts the supervisor just above the highest of the cycles. */
+/* The same for the cycle's own thread, which in a caller's cycle only stands by for the stop hooks. */
+enum tct_status host_grant_own_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
+
+/* Puts the supervisor, and the thread that stamps arrivals, just above the highest of the cycles. */
 enum tct_status host_grant_supervisor(struct manager *manager, struct tct_error *error);
 
 /* Changes the planned priority, and that of the thread if it has a real-time one. */
@@ -25,6 +29,10 @@ enum tct_status host_check_other_cpus(struct manager *manager, struct tct_error 
 /* For a start: locks the process where that is safe, and holds the CPU latency request. */
 enum tct_status host_acquire(struct manager *manager, struct tct_error *error);
 void host_release(struct manager *manager);
+
+/* Locks and prefaults as much of the process as `lock_memory` asks for and the host allows, and returns what that is.
+ */
+enum memory_lock host_lock_process(struct manager *manager);
 
 /* Places memory on a cycle's NUMA node, prefaults and locks it: all of the cycle's, or one region. */
 enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);

@@ -1,15 +1,13 @@
 /* Getting one cycle going, and bringing it to rest. */
 #include "cycle/manager/loop.h"
 
+#include "cycle/leaving.h"
 #include "cycle/manager/host.h"
 #include "cycle/tick.h"
-#include "hal/privilege.h"
 #include "runtime/core/error.h"
 #include "runtime/core/poll.h"
 #include "runtime/core/rcu.h"
 #include "runtime/core/text.h"
-
-#include <unistd.h>
 
 int loop_prepare_thread(const struct tct_cycle *cycle)
 {
@@ -18,94 +16,40 @@ int loop_prepare_thread(const struct tct_cycle *cycle)
     return cycle->config.flush_denormals ? hal_flush_denormals() : 0;
 }
 
-static void run_loop(void *argument)
+/* A simulated thread shares its pthread with others, and so leaves that as it is. */
+static int prepare_own_thread(void *argument)
 {
     struct tct_cycle *cycle = argument;
-    const struct manager *manager = manager_of(cycle->runtime);
-    cycle->setup_errno = loop_prepare_thread(cycle);
-    if (!cycle->setup_errno && manager->table.drop_capabilities)
-        cycle->setup_errno = hal_drop_capabilities(false);
-    atomic_store(&cycle->tid, gettid());
-
-    /* Acquire: the gate publishes the grid and the waiter. Pairs with the store in loop_open. */
-    uint32_t gate;
-    while ((gate = atomic_load_explicit(&cycle->gate, memory_order_acquire)) == GATE_SHUT)
-        hal_wait(&cycle->gate, GATE_SHUT, TCT_FOREVER);
-    watch_begin(&cycle->watch, max_i64(cycle->next.at_ns, hal_now()));
-    while (gate == GATE_OPEN && tick_begin(cycle))
-        tick_end(cycle);
-
-    /* Ending a thread takes locks and frees memory, which is no work for a real-time priority. */
-    hal_demote(0, &manager->exit_cpus);
-    atomic_store(&cycle->inside, false);
+    thread_context.serving = NULL; /* its calls are judged as a tick's, or as a hook's */
+    if (!cycle->thread.thread.stack.base)
+        return 0;
+    if (cycle->config.thread == TCT_THREAD_OWN)
+        cycle->painted = hal_stack_paint((size_t)cycle->config.stack_bytes);
+    return loop_prepare_thread(cycle);
 }
 
-static enum tct_status start_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+static void reset(struct tct_cycle *cycle)
 {
-    const char *name = cycle->config.name;
-    int failure =
-        cycle->stack.base ? 0 : hal_stack_map(&cycle->stack, (size_t)cycle->config.stack_bytes + hal_tls_size());
-    if (failure)
-        return FAIL_OS(error, failure, "cycle \"%s\": cannot map its stack", name);
-
-    atomic_store(&cycle->inside, true);
-    failure = hal_thread_start(&cycle->thread, name, cycle->stack, &manager->spare_cpus, run_loop, cycle);
-    if (failure) {
-        atomic_store(&cycle->inside, false);
-        return FAIL_OS(error, failure, "cycle \"%s\": cannot start its thread", name);
-    }
-    cycle->has_thread = true;
-    while (atomic_load(&cycle->tid) == 0)
-        poll_pause(TCT_FOREVER);
-    if (cycle->setup_errno)
-        return FAIL_OS(error, cycle->setup_errno, "cycle \"%s\": cannot apply flush_denormals or drop_capabilities",
-                       name);
-    return host_grant_thread(manager, cycle, error);
-}
-
-static void join_thread(struct tct_cycle *cycle)
-{
-    if (!cycle->has_thread)
-        return;
-    hal_thread_join(&cycle->thread);
-    cycle->has_thread = false;
-    atomic_store(&cycle->tid, 0);
-}
-
-/* Tries a caller's settings on a thread of our own, so that a refusal fails the start and not a later attach. */
-static enum tct_status rehearse(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
-{
-    enum tct_status status = start_thread(manager, cycle, error);
-    if (cycle->has_thread)
-        hal_demote(atomic_load(&cycle->tid), &manager->spare_cpus);
-    loop_halt(cycle);
-    join_thread(cycle);
-    hal_stack_unmap(cycle->stack);
-    cycle->stack = (struct hal_region){0};
-    atomic_store_explicit(&cycle->record->priority, 0, memory_order_relaxed);
-    atomic_store_explicit(&cycle->record->cpu, -1, memory_order_relaxed);
-    return status;
+    atomic_store(&cycle->gate, GATE_SHUT);
+    atomic_store(&cycle->halted_ns, TCT_FOREVER);
+    atomic_store(&cycle->left_ns, 0);
+    atomic_store(&cycle->invited_from, INT64_MAX);
+    atomic_store(&cycle->is_lingering, false);
+    atomic_store(&cycle->is_given_up, false);
+    atomic_store(&cycle->is_released, false);
+    watch_expect(&cycle->watch, TCT_FOREVER);
 }
 
 enum tct_status loop_launch(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
     cycle->phase = PHASE_LAUNCHED;
-    atomic_store(&cycle->gate, GATE_SHUT);
-    watch_expect(&cycle->watch, TCT_FOREVER);
-    if (manager_is_virtual(manager)) {
-        cycle->waiter = waiter_make(&manager->runtime.clock, (struct waiter_setup){0});
-        return TCT_OK;
-    }
-    if (cycle->config.thread == TCT_THREAD_OWN)
-        return start_thread(manager, cycle, error);
-    bool unproven = manager->table.realtime == TCT_REALTIME_REQUIRED && atomic_load(&cycle->tid) == 0;
-    return unproven ? rehearse(manager, cycle, error) : TCT_OK;
-}
-
-static void set_gate(struct tct_cycle *cycle, enum gate gate)
-{
-    atomic_store(&cycle->gate, gate);
-    cycle->runtime->clock.wake(&cycle->gate);
+    reset(cycle);
+    const struct side_thread_setup setup = {cycle->config.name, (size_t)cycle->config.stack_bytes, &manager->spare_cpus,
+                                            .prepare = prepare_own_thread};
+    int failure = side_thread_start(&cycle->thread, cycle->runtime, setup, leaving_run_thread, cycle);
+    if (failure)
+        return FAIL_OS(error, failure, "cycle \"%s\": cannot start its thread", cycle->config.name);
+    return host_grant_own_thread(manager, cycle, error);
 }
 
 void loop_open(struct tct_cycle *cycle, int64_t from_ns)
@@ -113,59 +57,141 @@ void loop_open(struct tct_cycle *cycle, int64_t from_ns)
     tick_prepare(cycle, from_ns);
     cycle->phase = PHASE_OPEN;
     const int64_t first_ns = cycle->next.at_ns;
-    set_gate(cycle, GATE_OPEN);
-    watch_begin(&cycle->watch, max_i64(first_ns, clock_now(&cycle->runtime->clock)));
-    runtime_alert_supervisor(cycle->runtime);
+    /* The gate publishes the grid and the waiter. The thread halts it by itself if the run is called off. */
+    if (cycle->config.thread == TCT_THREAD_OWN)
+        atomic_store(&cycle->presence, PRESENCE_INSIDE);
+    if (!atomic_compare_exchange_strong(&cycle->gate, &(uint32_t){GATE_SHUT}, GATE_OPEN))
+        atomic_store(&cycle->presence, PRESENCE_OUTSIDE);
+    cycle_wake(cycle);
+    watch_begin(&cycle->watch, max_i64(first_ns, kernel_now(cycle->runtime->kernel)));
+    runtime_alert(cycle->runtime);
 }
 
-void loop_halt(struct tct_cycle *cycle)
+static int64_t budgets_ns(struct tct_cycle *cycle)
 {
-    if (cycle->runtime->clock.is_virtual && atomic_load(&cycle->gate) == GATE_OPEN)
-        watch_raise_held(cycle, clock_now(&cycle->runtime->clock)); /* a real stop would wait for that tick */
-    queue_close(&cycle->inbox.queue);
-    set_gate(cycle, GATE_HALTED);
-    trigger_interrupt(&cycle->trigger);
+    int64_t sum_ns = cycle->config.queue.budget_ns;
+    for (struct task *task = task_first(cycle); task; task = task_next(task))
+        sum_ns += task->budget_ns;
+    return sum_ns;
 }
 
 int64_t loop_patience_ends(struct tct_cycle *cycle, int64_t from_ns)
 {
-    int64_t until_ns = from_ns + cycle->runtime->stop_timeout_ns + cycle->config.queue.budget_ns;
-    for (struct task *task = task_first(cycle); task; task = task_next(task))
-        until_ns += task->budget_ns;
-    return until_ns;
+    return from_ns + cycle->runtime->stop_timeout_ns + budgets_ns(cycle);
 }
 
-bool loop_await(struct tct_cycle *cycle, int64_t until_ns)
+static bool is_inside(const struct tct_cycle *cycle)
 {
-    while (atomic_load(&cycle->inside))
-        if (!poll_pause(until_ns))
+    return atomic_load(&cycle->presence) == PRESENCE_INSIDE;
+}
+
+bool loop_await_tick(struct tct_cycle *cycle, int64_t until_ns)
+{
+    while (is_inside(cycle) && !atomic_load(&cycle->is_lingering)) {
+        manager_note_step(manager_of(cycle->runtime), until_ns);
+        if (!kernel_pause(cycle->runtime->kernel, until_ns))
             return false;
+    }
     return true;
 }
 
-void loop_demote(struct manager *manager, struct tct_cycle *cycle)
+bool loop_end_ticks(struct tct_cycle *cycle)
 {
-    if (cycle->has_thread)
-        hal_demote(atomic_load(&cycle->tid), &manager->cpus.allowed);
+    cycle_halt(cycle);
+    if (is_inside(cycle) && !atomic_load(&cycle->is_given_up)) {
+        const int64_t until_ns = manager_begin_step(manager_of(cycle->runtime), budgets_ns(cycle));
+        while (is_inside(cycle) && kernel_pause(cycle->runtime->kernel, until_ns))
+            continue;
+        if (is_inside(cycle))
+            loop_give_up(cycle);
+    }
+    if (is_inside(cycle))
+        return false;
+    atomic_store(&cycle->is_given_up, false);
+    return true;
+}
+
+bool loop_try_retire(struct tct_cycle *cycle)
+{
+    if (cycle->phase == PHASE_AT_REST || cycle->phase == PHASE_LEFT || !loop_end_ticks(cycle) ||
+        stop_hooks_next(&cycle->hooks) != 0)
+        return false;
+    cycle->phase = PHASE_LEFT;
+    return true;
+}
+
+void loop_demote(struct tct_cycle *cycle)
+{
+    if (cycle->config.thread == TCT_THREAD_OWN && cycle->thread.started)
+        kernel_demote(cycle->runtime->kernel, atomic_load(&cycle->thread.tid), &cycle->runtime->ordinary_cpus);
+}
+
+void loop_give_up(struct tct_cycle *cycle)
+{
+    const int doing = cycle_doing(cycle);
+    cycle_halt(cycle);
+    loop_demote(cycle);
+    if (!atomic_exchange(&cycle->is_given_up, true) && cycle->config.watchdog_ns != TCT_OFF)
+        watch_fault(cycle, doing, &(struct fault_cause){TCT_FAULT_WATCHDOG, .amount = cycle->runtime->stop_timeout_ns},
+                    "that was the stop's own limit, stop_timeout");
+}
+
+static const char *name_of_running_hook(struct tct_cycle *cycle)
+{
+    for (struct task *task = task_first(cycle); task; task = task_next(task))
+        if (task->hook && atomic_load(&task->hook->state) == -(int64_t)task->serial)
+            return task_name(task);
+    return NULL;
 }
 
 void loop_describe_stuck(struct tct_cycle *cycle, char *text, size_t size)
 {
-    int doing = cycle_doing(cycle);
+    const int doing = cycle_doing(cycle);
     const char *name = cycle->config.name;
-    if (*cycle_task_name(cycle, doing))
+    const char *hook = name_of_running_hook(cycle);
+    if (hook)
+        text_join(text, size, "; ", "the stop hook of task \"%s.%s\" has not returned", name, hook);
+    else if (*cycle_task_name(cycle, doing))
         text_join(text, size, "; ", "task \"%s.%s\" has not returned", name, cycle_task_name(cycle, doing));
-    else if (doing != DOING_NOTHING || atomic_load(&cycle->inside))
+    else if (doing != DOING_NOTHING || cycle->thread.started)
         text_join(text, size, "; ", "cycle \"%s\": %s", name, cycle_doing_text(doing));
     else
         text_join(text, size, "; ", "a thread is frozen in a dispatch to cycle \"%s\"", name);
 }
 
+void loop_measure_stack(struct tct_cycle *cycle)
+{
+    if (cycle->painted.base)
+        counter_raise_shared(&cycle->record->stack_used_bytes,
+                             (uint64_t)max_i64((int64_t)hal_stack_used(cycle->painted), 1));
+}
+
+static bool end_thread(struct tct_cycle *cycle, int64_t until_ns)
+{
+    loop_measure_stack(cycle);
+    cycle->painted = (struct hal_region){0};
+    pthread_mutex_lock(&cycle->thread_lock);
+    if (!atomic_load(&cycle->is_attached)) {
+        atomic_store(&cycle->tid, 0);
+        atomic_store(&cycle->demoted, false);
+    }
+    pthread_mutex_unlock(&cycle->thread_lock);
+    atomic_store(&cycle->is_released, true);
+    cycle_wake(cycle);
+    return side_thread_join(&cycle->thread, until_ns);
+}
+
 bool loop_reap(struct tct_cycle *cycle, int64_t until_ns)
 {
-    join_thread(cycle);
-    while (!inbox_try_drop_backlog(&cycle->inbox))
-        if (!poll_pause(until_ns))
+    if (cycle->phase != PHASE_LEFT)
+        return cycle->phase == PHASE_AT_REST;
+    if (!end_thread(cycle, until_ns))
+        return false;
+    /* A producer is a thread of the process, and so is waited for on the real clock. */
+    for (const int64_t real_until_ns = hal_now() + until_ns - kernel_now(cycle->runtime->kernel);
+         !inbox_try_drop_backlog(&cycle->inbox);)
+        if (!poll_pause(real_until_ns))
             return false;
+    cycle->phase = PHASE_AT_REST;
     return true;
 }

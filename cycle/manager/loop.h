@@ -4,33 +4,42 @@
 
 #include "cycle/manager/manager.h"
 
-/* What a thread does to itself before it runs a cycle. Gives 0 or an errno. */
+/* What a thread does to itself before it runs a cycle on Linux. Gives 0 or an errno. */
 int loop_prepare_thread(const struct tct_cycle *cycle);
 
-/* Starts the cycle's thread, if it has its own, and gets it its settings. The thread waits at the gate.
- * After a failure too, the cycle has to be halted and reaped. */
+/* Starts the cycle's thread and gets it its settings. The thread waits at the gate. After a failure too, the cycle has
+ * to be stopped. */
 enum tct_status loop_launch(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 
 /* Opens the gate. The first slot is the first at or after `from_ns`. */
 void loop_open(struct tct_cycle *cycle, int64_t from_ns);
 
-/* Closes the inbox, and has the loop leave after the tick that it is in. */
-void loop_halt(struct tct_cycle *cycle);
-
-/* When, on the real clock, a loop that was told to leave at `from_ns` counts as stuck. */
+/* When a loop that was told to leave at `from_ns` counts as stuck. */
 int64_t loop_patience_ends(struct tct_cycle *cycle, int64_t from_ns);
 
-/* Waits for the loop to leave. */
-bool loop_await(struct tct_cycle *cycle, int64_t until_ns);
+/* Waits until the loop has left the run's ticks, for good or to linger. */
+bool loop_await_tick(struct tct_cycle *cycle, int64_t until_ns);
+
+/* Halts the loop and waits for it to leave, or gives up on it. Returns whether its stop hooks may run. */
+bool loop_end_ticks(struct tct_cycle *cycle);
+
+/* The same, and then moves the cycle to PHASE_LEFT. Returns whether this call did that. */
+bool loop_try_retire(struct tct_cycle *cycle);
 
 /* Takes the CPU from a loop's own thread that will not leave, so that those below it can. */
-void loop_demote(struct manager *manager, struct tct_cycle *cycle);
+void loop_demote(struct tct_cycle *cycle);
+
+/* From now on the loop starts no task or hook, and its hang is a fault if it has a watchdog. */
+void loop_give_up(struct tct_cycle *cycle);
 
 /* Appends to `text` what keeps the cycle from stopping. */
 void loop_describe_stuck(struct tct_cycle *cycle, char *text, size_t size);
 
-/* For a halted loop that has left: joins its thread and drops its backlog. Gives false if a producer is still inside
- * the inbox at `until_ns`; then it can be called again. */
+/* For a cycle that has been retired: ends its thread and drops its backlog. Returns whether it is at rest; if not, it
+ * can be called again. */
 bool loop_reap(struct tct_cycle *cycle, int64_t until_ns);
+
+/* Brings the high-water mark of its own thread's stack up to date. */
+void loop_measure_stack(struct tct_cycle *cycle);
 
 #endif

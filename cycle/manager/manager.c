@@ -1,55 +1,54 @@
 /* A runtime's lock, and its list of cycles. */
 #include "cycle/manager/manager.h"
 
+#include "cycle/manager/caller.h"
 #include "cycle/manager/host.h"
+#include "cycle/manager/loop.h"
 #include "cycle/table/defaults.h"
 #include "runtime/backends/backends.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/text.h"
-
-/* Its address tells threads apart. */
-static const void *this_thread(void)
-{
-    return &context_ticking;
-}
+#include "runtime/pool/pool.h"
 
 static enum tct_status check_context(struct tct_runtime *runtime, const char *function, struct tct_error *error)
 {
-    if (!runtime)
-        return FAIL(error, TCT_INVALID, "%s needs a runtime", function);
-    if (atomic_load_explicit(&manager_of(runtime)->holder, memory_order_relaxed) == this_thread())
+    if (runtime && thread_context.controlling == runtime)
         return FAIL(error, TCT_BUSY, "%s cannot be called from a start or stop hook", function);
-    if (context_serving == runtime)
+    if (runtime && thread_context.serving == runtime)
         return FAIL(error, TCT_BUSY,
                     "%s cannot be called from a thread or task that a stop waits for; those can use tct_request_stop",
                     function);
-    return context_may_block(function, error);
+    return runtime_may_block(runtime, function, error);
 }
 
-static void set_holder(struct manager *manager, const void *thread)
+static void become_holder(struct manager *manager)
 {
-    atomic_store_explicit(&manager->holder, thread, memory_order_relaxed);
+    struct context *context = context_address();
+    manager->outer_controlling = context->controlling;
+    context->controlling = &manager->runtime;
+    atomic_store(&manager->holder, manager->runtime.kernel->tid(manager->runtime.kernel));
 }
 
 void manager_lock(struct manager *manager)
 {
-    pthread_mutex_lock(&manager->lock);
-    set_holder(manager, this_thread());
+    lock_acquire(&manager->lock, manager->runtime.kernel);
+    become_holder(manager);
 }
 
 bool manager_try_lock(struct manager *manager)
 {
-    if (pthread_mutex_trylock(&manager->lock) != 0)
+    if (!lock_try_acquire(&manager->lock))
         return false;
-    set_holder(manager, this_thread());
+    become_holder(manager);
     return true;
 }
 
 void manager_unlock(struct manager *manager)
 {
-    set_holder(manager, NULL);
-    pthread_mutex_unlock(&manager->lock);
+    atomic_store(&manager->holder, 0);
+    ((struct context *)context_address())->controlling = manager->outer_controlling;
+    lock_release(&manager->lock, manager->runtime.kernel);
 }
 
 enum tct_status manager_take_turn(struct tct_runtime *runtime, const char *function, struct tct_error *error)
@@ -72,12 +71,95 @@ void manager_leave(struct manager *manager)
     runtime_end_turn(&manager->runtime);
 }
 
+void manager_leave_scope(struct manager **manager)
+{
+    manager_leave(*manager);
+}
+
 enum tct_status manager_may_wait(struct tct_runtime *runtime, const char *function, struct tct_error *error)
 {
     enum tct_status status = check_context(runtime, function, error);
     if (status == TCT_OK && service_is_current(&runtime->service))
         return FAIL(error, TCT_BUSY, "%s cannot be called from a cleanup or the event callback", function);
     return status;
+}
+
+static void await_change(struct manager *manager, uint32_t changes, int64_t until_ns)
+{
+    struct kernel *kernel = manager->runtime.kernel;
+    do
+        kernel_wait(kernel, &manager->changes, changes, until_ns);
+    while (atomic_load(&manager->changes) == changes && kernel_now(kernel) < until_ns);
+    if (kernel->is_virtual && atomic_load(&manager->changes) == changes)
+        sim_end_step(manager, changes);
+}
+
+enum tct_status manager_await_stop(struct manager *manager, int64_t until_ns, struct tct_error *error)
+{
+    enum tct_status status = runtime_take_turn(&manager->runtime, error);
+    if (status != TCT_OK)
+        return status;
+    const uint32_t changes = atomic_load(&manager->changes);
+    const bool is_running = changes % 2 == 1;
+    const struct tct_cycle *attached = caller_attached();
+    if (is_running && attached && attached->runtime == &manager->runtime && attached->ticks_unattached)
+        status = FAIL(error, TCT_BUSY, "this thread is attached to cycle \"%s\", so tct_cycle_wait steps the clock",
+                      attached->config.name);
+    else if (is_running)
+        await_change(manager, changes, until_ns);
+    runtime_end_turn(&manager->runtime);
+    if (status == TCT_OK && is_running && atomic_load(&manager->changes) == changes)
+        return FAIL(error, TCT_TIMED_OUT, "the runtime is still running");
+    return status;
+}
+
+/* About once a second, and more seldom if the stacks are so large that it would take over 1% of a CPU. */
+static void measure_stacks(struct manager *manager)
+{
+    const int64_t now_ns = manager_now(manager);
+    if (!manager_is_running(manager) || now_ns < manager->stacks_due_ns || !manager_try_lock(manager))
+        return;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        loop_measure_stack(manager->cycles[i]);
+    manager_unlock(manager);
+    manager->stacks_due_ns = now_ns + max_i64(TCT_S, 100 * (manager_now(manager) - now_ns));
+}
+
+int64_t manager_duty(struct tct_runtime *runtime)
+{
+    struct manager *manager = manager_of(runtime);
+    const int64_t wanted_ns = pool_tend(runtime->pool);
+    supervisor_print_unheard_fault(&manager->supervisor);
+    measure_stacks(manager);
+    counter_set(&runtime->telemetry.run->stopping, manager_now(manager) >= run_wind_ns(&manager->run));
+    runtime_refresh_telemetry(runtime);
+    return wanted_ns;
+}
+
+void manager_record_run(struct manager *manager, bool running)
+{
+    struct telemetry *telemetry = &manager->runtime.telemetry;
+    telemetry_begin_change(telemetry);
+    telemetry->run->running = running;
+    telemetry->run->epoch_ns = manager->run.epoch_ns;
+    counter_set(&telemetry->run->stopping, false);
+    if (!running)
+        telemetry->run->finished_ns += max_i64(manager->stopped_ns - manager->run.epoch_ns, 0);
+    telemetry_end_change(telemetry);
+    kernel_signal(manager->runtime.kernel, &manager->changes);
+}
+
+void manager_note_step(struct manager *manager, int64_t until_ns)
+{
+    atomic_store(&manager->run.progress_ns,
+                 max_i64(atomic_load(&manager->run.progress_ns), until_ns - manager->runtime.stop_timeout_ns));
+}
+
+int64_t manager_begin_step(struct manager *manager, int64_t extra_ns)
+{
+    const int64_t until_ns = manager_now(manager) + manager->runtime.stop_timeout_ns + extra_ns;
+    manager_note_step(manager, until_ns);
+    return until_ns;
 }
 
 enum tct_status manager_append(struct manager *manager, const struct tct_cycle_config *config, struct tct_error *error)
@@ -105,7 +187,6 @@ void manager_unlist(struct manager *manager, const struct tct_cycle *cycle)
             manager->cycles[kept++] = manager->cycles[i];
     manager->cycle_count = kept;
     roster_replace(&manager->run.roster, cycle, NULL);
-    manager->agenda.stale = true;
 }
 
 void manager_place(struct manager *manager)
@@ -114,7 +195,7 @@ void manager_place(struct manager *manager)
     for (size_t i = 0; i < manager->cycle_count; i++) {
         placements[i] = manager->cycles[i]->placement;
         placements[i].cpu_fixed |=
-            manager->cycles[i]->phase != PHASE_AT_REST || atomic_load(&manager->cycles[i]->tid) != 0;
+            manager->cycles[i]->phase != PHASE_AT_REST || atomic_load(&manager->cycles[i]->is_attached);
     }
     placement_assign(placements, manager->cycle_count, manager_is_virtual(manager) ? NULL : &manager->cpus);
     for (size_t i = 0; i < manager->cycle_count; i++) {
@@ -124,10 +205,11 @@ void manager_place(struct manager *manager)
     manager->spare_cpus = placement_spare_cpus(placements, manager->cycle_count, &manager->cpus);
     service_move(&manager->runtime.service, &manager->spare_cpus);
     side_thread_move(&manager->supervisor.thread, &manager->spare_cpus);
+    side_thread_move(&manager->arrivals.thread, &manager->spare_cpus);
+    side_thread_move(&manager->stop_thread, &manager->spare_cpus);
     gpus_move(&manager->gpus, &manager->spare_cpus);
     const cpu_set_t loop_cpus = placement_loop_cpus(placements, manager->cycle_count);
     backends_move(&manager->runtime, &manager->spare_cpus, &loop_cpus, &manager->cpus.allowed);
-    manager->agenda.stale = true;
     manager_record_footprint(manager);
 }
 

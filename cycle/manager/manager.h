@@ -3,39 +3,42 @@
 #ifndef CYCLE_MANAGER_MANAGER_H
 #define CYCLE_MANAGER_MANAGER_H
 
+#include "cycle/manager/sim.h"
+#include "cycle/safety/arrivals.h"
 #include "cycle/safety/supervisor.h"
 #include "gpu/gpus.h"
 #include "runtime/channels/channels.h"
+#include "runtime/core/lock.h"
 #include "runtime/core/util.h"
-
-/* Virtual time's queue of cycles, soonest release first. */
-struct agenda {
-    struct tct_cycle *heap[TCT_MAX_CYCLES];
-    size_t count;
-    bool stale; /* the cycles or their priorities have changed */
-    int64_t now_ns;
-    struct tct_cycle *triggered[TCT_MAX_CYCLES]; /* those with a descriptor to look at */
-    size_t triggered_count;
-};
 
 struct manager {
     struct tct_runtime runtime;
     struct run run;
     _Atomic uint32_t changes; /* starts and stops so far, so odd while running; tct_wait sleeps on it */
-    atomic_bool closing;
+    atomic_bool is_starting, closing;
+    _Atomic int stoppers; /* threads in tct_stop */
+    struct side_thread stop_thread;
+    atomic_bool stop_thread_quits;
+
+    /* For signal handlers, and for a thread that ends the process. */
+    _Atomic(struct manager *) next; /* of the process's */
+    atomic_bool handles_signals;
+    atomic_bool was_signalled; /* so it does not start */
+    atomic_bool has_crashed;
+    atomic_bool has_run_hooks;    /* the stop in progress has got past the stop hooks */
+    _Atomic pid_t start_hook_tid; /* of the thread that is in one, or 0 */
 
     /* Fixed. */
     struct hal_region region;
     struct tct_table table; /* with defaults, and without what it pointed to */
     struct hal_cpus cpus;
-    cpu_set_t exit_cpus; /* where a loop's thread goes to end */
-    pid_t pid;
 
-    pthread_mutex_t edit_lock; /* taken before `lock` by edits: see edit.c */
-    pthread_mutex_t lock;
-    _Atomic(const void *) holder;
+    struct lock edit_lock; /* taken before `lock` by edits: see edit.c */
+    struct lock lock;
+    _Atomic pid_t holder;
 
     /* Under the lock. */
+    const struct tct_runtime *outer_controlling; /* the holder's, from before it took the lock */
     struct tct_cycle *cycles[TCT_MAX_CYCLES];
     size_t cycle_count;
     cpu_set_t spare_cpus;
@@ -46,10 +49,17 @@ struct manager {
     int cpu_latency_fd;
     struct event_source refusals[RUN_SETTINGS];
 
+    int64_t stacks_due_ns; /* the service's: when the loops' stacks are next measured */
     struct supervisor supervisor;
+    struct arrivals arrivals;
     struct channels channels;
     struct gpus gpus;
-    struct agenda agenda;
+    struct background background;
+};
+
+struct cycles {
+    struct tct_cycle *const *at;
+    size_t count;
 };
 
 static inline struct manager *manager_of(struct tct_runtime *runtime)
@@ -59,7 +69,12 @@ static inline struct manager *manager_of(struct tct_runtime *runtime)
 
 static inline bool manager_is_virtual(const struct manager *manager)
 {
-    return manager->runtime.clock.is_virtual;
+    return manager->runtime.kernel->is_virtual;
+}
+
+static inline int64_t manager_now(const struct manager *manager)
+{
+    return kernel_now(manager->runtime.kernel);
 }
 
 static inline bool manager_is_running(const struct manager *manager)
@@ -70,6 +85,7 @@ static inline bool manager_is_running(const struct manager *manager)
 /* The way into a public call that starts, stops or changes anything: checks the context and takes the lock. */
 enum tct_status manager_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error);
 void manager_leave(struct manager *manager);
+void manager_leave_scope(struct manager **manager); /* the same for ON_EXIT, in a call that runs hooks */
 
 /* Its two halves, for those that let go of the lock in between. */
 enum tct_status manager_take_turn(struct tct_runtime *runtime, const char *function, struct tct_error *error);
@@ -80,7 +96,26 @@ void manager_unlock(struct manager *manager);
 /* As manager_enter without the lock, for calls that wait for the service thread and so cannot be made from it. */
 enum tct_status manager_may_wait(struct tct_runtime *runtime, const char *function, struct tct_error *error);
 
+/* Waits until the run in progress has stopped, or gives TCT_TIMED_OUT. On virtual time that steps the clock. */
+enum tct_status manager_await_stop(struct manager *manager, int64_t until_ns, struct tct_error *error);
+
+/* The manager's share of a service round. */
+service_duty_fn manager_duty;
+
 /* The rest needs the lock. */
+
+static inline struct cycles manager_cycles(const struct manager *manager)
+{
+    return (struct cycles){manager->cycles, manager->cycle_count};
+}
+
+/* A run has begun, or has been stopped. */
+void manager_record_run(struct manager *manager, bool running);
+
+/* These tell the loops that are waiting for their turn how long a stop's present step may take: until a time, or
+ * `stop_timeout` and `extra_ns` from now, which is the time that is returned. */
+void manager_note_step(struct manager *manager, int64_t until_ns);
+int64_t manager_begin_step(struct manager *manager, int64_t extra_ns);
 
 /* Takes a valid configuration into the list and the registry. It is not yet placed. */
 enum tct_status manager_append(struct manager *manager, const struct tct_cycle_config *config, struct tct_error *error);

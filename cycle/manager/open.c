@@ -1,10 +1,12 @@
 /* Opening and closing a runtime. */
 #include "cycle/manager/caller.h"
 #include "cycle/manager/host.h"
-#include "cycle/manager/lifecycle.h"
 #include "cycle/manager/manager.h"
+#include "cycle/manager/process.h"
+#include "cycle/manager/stop.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/validate.h"
+#include "hal/sim/sim.h"
 #include "runtime/backends/backends.h"
 #include "runtime/core/context.h"
 #include "runtime/core/error.h"
@@ -13,11 +15,13 @@
 #include <tactus/runtime.h>
 #include <tactus/sim.h>
 #include <tactus/units.h>
-#include <unistd.h>
 
 static void destroy(struct manager *manager)
 {
-    runtime_begin_close(&manager->runtime); /* first, since the service's rounds look at all the rest */
+    /* The threads come first, since they look at all the rest. */
+    stop_thread_end(manager, true);
+    sim_end_background(manager);
+    runtime_begin_close(&manager->runtime);
     for (size_t i = 0; i < manager->cycle_count; i++)
         cycle_destroy(manager->cycles[i]);
     gpus_destroy(&manager->gpus);
@@ -25,8 +29,8 @@ static void destroy(struct manager *manager)
     channels_destroy(&manager->channels);
     supervisor_destroy(&manager->supervisor);
     runtime_destroy(&manager->runtime);
-    pthread_mutex_destroy(&manager->lock);
-    pthread_mutex_destroy(&manager->edit_lock);
+    if (manager->runtime.kernel && manager_is_virtual(manager))
+        sim_destroy(manager->runtime.kernel);
     hal_region_unmap(manager->region);
 }
 
@@ -54,23 +58,40 @@ static enum tct_status add_contents(struct manager *manager, const struct tct_ta
     return status;
 }
 
+/* What the program's own threads have, even if this one is another runtime's. */
+static void take_heritage(struct manager *manager)
+{
+    struct tct_runtime *runtime = &manager->runtime;
+    hal_thread_save(&runtime->heritage);
+    runtime->heritage.cpus = manager->cpus.inherited;
+    if (hal_heritage)
+        runtime->heritage = *hal_heritage;
+    runtime->ordinary_cpus = placement_spare_cpus(NULL, 0, &manager->cpus);
+}
+
 static enum tct_status build(struct manager *manager, const struct tct_table *table, bool is_named, bool is_virtual,
                              struct tct_error *error)
 {
     int failure = is_virtual ? 0 : hal_cpus_probe(&manager->cpus);
     if (failure)
         return FAIL_OS(error, failure, "cannot tell which CPUs are allowed");
-    manager->exit_cpus = placement_spare_cpus(NULL, 0, &manager->cpus);
+    take_heritage(manager);
 
     const struct runtime_options options = {
+        .kernel = is_virtual ? sim_kernel_for(manager) : &hal_linux,
         .telemetry = {table->name, !is_named, is_virtual, table->telemetry},
         .drop_capabilities = table->drop_capabilities,
         .stop_timeout_ns = table->stop_timeout_ns,
-        .duty = lifecycle_duty,
+        .duty = manager_duty,
     };
+    if (!options.kernel)
+        return FAIL_NO_MEMORY(error);
     enum tct_status status = runtime_init(&manager->runtime, &options, error);
     if (status != TCT_OK)
         return status;
+    manager->run.runtime = &manager->runtime;
+    run_reset(&manager->run);
+    arrivals_init(&manager->arrivals, &manager->run);
     supervisor_init(&manager->supervisor, &manager->runtime, &manager->run);
     gpus_init(&manager->gpus, &manager->runtime);
     status = add_contents(manager, table, error);
@@ -80,7 +101,11 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
     host_watch_run(manager);
     manager_place(manager);
     failure = service_start(&manager->runtime.service, &manager->spare_cpus);
-    return failure ? FAIL_OS(error, failure, "cannot start the service thread") : TCT_OK;
+    if (!failure)
+        failure = stop_thread_start(manager);
+    if (!failure && is_virtual)
+        failure = sim_start_background(manager);
+    return failure ? FAIL_OS(error, failure, "cannot start the runtime's threads") : TCT_OK;
 }
 
 enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
@@ -111,17 +136,16 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     manager->table.gpus = NULL;
     manager->table.stages = NULL;
     manager->table.pool.cpus = NULL;
-    manager->pid = getpid();
-    pthread_mutex_init(&manager->edit_lock, NULL);
-    pthread_mutex_init(&manager->lock, NULL);
     channels_init(&manager->channels, &manager->runtime);
 
     status = build(manager, &effective, table->name != NULL, time == TCT_TIME_VIRTUAL, error);
-    if (status == TCT_OK)
-        *runtime = &manager->runtime;
-    else
+    if (status != TCT_OK) {
         destroy(manager);
-    return status;
+        return status;
+    }
+    process_add(manager);
+    *runtime = &manager->runtime;
+    return TCT_OK;
 }
 
 static enum tct_status open_file(const char *path, enum tct_time time, struct tct_runtime **runtime,
@@ -148,35 +172,42 @@ enum tct_status tct_sim_open(const char *table_path, struct tct_runtime **runtim
     return open_file(table_path, TCT_TIME_VIRTUAL, runtime, error);
 }
 
-/* Whether nothing can touch the runtime any more. */
-static bool wind_up(struct manager *manager)
+/* Gives TCT_OK once nothing can touch the runtime any more. */
+static enum tct_status stop_for_good(struct manager *manager)
 {
     atomic_store(&manager->closing, true);
-    if (tct_stop(&manager->runtime, NULL) != TCT_OK)
-        return false;
-    int64_t until_ns = hal_now() + manager->runtime.stop_timeout_ns;
-    for (size_t i = 0; i < manager->cycle_count; i++)
-        if (!caller_await_detach(manager->cycles[i], until_ns))
-            return false;
-    return true;
+    enum tct_status status = tct_stop(&manager->runtime, NULL);
+    const int64_t until_ns = hal_now() + manager->runtime.stop_timeout_ns;
+    for (size_t i = 0; i < manager->cycle_count && status == TCT_OK; i++)
+        status = caller_await_detach(manager->cycles[i], until_ns) ? TCT_OK : TCT_STUCK;
+    return status;
 }
 
-void tct_close(struct tct_runtime *runtime)
+/* Frees nothing, since stuck code may still use it, but sees to it that none of the program's code starts. */
+static void abandon(struct manager *manager)
 {
-    if (!runtime)
-        return;
-    struct manager *manager = manager_of(runtime);
-    if (!manager_is_virtual(manager) && getpid() != manager->pid)
-        return; /* a forked child has none of the threads, and the counters are still its parent's */
+    stop_thread_end(manager, false);
+    runtime_abandon(&manager->runtime);
+}
 
+enum tct_status tct_close(struct tct_runtime *runtime)
+{
+    if (!runtime || runtime->is_inherited) /* a forked child has none of the threads, and nothing to stop */
+        return TCT_OK;
+    struct manager *manager = manager_of(runtime);
     caller_detach_from(runtime);
     enum tct_status status = manager_may_wait(runtime, __func__, NULL);
-    if (status != TCT_OK) {
+    if (status == TCT_OK)
+        status = stop_for_good(manager);
+    if (status != TCT_OK && status != TCT_STUCK) {
         router_reject_call(runtime, __func__);
-        tct_request_stop(runtime);
-    } else if (wind_up(manager)) {
-        destroy(manager);
-    } else {
-        runtime_abandon(runtime);
+        run_ask_to_stop(&manager->run);
+        return status;
     }
+    process_remove(manager);
+    if (status == TCT_OK)
+        destroy(manager);
+    else
+        abandon(manager);
+    return status;
 }

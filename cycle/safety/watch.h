@@ -5,6 +5,7 @@
 #ifndef CYCLE_SAFETY_WATCH_H
 #define CYCLE_SAFETY_WATCH_H
 
+#include "cycle/safety/throttle.h"
 #include "runtime/telemetry/events.h"
 
 #include <tactus/table.h>
@@ -23,18 +24,14 @@ struct watch {
     /* Fixed. Each counts from `due_ns`. */
     int64_t watchdog_ns; /* or TCT_FOREVER */
     int64_t stall_ns;
-    int64_t alarm_ns;  /* the sooner of the two */
-    int64_t notice_ns; /* when the loop itself takes notice: on virtual time, already at the deadline */
+    int64_t alarm_ns; /* the sooner of the two */
 
     _Atomic int64_t due_ns;
     _Atomic int64_t stalled_due_ns; /* of the latest tick that was counted as a stall */
 
-    /* On virtual time a long tick is over before the common clock has reached its alarms, so its debt stands until
-     * then. */
-    struct debt held;
-    int64_t held_until_ns;
+    struct cpu_share cpu_share;
 
-    /* The loop's: the numbers of the latest ticks that missed their deadlines. */
+    /* The loop's: the latest slots that were skipped or missed their deadlines. */
     uint64_t miss_count;
     uint64_t missed[WATCH_MAX_MISSES];
 
@@ -59,28 +56,27 @@ static inline void watch_expect(struct watch *watch, int64_t due_ns)
 /* For the loop, between tasks: if this gives true, it calls watch_overdue. */
 static inline bool watch_is_overdue(const struct watch *watch, int64_t now_ns)
 {
-    return now_ns - atomic_load_explicit(&watch->due_ns, memory_order_relaxed) >= watch->notice_ns;
+    return now_ns - atomic_load_explicit(&watch->due_ns, memory_order_relaxed) >= watch->alarm_ns;
 }
 
-/* Gives whether the watchdog has expired. rt-wake */
-bool watch_overdue(struct tct_cycle *cycle);
+/* rt-wake */
+void watch_overdue(struct tct_cycle *cycle);
 
-/* For the loop, after a tick that missed its deadline. rt-wake */
-void watch_note_miss(struct tct_cycle *cycle);
+/* For the loop: `count` slots from `slot` on count against `fault_after`. `note` is for the fault. rt-wake */
+void watch_note_misses(struct tct_cycle *cycle, uint64_t slot, uint64_t count, const char *note);
 
-/* From outside, in an RCU section: what the cycle owes at `now_ns`. Raising its alarms gives the time of the next. */
-struct debt watch_debt(struct tct_cycle *cycle, int64_t now_ns);
+/* From outside, in an RCU section: what the cycle owes. Raising its alarms gives the time of the next. */
+struct debt watch_debt(struct tct_cycle *cycle);
 int64_t watch_raise_alarms(struct tct_cycle *cycle, struct debt debt, int64_t now_ns);
 bool watch_is_past_alarm(const struct watch *watch, struct debt debt, int64_t now_ns);
 
-/* Virtual time: raises at once the alarms of a debt that still stands at `now_ns`, for a cycle that gets ahead of them.
- */
-void watch_raise_held(struct tct_cycle *cycle, int64_t now_ns);
+/* Whether the cycle has a thread whose real-time priority is in others' way, or has been taken for that. */
+bool watch_needs_tending(struct tct_cycle *cycle, struct debt debt, int64_t now_ns);
 
-/* Takes an overdue loop's priority away, or gives it back. For the supervisor, and for a loop that was demoted. */
+/* Takes such a priority away, or gives it back. For the supervisor, and for a loop that was demoted. */
 void watch_tend_priority(struct tct_cycle *cycle);
 
 /* Latches a fault that lies with this cycle, and with the task at index `doing` if there is one. rt-wake */
-void watch_fault(struct tct_cycle *cycle, int doing, struct fault_cause *cause, const char *note);
+void watch_fault(const struct tct_cycle *cycle, int doing, struct fault_cause *cause, const char *note);
 
 #endif

@@ -125,6 +125,11 @@ struct tct_stage_config stage_with_defaults(const struct tct_stage_config *stage
     return effective;
 }
 
+int64_t stall_limit_ns(int64_t period_ns)
+{
+    return max_i64(100 * TCT_MS, 10 * period_ns);
+}
+
 bool has_sync(const struct tct_cycle_config *cycle)
 {
     const struct tct_sync_config *sync = &cycle->sync;
@@ -136,7 +141,7 @@ static void fill_sync(struct tct_sync_config *sync, int64_t period_ns)
     sync->enabled = true;
     fill(&sync->max_trim_ppb, DEFAULT_MAX_TRIM_PPB);
     fill(&sync->lock_within_ns, min_i64(max_i64(5 * TCT_US, period_ns / 200), period_ns / 8));
-    fill(&sync->holdover_ns, max_i64(100 * TCT_MS, 10 * period_ns));
+    fill(&sync->holdover_ns, stall_limit_ns(period_ns));
 }
 
 struct tct_cycle_config cycle_with_defaults(const struct tct_cycle_config *cycle)
@@ -151,10 +156,13 @@ struct tct_cycle_config cycle_with_defaults(const struct tct_cycle_config *cycle
     if (has_sync(cycle))
         fill_sync(&effective.sync, period_whole_ns(period));
     fill(&effective.fault_after.in, cycle->fault_after.misses);
-    if (cycle->trigger == TCT_TRIGGER_FD)
+    fill(&effective.watchdog_ns, stall_limit_ns(period_whole_ns(period)));
+    if (cycle->trigger == TCT_TRIGGER_FD) {
         fill(&effective.timeout_ns, DEFAULT_TIMEOUT_PERIODS * period_whole_ns(period));
-    else if (cycle->overrun == TCT_OVERRUN_SKIP)
+        fill(&effective.first_timeout_ns, effective.timeout_ns);
+    } else if (cycle->overrun == TCT_OVERRUN_SKIP) {
         fill_optional(&effective.grace_ns, period_whole_ns(period) / 4);
+    }
     if (cycle->overrun == TCT_OVERRUN_CATCH_UP)
         fill(&effective.max_catch_up, DEFAULT_MAX_CATCH_UP);
     fill(&effective.stack_bytes, DEFAULT_STACK_BYTES);

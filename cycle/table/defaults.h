@@ -8,6 +8,15 @@
 
 struct period period_of(const struct tct_cycle_config *cycle);
 
+/* How long after its release a tick that has not ended counts as a stall. It is also the default watchdog. */
+int64_t stall_limit_ns(int64_t period_ns);
+
+/* A watchdog or timeout in effect, as a limit to compare with. */
+static inline int64_t limit_or_forever(int64_t setting_ns)
+{
+    return setting_ns == TCT_OFF ? INT64_MAX : setting_ns;
+}
+
 bool has_sync(const struct tct_cycle_config *cycle);
 
 /* None of these fills in the lists inside. */

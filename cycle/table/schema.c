@@ -48,10 +48,16 @@ static const struct word overrun_words[] = {
 static const struct word spin_words[] = {{"auto", TCT_SPIN_AUTO}, {"off", TCT_SPIN_OFF}, {"false", TCT_SPIN_OFF}, {0}};
 
 static const struct word no_spin_words[] = {{"off", 0}, {"false", 0}, {0}};
+static const struct word off_words[] = {{"off", TCT_OFF}, {"false", TCT_OFF}, {0}};
+static const struct word lock_words[] = {
+    {"touched", TCT_LOCK_TOUCHED}, {"process", TCT_LOCK_PROCESS}, {"own", TCT_LOCK_OWN}, {0}};
 
 static const struct word trigger_words[] = {{"timer", TCT_TRIGGER_TIMER}, {"fd", TCT_TRIGGER_FD}, {0}};
-static const struct word when_words[] = {
-    {"normal", TCT_WHEN_NORMAL}, {"fault", TCT_WHEN_FAULT}, {"always", TCT_WHEN_ALWAYS}, {0}};
+static const struct word when_words[] = {{"normal", TCT_WHEN_NORMAL},
+                                         {"fault", TCT_WHEN_FAULT},
+                                         {"always", TCT_WHEN_ALWAYS},
+                                         {"stopping", TCT_WHEN_STOPPING},
+                                         {0}};
 static const struct word on_error_words[] = {{"fault", TCT_ON_ERROR_FAULT}, {"count", TCT_ON_ERROR_COUNT}, {0}};
 
 static const struct key task_keys[] = {
@@ -105,10 +111,12 @@ static const struct key cycle_keys[] = {
     {"stack", KEY_NUMBER, CYCLE(stack_bytes), SIZE(128 * KIB, GIB)},
     {"flush_denormals", KEY_FLAG, CYCLE(flush_denormals), .words = flag_words},
     {"trigger", KEY_CHOICE, CYCLE(trigger), .words = trigger_words},
-    {"timeout", KEY_NUMBER, CYCLE(timeout_ns), DURATION(1, 10 * HOUR)},
+    {"timeout", KEY_NUMBER, CYCLE(timeout_ns), DURATION(1, 10 * HOUR), .words = off_words},
+    {"first_timeout", KEY_NUMBER, CYCLE(first_timeout_ns), DURATION(1, 10 * HOUR), .words = off_words},
+    {"gather", KEY_NUMBER, CYCLE(gather_ns), DURATION(1, HOUR)},
     {"sync", KEY_SECTION, CYCLE(sync), .words = flag_words, .section = &sync_section, CYCLE(sync.enabled),
      .is_optional = true},
-    {"watchdog", KEY_NUMBER, CYCLE(watchdog_ns), DURATION(100 * TCT_US, 10 * HOUR)},
+    {"watchdog", KEY_NUMBER, CYCLE(watchdog_ns), DURATION(100 * TCT_US, 10 * HOUR), .words = off_words},
     {"fault_after", KEY_SECTION, CYCLE(fault_after), .section = &miss_limit_section},
     {"queue", KEY_SECTION, CYCLE(queue), .section = &queue_section},
     {"tasks", KEY_LIST, CYCLE(tasks), .max = TCT_MAX_TASKS, .section = &task_section, CYCLE(task_count)},
@@ -211,7 +219,9 @@ static const struct key table_keys[] = {
     {"name", KEY_NAME, .offset = TABLE(name)},
     {"realtime", KEY_CHOICE, TABLE(realtime), .words = realtime_words},
     {"cpu_latency", KEY_OPTIONAL, TABLE(cpu_latency_ns), DURATION(0, TCT_S)},
+    {"lock_memory", KEY_CHOICE, TABLE(lock_memory), .words = lock_words},
     {"drop_capabilities", KEY_FLAG, TABLE(drop_capabilities), .words = flag_words},
+    {"wind_down", KEY_NUMBER, TABLE(wind_down_ns), DURATION(1, HOUR)},
     {"stop_timeout", KEY_NUMBER, TABLE(stop_timeout_ns), DURATION(10 * TCT_MS, HOUR)},
     {"telemetry", KEY_SECTION, TABLE(telemetry), .section = &telemetry_section},
     {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},

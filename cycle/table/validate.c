@@ -194,8 +194,13 @@ static enum tct_status check_cycle_misfits(const struct tct_cycle_config *cycle,
         {by_fd && has_sync(cycle), sync, "has both trigger: fd and sync; one of the two is enough to follow a clock"},
         {!by_fd && cycle->timeout_ns, &cycle->timeout_ns,
          "timeout applies only with trigger: fd; for a tick that does not end, use watchdog"},
-        {cycle->timeout_ns && cycle->timeout_ns <= period_ns, &cycle->timeout_ns,
+        {cycle->timeout_ns > 0 && cycle->timeout_ns <= period_ns, &cycle->timeout_ns,
          "the timeout must be longer than the period"},
+        {!by_fd && cycle->first_timeout_ns, &cycle->first_timeout_ns, "first_timeout applies only with trigger: fd"},
+        {cycle->first_timeout_ns > 0 && cycle->first_timeout_ns <= period_ns, &cycle->first_timeout_ns,
+         "first_timeout must be longer than the period"},
+        {!by_fd && cycle->gather_ns, &cycle->gather_ns, "gather applies only with trigger: fd"},
+        {cycle->gather_ns >= period_ns, &cycle->gather_ns, "gather must be shorter than the period"},
         {has_sync(cycle) && cycle->overrun == TCT_OVERRUN_REBASE, &cycle->overrun,
          "overrun: rebase would throw away the phase that sync keeps"},
         {sync->lock_within_ns > period_ns / 4, &sync->lock_within_ns,
@@ -246,6 +251,18 @@ enum tct_status validate_cycle(const struct tct_cycle_config *cycle, struct comp
         return TCT_BAD_TABLE;
     if (check_timing(cycle, complaint) != TCT_OK || check_tasks(cycle, complaint) != TCT_OK)
         return within(&cycle_section, cycle->name, complaint);
+    return TCT_OK;
+}
+
+enum tct_status validate_stopping(const struct tct_task_config *tasks, size_t count, int64_t wind_down_ns,
+                                  struct complaint *complaint)
+{
+    for (size_t i = 0; i < count && wind_down_ns == 0; i++)
+        if (tasks[i].when == TCT_WHEN_STOPPING)
+            return COMPLAIN(complaint, &tasks[i].when,
+                            "task \"%s\" has \"when: stopping\" and would never run; give the table a wind_down, such "
+                            "as \"wind_down: 3s\"",
+                            tasks[i].name);
     return TCT_OK;
 }
 
@@ -364,7 +381,8 @@ enum tct_status validate_table(const struct tct_table *table, struct complaint *
         return TCT_BAD_TABLE;
     for (size_t i = 0; i < table->cycle_count; i++) {
         const struct tct_cycle_config *cycle = &table->cycles[i];
-        if (validate_cycle(cycle, complaint) != TCT_OK)
+        if (validate_cycle(cycle, complaint) != TCT_OK ||
+            validate_stopping(cycle->tasks, cycle->task_count, table->wind_down_ns, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
         if (FIND(table->cycles, i, cycle->name))
             return COMPLAIN(complaint, cycle, "two cycles are named \"%s\"", cycle->name);

@@ -26,4 +26,8 @@ enum tct_status validate_stage(const struct tct_stage_config *stage, struct comp
 /* The limit on memory, for a runtime that would come to hold `bytes` with the named executor in it. */
 enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error *error);
 
+/* Refuses valid tasks that run only in a wind-down, if there is none. */
+enum tct_status validate_stopping(const struct tct_task_config *tasks, size_t count, int64_t wind_down_ns,
+                                  struct complaint *complaint);
+
 #endif

@@ -10,6 +10,10 @@ enum {
     SETTLING_REPORTS = 50, /* the loop's time constant */
     SMOOTHING_REPORTS = 16,
     OUTLIER_WINDOWS = 4, /* in lock, no report counts for more than this many times `lock_within` */
+    MOST_DOUBTS = 2,     /* one wild report is noise, and two in a row are not */
+    CLOCK_ADVANCES = 8,  /* after which the reports are known to be a clock's readings */
+    LEAST_CLOCK_BITS = 24,
+    MOST_CLOCK_BITS = 48,
 };
 
 /* At high rates, a shorter time constant would turn the reports' noise into more trim than is allowed. */
@@ -30,10 +34,10 @@ static bool has_lock(const struct sync *sync)
     return sync->state == TCT_SYNC_LOCKED || sync->state == TCT_SYNC_HOLDOVER;
 }
 
-struct sync sync_make(const struct tct_sync_config *config, struct period period)
+void sync_restart(struct sync *sync, const struct tct_sync_config *config, struct period period)
 {
-    return (struct sync){*config, period, config->enabled ? TCT_SYNC_SEARCHING : TCT_SYNC_OFF,
-                         .spacing_ns = period_whole_ns(period)};
+    *sync = (struct sync){*config, period, config->enabled ? TCT_SYNC_SEARCHING : TCT_SYNC_OFF,
+                          .spacing_ns = period_whole_ns(period), .readings = sync->readings};
 }
 
 /* To within half a period of zero, exactly, even for a clock that counts from the year 2000. */
@@ -62,11 +66,67 @@ static void steer(struct sync *sync, double error_ns)
         sync->drift = clamp(sync->drift - error_ns * spacing_ns / (settling_ns * settling_ns), max_trim(sync));
 }
 
-void sync_report(struct sync *sync, int64_t release_ns, int64_t phase_error_ns)
+/* The width of a counter of nanoseconds or microseconds that would explain a reading this far behind, or 0. */
+static int64_t width_that_explains(double behind_ns, double tolerance_ns)
 {
-    if (sync->has_report && release_ns == sync->reported_ns)
-        return;
-    double error_ns = wrapped(sync->period, phase_error_ns);
+    for (int bits = LEAST_CLOCK_BITS; bits <= MOST_CLOCK_BITS; bits++)
+        for (int64_t unit_ns = 1; unit_ns <= TCT_US; unit_ns *= TCT_US)
+            if (fabs(behind_ns - (double)(unit_ns << bits)) <= tolerance_ns)
+                return unit_ns << bits;
+    return 0;
+}
+
+/* How often a clock has wrapped whose reading is this far behind the time that has passed. Until one has been seen to,
+ * a gap is taken to hide only wraps of 32 bits. */
+static int64_t count_wraps(struct sync *sync, double behind_ns, double tolerance_ns)
+{
+    struct readings *readings = &sync->readings;
+    if (behind_ns <= 4 * tolerance_ns)
+        return 0;
+    int64_t width_ns = readings->width_ns ? readings->width_ns : width_that_explains(behind_ns, tolerance_ns);
+    if (width_ns == 0 || (!readings->width_ns && width_ns % (INT64_C(1) << 32) == 0 && tolerance_ns > TCT_MS))
+        width_ns = INT64_C(1) << 32;
+    const double wraps = round(behind_ns / (double)width_ns);
+    if (wraps < 1 || wraps > 1e6 || fabs(behind_ns - wraps * (double)width_ns) > tolerance_ns)
+        return 0;
+    readings->width_ns = width_ns;
+    return (int64_t)wraps;
+}
+
+/* Undoes a clock's wraps. Returns false for a reading that has not kept pace with this clock: it has stopped, jumped,
+ * or runs at another rate, which the phase alone does not show. */
+static bool unwrap(struct sync *sync, int64_t release_ns, int64_t *value)
+{
+    struct readings *readings = &sync->readings;
+    const double half_period_ns = (double)period_whole_ns(sync->period) / 2;
+    const double elapsed_ns = (double)(release_ns - readings->previous_release_ns);
+    const double tolerance_ns = half_period_ns + 2 * max_trim(sync) * elapsed_ns;
+    double step_ns = readings->has_previous ? (double)(int64_t)((uint64_t)*value - (uint64_t)readings->previous) : 0;
+    const bool is_clock = readings->advances == CLOCK_ADVANCES;
+    if (readings->has_previous && (is_clock || step_ns < -4 * half_period_ns)) {
+        const int64_t wraps = count_wraps(sync, elapsed_ns - step_ns, tolerance_ns);
+        readings->added_ns += wraps * readings->width_ns;
+        step_ns += (double)(wraps * readings->width_ns);
+    }
+    if (!is_clock)
+        readings->advances = step_ns > half_period_ns ? readings->advances + 1 : 0;
+    readings->has_previous = true;
+    readings->previous = *value;
+    readings->previous_release_ns = release_ns;
+    *value = (int64_t)((uint64_t)*value + (uint64_t)readings->added_ns);
+    return !is_clock || fabs(step_ns - elapsed_ns) <= tolerance_ns;
+}
+
+static void age(struct sync *sync, int64_t release_ns)
+{
+    if (has_lock(sync) && release_ns - sync->confirmed_ns > sync->config.holdover_ns)
+        sync->state = TCT_SYNC_LOST;
+    else if (has_lock(sync) && release_ns - sync->confirmed_ns > 2 * sync->spacing_ns)
+        sync->state = TCT_SYNC_HOLDOVER;
+}
+
+static void take_in(struct sync *sync, int64_t release_ns, double error_ns)
+{
     if (has_lock(sync))
         error_ns = clamp(error_ns, OUTLIER_WINDOWS * (double)sync->config.lock_within_ns);
     sync->error_ns += (error_ns - sync->error_ns) / (sync->has_report ? SMOOTHING_REPORTS : 1);
@@ -76,23 +136,35 @@ void sync_report(struct sync *sync, int64_t release_ns, int64_t phase_error_ns)
     sync->has_report = true;
     sync->reported_ns = release_ns;
     steer(sync, error_ns);
+}
 
-    bool in_lock = fabs(sync->error_ns) <= (double)sync->config.lock_within_ns;
+struct sync_step sync_report(struct sync *sync, int64_t release_ns, int64_t phase_error_ns)
+{
+    if (sync->readings.has_previous && release_ns == sync->readings.previous_release_ns)
+        return (struct sync_step){0};
+    age(sync, release_ns);
+    const bool keeps_pace = unwrap(sync, release_ns, &phase_error_ns);
+    const double error_ns = wrapped(sync->period, phase_error_ns);
+    if (keeps_pace)
+        take_in(sync, release_ns, error_ns);
+    const bool is_wild = !keeps_pace || fabs(error_ns) > OUTLIER_WINDOWS * (double)sync->config.lock_within_ns;
+    sync->doubts = is_wild ? (int)min_i64(sync->doubts + 1, MOST_DOUBTS + 1) : 0;
+
+    const bool in_lock = sync->doubts < MOST_DOUBTS && fabs(sync->error_ns) <= (double)sync->config.lock_within_ns;
     /* An error that is only passing through zero peaks one time constant later. */
     sync->settled_ns = in_lock && !has_lock(sync) ? sync->settled_ns + sync->spacing_ns : 0;
-    if (in_lock && (has_lock(sync) || (double)sync->settled_ns >= 2 * settling_ns_of(sync))) {
+    if (in_lock && !is_wild && (has_lock(sync) || (double)sync->settled_ns >= 2 * settling_ns_of(sync))) {
         sync->state = TCT_SYNC_LOCKED;
         sync->confirmed_ns = release_ns;
+    } else if (!in_lock && has_lock(sync)) {
+        sync->state = TCT_SYNC_HOLDOVER;
     }
+    return (struct sync_step){has_lock(sync) && sync->doubts == MOST_DOUBTS, (int64_t)error_ns};
 }
 
 int64_t sync_advance(struct sync *sync, int64_t release_ns, uint64_t slots)
 {
-    if (has_lock(sync) && release_ns - sync->confirmed_ns > sync->config.holdover_ns)
-        sync->state = TCT_SYNC_LOST;
-    else if (has_lock(sync) && release_ns - sync->confirmed_ns > 2 * sync->spacing_ns)
-        sync->state = TCT_SYNC_HOLDOVER;
-
+    age(sync, release_ns);
     const double span_ns = (double)slots * (double)sync->period.ns / (double)sync->period.divisor;
     const double move_ns = clamp(sync->drift * span_ns + sync->owed_ns, max_trim(sync) * span_ns);
     sync->owed_ns -= move_ns - sync->drift * span_ns;

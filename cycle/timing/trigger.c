@@ -1,4 +1,8 @@
-/* Releasing ticks from a descriptor. */
+/* Releasing ticks from a descriptor.
+ *
+ * While the loop waits on an empty descriptor, `stamp` holds -1 minus the time at which that wait is to end. The
+ * stamping thread replaces that with the time of an arrival by compare-and-swap, after it has seen the descriptor
+ * readable. The loop has then not ticked in between, so a stamp is never left over from input that has been read. */
 #include "cycle/timing/trigger.h"
 
 #include "hal/descriptor.h"
@@ -7,12 +11,18 @@
 #include <errno.h>
 #include <fcntl.h>
 
-static const short WANTED = POLLIN | POLLRDHUP;
-static const short CLOSED = POLLHUP | POLLRDHUP | POLLNVAL;
+enum {
+    STALE_PERIODS = 10, /* after which unread input is a backlog, if the timeout is no shorter */
+    QUIET_PERIODS = 2,  /* after which the timer keeps fault and stopping tasks going */
+};
 
-void trigger_init(struct trigger *trigger, int64_t period_ns, int64_t timeout_ns)
+static const short CLOSED = POLLHUP | POLLRDHUP | POLLNVAL;
+static const int64_t NOT_WAITING = INT64_MIN;
+static const int64_t LONG_AGO_NS = INT64_MIN / 2;
+
+void trigger_init(struct trigger *trigger, struct trigger_setup setup)
 {
-    *trigger = (struct trigger){period_ns, timeout_ns, .fd = -1, .edges = -1, .bell = -1};
+    *trigger = (struct trigger){setup, .fd = -1, .edges = -1, .bell = -1, .stamp = NOT_WAITING, .unblocked_fd = -1};
 }
 
 void trigger_destroy(struct trigger *trigger)
@@ -21,17 +31,27 @@ void trigger_destroy(struct trigger *trigger)
     hal_close(&trigger->bell);
 }
 
+static int prepare_to_watch(struct trigger *trigger, int fd)
+{
+    if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY)
+        return EBADF;
+    if (hal_is_edges(fd))
+        return ENOTSUP;
+    if (hal_signal_events(fd) == 0)
+        return EPERM;
+    int failure = trigger->bell < 0 ? hal_bell_open(&trigger->bell) : 0;
+    if (!failure && trigger->edges < 0)
+        failure = hal_edges_open(&trigger->edges);
+    return failure ? failure : hal_edges_watch(trigger->edges, fd);
+}
+
 int trigger_bind(struct trigger *trigger, int fd)
 {
-    if (fd >= 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_WRONLY)
-        return EBADF;
-    int failure = fd >= 0 && trigger->bell < 0 ? hal_bell_open(&trigger->bell) : 0;
-    if (!failure && fd >= 0 && trigger->edges < 0)
-        failure = hal_edges_open(&trigger->edges);
-    if (!failure && fd >= 0)
-        failure = hal_edges_watch(trigger->edges, fd);
+    const int failure = fd >= 0 ? prepare_to_watch(trigger, fd) : 0;
     if (failure)
         return failure;
+    if (fd >= 0)
+        atomic_store(&trigger->events, hal_signal_events(fd));
     int earlier = atomic_exchange(&trigger->fd, fd);
     if (earlier >= 0 && earlier != fd)
         hal_edges_unwatch(trigger->edges, earlier);
@@ -41,86 +61,238 @@ int trigger_bind(struct trigger *trigger, int fd)
 
 void trigger_interrupt(struct trigger *trigger)
 {
-    if (trigger_has_fd(trigger))
+    if (atomic_load(&trigger->fd) >= 0)
         hal_bell_ring(trigger->bell);
 }
 
-static void look_afresh(struct trigger *trigger)
+static struct pollfd watched(const struct trigger *trigger)
 {
-    trigger->has_looked = trigger->has_news = false;
-    trigger->leftover = 0;
+    return (struct pollfd){atomic_load(&trigger->fd), (short)(atomic_load(&trigger->events) | POLLRDHUP), 0};
+}
+
+static bool has_input(const struct trigger *trigger, short revents)
+{
+    return revents & atomic_load_explicit(&trigger->events, memory_order_relaxed);
+}
+
+static short poll_now(const struct trigger *trigger)
+{
+    struct pollfd fd = watched(trigger);
+    hal_poll(&fd, 1, 0);
+    return fd.revents;
+}
+
+/* If neither thread woke when it meant to, the input may have come at any time since, and is taken to be that old. */
+static int64_t arrival_by(const struct trigger *trigger, int64_t waiting, int64_t now_ns)
+{
+    return min_i64(now_ns, max_i64(-1 - waiting, atomic_load(trigger->setup.stamper_due_ns)));
+}
+
+void trigger_stamp(struct trigger *trigger)
+{
+    int64_t waiting = atomic_load(&trigger->stamp);
+    const int64_t now_ns = kernel_now(trigger->setup.kernel);
+    if (waiting == NOT_WAITING || waiting >= 0)
+        atomic_store(&trigger->edge_ns, now_ns);
+    else if (has_input(trigger, poll_now(trigger)))
+        atomic_compare_exchange_strong(&trigger->stamp, &waiting, arrival_by(trigger, waiting, now_ns));
+}
+
+int64_t trigger_stamped_ns(const struct trigger *trigger)
+{
+    const int64_t stamp = atomic_load(&trigger->stamp);
+    return stamp >= 0 ? stamp + trigger->setup.gather_ns : TCT_FOREVER;
 }
 
 void trigger_restart(struct trigger *trigger, int64_t from_ns)
 {
-    trigger->heard_ns = trigger->emptied_ns = from_ns;
-    trigger->released_ns = from_ns - trigger->period_ns / 2;
+    trigger->heard_ns = trigger->ended_ns = from_ns;
+    trigger->released_ns = from_ns - 1;
+    trigger->started_ns = from_ns - trigger->setup.period_ns;
+    trigger->arrival_ns = trigger->unread_ns = trigger->safe_since_ns = TCT_FOREVER;
+    trigger->has_heard = trigger->has_looked = false;
+    trigger->is_fresh = true;
+    trigger->leftover = 0;
+    atomic_store(&trigger->stamp, NOT_WAITING);
     atomic_store_explicit(&trigger->silent, false, memory_order_relaxed);
-    look_afresh(trigger);
 }
 
-/* A descriptor that was found empty is waited on directly, so that no call lies between the wake and the tick. Only one
- * with something left over needs the edge detector. */
-void trigger_look(struct trigger *trigger, int64_t timeout_ns)
+static void hear(struct trigger *trigger, int64_t time_ns)
 {
-    struct pollfd fds[] = {{atomic_load(&trigger->fd), WANTED, 0}, {trigger->bell, POLLIN, 0}};
-    if (!trigger->has_looked) {
-        hal_poll(fds, 1, 0);
-        trigger->leftover = fds[0].revents;
-        trigger->has_looked = true;
-        timeout_ns = trigger->leftover ? 0 : timeout_ns; /* which may have made a tick due sooner */
-    }
-    if (trigger->leftover)
-        fds[0].fd = trigger->edges;
-    hal_poll(fds, 2, timeout_ns);
+    trigger->heard_ns = max_i64(trigger->heard_ns, time_ns);
+    trigger->has_heard = true;
+    atomic_store_explicit(&trigger->silent, false, memory_order_relaxed);
+}
 
+static void note_arrival(struct trigger *trigger, int64_t arrival_ns, int64_t now_ns)
+{
+    trigger->arrival_ns = arrival_ns;
+    trigger->unread_ns = min_i64(trigger->unread_ns, arrival_ns);
+    hear(trigger, now_ns);
+}
+
+/* The first look after a tick, or of a run. Nobody knows how old the input is that a run finds waiting. */
+static void look_for_leftover(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
+{
+    atomic_store(&trigger->stamp, -1 - until_ns);
+    if (trigger->is_fresh)
+        hal_edges_take(trigger->edges);
+    trigger->leftover = poll_now(trigger);
+    trigger->has_looked = true;
     if (trigger->leftover)
-        trigger->has_grown = fds[0].revents && hal_edges_take(trigger->edges);
-    else if (fds[0].revents & POLLIN)
-        trigger->has_news = true;
+        atomic_store(&trigger->stamp, NOT_WAITING);
+
+    const int64_t edge_ns = atomic_load(&trigger->edge_ns);
+    if (!has_input(trigger, trigger->leftover))
+        trigger->unread_ns = TCT_FOREVER;
+    else if (trigger->is_fresh)
+        trigger->unread_ns = LONG_AGO_NS;
+    else if (edge_ns > trigger->started_ns)
+        note_arrival(trigger, min_i64(edge_ns, now_ns), edge_ns);
     else
-        trigger->leftover = fds[0].revents;
-    if (fds[1].revents)
-        hal_bell_clear(trigger->bell);
-    if (fds[1].revents && !trigger->has_news)
-        look_afresh(trigger);
+        trigger->unread_ns = min_i64(trigger->unread_ns, now_ns);
+    trigger->is_fresh = false;
 }
 
-void trigger_stamp(struct trigger *trigger, int64_t now_ns)
+/* Returns whether the bell has rung. */
+static bool poll_with_bell(struct trigger *trigger, struct pollfd *fd, int64_t timeout_ns)
 {
-    if (trigger->has_news || trigger->has_grown)
-        trigger->heard_ns = max_i64(trigger->heard_ns, now_ns);
-    if (trigger->has_grown) {
-        trigger->leftover |= POLLIN;
-        trigger->has_grown = false;
-        atomic_store_explicit(&trigger->silent, false, memory_order_relaxed);
+    struct pollfd fds[] = {*fd, {trigger->bell, POLLIN, 0}};
+    trigger->setup.kernel->poll(trigger->setup.kernel, fds, 2, timeout_ns);
+    *fd = fds[0];
+    return fds[1].revents;
+}
+
+/* An empty descriptor is waited on directly, so that no call lies between the wake and the tick. */
+static bool wait_on_empty(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
+{
+    int64_t stamp = atomic_load(&trigger->stamp);
+    const bool was_stamped = stamp >= 0 || !atomic_compare_exchange_strong(&trigger->stamp, &stamp, -1 - until_ns);
+    struct pollfd fd = watched(trigger);
+    const bool has_rung = poll_with_bell(trigger, &fd, was_stamped ? 0 : until_ns - now_ns);
+    if (!fd.revents && !was_stamped)
+        return has_rung;
+
+    now_ns = kernel_now(trigger->setup.kernel);
+    const int64_t latest_ns = arrival_by(trigger, -1 - until_ns, now_ns);
+    stamp = atomic_exchange(&trigger->stamp, NOT_WAITING);
+    if (has_input(trigger, fd.revents))
+        note_arrival(trigger, stamp >= 0 ? min_i64(stamp, latest_ns) : latest_ns, now_ns);
+    else
+        trigger->leftover = fd.revents;
+    return has_rung;
+}
+
+/* One that polls ready already needs the edge detector. */
+static bool wait_on_leftover(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
+{
+    struct pollfd edges = {trigger->edges, POLLIN, 0};
+    const bool has_rung = poll_with_bell(trigger, &edges, until_ns - now_ns);
+    if (!edges.revents || !hal_edges_take(trigger->edges))
+        return has_rung;
+    now_ns = kernel_now(trigger->setup.kernel);
+    if (has_input(trigger, trigger->leftover))
+        hear(trigger, now_ns);
+    else if (has_input(trigger, poll_now(trigger)))
+        note_arrival(trigger, now_ns, now_ns);
+    return has_rung;
+}
+
+void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
+{
+    until_ns = max_i64(min_i64(until_ns, now_ns + TRIGGER_LOOK_NS), now_ns);
+    if (!trigger->has_looked) {
+        look_for_leftover(trigger, now_ns, until_ns);
+        if (!trigger_is_undecided(trigger))
+            return;
+        until_ns = max_i64(min_i64(until_ns, trigger_due_ns(trigger)), now_ns);
     }
-    if (!(trigger->leftover & POLLIN))
-        trigger->emptied_ns = max_i64(trigger->emptied_ns, now_ns);
+    if ((trigger->leftover ? wait_on_leftover : wait_on_empty)(trigger, now_ns, until_ns)) {
+        hal_bell_clear(trigger->bell);
+        trigger->has_looked = trigger->has_looked && !trigger->leftover; /* it may be another descriptor by now */
+    }
+}
+
+static bool is_backlog(const struct trigger *trigger, int64_t now_ns)
+{
+    const int64_t stale_ns = min_i64(trigger->setup.timeout_ns, STALE_PERIODS * trigger->setup.period_ns);
+    return trigger->unread_ns != TCT_FOREVER && now_ns - trigger->unread_ns > stale_ns;
+}
+
+/* While tasks are waiting for it, a backlog is worked off as fast as half of the CPU allows, up to 16 ticks a period.
+ */
+static int64_t leftover_due_ns(const struct trigger *trigger)
+{
+    const int64_t period_ns = trigger->setup.period_ns;
+    const bool hurries = is_backlog(trigger, trigger->ended_ns) && trigger->safe_since_ns == TCT_FOREVER &&
+                         !(trigger->leftover & CLOSED);
+    const int64_t hurried_ns = max_i64(2 * (trigger->ended_ns - trigger->started_ns), period_ns / 16);
+    return trigger->started_ns + min_i64(period_ns / 2, hurries ? hurried_ns : period_ns);
 }
 
 int64_t trigger_due_ns(const struct trigger *trigger)
 {
-    if (trigger->has_news)
-        return max_i64(trigger->heard_ns, trigger->released_ns + 1);
+    const int64_t period_ns = trigger->setup.period_ns;
+    if (!trigger_is_undecided(trigger))
+        return max_i64(trigger->arrival_ns + trigger->setup.gather_ns, trigger->released_ns + 1);
+
+    /* Silence is paced from when each tick began, so that a long one is not followed by a burst. */
+    const int64_t paced_ns = trigger->started_ns + period_ns;
     if (atomic_load_explicit(&trigger->silent, memory_order_relaxed))
-        return trigger->released_ns + trigger->period_ns;
-    int64_t due_ns = trigger->heard_ns + trigger->timeout_ns;
-    if (trigger->leftover & POLLIN)
-        due_ns = min_i64(due_ns, trigger->released_ns + trigger->period_ns / 2);
-    return due_ns;
+        return max_i64(paced_ns, trigger->ended_ns);
+    const int64_t quiet_ns = max_i64(trigger->heard_ns + QUIET_PERIODS * period_ns, paced_ns);
+    int64_t due_ns =
+        min_i64(time_after(trigger->heard_ns, trigger_timeout_ns(trigger)), max_i64(quiet_ns, trigger->safe_since_ns));
+    if (has_input(trigger, trigger->leftover))
+        due_ns = min_i64(due_ns, leftover_due_ns(trigger));
+    return max_i64(max_i64(due_ns, trigger->ended_ns), trigger->released_ns + 1);
 }
 
-const char *trigger_release(struct trigger *trigger, int64_t release_ns)
+static const char *explain_silence(const struct trigger *trigger)
 {
-    const bool silent = !trigger->has_news && release_ns - trigger->heard_ns >= trigger->timeout_ns;
-    const short leftover = trigger->leftover;
-    atomic_store_explicit(&trigger->silent, silent, memory_order_relaxed);
-    trigger->released_ns = release_ns;
-    look_afresh(trigger);
-    if (!silent)
-        return NULL;
-    if (leftover & CLOSED)
+    if (trigger->leftover & CLOSED)
         return "the descriptor has been closed";
-    return leftover & POLLIN ? "the descriptor is still readable, so a backlog is left or no task is reading it" : "";
+    if (has_input(trigger, trigger->leftover))
+        return "the descriptor is still readable, so a backlog is left or no task is reading it";
+    return trigger->has_heard ? "" : "nothing has come since the start, which first_timeout allows for";
+}
+
+struct trigger_release trigger_begin_tick(struct trigger *trigger, int64_t release_ns, int64_t now_ns)
+{
+    const bool has_news = !trigger_is_undecided(trigger);
+    const bool is_readable = has_news || has_input(trigger, trigger->leftover);
+    const bool is_silent = !has_news && release_ns - trigger->heard_ns >= trigger_timeout_ns(trigger);
+    const struct trigger_release release = {
+        .by_timer = is_silent || !is_readable,
+        .is_backlog = is_readable && is_backlog(trigger, now_ns),
+        .silence = is_silent ? explain_silence(trigger) : NULL,
+    };
+    atomic_store_explicit(&trigger->silent, is_silent, memory_order_relaxed);
+    atomic_store_explicit(&trigger->stamp, NOT_WAITING, memory_order_relaxed);
+    trigger->released_ns = release_ns;
+    trigger->started_ns = now_ns;
+    trigger->arrival_ns = TCT_FOREVER;
+    trigger->has_looked = false;
+    trigger->leftover = 0;
+    if (!is_readable) {
+        const int fd = atomic_load(&trigger->fd);
+        trigger->unblocked_fd = hal_set_nonblocking(fd, true) ? fd : -1;
+    }
+    return release;
+}
+
+void trigger_end_tick(struct trigger *trigger, int64_t now_ns)
+{
+    if (trigger->unblocked_fd >= 0)
+        hal_set_nonblocking(trigger->unblocked_fd, false);
+    trigger->unblocked_fd = -1;
+    trigger->ended_ns = max_i64(trigger->ended_ns, now_ns);
+}
+
+bool trigger_check_empty(struct trigger *trigger)
+{
+    if (has_input(trigger, poll_now(trigger)))
+        return false;
+    trigger->unread_ns = TCT_FOREVER;
+    return true;
 }

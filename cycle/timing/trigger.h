@@ -1,35 +1,62 @@
 /* Releasing ticks from a descriptor that the cycle's own tasks read.
  *
- * Something that arrives on an empty descriptor releases a tick at once. What is still readable after a tick releases
- * another half a period after it: that works a backlog off, but neither spins on a descriptor that nobody reads nor
- * takes it for a sign of life. After `timeout` without an arrival the trigger is silent, and releases a tick each
- * period until the next. */
+ * Something that arrives releases a tick, as of its arrival. A loop that is kept from running cannot see that moment,
+ * so a thread above all loops watches the same descriptor and stamps it: see arrivals.h.
+ *
+ * What is still readable after a tick releases another a little later. That works a backlog off, but neither spins on a
+ * descriptor that nobody reads nor takes it for a sign of life. After `timeout` without an arrival the trigger is
+ * silent, and releases a tick each period until the next. */
 #ifndef CYCLE_TIMING_TRIGGER_H
 #define CYCLE_TIMING_TRIGGER_H
 
-#include <stdatomic.h>
-#include <tactus/base.h>
+#include "hal/kernel.h"
+
+#include <tactus/units.h>
+
+/* The loop and the stamping thread each wake at least this often. If both oversleep, the whole process stood still. */
+#define TRIGGER_LOOK_NS (10 * TCT_MS)
+
+struct trigger_setup {
+    struct kernel *kernel;
+    int64_t period_ns, gather_ns;
+    int64_t timeout_ns, first_timeout_ns; /* or TCT_FOREVER */
+    const _Atomic int64_t *stamper_due_ns;
+};
 
 struct trigger {
-    int64_t period_ns, timeout_ns;
-    _Atomic int fd; /* the program's, or -1, or TCT_TRIGGER_STAND_IN */
+    struct trigger_setup setup;
+    _Atomic int fd;       /* the program's, or -1, or TCT_TRIGGER_STAND_IN */
+    _Atomic short events; /* by which it signals */
     int edges, bell;
     atomic_bool silent;
 
+    /* Between the loop and the stamping thread. */
+    _Atomic int64_t stamp;   /* an arrival's time, or while negative the state of the loop's wait: see trigger.c */
+    _Atomic int64_t edge_ns; /* the latest arrival that the loop was not waiting for */
+
     /* The loop's. */
-    int64_t heard_ns;    /* the latest arrival */
-    int64_t released_ns; /* the latest release */
-    int64_t emptied_ns;  /* when it was last found without a backlog */
-    bool has_looked;     /* since that release */
-    bool has_news;       /* something came to an empty descriptor */
-    bool has_grown;      /* or to one with something left over */
-    short leftover;      /* what poll said of the descriptor with nothing new on it */
+    int64_t heard_ns;      /* the latest arrival, or the start */
+    int64_t arrival_ns;    /* of what no tick has been released for yet, or TCT_FOREVER */
+    int64_t unread_ns;     /* since when the descriptor has not been found empty, or TCT_FOREVER */
+    int64_t safe_since_ns; /* since when the runtime is known to be faulted or stopping, or TCT_FOREVER */
+    int64_t released_ns, started_ns, ended_ns; /* of the latest tick */
+    bool has_heard, is_fresh;                  /* in this run: anything; no look yet */
+    bool has_looked;                           /* since the latest tick */
+    short leftover;                            /* what poll said of the descriptor with nothing new on it */
+    int unblocked_fd;                          /* made non-blocking for this tick, or -1 */
 };
 
-void trigger_init(struct trigger *trigger, int64_t period_ns, int64_t timeout_ns);
+/* Why a tick was released. */
+struct trigger_release {
+    bool by_timer;
+    bool is_backlog;     /* its input has been waiting for too long */
+    const char *silence; /* NULL, or once the timeout has passed what more is known ("" if nothing) */
+};
+
+void trigger_init(struct trigger *trigger, struct trigger_setup setup);
 void trigger_destroy(struct trigger *trigger);
 
-/* Gives 0, or an errno with nothing changed. The loop may be waiting on an earlier descriptor meanwhile. */
+/* Returns 0, or an errno with nothing changed. The loop may be waiting on an earlier descriptor meanwhile. */
 int trigger_bind(struct trigger *trigger, int fd);
 
 static inline bool trigger_has_fd(const struct trigger *trigger)
@@ -40,17 +67,38 @@ static inline bool trigger_has_fd(const struct trigger *trigger)
 /* Ends the loop's trigger_look early. From any thread. */
 void trigger_interrupt(struct trigger *trigger);
 
+/* For the stamping thread, when something has come to the descriptor. */
+void trigger_stamp(struct trigger *trigger);
+
+/* From any thread: the release of a tick that the loop has not woken for yet, or TCT_FOREVER. */
+int64_t trigger_stamped_ns(const struct trigger *trigger);
+
 /* The rest is the loop's. Nothing is released before `from_ns`, and silence counts from then. */
 void trigger_restart(struct trigger *trigger, int64_t from_ns);
 
-/* Waits at most this long for something to arrive. trigger_stamp then says when the wait ended. */
-void trigger_look(struct trigger *trigger, int64_t timeout_ns);
-void trigger_stamp(struct trigger *trigger, int64_t now_ns);
+/* Waits for something to arrive, at most until `until_ns`. It may return sooner, so the caller plans again. */
+void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns);
 
-/* When the next tick is due, unless something arrives first. */
+/* Whether trigger_due_ns can still change. */
+static inline bool trigger_is_undecided(const struct trigger *trigger)
+{
+    return trigger->arrival_ns == TCT_FOREVER;
+}
+
+/* When the next tick is released, unless something arrives first. */
 int64_t trigger_due_ns(const struct trigger *trigger);
 
-/* Notes a release. Gives NULL, or for a tick that only silence released, what more is known of that ("" if nothing). */
-const char *trigger_release(struct trigger *trigger, int64_t release_ns);
+/* Around each tick. In one that the timer released, reading the descriptor does not block. */
+struct trigger_release trigger_begin_tick(struct trigger *trigger, int64_t release_ns, int64_t now_ns);
+void trigger_end_tick(struct trigger *trigger, int64_t now_ns);
+
+/* Within a tick: whether the descriptor has been read empty by now. */
+bool trigger_check_empty(struct trigger *trigger);
+
+/* The timeout that applies at present. */
+static inline int64_t trigger_timeout_ns(const struct trigger *trigger)
+{
+    return trigger->has_heard ? trigger->setup.timeout_ns : trigger->setup.first_timeout_ns;
+}
 
 #endif

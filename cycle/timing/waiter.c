@@ -15,11 +15,9 @@ int64_t waiter_most_spin_ns(int64_t spin_ns, int64_t period_ns)
     return spin_ns == TCT_SPIN_AUTO ? min_i64(MAX_GUARD_NS, period_ns / 4) : max_i64(spin_ns, 0);
 }
 
-struct waiter waiter_make(struct clock *clock, struct waiter_setup setup)
+struct waiter waiter_make(struct kernel *kernel, struct waiter_setup setup)
 {
-    struct waiter waiter = {.clock = clock, .period_ns = setup.period_ns, .stamina_ns = INT64_MAX};
-    if (clock->is_virtual)
-        return waiter;
+    struct waiter waiter = {.kernel = kernel, .period_ns = setup.period_ns, .stamina_ns = INT64_MAX};
     if (setup.spin_ns > 0)
         waiter.guard_ns = setup.spin_ns;
     else if (setup.spin_ns == TCT_SPIN_AUTO && setup.has_priority)
@@ -57,20 +55,20 @@ void waiter_note_sleep(struct waiter *waiter, int64_t from_ns, int64_t until_ns)
 bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected,
                   int64_t *woke_ns)
 {
-    const int64_t from_ns = *woke_ns = clock_now(waiter->clock);
+    const int64_t from_ns = *woke_ns = kernel_now(waiter->kernel);
     int64_t until_ns = release_ns - waiter->guard_ns;
     if (from_ns - waiter->rested_ns > waiter->stamina_ns)
         until_ns = max_i64(until_ns, from_ns + REST_NS);
-    if (until_ns <= from_ns)
+    if (until_ns < from_ns)
         return true;
 
     int64_t now_ns;
     do {
-        waiter->clock->wait(waiter->clock, word, expected, until_ns);
+        waiter->kernel->wait_for_release(waiter->kernel, word, expected, until_ns);
+        waiter->sleeps++;
         if (atomic_load_explicit(word, memory_order_relaxed) != expected)
             return false;
-        *woke_ns = now_ns = clock_now(waiter->clock);
-        waiter->sleeps++;
+        *woke_ns = now_ns = kernel_now(waiter->kernel);
     } while (now_ns < until_ns);
 
     waiter_note_sleep(waiter, from_ns, until_ns);

@@ -2,10 +2,10 @@
 #ifndef CYCLE_TIMING_WAITER_H
 #define CYCLE_TIMING_WAITER_H
 
-#include "runtime/core/clock.h"
+#include "hal/kernel.h"
 
 struct waiter {
-    struct clock *clock;
+    struct kernel *kernel;
     int64_t period_ns;
     int64_t guard_ns;
     int64_t guard_limit_ns; /* 0 if the guard is fixed */
@@ -25,7 +25,7 @@ struct waiter_setup {
 /* `spin_ns` is as in struct tct_cycle_config. */
 int64_t waiter_most_spin_ns(int64_t spin_ns, int64_t period_ns);
 
-struct waiter waiter_make(struct clock *clock, struct waiter_setup setup);
+struct waiter waiter_make(struct kernel *kernel, struct waiter_setup setup);
 
 /* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which gives false.
  * `*woke_ns` gets the time afterwards. */
@@ -42,7 +42,7 @@ static inline int64_t waiter_spin(const struct waiter *waiter, int64_t release_n
 {
     int64_t now_ns;
     do
-        now_ns = clock_now(waiter->clock);
+        now_ns = kernel_now(waiter->kernel);
     while (now_ns < release_ns && atomic_load_explicit(word, memory_order_relaxed) == expected);
     return now_ns;
 }

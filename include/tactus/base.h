@@ -6,8 +6,8 @@
  *   blocking  may sleep or allocate; on a loop thread it returns TCT_WOULD_BLOCK instead
  *
  * In every struct that a caller fills, zero means the default. Times are CLOCK_MONOTONIC nanoseconds, or virtual
- * time. Any thread may call any function unless its comment says otherwise. No function that
- * Tactus calls may leave by an exception or a longjmp.
+ * time. Any thread may call any function unless its comment says otherwise. A start or stop hook may leave by an
+ * exception; no other function that Tactus calls may, and none may leave by a longjmp.
  */
 #ifndef TACTUS_BASE_H
 #define TACTUS_BASE_H

@@ -9,17 +9,18 @@
 
 TCT_BEGIN_DECLS
 
-#define TCT_EVENT_KINDS(X)                  \
-    X(TCT_EVENT_TASK_ERROR, "task_error")   \
-    X(TCT_EVENT_REJECTION, "rejection")     \
-    X(TCT_EVENT_DROP, "drop")               \
-    X(TCT_EVENT_TIMEOUT, "timeout")         \
-    X(TCT_EVENT_MISS, "miss")               \
-    X(TCT_EVENT_NOT_GRANTED, "not_granted") \
-    X(TCT_EVENT_STALL, "stall")             \
-    X(TCT_EVENT_FAULT, "fault")             \
-    X(TCT_EVENT_GPU_ERROR, "gpu_error")     \
-    X(TCT_EVENT_LOG, "log") /* a line of tct_log, for the callback only */
+#define TCT_EVENT_KINDS(X)                                                 \
+    X(TCT_EVENT_TASK_ERROR, "task_error")                                  \
+    X(TCT_EVENT_REJECTION, "rejection")                                    \
+    X(TCT_EVENT_DROP, "drop")                                              \
+    X(TCT_EVENT_TIMEOUT, "timeout")                                        \
+    X(TCT_EVENT_MISS, "miss")                                              \
+    X(TCT_EVENT_NOT_GRANTED, "not_granted")                                \
+    X(TCT_EVENT_STALL, "stall")                                            \
+    X(TCT_EVENT_FAULT, "fault")                                            \
+    X(TCT_EVENT_GPU_ERROR, "gpu_error")                                    \
+    X(TCT_EVENT_LOG, "log") /* a line of tct_log, for the callback only */ \
+    X(TCT_EVENT_SKIP, "skip")
 
 enum tct_event_kind {
 #define TCT_EVENT_ENUMERATOR(name, text) name,
@@ -39,7 +40,7 @@ struct tct_event {
     int64_t time_ns;
     enum tct_event_kind kind;
     enum tct_status status;
-    int code;                       /* a task's or a fault's code, or a miss's cause; otherwise meaningless */
+    int code; /* a task's or a fault's code, or a miss's or a skip's cause; otherwise meaningless */
     char source[2 * TCT_NAME_SIZE]; /* "servo", "servo.control", or the runtime's name */
     char message[384];
 };
@@ -47,7 +48,7 @@ struct tct_event {
 typedef void tct_event_fn(const struct tct_event *event, void *context);
 
 /* Sets or clears the callback. It runs on the runtime's service thread with no lock held, and may call anything but
- * tct_close, tct_wait, tct_sim_advance and tct_cycle_attach. While it runs, cleanups and requested stops wait. Once
+ * tct_close, tct_wait, tct_sim_advance and tct_cycle_attach. While it runs, cleanups wait. Once
  * this returns TCT_OK, the previous callback is no longer running elsewhere. blocking */
 TCT_API enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *callback, void *context);
 

@@ -14,7 +14,8 @@ TCT_BEGIN_DECLS
     X(TCT_FAULT_ERROR, "error")       /* a cycle's task returned nonzero */   \
     X(TCT_FAULT_TIMEOUT, "timeout")   /* a cycle's trigger has been silent */ \
     X(TCT_FAULT_SYNC, "sync")         /* a cycle lost its lock */             \
-    X(TCT_FAULT_USER, "user")         /* tct_fault */
+    X(TCT_FAULT_USER, "user")         /* tct_fault */                         \
+    X(TCT_FAULT_CRASH, "crash")       /* a fatal signal, after tct_handle_signals */
 
 enum tct_fault_reason {
 #define TCT_FAULT_ENUMERATOR(name, text) name,
@@ -24,7 +25,7 @@ enum tct_fault_reason {
 
 struct tct_fault_info {
     enum tct_fault_reason reason;
-    int code; /* the task's error code, or tct_fault's */
+    int code; /* the task's error code, tct_fault's, or a crash's signal */
     int64_t time_ns;
     char cycle[TCT_NAME_SIZE]; /* these two are "" where none is to blame */
     char task[TCT_NAME_SIZE];

@@ -84,6 +84,13 @@ enum tct_miss_cause {
     TCT_MISS_CAUSE_COUNT
 };
 
+/* A slot is skipped for any of those causes, or for one of these. */
+enum {
+    TCT_SKIP_STOP = TCT_MISS_CAUSE_COUNT, /* a stop came between its release and its tick */
+    TCT_SKIP_DETACHED,                    /* no thread was calling tct_cycle_wait */
+    TCT_SKIP_CAUSE_COUNT
+};
+
 #define TCT_COUNTER_FIELD(name) uint64_t name;
 
 struct tct_channel_stats {
@@ -99,7 +106,7 @@ struct tct_sync_stats {
 
 struct tct_cycle_stats {
     TCT_CYCLE_COUNTERS(TCT_COUNTER_FIELD)
-    struct tct_distribution latency_ns; /* from the release to the first task */
+    struct tct_distribution latency_ns; /* from the release that the loop waited for to the first task */
     struct tct_distribution exec_ns;    /* from there to the end of the tick */
     struct tct_queue_stats queue;
     int64_t period_ns;
@@ -109,6 +116,9 @@ struct tct_cycle_stats {
     int cpu;         /* the CPU that the thread is pinned to, or -1 */
     struct tct_sync_stats sync;
     uint64_t miss_causes[TCT_MISS_CAUSE_COUNT]; /* they add up to deadline_misses */
+    uint64_t skip_causes[TCT_SKIP_CAUSE_COUNT]; /* they add up to skipped */
+    uint64_t stop_ticks;                        /* run while a stop was held up, and in no other counter */
+    uint64_t stack_used_bytes;                  /* the high-water mark, or 0 if it is not known */
 };
 
 struct tct_task_stats {
@@ -147,6 +157,9 @@ TCT_API enum tct_status tct_trace_json(struct tct_runtime *runtime, FILE *out);
 
 /* The cause as reports spell it. rt-safe */
 TCT_API const char *tct_miss_cause_name(enum tct_miss_cause cause);
+
+/* The same for the cause of a skipped slot. rt-safe */
+TCT_API const char *tct_skip_cause_name(int cause);
 
 TCT_END_DECLS
 

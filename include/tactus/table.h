@@ -51,6 +51,10 @@ enum {
     TCT_SPIN_OFF = -1,
 };
 
+enum {
+    TCT_OFF = -1 /* for a watchdog or a timeout */
+};
+
 enum tct_trigger {
     TCT_TRIGGER_TIMER,
     TCT_TRIGGER_FD,
@@ -60,6 +64,7 @@ enum tct_when {
     TCT_WHEN_NORMAL,
     TCT_WHEN_FAULT,
     TCT_WHEN_ALWAYS,
+    TCT_WHEN_STOPPING,
 };
 
 enum tct_on_error {
@@ -119,6 +124,8 @@ struct tct_cycle_config {
     struct tct_sync_config sync;
     int64_t watchdog_ns;
     struct tct_miss_limit fault_after;
+    int64_t first_timeout_ns; /* this, `timeout_ns` and `watchdog_ns` take TCT_OFF */
+    int64_t gather_ns;
 };
 
 enum tct_on_stop {
@@ -222,6 +229,12 @@ struct tct_telemetry_config {
     int64_t history;
 };
 
+enum tct_lock_memory {
+    TCT_LOCK_TOUCHED,
+    TCT_LOCK_PROCESS,
+    TCT_LOCK_OWN,
+};
+
 struct tct_table {
     const char *name;
     enum tct_realtime realtime;
@@ -240,6 +253,8 @@ struct tct_table {
     size_t gpu_count;
     const struct tct_stage_config *stages;
     size_t stage_count;
+    int64_t wind_down_ns;
+    enum tct_lock_memory lock_memory;
 };
 
 enum tct_format {

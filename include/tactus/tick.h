@@ -18,14 +18,20 @@ struct tct_tick {
     int64_t dt_ns;       /* this release minus the previous one; one period the first time */
     bool faulted;        /* the runtime is in the safe state */
     bool timed_out;      /* the cycle's trigger is silent, so the timer released this tick */
+    bool is_first;       /* this task's first run since a start, a swap or a re-arm */
+    bool stopping;       /* in the wind-down, or with `faulted` while a stop is held up */
+    bool backlog;        /* the trigger's input has been waiting, so what this tick reads may be old */
 };
 
 typedef int tct_tick_fn(const struct tct_tick *tick, void *context); /* 0, or the task's own error code */
 
-/* The hooks run outside any tick, on the thread that starts or stops the task (the service thread for a stop that
- * was requested or timed): `start` before the task's first tick of a run, `stop` after its last.
- * Each task that was started is stopped once, in reverse order, also when a later `start` fails.
- * From a hook, calls that start, stop or change the runtime return TCT_BUSY. */
+/* The hooks run outside their cycle's ticks: `start` before the task's first tick of a run, `stop` after its last.
+ * Each task that was started is stopped once, in reverse order, also when a later `start` fails or throws.
+ *
+ * They run on the thread that starts or stops the task. For a stop that was requested or timed, and for one that is
+ * held up, a stop hook runs on its cycle's thread instead; when the stop is held up it may overlap other cycles' ticks
+ * and hooks, and a start hook that is in progress. From a hook, calls that start, stop or change the runtime return
+ * TCT_BUSY. */
 struct tct_binding {
     tct_tick_fn *run;
     void *context;

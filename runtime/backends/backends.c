@@ -145,7 +145,7 @@ void backends_step(struct tct_runtime *runtime)
         PASSES = 16
     };
     struct backends *backends = runtime->backends;
-    if (backends_next_due_ns(runtime) <= clock_now(&runtime->clock))
+    if (backends_next_due_ns(runtime) <= kernel_now(runtime->kernel))
         timers_fire(&backends->timers);
     for (int pass = 0; pass < PASSES && atomic_exchange(&runtime->has_virtual_work, false); pass++) {
         pool_run_ready(runtime->pool);

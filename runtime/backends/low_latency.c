@@ -58,7 +58,7 @@ enum tct_status low_latency_create(struct tct_runtime *runtime, const struct tct
         low_latency_destroy(executor);
         return telemetry_explain(&runtime->telemetry, failure, "executor", config->name, error);
     }
-    atomic_init(&executor->inbox.parked, runtime->clock.is_virtual);
+    atomic_init(&executor->inbox.parked, runtime->kernel->is_virtual);
     *created = executor;
     return TCT_OK;
 }
@@ -100,7 +100,7 @@ static void consume(void *argument)
 {
     struct low_latency *executor = argument;
     struct inbox *inbox = &executor->inbox;
-    for (bool ran = false;;) {
+    for (bool ran = false; !runtime_is_abandoned(inbox->runtime);) {
         /* After a task, a backlog shows in the next cell; without one, the ticket word is left to the producers. */
         bool look = !ran || queue_watch_fired(queue_watch_head(&inbox->queue));
         ran = look && inbox_try_run_one(inbox, false);
@@ -118,10 +118,10 @@ enum tct_status low_latency_start(struct low_latency *executor, const cpu_set_t 
     struct tct_runtime *runtime = executor->inbox.runtime;
     const char *name = executor->config.name;
     queue_open(&executor->inbox.queue);
-    if (runtime->clock.is_virtual)
+    if (runtime->kernel->is_virtual)
         return TCT_OK;
     int failure =
-        side_thread_start(&executor->thread, runtime, (struct side_thread_setup){name, STACK_BYTES, spare_cpus, false},
+        side_thread_start(&executor->thread, runtime, (struct side_thread_setup){name, STACK_BYTES, .cpus = spare_cpus},
                           consume, executor);
     if (failure) {
         queue_close(&executor->inbox.queue);
@@ -140,11 +140,11 @@ void low_latency_close(struct low_latency *executor)
 
 void low_latency_run_ready(struct low_latency *executor)
 {
-    const struct tct_runtime *outer = context_serving;
-    context_serving = executor->inbox.runtime;
+    const struct tct_runtime *outer = thread_context.serving;
+    thread_context.serving = executor->inbox.runtime;
     for (int64_t left = executor->config.capacity; left > 0 && inbox_try_run_one(&executor->inbox, false);)
         left--;
-    context_serving = outer;
+    thread_context.serving = outer;
     inbox_wake_service(&executor->inbox);
 }
 

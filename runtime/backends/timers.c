@@ -28,8 +28,7 @@ void timers_init(struct timers *timers, struct tct_runtime *runtime)
 
 static void wake(struct timers *timers)
 {
-    atomic_fetch_add(&timers->wakes, 1);
-    timers->runtime->clock.wake(&timers->wakes);
+    kernel_signal(timers->runtime->kernel, &timers->wakes);
 }
 
 static void arm(struct timer *timer, int64_t slot_ns)
@@ -76,7 +75,7 @@ static void after_run(void *context, enum tct_status outcome)
         end_and_unlock(timer, timer->cancelled && !ran_once ? TCT_CANCELLED : outcome);
         return;
     }
-    int64_t missed = (clock_now(&timer->timers->runtime->clock) - timer->slot_ns) / period_ns;
+    int64_t missed = (kernel_now(timer->timers->runtime->kernel) - timer->slot_ns) / period_ns;
     counter_add_shared(&timer->timers->runtime->pool->counters->timer_runs_skipped, (uint64_t)missed);
     arm(timer, time_after(timer->slot_ns + missed * period_ns, period_ns));
     pthread_mutex_unlock(&timer->timers->lock);
@@ -85,7 +84,7 @@ static void after_run(void *context, enum tct_status outcome)
 void timers_fire(struct timers *timers)
 {
     pthread_mutex_lock(&timers->lock);
-    int64_t now_ns = clock_now(&timers->runtime->clock);
+    int64_t now_ns = kernel_now(timers->runtime->kernel);
     int64_t next_due_ns = TCT_FOREVER;
     for (struct timer *timer = timers->places; timer < timers->places + timers->used; timer++) {
         if (timer->state == TIMER_ARMED && timer->due_ns <= now_ns) {
@@ -94,7 +93,7 @@ void timers_fire(struct timers *timers)
             if (tct_submit_auto(timers->runtime, &options, &task, NULL) == TCT_OK)
                 timer->state = TIMER_QUEUED;
             timer->due_ns = now_ns + RETRY_NS;
-            if (timers->runtime->clock.is_virtual) /* or a timer that starts itself again would stop the clock */
+            if (timers->runtime->kernel->is_virtual) /* or a timer that starts itself again would stop the clock */
                 timers->earliest_ns = now_ns + TCT_US;
         }
         if (timer->state == TIMER_ARMED)
@@ -127,10 +126,10 @@ int timers_start(struct timers *timers, const cpu_set_t *cpus)
     pthread_mutex_lock(&timers->lock);
     timers->open = true;
     pthread_mutex_unlock(&timers->lock);
-    if (timers->runtime->clock.is_virtual)
+    if (timers->runtime->kernel->is_virtual)
         return 0;
     return side_thread_start(&timers->thread, timers->runtime,
-                             (struct side_thread_setup){"tct-timers", STACK_BYTES, cpus, false}, keep_time, timers);
+                             (struct side_thread_setup){"tct-timers", STACK_BYTES, .cpus = cpus}, keep_time, timers);
 }
 
 /* Lets go of the lock. */
@@ -170,7 +169,7 @@ static enum tct_status check(struct tct_runtime *runtime, const struct tct_timer
         return TCT_INVALID;
     if (task->args_size > (size_t)runtime->pool->config.args_bytes.value)
         return TCT_TOO_BIG;
-    return context_may_block("", NULL);
+    return runtime_may_block(runtime, "", NULL);
 }
 
 static struct timer *free_place(struct timers *timers)
@@ -202,7 +201,7 @@ enum tct_status tct_timer_start(struct tct_runtime *runtime, const struct tct_ti
         *place = (struct timer){timers, id, .options = *options, .task = *task, .args = args};
         if (timer)
             timer->id = id;
-        arm(place, time_after(clock_now(&runtime->clock), options->delay_ns));
+        arm(place, time_after(kernel_now(runtime->kernel), options->delay_ns));
     } else {
         status = timers->open ? TCT_FULL : TCT_NOT_RUNNING;
         free(args);
@@ -213,7 +212,7 @@ enum tct_status tct_timer_start(struct tct_runtime *runtime, const struct tct_ti
 
 enum tct_status tct_timer_cancel(struct tct_runtime *runtime, struct tct_timer timer)
 {
-    enum tct_status status = runtime ? context_may_block(__func__, NULL) : TCT_INVALID;
+    enum tct_status status = runtime_may_block(runtime, __func__, NULL);
     if (status != TCT_OK)
         return status;
     struct timers *timers = &runtime->backends->timers;

@@ -155,7 +155,7 @@ static enum tct_status launch(struct tct_runtime *runtime, struct worker *worker
     handle->id = worker->executor.id; /* before the worker can look for it */
     failure = side_thread_start(
         &worker->thread, runtime,
-        (struct side_thread_setup){config->name, STACK_BYTES, &runtime->backends->workers.cpus, false}, run_worker,
+        (struct side_thread_setup){config->name, STACK_BYTES, .cpus = &runtime->backends->workers.cpus}, run_worker,
         worker);
     if (!failure)
         return TCT_OK;
@@ -173,10 +173,10 @@ static enum tct_status check(struct tct_runtime *runtime, const struct tct_worke
     const char *objection = text_objection_to_name(config->name, '.');
     if (objection)
         return FAIL(error, TCT_INVALID, "the name \"%.64s\" %s", config->name, objection);
-    if (runtime->clock.is_virtual)
+    if (runtime->kernel->is_virtual)
         return FAIL(error, TCT_INVALID, "worker \"%s\": virtual time has no threads; dispatch its input yourself",
                     config->name);
-    return context_may_block("tct_start_worker", error);
+    return runtime_may_block(runtime, "tct_start_worker", error);
 }
 
 enum tct_status tct_start_worker(struct tct_runtime *runtime, const struct tct_worker_config *config,
@@ -250,7 +250,7 @@ enum tct_status tct_worker_request_stop(struct tct_runtime *runtime, struct tct_
 
 enum tct_status tct_worker_stop(struct tct_runtime *runtime, struct tct_worker worker, int64_t timeout_ns)
 {
-    enum tct_status status = context_may_block(__func__, NULL);
+    enum tct_status status = runtime ? runtime_may_block(runtime, __func__, NULL) : TCT_STALE;
     struct worker *pinned = status == TCT_OK ? pin(runtime, worker) : NULL;
     if (!pinned)
         return status != TCT_OK ? status : TCT_STALE;

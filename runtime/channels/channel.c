@@ -103,7 +103,7 @@ static int take_record(struct channel *channel, const struct tct_channel_config 
 enum tct_status channel_create(struct tct_runtime *runtime, const struct tct_channel_config *config,
                                struct channel **created, struct tct_error *error)
 {
-    const struct layout layout = layout_of(config, runtime->clock.is_virtual);
+    const struct layout layout = layout_of(config, runtime->kernel->is_virtual);
     struct hal_region region;
     int failure = hal_region_map(&region, layout.end);
     if (failure)
@@ -123,7 +123,7 @@ enum tct_status channel_create(struct tct_runtime *runtime, const struct tct_cha
     for (size_t i = 0; i < LATEST_MAX_READERS; i++)
         channel->readers[i] = (struct tct_reader){channel, .slot = LATEST_NO_SLOT, .edges = -1};
     if (config->kind == TCT_CHANNEL_LATEST)
-        latest_init(&channel->latest, latest_shape_of(config, runtime->clock.is_virtual),
+        latest_init(&channel->latest, latest_shape_of(config, runtime->kernel->is_virtual),
                     (char *)region.base + layout.values);
     else
         lay_out_rings(channel, &layout);

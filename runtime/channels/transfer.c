@@ -20,14 +20,14 @@ void channel_publish_at(struct channel *channel, int64_t time_ns, int64_t shown_
 {
     latest_draft(&channel->latest)->time_ns = time_ns;
     latest_draft(&channel->latest)->shown_ns = shown_ns;
-    publish_draft(channel, channel->runtime->clock.is_virtual ? clock_now(&channel->runtime->clock) : shown_ns);
+    publish_draft(channel, channel->runtime->kernel->is_virtual ? kernel_now(channel->runtime->kernel) : shown_ns);
 }
 
 static enum tct_status publish(struct channel *channel, int64_t time_ns)
 {
     const struct tct_runtime *runtime = channel->runtime;
-    const struct tct_tick *tick = context_ticking == runtime ? context_tick : NULL;
-    const int64_t now_ns = clock_now(&runtime->clock);
+    const struct tct_tick *tick = thread_context.ticking == runtime ? thread_context.tick : NULL;
+    const int64_t now_ns = kernel_now(runtime->kernel);
     if (time_ns < TCT_NOW || time_ns > now_ns)
         return TCT_INVALID;
     struct latest_slot *draft = latest_draft(&channel->latest);
@@ -40,8 +40,7 @@ static enum tct_status publish(struct channel *channel, int64_t time_ns)
     }
     if (time_ns >= 0)
         draft->time_ns = time_ns;
-    /* On virtual time, the other cycles have got only as far as this one's release. */
-    publish_draft(channel, tick && runtime->clock.is_virtual ? tick->release_ns : now_ns);
+    publish_draft(channel, now_ns);
     return TCT_OK;
 }
 
@@ -71,7 +70,7 @@ static enum tct_status enqueue(struct channel *channel, const void *value)
     uint32_t cell = index_stack_pop(&channel->spare_cells);
     if (UNLIKELY(cell == NO_INDEX))
         return TCT_BUSY;
-    const int64_t now_ns = clock_now(&channel->runtime->clock);
+    const int64_t now_ns = kernel_now(channel->runtime->kernel);
     bool accepted = true;
     for (uint32_t rings = channel->config.kind == TCT_CHANNEL_TOPIC ? atomic_load(&channel->open_readers) : 1; rings;
          rings &= rings - 1)
@@ -117,7 +116,7 @@ static struct tct_sample take_newest(struct tct_reader *reader, const void **val
 {
     struct latest *latest = &reader->channel->latest;
     const struct latest_slot *slot = latest_hold(latest, &reader->slot);
-    *now_ns = clock_now(&reader->channel->runtime->clock);
+    *now_ns = kernel_now(reader->channel->runtime->kernel);
     if (slot->shown_ns > *now_ns && !atomic_load(&reader->channel->runtime->channels->stopped))
         slot = latest_shown(latest, slot, *now_ns);
     *value = slot->value;
@@ -130,7 +129,7 @@ static struct tct_sample take_oldest(struct tct_reader *reader, const void **val
     if (number == 0)
         return (struct tct_sample){0};
     reader->taken = number;
-    *now_ns = clock_now(&reader->channel->runtime->clock);
+    *now_ns = kernel_now(reader->channel->runtime->kernel);
     const struct cell *cell = cell_at(reader->channel, reader->cell);
     *value = cell->value;
     return (struct tct_sample){.sequence = number - reader->taken_before_open, .time_ns = cell->time_ns};

@@ -74,9 +74,9 @@ enum tct_status channel_await(struct tct_reader *reader, int64_t until_ns, const
             return status;
         if (stopped)
             return TCT_NOT_RUNNING;
-        if (runtime->clock.is_virtual && channel_next_shown_ns(reader, clock_now(&runtime->clock)) != INT64_MAX)
-            channel_wake(reader->channel); /* nothing else will when a value from a cycle that is ahead shows */
-        if (now_ns >= until_ns || runtime->clock.is_virtual)
+        if (runtime->kernel->is_virtual && channel_next_shown_ns(reader, kernel_now(runtime->kernel)) != INT64_MAX)
+            channel_wake(reader->channel); /* nothing else will when a stage's result shows */
+        if (now_ns >= until_ns || runtime->kernel->is_virtual)
             return TCT_TIMED_OUT;
         int64_t wake_ns = min_i64(until_ns, channel_next_shown_ns(reader, now_ns));
         hal_poll(&(struct pollfd){.fd = reader->edges, .events = POLLIN}, 1, wake_ns - now_ns);

@@ -3,13 +3,16 @@
 
 #include "runtime/core/error.h"
 
-HAL_THREAD_LOCAL const struct tct_runtime *context_ticking;
-HAL_THREAD_LOCAL const struct tct_tick *context_tick;
-HAL_THREAD_LOCAL const struct tct_runtime *context_serving;
+HAL_THREAD_LOCAL struct context thread_context;
+
+void *context_address(void)
+{
+    return &thread_context;
+}
 
 enum tct_status context_may_block(const char *function, struct tct_error *error)
 {
-    if (!context_ticking)
+    if (!thread_context.ticking)
         return TCT_OK;
     return FAIL(error, TCT_WOULD_BLOCK,
                 "%s can block, so a loop may not call it; call it from another thread or after tct_cycle_detach "

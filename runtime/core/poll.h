@@ -1,4 +1,4 @@
-/* Waiting for a loop or a producer by looking again and again, so that they never have to make a call to say so. */
+/* Polling for a thread of the process that no simulated kernel schedules, such as a producer. */
 #ifndef RUNTIME_CORE_POLL_H
 #define RUNTIME_CORE_POLL_H
 

@@ -4,16 +4,12 @@
 #ifndef RUNTIME_CORE_RCU_H
 #define RUNTIME_CORE_RCU_H
 
+#include "hal/sanitizers.h"
+
 #include <urcu/urcu-bp.h>
 
 /* ThreadSanitizer cannot see into liburcu, so it is told that a grace period follows every section that ended. */
-#if defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define RCU_ANNOTATED
-#endif
-#endif
-#if defined(__SANITIZE_THREAD__) || defined(RCU_ANNOTATED)
-#include <sanitizer/tsan_interface.h>
+#if HAL_THREAD_SANITIZER
 #define RCU_ANNOTATE(edge) __tsan_##edge((void *)urcu_bp_synchronize_rcu) /* any one address will do */
 #else
 #define RCU_ANNOTATE(edge) ((void)0)

@@ -14,11 +14,11 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
                              struct tct_error *error)
 {
     rcu_prepare_thread();
-    clock_init(&runtime->clock, options->telemetry.is_virtual);
+    runtime->kernel = options->kernel;
     runtime->stop_timeout_ns = options->stop_timeout_ns;
     runtime->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     runtime->service = (struct service){
-        .clock = &runtime->clock,
+        .kernel = runtime->kernel,
         .events = &runtime->events,
         .duty = options->duty,
         .runtime = runtime,
@@ -30,7 +30,7 @@ enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_o
     if (status != TCT_OK)
         return status;
     runtime->fault = &runtime->telemetry.run->fault;
-    int failure = events_init(&runtime->events, &runtime->clock, runtime->telemetry.run);
+    int failure = events_init(&runtime->events, runtime->kernel, runtime->telemetry.run);
     if (failure)
         return FAIL_OS(error, failure, "cannot make the event descriptor");
     router_init(runtime);
@@ -79,29 +79,43 @@ void runtime_abandon(struct tct_runtime *runtime)
     events_set_callback(&runtime->events, NULL, NULL, hal_now() + runtime->stop_timeout_ns);
 }
 
-void runtime_alert_supervisor(struct tct_runtime *runtime)
+void runtime_alert(struct tct_runtime *runtime)
 {
-    atomic_fetch_add(&runtime->alerts, 1);
-    runtime->clock.wake(&runtime->alerts);
+    kernel_signal(runtime->kernel, &runtime->alerts);
 }
 
 void runtime_latch_fault(struct tct_runtime *runtime, struct fault_cause *cause)
 {
-    cause->time_ns = clock_now(&runtime->clock);
+    cause->time_ns = kernel_now(runtime->kernel);
     if (fault_try_latch(runtime->fault, cause))
-        runtime_alert_supervisor(runtime);
+        runtime_alert(runtime);
+}
+
+enum tct_status runtime_may_block(const struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    if (!runtime)
+        return FAIL(error, TCT_INVALID, "%s needs a runtime", function);
+    if (runtime->is_inherited)
+        return FAIL(error, TCT_INVALID, "%s: this runtime belongs to the process that forked this one", function);
+    return context_may_block(function, error);
+}
+
+/* A simulated thread runs within the turn of the thread that is stepping. */
+static bool needs_turn(const struct tct_runtime *runtime)
+{
+    return runtime->kernel->is_virtual && !(thread_context.thread && thread_context.thread->runtime == runtime);
 }
 
 enum tct_status runtime_take_turn(struct tct_runtime *runtime, struct tct_error *error)
 {
-    if (!runtime->clock.is_virtual || pthread_mutex_trylock(&runtime->turn) == 0)
+    if (!needs_turn(runtime) || pthread_mutex_trylock(&runtime->turn) == 0)
         return TCT_OK;
     return FAIL(error, TCT_BUSY, "another thread is stepping or changing this runtime, which is on virtual time");
 }
 
 void runtime_end_turn(struct tct_runtime *runtime)
 {
-    if (runtime->clock.is_virtual)
+    if (needs_turn(runtime))
         pthread_mutex_unlock(&runtime->turn);
 }
 
@@ -120,7 +134,7 @@ enum tct_status runtime_flush(struct tct_runtime *runtime, struct tct_error *err
 
 int64_t tct_now(struct tct_runtime *runtime)
 {
-    return runtime ? clock_now(&runtime->clock) : 0;
+    return runtime ? kernel_now(runtime->kernel) : 0;
 }
 
 enum tct_status tct_thread_prepare(void)
@@ -131,14 +145,9 @@ enum tct_status tct_thread_prepare(void)
     return status;
 }
 
-static enum tct_status check_blocking_call(const struct tct_runtime *runtime)
-{
-    return runtime ? context_may_block("", NULL) : TCT_INVALID;
-}
-
 enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *callback, void *context)
 {
-    enum tct_status status = check_blocking_call(runtime);
+    enum tct_status status = runtime_may_block(runtime, __func__, NULL);
     if (status != TCT_OK)
         return status;
     bool is_the_callback = service_is_current(&runtime->service);
@@ -148,7 +157,7 @@ enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *ca
 
 enum tct_status tct_event_next(struct tct_runtime *runtime, struct tct_event *event)
 {
-    enum tct_status status = event ? check_blocking_call(runtime) : TCT_INVALID;
+    enum tct_status status = event ? runtime_may_block(runtime, __func__, NULL) : TCT_INVALID;
     if (status != TCT_OK)
         return status;
     return events_next(&runtime->events, event) ? TCT_OK : TCT_EMPTY;

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_CORE_RUNTIME_H
 #define RUNTIME_CORE_RUNTIME_H
 
-#include "runtime/core/clock.h"
+#include "hal/kernel.h"
 #include "runtime/core/service.h"
 #include "runtime/telemetry/events.h"
 #include "runtime/telemetry/telemetry.h"
@@ -13,15 +13,18 @@ enum {
 };
 
 struct tct_runtime {
-    struct clock clock;
+    struct kernel *kernel;
     struct pool *pool;
     struct backends *backends;
     struct channels *channels;
     struct offload *offload;
     struct fault_latch *fault;
-    _Atomic uint32_t alerts;      /* raised to ask the supervisor for a round; it sleeps on it */
+    _Atomic uint32_t alerts;      /* raised at a fault or a stop; the supervisor and the stop thread sleep on it */
     atomic_bool has_virtual_work; /* for the pool or a low-latency executor */
     bool drop_capabilities;
+    bool is_inherited;                /* this process is a child that was forked after it was opened */
+    struct hal_thread_state heritage; /* for threads and processes that user code starts from the runtime's threads */
+    cpu_set_t ordinary_cpus;          /* the process's own, as it was opened */
     struct registry registry;
     struct telemetry telemetry;
     struct events events;
@@ -34,6 +37,7 @@ struct tct_runtime {
 };
 
 struct runtime_options {
+    struct kernel *kernel;
     struct telemetry_options telemetry;
     bool drop_capabilities;
     int64_t stop_timeout_ns;
@@ -60,11 +64,15 @@ static inline bool runtime_is_abandoned(const struct tct_runtime *runtime)
 }
 
 /* Both are rt-wake, and safe in a signal handler. A fault gets its time here, and only the first is kept. */
-void runtime_alert_supervisor(struct tct_runtime *runtime);
+void runtime_alert(struct tct_runtime *runtime);
 void runtime_latch_fault(struct tct_runtime *runtime, struct fault_cause *cause);
 
-/* Virtual time has no threads to hand work between, so one thread at a time steps or changes the runtime, and another
- * gets TCT_BUSY. Turns nest. On real time these do nothing. */
+/* The first line of a `blocking` call that changes the runtime or waits for its threads: as context_may_block, and
+ * TCT_INVALID for no runtime or one that belongs to the parent process. */
+enum tct_status runtime_may_block(const struct tct_runtime *runtime, const char *function, struct tct_error *error);
+
+/* Only one of the program's threads at a time may be in the simulated kernel, and another gets TCT_BUSY. Turns nest. On
+ * real time these do nothing. */
 enum tct_status runtime_take_turn(struct tct_runtime *runtime, struct tct_error *error);
 void runtime_end_turn(struct tct_runtime *runtime);
 

@@ -1,7 +1,6 @@
 /* The service thread. */
 #include "runtime/core/service.h"
 
-#include "hal/clock.h"
 #include "runtime/core/context.h"
 #include "runtime/core/util.h"
 
@@ -14,48 +13,41 @@ enum {
 /* Raising an event makes no system call, so nobody wakes the thread for one: it has to look. */
 static const int64_t POLL_NS = 50 * TCT_MS;
 
-static HAL_THREAD_LOCAL const struct service *current;
-
 bool service_is_current(const struct service *service)
 {
-    return current == service;
+    return thread_context.thread == &service->thread;
 }
 
 static int64_t do_round(struct service *service, uint32_t asked)
 {
-    const struct service *outer = current;
-    current = service;
     int64_t wanted_ns = service->duty(service->runtime);
-    cleanups_run(&service->cleanups, &service->progress);
+    cleanups_run(&service->cleanups, &service->progress, &service->quitting);
     bool release_held = atomic_exchange(&service->release_held, false);
     events_deliver(service->events, release_held, &service->progress);
-    current = outer;
 
     /* Release: publishes what the cleanups and callbacks did. Pairs with the acquire in wait_for_answer. */
     atomic_store_explicit(&service->answered, asked, memory_order_release);
-    service->clock->wake(&service->answered);
+    service->kernel->wake(service->kernel, &service->answered);
     return wanted_ns;
 }
 
 static void serve(void *argument)
 {
     struct service *service = argument;
-    context_serving = NULL; /* no stop waits for this thread under the lock, so its callbacks may stop */
+    thread_context.serving = NULL; /* no stop waits for this thread under the lock, so its callbacks may stop */
     for (;;) {
         uint32_t asked = atomic_load(&service->asked);
         if (atomic_load(&service->quitting))
             return;
         int64_t wanted_ns = do_round(service, asked);
-        hal_wait(&service->asked, asked, min_i64(wanted_ns, hal_now() + POLL_NS));
+        kernel_wait(service->kernel, &service->asked, asked, min_i64(wanted_ns, kernel_now(service->kernel) + POLL_NS));
     }
 }
 
 int service_start(struct service *service, const cpu_set_t *cpus)
 {
-    if (service->clock->is_virtual)
-        return 0;
     return side_thread_start(&service->thread, service->runtime,
-                             (struct side_thread_setup){"tct-service", STACK_BYTES, cpus, false}, serve, service);
+                             (struct side_thread_setup){"tct-service", STACK_BYTES, .cpus = cpus}, serve, service);
 }
 
 void service_quit(struct service *service)
@@ -79,7 +71,7 @@ void service_move(struct service *service, const cpu_set_t *cpus)
 static uint32_t ask(struct service *service)
 {
     uint32_t ticket = atomic_fetch_add(&service->asked, 1) + 1;
-    service->clock->wake(&service->asked);
+    service->kernel->wake(service->kernel, &service->asked);
     return ticket;
 }
 
@@ -88,31 +80,21 @@ void service_wake(struct service *service)
     ask(service);
 }
 
-bool service_step(struct service *service)
-{
-    for (bool did = false;; did = true) {
-        uint32_t asked = atomic_load_explicit(&service->asked, memory_order_acquire);
-        if (asked == atomic_load_explicit(&service->answered, memory_order_relaxed) && !events_due(service->events))
-            return did;
-        do_round(service, asked);
-    }
-}
-
 static bool wait_for_answer(struct service *service, uint32_t ticket, int64_t stop_timeout_ns)
 {
     uint32_t progress = atomic_load_explicit(&service->progress, memory_order_relaxed);
-    for (int64_t until_ns = hal_now() + stop_timeout_ns;;) {
+    for (int64_t until_ns = kernel_now(service->kernel) + stop_timeout_ns;;) {
         uint32_t answered = atomic_load_explicit(&service->answered, memory_order_acquire);
         if ((int32_t)(answered - ticket) >= 0)
             return true;
-        if (hal_now() >= until_ns) {
+        if (kernel_now(service->kernel) >= until_ns) {
             uint32_t earlier = progress;
             progress = atomic_load_explicit(&service->progress, memory_order_relaxed);
             if (progress == earlier)
                 return false;
-            until_ns = hal_now() + stop_timeout_ns;
+            until_ns = kernel_now(service->kernel) + stop_timeout_ns;
         }
-        hal_wait(&service->answered, answered, until_ns);
+        kernel_wait(service->kernel, &service->answered, answered, until_ns);
     }
 }
 
@@ -124,10 +106,5 @@ void service_release_held(struct service *service)
 bool service_flush(struct service *service, int64_t stop_timeout_ns)
 {
     uint32_t ticket = ask(service);
-    if (service_is_current(service))
-        return true;
-    if (!service->clock->is_virtual)
-        return wait_for_answer(service, ticket, stop_timeout_ns);
-    service_step(service);
-    return true;
+    return service_is_current(service) || wait_for_answer(service, ticket, stop_timeout_ns);
 }

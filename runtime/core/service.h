@@ -1,9 +1,9 @@
-/* The service thread: an ordinary thread that does what loops may not. It runs cleanups, formats and delivers events,
- * and finishes requested stops. On virtual time there is no thread, and whoever steps the clock does its rounds. */
+/* The service thread: an ordinary thread that does what loops may not. It runs cleanups, and formats and delivers
+ * events. */
 #ifndef RUNTIME_CORE_SERVICE_H
 #define RUNTIME_CORE_SERVICE_H
 
-#include "runtime/core/clock.h"
+#include "hal/kernel.h"
 #include "runtime/core/side_thread.h"
 #include "runtime/telemetry/events.h"
 #include "runtime/work/cleanups.h"
@@ -12,7 +12,7 @@
 typedef int64_t service_duty_fn(struct tct_runtime *runtime);
 
 struct service {
-    struct clock *clock;
+    struct kernel *kernel;
     struct events *events;
     struct cleanups cleanups;
     service_duty_fn *duty;
@@ -36,9 +36,6 @@ void service_move(struct service *service, const cpu_set_t *cpus);
 /* rt-wake, and safe in a signal handler. */
 void service_wake(struct service *service);
 
-/* Virtual time only: does a round if there is anything to do, and gives whether it did. */
-bool service_step(struct service *service);
-
 /* Has all that is pending done, and waits for it. Gives false once one cleanup or callback has taken `stop_timeout_ns`.
  * From inside a round it returns at once, and the work follows when the caller returns. */
 bool service_flush(struct service *service, int64_t stop_timeout_ns);
@@ -46,7 +43,7 @@ bool service_flush(struct service *service, int64_t stop_timeout_ns);
 /* Has the next round deliver even the events that are being held back. */
 void service_release_held(struct service *service);
 
-/* Whether the calling thread is inside one of this service's rounds. */
+/* Whether the calling thread is this service's. */
 bool service_is_current(const struct service *service);
 
 #endif

@@ -1,20 +1,24 @@
-/* An ordinary thread of the runtime's. */
+/* A thread of the runtime's. */
 #include "runtime/core/side_thread.h"
 
 #include "hal/privilege.h"
 #include "runtime/core/context.h"
-#include "runtime/core/poll.h"
 #include "runtime/core/runtime.h"
+#include "runtime/core/text.h"
 
-#include <unistd.h>
+#include <tactus/units.h>
 
 static void enter(void *argument)
 {
     struct side_thread *side = argument;
-    context_serving = side->runtime;
-    int failure = side->setup_errno =
-        side->runtime->drop_capabilities ? hal_drop_capabilities(side->sets_priorities) : 0;
-    atomic_store(&side->tid, gettid());
+    struct tct_runtime *runtime = side->runtime;
+    thread_context.thread = side;
+    thread_context.serving = runtime;
+    int failure = side->setup.prepare ? side->setup.prepare(side->argument) : 0;
+    if (!failure && runtime->drop_capabilities)
+        failure = hal_drop_capabilities(side->setup.sets_priorities);
+    side->setup_errno = failure;
+    atomic_store(&side->tid, runtime->kernel->tid(runtime->kernel));
     if (!failure)
         side->run(side->argument);
     atomic_store(&side->returned, true);
@@ -23,17 +27,19 @@ static void enter(void *argument)
 int side_thread_start(struct side_thread *side, struct tct_runtime *runtime, struct side_thread_setup setup,
                       void (*run)(void *argument), void *argument)
 {
-    *side = (struct side_thread){runtime, run, argument, .sets_priorities = setup.sets_priorities};
-    int failure = hal_stack_map(&side->stack, setup.stack_bytes + hal_tls_size());
-    if (!failure)
-        failure = hal_thread_start(&side->thread, setup.name, side->stack, setup.cpus, enter, side);
-    if (failure) {
-        hal_stack_unmap(side->stack);
+    *side = (struct side_thread){runtime, run, argument, .setup = setup};
+    side->thread = (struct hal_thread){.run = enter,
+                                       .argument = side,
+                                       .stack_bytes = setup.stack_bytes,
+                                       .cpus = *setup.cpus,
+                                       .heritage = runtime->heritage};
+    text_copy(side->thread.name, sizeof side->thread.name, setup.name);
+    int failure = runtime->kernel->thread_start(runtime->kernel, &side->thread);
+    if (failure)
         return failure;
-    }
     side->started = true;
     while (atomic_load(&side->tid) == 0)
-        poll_pause(TCT_FOREVER);
+        kernel_pause(runtime->kernel, TCT_FOREVER);
     if (side->setup_errno)
         side_thread_join(side, TCT_FOREVER);
     return side->setup_errno;
@@ -43,11 +49,11 @@ bool side_thread_join(struct side_thread *side, int64_t until_ns)
 {
     if (!side->started)
         return true;
+    struct kernel *kernel = side->runtime->kernel;
     while (!atomic_load(&side->returned))
-        if (!poll_pause(until_ns))
+        if (!kernel_pause(kernel, until_ns))
             return false;
-    hal_thread_join(&side->thread);
-    hal_stack_unmap(side->stack);
+    kernel->thread_join(kernel, &side->thread);
     side->started = false;
     return true;
 }
@@ -55,5 +61,5 @@ bool side_thread_join(struct side_thread *side, int64_t until_ns)
 void side_thread_move(struct side_thread *side, const cpu_set_t *cpus)
 {
     if (side->started && !atomic_load(&side->returned))
-        hal_move(atomic_load(&side->tid), cpus);
+        side->runtime->kernel->move(side->runtime->kernel, atomic_load(&side->tid), cpus);
 }

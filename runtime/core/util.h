@@ -10,6 +10,9 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* Calls `undo` with the variable's address when it goes out of scope, also if an exception passes through. */
+#define ON_EXIT(undo) __attribute__((cleanup(undo)))
+
 static inline int64_t min_i64(int64_t a, int64_t b)
 {
     return a < b ? a : b;

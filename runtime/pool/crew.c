@@ -138,7 +138,7 @@ static bool could_use_help(struct pool *pool)
 
 void crew_notify(struct pool *pool)
 {
-    if (pool->runtime->clock.is_virtual) {
+    if (pool->runtime->kernel->is_virtual) {
         atomic_store_explicit(&pool->runtime->has_virtual_work, true, memory_order_release);
         return;
     }
@@ -241,7 +241,7 @@ static void sit(void *argument)
 struct seat *crew_sit_in(struct pool *pool)
 {
     struct seat *before = pool_context.seat;
-    if (pool->runtime->clock.is_virtual)
+    if (pool->runtime->kernel->is_virtual)
         pool_context.seat = pool->seats;
     return before;
 }
@@ -280,7 +280,7 @@ static int add_thread(struct pool *pool)
     atomic_fetch_add(&pool->threads, 1);
     failure = side_thread_start(
         &seat->thread, pool->runtime,
-        (struct side_thread_setup){"tct-pool", (size_t)pool->config.stack_bytes, &pool->cpus, false}, sit, seat);
+        (struct side_thread_setup){"tct-pool", (size_t)pool->config.stack_bytes, .cpus = &pool->cpus}, sit, seat);
     atomic_fetch_sub(&pool->threads, failure != 0);
     return failure;
 }

@@ -94,7 +94,7 @@ enum tct_status tct_future_cancel(struct tct_runtime *runtime, struct tct_future
         &node->state, &before, before | NODE_CANCEL | (before & NODE_CLAIMED ? 0 : NODE_CLAIMED | NODE_WITHDRAWN)));
     if (before & NODE_CLAIMED)
         return before & (NODE_SETTLED | NODE_WITHDRAWN) ? TCT_NOT_RUNNING : TCT_RUNNING;
-    if (context_ticking) {
+    if (thread_context.ticking) {
         index_ring_push(&runtime->pool->cancelled, future_index(future.id));
         service_wake(&runtime->service);
     } else {
@@ -143,7 +143,7 @@ static bool help(struct pool *pool, uint64_t id, int depth)
 /* A task that is run out of turn shares its waiter's stack, and is given at least half of it. */
 static bool has_stack_to_help(const struct seat *seat)
 {
-    const struct hal_region stack = seat->thread.stack;
+    const struct hal_region stack = seat->thread.thread.stack;
     return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.base > stack.size / 2;
 }
 
@@ -223,7 +223,7 @@ static enum tct_status await(struct pool *pool, struct node *node, struct tct_fu
 {
     if (node == pool_context.running)
         return TCT_BUSY;
-    if (pool->runtime->clock.is_virtual)
+    if (pool->runtime->kernel->is_virtual)
         return wait_on_virtual_time(pool, node, future);
     const struct seat *seat = pool_own_seat(pool);
     bool can_help = seat && has_stack_to_help(seat);
@@ -240,7 +240,7 @@ static enum tct_status await(struct pool *pool, struct node *node, struct tct_fu
 enum tct_status tct_future_wait(struct tct_runtime *runtime, struct tct_future future, int64_t timeout_ns, void *result,
                                 size_t result_size)
 {
-    if (UNLIKELY(context_ticking))
+    if (UNLIKELY(thread_context.ticking))
         return TCT_WOULD_BLOCK;
     enum tct_status status = tct_future_poll(runtime, future, result, result_size);
     if (status != TCT_PENDING)

@@ -26,7 +26,7 @@ static void start_queue_timeout(struct pool *pool, struct node *node)
 {
     if (pool->config.queue_timeout_ns == 0)
         return;
-    int64_t limit_ns = clock_now(&pool->runtime->clock) + pool->config.queue_timeout_ns;
+    int64_t limit_ns = kernel_now(pool->runtime->kernel) + pool->config.queue_timeout_ns;
     if (limit_ns < atomic_load_explicit(&node->expires_ns, memory_order_relaxed))
         atomic_store_explicit(&node->expires_ns, limit_ns, memory_order_relaxed);
 }
@@ -112,16 +112,16 @@ enum tct_status node_why_not_run(struct pool *pool, const struct node *node)
     if (atomic_load_explicit(&pool->cancelling, memory_order_relaxed))
         return TCT_CANCELLED;
     int64_t expires_ns = atomic_load_explicit(&node->expires_ns, memory_order_relaxed);
-    return expires_ns != TCT_FOREVER && clock_now(&pool->runtime->clock) > expires_ns ? TCT_EXPIRED : TCT_OK;
+    return expires_ns != TCT_FOREVER && kernel_now(pool->runtime->kernel) > expires_ns ? TCT_EXPIRED : TCT_OK;
 }
 
 static int run_timed(struct pool *pool, struct node *node, void *result)
 {
     struct tct_runtime *runtime = pool->runtime;
-    const int64_t began_ns = clock_now(&runtime->clock);
+    const int64_t began_ns = kernel_now(runtime->kernel);
     const int code = node->run(node->context, node + 1, result);
     if (code == 0)
-        runtime->offload->note_cpu_time(runtime->offload, node_ticket(node), clock_now(&runtime->clock) - began_ns);
+        runtime->offload->note_cpu_time(runtime->offload, node_ticket(node), kernel_now(runtime->kernel) - began_ns);
     return code;
 }
 
@@ -129,9 +129,9 @@ static int run_timed(struct pool *pool, struct node *node, void *result)
 static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_status outcome, int code)
 {
     const struct pool_context outer = pool_context;
-    const struct tct_runtime *outer_serving = context_serving;
+    const struct tct_runtime *outer_serving = thread_context.serving;
     pool_context = (struct pool_context){outer.seat, pool, node, outer.depth + 1};
-    context_serving = pool->runtime;
+    thread_context.serving = pool->runtime;
 
     if (outcome == TCT_OK && node->run) {
         char *result = (char *)node + pool->result_offset;
@@ -145,7 +145,7 @@ static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_
     if (node->cleanup && !runtime_is_abandoned(pool->runtime))
         node->cleanup(node->context, outcome);
     pool_context = outer;
-    context_serving = outer_serving;
+    thread_context.serving = outer_serving;
 
     atomic_store_explicit(&node->code, code, memory_order_relaxed);
     atomic_store_explicit(&node->outcome, (uint8_t)outcome, memory_order_relaxed);

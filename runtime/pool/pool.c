@@ -172,7 +172,7 @@ void pool_destroy(struct pool *pool)
 
 static enum tct_status grow_to_minimum(struct pool *pool, struct tct_error *error)
 {
-    int failure = pool->runtime->clock.is_virtual ? 0 : crew_grow(pool, atomic_load(&pool->min_threads));
+    int failure = pool->runtime->kernel->is_virtual ? 0 : crew_grow(pool, atomic_load(&pool->min_threads));
     return failure ? FAIL_OS(error, failure, "cannot start the pool's threads") : TCT_OK;
 }
 
@@ -190,7 +190,7 @@ enum tct_status tct_pool_resize(struct tct_runtime *runtime, int min_threads, in
 {
     if (!runtime || min_threads < 1 || max_threads < min_threads || max_threads > TCT_MAX_POOL_THREADS)
         return FAIL(error, TCT_INVALID, "a pool needs a runtime, and 1 <= min <= max <= %d", TCT_MAX_POOL_THREADS);
-    enum tct_status status = context_may_block(__func__, error);
+    enum tct_status status = runtime_may_block(runtime, __func__, error);
     if (status != TCT_OK)
         return status;
     struct pool *pool = runtime->pool;
@@ -248,12 +248,12 @@ static bool await_idle(struct pool *pool, int64_t until_ns, bool serves)
 
 enum tct_status tct_wait_for_completion(struct tct_runtime *runtime, int64_t timeout_ns)
 {
-    enum tct_status status = runtime ? context_may_block(__func__, NULL) : TCT_INVALID;
+    enum tct_status status = runtime_may_block(runtime, __func__, NULL);
     if (status == TCT_OK)
         status = pool_context.running_for == runtime->pool ? TCT_BUSY : runtime_take_turn(runtime, NULL);
     if (status != TCT_OK)
         return status;
-    bool idle = await_idle(runtime->pool, timeout_ends(hal_now(), timeout_ns), runtime->clock.is_virtual);
+    bool idle = await_idle(runtime->pool, timeout_ends(hal_now(), timeout_ns), runtime->kernel->is_virtual);
     runtime_end_turn(runtime);
     return idle ? TCT_OK : TCT_TIMED_OUT;
 }
@@ -267,7 +267,7 @@ void pool_begin_stop(struct pool *pool)
 bool pool_stop(struct pool *pool)
 {
     const int64_t stop_timeout_ns = pool->runtime->stop_timeout_ns;
-    const bool is_virtual = pool->runtime->clock.is_virtual;
+    const bool is_virtual = pool->runtime->kernel->is_virtual;
     bool was_open = !(atomic_fetch_or(&pool->intake, POOL_CLOSED) & POOL_CLOSED);
     if (was_open && pool->config.on_stop == TCT_ON_STOP_DRAIN)
         await_idle(pool, is_virtual ? TCT_FOREVER : hal_now() + stop_timeout_ns, is_virtual);

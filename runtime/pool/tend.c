@@ -53,7 +53,7 @@ static int64_t grow_if_needed(struct pool *pool, int64_t now_ns)
 int64_t pool_tend(struct pool *pool)
 {
     pool_settle_cancelled(pool);
-    if (pool->runtime->clock.is_virtual)
+    if (pool->runtime->kernel->is_virtual)
         return TCT_FOREVER;
     int64_t now_ns = hal_now();
     if (now_ns >= pool->next_expiry_scan_ns && atomic_load(&pool->has_had_deadlines) && crew_has_work(pool)) {

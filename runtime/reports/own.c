@@ -14,7 +14,7 @@ static enum tct_status open_view(struct tct_runtime *runtime, FILE *out, struct 
     registry_publish_counters(&runtime->registry);
     struct telemetry *telemetry = &runtime->telemetry;
     pthread_mutex_lock(&telemetry->lock);
-    *view = (struct view){.now_ns = clock_now(&runtime->clock)};
+    *view = (struct view){.now_ns = kernel_now(runtime->kernel)};
     for (size_t i = 0; i < telemetry->record_count; i++) {
         if (view_add(view, telemetry->records[i], SIZE_MAX) == SIZE_MAX) {
             pthread_mutex_unlock(&telemetry->lock);

@@ -72,8 +72,10 @@ static json_t *task_json(const struct view_entry *entry)
 {
     const struct task_record *record = entry->record;
     const struct tct_task_stats stats = record_task_stats(record);
-    static const char *const whens[] = {
-        [TCT_WHEN_NORMAL] = "normal", [TCT_WHEN_FAULT] = "fault", [TCT_WHEN_ALWAYS] = "always"};
+    static const char *const whens[] = {[TCT_WHEN_NORMAL] = "normal",
+                                        [TCT_WHEN_FAULT] = "fault",
+                                        [TCT_WHEN_ALWAYS] = "always",
+                                        [TCT_WHEN_STOPPING] = "stopping"};
     json_t *object = json_pack("{ss ss sb so}", "name", entry->head.name, "when", WORD(whens, record->when), "stand_in",
                                stats.stand_in, "budget_ns", number_if(stats.budget_ns > 0, stats.budget_ns));
     TCT_TASK_COUNTERS(WITH_COUNTER)
@@ -99,31 +101,54 @@ static json_t *sync_json(const struct tct_sync_stats *sync)
                      "trim_ppb", json_integer(sync->trim_ppb));
 }
 
-static json_t *causes_json(const struct tct_cycle_stats *stats)
+static json_t *causes_json(const uint64_t *counts, int cause_count)
 {
     json_t *causes = json_object();
-    for (enum tct_miss_cause cause = 0; cause < TCT_MISS_CAUSE_COUNT; cause++)
-        causes = json_with(causes, tct_miss_cause_name(cause), count(stats->miss_causes[cause]));
+    for (int cause = 0; cause < cause_count; cause++)
+        causes = json_with(causes, tct_skip_cause_name(cause), count(counts[cause]));
     return causes;
 }
 
-static json_t *misses_json(const struct view *view, const struct view_entry *cycle)
+static json_t *blame_json(const struct view *view, const struct view_entry *cycle, uint64_t cause, uint64_t who,
+                          uint64_t rival)
 {
-    const struct cycle_record *record = cycle->record;
-    const uint64_t end = counter_read(&record->deadline_misses);
-    json_t *misses = json_array();
+    return json_pack("{ss ss? ss?}", "cause", tct_skip_cause_name((int)cause), "task",
+                     view_name(view, cycle->head.serial, who), "by", view_name(view, 0, rival));
+}
+
+static json_t *miss_json(const struct view *view, const struct view_entry *cycle, size_t place)
+{
+    struct miss miss;
+    words_load(&miss, ((const struct cycle_record *)cycle->record)->recent_misses[place], WORDS_IN(miss));
+    return json_with_all(json_pack("{so so so}", "slot", count(miss.slot), "time_ns", json_integer(miss.time_ns),
+                                   "late_ns", json_integer(miss.late_ns)),
+                         blame_json(view, cycle, miss.cause, miss.who, miss.rival));
+}
+
+static json_t *skip_json(const struct view *view, const struct view_entry *cycle, size_t place)
+{
+    struct skip skip;
+    words_load(&skip, ((const struct cycle_record *)cycle->record)->recent_skips[place], WORDS_IN(skip));
+    return json_with_all(json_pack("{so so so}", "slot", count(skip.slot), "time_ns", json_integer(skip.time_ns),
+                                   "count", count(skip.count)),
+                         blame_json(view, cycle, skip.cause, skip.who, skip.rival));
+}
+
+/* The entries of a ring of misses or skips that were not overwritten while they were read. */
+static json_t *recent_json(const struct view *view, const struct view_entry *cycle, const struct counter *written,
+                           json_t *(*entry_json)(const struct view *, const struct view_entry *, size_t place))
+{
+    const uint64_t end = counter_read(written);
+    json_t *list = json_array();
     for (uint64_t number = end >= RECORD_MISS_PLACES ? end - RECORD_MISS_PLACES + 1 : 0; number < end; number++) {
-        struct miss miss;
-        words_load(&miss, record->recent_misses[number % RECORD_MISS_PLACES], WORDS_IN(miss));
-        if (counter_read(&record->deadline_misses) - number >= RECORD_MISS_PLACES)
-            continue;
-        misses = json_with_item(
-            misses, json_pack("{so so so so ss ss? ss?}", "sequence", count(number), "slot", count(miss.slot),
-                              "time_ns", json_integer(miss.time_ns), "late_ns", json_integer(miss.late_ns), "cause",
-                              tct_miss_cause_name((enum tct_miss_cause)miss.cause), "task",
-                              view_name(view, cycle->head.serial, miss.who), "by", view_name(view, 0, miss.rival)));
+        json_t *entry = json_with_all(json_pack("{so}", "sequence", count(number)),
+                                      entry_json(view, cycle, number % RECORD_MISS_PLACES));
+        if (counter_read(written) - number < RECORD_MISS_PLACES)
+            list = json_with_item(list, entry);
+        else
+            json_decref(entry);
     }
-    return misses;
+    return list;
 }
 
 static json_t *unfinished_json(const struct view *view, const struct view_entry *cycle)
@@ -155,16 +180,20 @@ static json_t *cycle_json(const struct view *view, const struct view_entry *entr
     object =
         json_with_all(object, json_pack("{ss so}", "trigger", WORD(sources, source), "sync", sync_json(&stats.sync)));
     TCT_CYCLE_COUNTERS(WITH_COUNTER)
-    object = json_with(object, "worst_wake_ns",
-                       number_if(stats.latency_ns.count > 0,
-                                 max_i64(stats.latency_ns.max, (int64_t)counter_read(&record->overslept_ns))));
+    const uint64_t stack_bytes = counter_read(&record->stack_bytes);
+    object = json_with_all(object, json_pack("{so so so so}", "stop_ticks", count(stats.stop_ticks), "worst_wake_ns",
+                                             number_if(stats.latency_ns.count > 0, stats.latency_ns.max), "stack_bytes",
+                                             count(stack_bytes), "stack_used_bytes",
+                                             number_if(stats.stack_used_bytes > 0, (int64_t)stats.stack_used_bytes)));
     return json_with_all(
         object,
-        json_pack("{so so so so so so so}", "miss_causes", causes_json(&stats), "latency_ns",
+        json_pack("{so so so so so so so so so}", "miss_causes", causes_json(stats.miss_causes, TCT_MISS_CAUSE_COUNT),
+                  "skip_causes", causes_json(stats.skip_causes, TCT_SKIP_CAUSE_COUNT), "latency_ns",
                   with_histogram(distribution_json(&stats.latency_ns), &record->latency_ns, &stats.latency_ns),
                   "exec_ns", with_histogram(distribution_json(&stats.exec_ns), &record->exec_ns, &stats.exec_ns),
                   "tasks", tasks, "queue", queue_json(&stats.queue), "unfinished", unfinished_json(view, entry),
-                  "recent_misses", misses_json(view, entry)));
+                  "recent_misses", recent_json(view, entry, &record->deadline_misses, miss_json), "recent_skips",
+                  recent_json(view, entry, &record->skips, skip_json)));
 }
 
 static json_t *pool_json(const struct pool_counters *counters)
@@ -268,6 +297,17 @@ static json_t *fault_json(const struct fault_latch *latch)
                      "time_ns", json_integer(fault.time_ns), "message", fault.message);
 }
 
+static json_t *crash_json(const struct crash_record *crash)
+{
+    const int signal = (int)atomic_load(&crash->signal);
+    if (signal == 0)
+        return json_null();
+    return json_pack(
+        "{so so so so}", "signal", json_sprintf("SIG%s", sigabbrev_np(signal) ? sigabbrev_np(signal) : "?"), "thread",
+        view_text(crash->thread, sizeof crash->thread), "cycle", text_if_any(crash->cycle, sizeof crash->cycle), "task",
+        text_if_any(crash->task, sizeof crash->task));
+}
+
 static void add_event(const struct tct_event *event, void *list)
 {
     json_t *object =
@@ -320,8 +360,10 @@ static json_t *list_json(const struct view *view, enum record_kind kind)
 
 static json_t *host_json(const struct view *view)
 {
-    static const char *const locks[] = {
-        [MEMORY_UNLOCKED] = "none", [MEMORY_OWN_LOCKED] = "own", [MEMORY_PROCESS_LOCKED] = "process"};
+    static const char *const locks[] = {[MEMORY_UNLOCKED] = "none",
+                                        [MEMORY_OWN_LOCKED] = "own",
+                                        [MEMORY_TOUCHED_LOCKED] = "touched",
+                                        [MEMORY_PROCESS_LOCKED] = "process"};
     const struct run_record *run = view->run;
     bool realtime = run->memory_lock != MEMORY_UNLOCKED;
     json_t *not_granted = with_refusals(json_array(), run->refusals, RUN_SETTINGS);
@@ -353,7 +395,10 @@ json_t *report_build(const struct view *view)
                   run->is_virtual ? "virtual" : "real", "fault", fault, "stuck",
                   text_if_any(run->stuck, sizeof run->stuck), "opened_ns", json_integer(run->opened_ns), "epoch_ns",
                   json_integer(epoch_ns), "now_ns", json_integer(view->now_ns), "elapsed_ns", json_integer(elapsed_ns));
-    report = json_with_all(json_with(report, "silent_ns", json_integer(view->silent_ns)), host_json(view));
+    report = json_with_all(report, json_pack("{so sb so}", "silent_ns", json_integer(view->silent_ns), "stopping",
+                                             was_running && !view->is_dead && counter_read(&run->stopping), "crash",
+                                             crash_json(&run->crash)));
+    report = json_with_all(report, host_json(view));
     return json_with_all(report,
                          json_pack("{so so so so so so so}", "cycles", list_json(view, RECORD_CYCLE), "executors",
                                    list_json(view, RECORD_EXECUTOR), "channels", list_json(view, RECORD_CHANNEL),

@@ -101,11 +101,27 @@ static int64_t *enter_lane(struct tracer *tracer, int lane)
     return end_ns;
 }
 
+static void put_skip(struct tracer *tracer, const struct span *span)
+{
+    char details[96];
+    snprintf(details, sizeof details, "\"slots\":%lld,\"cause\":\"%s\"", (long long)span->number,
+             tct_skip_cause_name(span->detail));
+    int64_t *end_ns = enter_lane(tracer, 0);
+    const int64_t from_ns = max_i64(view_time(span->start_ns), *end_ns);
+    *end_ns = max_i64(view_time(span->start_ns) + view_time(span->duration_ns), from_ns);
+    put_slice(tracer, "skipped", from_ns, *end_ns - from_ns, details);
+}
+
 /* Perfetto needs slices to nest, and takes the first of two that start together for the outer one. */
 static void put_span(struct tracer *tracer, const struct span *span)
 {
     if (tracer->part_count == COUNT_OF(tracer->parts))
         put_parts(tracer);
+    if (span->flags & SPAN_SKIPPED) {
+        put_parts(tracer);
+        put_skip(tracer, span);
+        return;
+    }
     if (!(span->flags & SPAN_TICK)) {
         tracer->parts[tracer->part_count++] = *span;
         return;
@@ -116,9 +132,9 @@ static void put_span(struct tracer *tracer, const struct span *span)
     int length = snprintf(details, sizeof details, "\"%s\":%lld,\"%s\":%u", is_stage ? "sequence" : "slot",
                           (long long)span->number, is_stage ? "wait_ns" : "latency_ns", span->latency_ns);
     if (!is_stage)
-        snprintf(details + length, sizeof details - (size_t)length, ",\"faulted\":%s%s%s%s",
-                 span->flags & SPAN_FAULTED ? "true" : "false", missed ? ",\"cause\":\"" : "",
-                 missed ? tct_miss_cause_name(span->detail) : "", missed ? "\"" : "");
+        snprintf(details + length, sizeof details - (size_t)length, ",\"faulted\":%s%s%s%s%s",
+                 span->flags & SPAN_FAULTED ? "true" : "false", span->flags & SPAN_STOPPING ? ",\"stopping\":true" : "",
+                 missed ? ",\"cause\":\"" : "", missed ? tct_miss_cause_name(span->detail) : "", missed ? "\"" : "");
 
     static const char *const names[2][2] = {{"tick", "missed tick"}, {"input", "dropped input"}};
     int64_t *end_ns = enter_lane(tracer, is_stage ? span->detail % MAX_LANES : 0);

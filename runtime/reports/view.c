@@ -83,7 +83,10 @@ uint64_t view_unfinished(const struct view *view, const struct cycle_record *cyc
 {
     const uint64_t who = counter_read(&cycle->running_who);
     *since_ns = view_time((int64_t)counter_read(&cycle->running_since_ns));
-    return view->is_dead || view->now_ns - *since_ns > cycle->period_ns ? who : WHO_NOBODY;
+    const struct crash_record *crash = &view->run->crash;
+    const bool may_have_died_in_it =
+        view->is_dead && (!atomic_load(&crash->signal) || strncmp(crash->cycle, cycle->head.name, TCT_NAME_SIZE) == 0);
+    return may_have_died_in_it || view->now_ns - *since_ns > cycle->period_ns ? who : WHO_NOBODY;
 }
 
 json_t *view_text(const char *text, size_t size)

@@ -35,8 +35,8 @@ bool view_copy_spans(struct view *view);
 /* The name of a cycle, with `cycle` 0, or of who ran in a cycle. NULL for one that has been removed. */
 const char *view_name(const struct view *view, uint64_t cycle, uint64_t serial);
 
-/* Who has been running in a cycle for over a period, or was when the process died; or WHO_NOBODY. A live loop is in one
- * task or another much of the time, which says nothing. */
+/* Who has been running in a cycle for over a period, or was when the process died, unless another thread is known to
+ * have crashed; or WHO_NOBODY. A live loop is in one task or another much of the time, which says nothing. */
 uint64_t view_unfinished(const struct view *view, const struct cycle_record *cycle, int64_t *since_ns);
 
 /* Whether an entry is one of the cycle's tasks or its history. */

@@ -20,14 +20,14 @@ const char *tct_event_kind_name(enum tct_event_kind kind)
     return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
 }
 
-int events_init(struct events *events, struct clock *clock, struct run_record *run)
+int events_init(struct events *events, struct kernel *kernel, struct run_record *run)
 {
     int fd;
     int failure = hal_bell_open(&fd);
     if (failure)
         return failure;
     *events = (struct events){
-        clock, &run->events, &run->log, .next_due_ns = INT64_MAX, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
+        kernel, &run->events, &run->log, .next_due_ns = INT64_MAX, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
     return 0;
 }
 
@@ -61,7 +61,7 @@ void event_raise(struct event_source *source, const struct occurrence *occurrenc
     source->first = *occurrence;
     source->first.task = source->task;
     source->first.executor = source->executor;
-    source->first_ns = clock_now(events->clock);
+    source->first_ns = kernel_now(events->kernel);
 
     /* Release: publishes the details. Pairs with the exchange in hold_raised. */
     source->next = atomic_load_explicit(&events->raised, memory_order_relaxed);
@@ -110,15 +110,15 @@ static void log_source(struct events *events, struct event_source **link)
     counter_add(&log->begun, 1);
     words_store(log->history[event->sequence % TCT_EVENT_HISTORY], event, WORDS_IN(*event));
     counter_add(&log->written, 1);
-    source->quiet_until_ns = time_after(clock_now(events->clock), QUIET_NS);
+    source->quiet_until_ns = time_after(kernel_now(events->kernel), QUIET_NS);
     hal_bell_ring(events->fd);
 }
 
 /* Stops short of overwriting what the callback has yet to see. */
 static void log_due(struct events *events, bool release_held)
 {
-    int64_t now_ns = clock_now(events->clock);
-    int64_t gather_ns = events->clock->is_virtual ? 0 : GATHER_NS; /* virtual rounds never fall inside a burst */
+    int64_t now_ns = kernel_now(events->kernel);
+    int64_t gather_ns = events->kernel->is_virtual ? 0 : GATHER_NS; /* virtual rounds never fall inside a burst */
     int64_t next_due_ns = INT64_MAX;
     for (struct event_source **link = &events->held; *link;) {
         if (counter_read(&events->log->written) - events->delivered >= TCT_EVENT_HISTORY)
@@ -219,6 +219,14 @@ bool events_set_callback(struct events *events, tct_event_fn *callback, void *co
         if (!poll_pause(until_ns))
             return false;
     return true;
+}
+
+bool events_have_callback(struct events *events)
+{
+    pthread_mutex_lock(&events->lock);
+    const bool has_callback = events->callback;
+    pthread_mutex_unlock(&events->lock);
+    return has_callback;
 }
 
 bool events_next(struct events *events, struct tct_event *event)

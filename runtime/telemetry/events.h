@@ -3,7 +3,7 @@
 #ifndef RUNTIME_TELEMETRY_EVENTS_H
 #define RUNTIME_TELEMETRY_EVENTS_H
 
-#include "runtime/core/clock.h"
+#include "hal/kernel.h"
 #include "runtime/telemetry/records.h"
 
 #include <pthread.h>
@@ -44,7 +44,7 @@ struct event_source {
 };
 
 struct events {
-    struct clock *clock;
+    struct kernel *kernel;
     struct event_log *log;
     struct log *lines;
     _Atomic(struct event_source *) raised; /* a stack that any thread pushes to */
@@ -61,7 +61,7 @@ struct events {
 };
 
 /* Gives 0 or an errno. */
-int events_init(struct events *events, struct clock *clock, struct run_record *run);
+int events_init(struct events *events, struct kernel *kernel, struct run_record *run);
 void events_destroy(struct events *events);
 
 void event_source_init(struct event_source *source, struct events *events, enum tct_event_kind kind,
@@ -85,11 +85,12 @@ void events_deliver(struct events *events, bool release_held, _Atomic uint32_t *
 static inline bool events_due(struct events *events)
 {
     return atomic_load_explicit(&events->raised, memory_order_relaxed) || log_has_news(events->lines) ||
-           atomic_load_explicit(&events->next_due_ns, memory_order_relaxed) <= clock_now(events->clock);
+           atomic_load_explicit(&events->next_due_ns, memory_order_relaxed) <= kernel_now(events->kernel);
 }
 
 /* Gives false if a call of the previous one is still running at `until_ns` on the real clock. */
 bool events_set_callback(struct events *events, tct_event_fn *callback, void *context, int64_t until_ns);
+bool events_have_callback(struct events *events);
 bool events_next(struct events *events, struct tct_event *event);
 
 /* For a text that a source describes its events by, which it does under the events' lock. */

@@ -111,10 +111,15 @@ static void describe(const struct fault_cause *cause, struct tct_fault_info *fau
         text_append(text, size, "returned %d", cause->code);
         break;
     case TCT_FAULT_TIMEOUT:
-        text_append(text, size, "has had nothing from its trigger for %s", limit.text);
+        text_append(text, size, "has had %s from its trigger for %s", cause->code ? "only old input" : "nothing",
+                    limit.text);
+        fault->code = 0;
         break;
     case TCT_FAULT_SYNC:
         text_append(text, size, "has been out of lock for its holdover of %s", limit.text);
+        break;
+    case TCT_FAULT_CRASH:
+        text_append(text, size, "crashed with SIG%s", sigabbrev_np(cause->code) ? sigabbrev_np(cause->code) : "?");
         break;
     default:
         text_append(text, size, "called tct_fault with code %d", cause->code);

@@ -36,6 +36,13 @@ static inline bool fault_is_latched(const struct fault_latch *latch)
     return atomic_load_explicit(&latch->state, memory_order_acquire) & 1;
 }
 
+/* As fault_is_latched, as a word whose lowest bit says so. While that bit is clear, the word changes with each re-arm.
+ */
+static inline uint64_t fault_state(const struct fault_latch *latch)
+{
+    return atomic_load_explicit(&latch->state, memory_order_acquire);
+}
+
 /* Gives false if one was latched already. */
 bool fault_try_latch(struct fault_latch *latch, const struct fault_cause *cause);
 

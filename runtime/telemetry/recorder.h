@@ -1,8 +1,8 @@
 /* The flight recorder of one cycle or stage: a ring of spans, one for each task that ran and then one for its tick. The
  * loop is the only writer.
  *
- * The spans around a fault and around the worst miss are copied to places of their own, a few in each tick that
- * follows, so that no tick pays for a whole copy. Until then the ring still has them. */
+ * The spans around a fault, the worst miss and the longest run of skipped slots are copied to places of their own, a
+ * few in each tick that follows, so that no tick pays for a whole copy. Until then the ring still has them. */
 #ifndef RUNTIME_TELEMETRY_RECORDER_H
 #define RUNTIME_TELEMETRY_RECORDER_H
 
@@ -29,6 +29,8 @@ enum span_flag {
     SPAN_TICK = 1,
     SPAN_FAULTED = 2,
     SPAN_MISSED = 4,
+    SPAN_STOPPING = 8,
+    SPAN_SKIPPED = 16, /* no tick: `number` slots that did not run, from the first one's release */
 };
 
 struct span {
@@ -37,12 +39,13 @@ struct span {
     uint32_t latency_ns;
     uint16_t spin_us; /* on the CPU before `start_ns` */
     uint8_t flags;
-    uint8_t detail; /* a missed tick's cause, or a stage's lane */
+    uint8_t detail; /* a missed tick's or a skip's cause, or a stage's lane */
 };
 
 enum keep {
     KEEP_FAULT,
     KEEP_WORST_MISS,
+    KEEP_LONGEST_SKIP,
     KEEPS
 };
 

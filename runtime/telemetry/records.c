@@ -29,6 +29,13 @@ const char *tct_miss_cause_name(enum tct_miss_cause cause)
     return names[(size_t)cause < TCT_MISS_CAUSE_COUNT ? cause : TCT_MISS_UNKNOWN];
 }
 
+const char *tct_skip_cause_name(int cause)
+{
+    if (cause == TCT_SKIP_STOP)
+        return "stop";
+    return cause == TCT_SKIP_DETACHED ? "detached" : tct_miss_cause_name((enum tct_miss_cause)cause);
+}
+
 #define READ_COUNTER(name) stats.name = counter_read(&record->name);
 
 struct tct_queue_stats record_queue_stats(const struct queue_counters *counters)
@@ -93,9 +100,13 @@ struct tct_cycle_stats record_cycle_stats(const struct cycle_record *record)
                  (int64_t)counter_read(&record->sync.trim_ppb)},
     };
     TCT_CYCLE_COUNTERS(READ_COUNTER)
-    stats.deadline_misses = 0; /* so that they add up even if a miss is being counted just now */
+    stats.deadline_misses = stats.skipped = 0; /* so that they add up even if one is being counted just now */
     for (size_t cause = 0; cause < TCT_MISS_CAUSE_COUNT; cause++)
         stats.deadline_misses += stats.miss_causes[cause] = counter_read(&record->miss_causes[cause]);
+    for (size_t cause = 0; cause < TCT_SKIP_CAUSE_COUNT; cause++)
+        stats.skipped += stats.skip_causes[cause] = counter_read(&record->skip_causes[cause]);
+    stats.stop_ticks = counter_read(&record->stop_ticks);
+    stats.stack_used_bytes = counter_read(&record->stack_used_bytes);
     return stats;
 }
 

@@ -60,6 +60,7 @@ enum loop_setting {
 enum memory_lock {
     MEMORY_UNLOCKED,
     MEMORY_OWN_LOCKED,
+    MEMORY_TOUCHED_LOCKED,
     MEMORY_PROCESS_LOCKED
 };
 
@@ -67,6 +68,12 @@ struct event_log {
     struct counter occurrences[TCT_EVENT_KIND_COUNT];
     struct counter begun, written;
     _Atomic uint64_t history[TCT_EVENT_HISTORY][WORDS_IN(struct tct_event)];
+};
+
+struct crash_record {
+    _Atomic uint32_t signal; /* 0 until the rest has been written */
+    char thread[16];
+    char cycle[TCT_NAME_SIZE], task[TCT_NAME_SIZE]; /* whose tick that thread was in, or "" */
 };
 
 struct run_record {
@@ -82,7 +89,9 @@ struct run_record {
     int64_t epoch_ns;    /* of the latest run */
     int64_t finished_ns; /* the length of all runs that have ended */
     struct refusal refusals[RUN_SETTINGS];
-    char stuck[400]; /* what the latest stop could not end, or "" */
+    char stuck[400];         /* what the latest stop could not end, or "" */
+    struct counter stopping; /* the run is winding down or being stopped */
+    struct crash_record crash;
     struct event_log events;
     alignas(HAL_CACHE_LINE) struct fault_latch fault;
     struct log log;
@@ -142,6 +151,13 @@ struct miss {
     uint64_t rival; /* the cycle that preempted it, by serial, or 0 */
 };
 
+/* Slots in a row that did not run, for one reason. */
+struct skip {
+    uint64_t slot, count;
+    int64_t time_ns;            /* the first one's release */
+    uint64_t cause, who, rival; /* as in a miss */
+};
+
 enum {
     RECORD_MISS_PLACES = 33 /* one of them may be being overwritten */
 };
@@ -159,7 +175,10 @@ struct cycle_record {
     TCT_CYCLE_COUNTERS(RECORD_COUNTER)
     struct counter miss_causes[TCT_MISS_CAUSE_COUNT];
     _Atomic uint64_t recent_misses[RECORD_MISS_PLACES][WORDS_IN(struct miss)];
-    struct counter overslept_ns; /* the latest that a wake has been which skipped slots */
+    struct counter skip_causes[TCT_SKIP_CAUSE_COUNT];
+    struct counter skips; /* how many have been written to the list below */
+    _Atomic uint64_t recent_skips[RECORD_MISS_PLACES][WORDS_IN(struct skip)];
+    struct counter stop_ticks, stack_bytes, stack_used_bytes;
     struct sync_counters sync;
     struct queue_counters queue;
     struct histogram latency_ns, exec_ns;

@@ -11,7 +11,7 @@
 #define BLOCK_MAGIC UINT64_C(0x0a00737574636174) /* "tactus" */
 
 enum {
-    BLOCK_LAYOUT = 1 /* goes up with every change to records.h or to what it includes */
+    BLOCK_LAYOUT = 2 /* goes up with every change to records.h or to what it includes */
 };
 
 /* The first bytes of a block, the same in every layout. They are written before it gets its name. */

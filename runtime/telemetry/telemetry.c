@@ -227,3 +227,17 @@ void telemetry_destroy(struct telemetry *telemetry)
         hal_region_unmap(telemetry_region(telemetry->records[i]));
     free(telemetry->records);
 }
+
+void telemetry_leave_to_parent(struct telemetry *telemetry)
+{
+    if (!telemetry->is_shared)
+        return;
+    size_t offset = 0;
+    for (size_t i = 0; i < telemetry->record_count; i++) {
+        const struct hal_region region = telemetry_region(telemetry->records[i]);
+        hal_region_make_private(region, telemetry->fd, offset);
+        offset += region.size;
+    }
+    close(telemetry->fd);
+    telemetry->is_shared = false;
+}

@@ -36,6 +36,9 @@ enum tct_status telemetry_init(struct telemetry *telemetry, const struct telemet
                                struct tct_error *error);
 void telemetry_destroy(struct telemetry *telemetry);
 
+/* In a child that was forked with the lock held: gives it a private copy, which leaves the parent's untouched. */
+void telemetry_leave_to_parent(struct telemetry *telemetry);
+
 /* The lock, for changing what is not atomic. Readers in other processes see that they have to read again. */
 void telemetry_begin_change(struct telemetry *telemetry);
 void telemetry_end_change(struct telemetry *telemetry);

@@ -57,9 +57,10 @@ void cleanup_push(struct cleanup_ring *ring, struct cleanup cleanup)
     atomic_store_explicit(&ring->pushed, pushed + 1, memory_order_release);
 }
 
-static void run_ring(struct cleanup_ring *ring, _Atomic uint32_t *progress)
+static void run_ring(struct cleanup_ring *ring, _Atomic uint32_t *progress, const atomic_bool *quitting)
 {
-    for (uint64_t pushed = atomic_load_explicit(&ring->pushed, memory_order_acquire); ring->finished < pushed;) {
+    for (uint64_t pushed = atomic_load_explicit(&ring->pushed, memory_order_acquire);
+         ring->finished < pushed && !atomic_load(quitting);) {
         const struct cleanup cleanup = ring->entries[ring->finished++ % ring->capacity];
         cleanup_unreserve(ring);
         cleanup.run(cleanup.context, cleanup.outcome);
@@ -68,12 +69,12 @@ static void run_ring(struct cleanup_ring *ring, _Atomic uint32_t *progress)
 }
 
 /* Works on the list in private, so that rings can be dropped from it while others are added. */
-void cleanups_run(struct cleanups *cleanups, _Atomic uint32_t *progress)
+void cleanups_run(struct cleanups *cleanups, _Atomic uint32_t *progress, const atomic_bool *quitting)
 {
     for (struct cleanup_ring *ring = atomic_exchange(&cleanups->rings, NULL), *next; ring; ring = next) {
         next = ring->next;
         bool abandoned = atomic_load_explicit(&ring->abandoned, memory_order_acquire);
-        run_ring(ring, progress);
+        run_ring(ring, progress, quitting);
         if (abandoned)
             hal_region_unmap(ring->region);
         else

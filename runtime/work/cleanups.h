@@ -46,7 +46,7 @@ void cleanup_unreserve(struct cleanup_ring *ring);
 void cleanup_push(struct cleanup_ring *ring, struct cleanup cleanup);
 
 /* For one thread at a time. */
-void cleanups_run(struct cleanups *cleanups, _Atomic uint32_t *progress);
+void cleanups_run(struct cleanups *cleanups, _Atomic uint32_t *progress, const atomic_bool *quitting);
 void cleanups_destroy(struct cleanups *cleanups);
 
 #endif

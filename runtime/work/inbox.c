@@ -197,7 +197,7 @@ int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_n
             execute(inbox, message);
             executed++;
         }
-        now_ns = clock_now(&inbox->runtime->clock);
+        now_ns = kernel_now(inbox->runtime->kernel);
     }
     return now_ns;
 }
@@ -205,7 +205,7 @@ int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_n
 bool inbox_try_run_one(struct inbox *inbox, bool watched)
 {
     struct message *message = try_take(inbox, watched ? inbox->queue.head + 1 : queue_claimed(&inbox->queue));
-    if (message && (message->deadline_ns == 0 || !drop_if_expired(inbox, message, clock_now(&inbox->runtime->clock))))
+    if (message && (message->deadline_ns == 0 || !drop_if_expired(inbox, message, kernel_now(inbox->runtime->kernel))))
         execute(inbox, message);
     return message != NULL;
 }
@@ -213,10 +213,10 @@ bool inbox_try_run_one(struct inbox *inbox, bool watched)
 /* Every producer that finds the consumer parked wakes it, so that none depends on another that may be frozen. */
 void inbox_unpark(struct inbox *inbox)
 {
-    if (inbox->runtime->clock.is_virtual)
+    if (inbox->runtime->kernel->is_virtual)
         atomic_store_explicit(&inbox->runtime->has_virtual_work, true, memory_order_release);
     atomic_fetch_add_explicit(&inbox->wakes, 1, memory_order_seq_cst);
-    inbox->runtime->clock.wake(&inbox->wakes);
+    inbox->runtime->kernel->wake(inbox->runtime->kernel, &inbox->wakes);
 }
 
 /* A producer claims and then looks at `parked`; this sets `parked` and then looks for claims. One sees the other. A

@@ -29,7 +29,7 @@ static int fail_with(int os_errno)
 
 WRAP(int, sched_setscheduler, pid_t tid, int policy, const struct sched_param *parameters)
 {
-    if (policy == SCHED_FIFO && fake_host.fifo_errno)
+    if ((policy & ~SCHED_RESET_ON_FORK) == SCHED_FIFO && fake_host.fifo_errno)
         return fail_with(fake_host.fifo_errno);
     return fake_host.fifo_is_ignored ? 0 : __real_sched_setscheduler(tid, policy, parameters);
 }

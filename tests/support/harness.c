@@ -48,6 +48,11 @@ void nap(void)
     usleep(200);
 }
 
+int policy_of(pid_t tid)
+{
+    return sched_getscheduler(tid) & ~SCHED_RESET_ON_FORK;
+}
+
 void keep_one_cpu(void)
 {
     cpu_set_t cpus;

@@ -53,6 +53,9 @@ void nap(void);
 void give_up_fifo(void);
 void limit_locked_memory(size_t bytes);
 
+/* A thread's scheduling policy, without its flags. 0 is the caller. */
+int policy_of(pid_t tid);
+
 /* The last of those that the calling thread has. */
 void keep_one_cpu(void);
 

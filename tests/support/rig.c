@@ -26,10 +26,14 @@ static struct tct_runtime *open_text(const char *head, const char *text, enum tc
 {
     char whole[4096];
     snprintf(whole, sizeof whole, "tactus: 1\nname: test\n%s%s\n", head, text);
+    struct tct_table *table;
     struct tct_runtime *runtime;
     struct tct_error error;
-    enum tct_status status = (time == TCT_TIME_REAL ? tct_open : tct_sim_open)(table_with(whole), &runtime, &error);
-    ck_assert_msg(status == TCT_OK, "%s", error.message);
+    ck_assert_msg(tct_table_read(table_with(whole), &table, &error) == TCT_OK, "%s", error.message);
+    for (size_t i = 0; i < table->cycle_count && time == TCT_TIME_REAL && !strstr(text, "watchdog"); i++)
+        ((struct tct_cycle_config *)table->cycles)[i].watchdog_ns = TCT_OFF;
+    ck_assert_msg(tct_open_table(table, time, &runtime, &error) == TCT_OK, "%s", error.message);
+    tct_table_free(table);
     return runtime;
 }
 

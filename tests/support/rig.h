@@ -11,7 +11,8 @@
 const char *file_with(const void *bytes, size_t size);
 const char *table_with(const char *text);
 
-/* Open "tactus: 1" and `text`. The real one is best-effort; neither is started. */
+/* Open "tactus: 1" and `text`. Neither is started. The real one is best-effort, and has no watchdogs unless `text` has
+ * that word, so that a test does not depend on how long the host stalls. */
 struct tct_runtime *open_sim(const char *text);
 struct tct_runtime *open_real(const char *text);
 

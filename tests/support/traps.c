@@ -77,7 +77,7 @@ static void count_call(const struct seccomp_data *call)
     int operation = call->nr == SYS_futex ? (int)call->args[1] : -1;
     if (call->nr == SYS_getrusage || (call->nr == SYS_clock_gettime && call->args[0] == CLOCK_THREAD_CPUTIME_ID)) {
         caught.usage_readings++;
-    } else if (call->nr == SYS_ppoll) {
+    } else if (call->nr == SYS_ppoll || (call->nr == SYS_read && call->args[2] == 8 /* an eventfd that woke it */)) {
         caught.polls++;
     } else if (operation == FUTEX_WAIT_BITSET_PRIVATE) {
         caught.sleeps++;

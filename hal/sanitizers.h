@@ -1,0 +1,25 @@
+/* Which sanitizer this build has, whether the compiler is GCC or Clang, and its interface. */
+#ifndef HAL_SANITIZERS_H
+#define HAL_SANITIZERS_H
+
+#ifdef __has_feature
+#define HAL_HAS_FEATURE(feature) __has_feature(feature)
+#else
+#define HAL_HAS_FEATURE(feature) 0
+#endif
+
+#if defined(__SANITIZE_THREAD__) || HAL_HAS_FEATURE(thread_sanitizer)
+#define HAL_THREAD_SANITIZER 1
+#include <sanitizer/tsan_interface.h>
+#else
+#define HAL_THREAD_SANITIZER 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || HAL_HAS_FEATURE(address_sanitizer)
+#define HAL_ADDRESS_SANITIZER 1
+#include <sanitizer/asan_interface.h>
+#else
+#define HAL_ADDRESS_SANITIZER 0
+#endif
+
+#endif

@@ -1,0 +1,48 @@
+/* Wrappers for the C library's calls that start a thread or a process, which the shared library exports.
+ *
+ * What a thread starts inherits its CPUs, signal mask and floating-point mode, and the kernel can reset none of them.
+ * So a thread of the runtime's takes on the program's settings for the length of such a call. For any other thread the
+ * wrappers only pass the call on. */
+#include "hal/thread.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <threads.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
+#define WRAP(type, name, parameters, arguments)                 \
+    __attribute__((visibility("default"))) type name parameters \
+    {                                                           \
+        type(*next) parameters;                                 \
+        void *symbol = dlsym(RTLD_NEXT, #name);                 \
+        memcpy(&next, &symbol, sizeof next);                    \
+        if (!hal_heritage)                                      \
+            return next arguments;                              \
+        struct hal_thread_state own;                            \
+        hal_thread_save(&own);                                  \
+        hal_thread_adopt(hal_heritage);                         \
+        type result = next arguments;                           \
+        const int call_errno = errno;                           \
+        hal_thread_adopt(&own);                                 \
+        errno = call_errno;                                     \
+        return result;                                          \
+    }
+
+#define SPAWN_PARAMETERS                                                                                     \
+    (pid_t * pid, const char *path, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *how, \
+     char *const arguments[], char *const environment[])
+
+/* clang-format off */
+WRAP(int, pthread_create, (pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *argument),
+     (thread, how, run, argument))
+WRAP(int, thrd_create, (thrd_t *thread, thrd_start_t run, void *argument), (thread, run, argument))
+WRAP(int, posix_spawn, SPAWN_PARAMETERS, (pid, path, actions, how, arguments, environment))
+WRAP(int, posix_spawnp, SPAWN_PARAMETERS, (pid, path, actions, how, arguments, environment))
+WRAP(int, system, (const char *command), (command))
+WRAP(FILE *, popen, (const char *command, const char *mode), (command, mode))
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
