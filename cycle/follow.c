@@ -66,6 +66,7 @@ bool follow_await_trigger(struct tct_cycle *cycle, int64_t end_ns)
         cycle->now_ns = kernel_now(kernel);
         cycle->waiter.sleeps += cycle->now_ns - from_ns >= LEAST_SLEEP_NS;
         waiter_note_sleep(&cycle->waiter, from_ns, cycle->now_ns);
+        note_safe_state(cycle);
     }
     plan(cycle, cycle->next.slot);
     watch_expect(&cycle->watch, cycle->next.at_ns);
@@ -115,6 +116,7 @@ void follow_begin_triggered(struct tct_cycle *cycle)
     const int64_t timeout_ns = trigger_timeout_ns(&cycle->trigger);
     const struct trigger_release release = trigger_begin_tick(&cycle->trigger, cycle->tick.release_ns, cycle->now_ns);
     cycle->tick.timed_out = release.by_timer;
+    cycle->tick.faulted |= release.by_timer && !cycle->tick.stopping; /* even if a re-arm has just come */
     cycle->tick.backlog = release.is_backlog;
     if (release.is_backlog && !release.by_timer)
         watch_backlog(cycle);

@@ -25,7 +25,7 @@ function(tactus_test name library)
 endfunction()
 
 foreach(name units table time dispatch events lifecycle reentry caller pool waits graph executors workers
-    channels faults follow rebind causes recorder monitor cli tools analysis doctor)
+    channels faults stop signals endings outages triggers sync rebind causes recorder monitor cli tools analysis doctor)
   tactus_test(${name} tactus_objects)
 endforeach()
 tactus_test(validate tactus_commands)
@@ -36,6 +36,13 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/fake_host
 file(STRINGS support/fake_host.c wrapped REGEX "^WRAP\\(")
 list(TRANSFORM wrapped REPLACE "^WRAP\\([^,]+, ([a-z_0-9]+),.*" "LINKER:--wrap=\\1")
 target_link_options(test_host PRIVATE ${wrapped})
+
+if(NOT CMAKE_CROSSCOMPILING)
+  enable_language(CXX)
+  add_executable(test_exceptions test_exceptions.cpp)
+  target_link_libraries(test_exceptions PRIVATE tactus::tactus test_flags)
+  add_test(NAME exceptions COMMAND test_exceptions)
+endif()
 
 if(TACTUS_HAS_CUDA)
   add_subdirectory(cuda)

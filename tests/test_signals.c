@@ -1,0 +1,209 @@
+/* tct_handle_signals. Each program runs in a child, which tells the test of itself through shared memory. */
+#include "support/rig.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static struct seen {
+    _Atomic int own_handler_runs, damps, brakes, sits, damps_at_handler, stops;
+    struct tct_fault_info fault;
+} * seen;
+
+static struct tct_runtime *runtime;
+
+static void share(void)
+{
+    seen = mmap(NULL, sizeof *seen, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    for (int number = 1; number < NSIG; number++) /* Check has handlers of its own */
+        if (number != SIGALRM)
+            signal(number, SIG_DFL);
+}
+
+static int status_of(void (*program)(int variant), int variant)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        program(variant);
+        _exit(0);
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    return status;
+}
+
+static int count(const struct tct_tick *tick, void *counter)
+{
+    ++*(_Atomic int *)counter;
+    return 0;
+}
+
+static void own_handler(int number)
+{
+    seen->own_handler_runs++;
+    seen->damps_at_handler = seen->damps;
+}
+
+static void note_fault(const struct tct_fault_info *fault, void *context)
+{
+    seen->fault = *fault;
+}
+
+static int crash_in_slot_5(const struct tct_tick *tick, void *context)
+{
+    return tick->slot >= 5 ? raise(SIGBUS) : 0;
+}
+
+static int stay_busy(const struct tct_tick *tick, void *context)
+{
+    return usleep(900);
+}
+
+static void *crash_soon(void *context)
+{
+    prctl(PR_SET_NAME, "camera");
+    await(stats_of(runtime, "planner").ticks > 3);
+    abort();
+}
+
+static void crashing_program(int in_own_thread)
+{
+    signal(in_own_thread ? SIGABRT : SIGBUS, own_handler);
+    runtime = open_real("cycles: [{name: servo, rate: 1kHz, tasks: [{name: damp, when: fault}]},"
+                        " {name: planner, rate: 1kHz, tasks: [{name: plan, when: always}]},"
+                        " {name: slow, rate: 4Hz, tasks: [{name: brake, when: fault}]}]");
+    assert_ok(tct_handle_signals(runtime, NULL));
+    tct_bind(runtime, "servo.damp", count, &seen->damps, NULL);
+    tct_bind(runtime, "slow.brake", count, &seen->brakes, NULL);
+    tct_bind(runtime, "planner.plan", in_own_thread ? stay_busy : crash_in_slot_5, NULL, NULL);
+    tct_fault_handler(runtime, note_fault, NULL, NULL);
+    tct_start(runtime, NULL);
+    if (in_own_thread)
+        pthread_create(&(pthread_t){0}, NULL, crash_soon, NULL);
+    tct_wait(runtime, -1, NULL);
+}
+
+static json_t *post_mortem(void)
+{
+    struct tct_monitor *monitor;
+    FILE *file = tmpfile();
+    assert_ok(tct_monitor_open("test", false, &monitor, NULL));
+    assert_ok(tct_monitor_report_json(monitor, file, NULL, NULL));
+    tct_monitor_close(monitor);
+    rewind(file);
+    json_t *report = json_loadf(file, 0, NULL);
+    fclose(file);
+    return report;
+}
+
+TEST_EACH(a_crash_is_a_fault_that_names_its_place_and_gives_the_others_their_turn, 2)
+{
+    share();
+    const int status = status_of(crashing_program, _i);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == (_i ? SIGABRT : SIGBUS));
+    ck_assert(seen->fault.reason == TCT_FAULT_CRASH && seen->fault.code == WTERMSIG(status));
+    ck_assert_str_eq(seen->fault.message, _i ? "the program crashed with SIGABRT: in thread camera"
+                                             : "task \"planner.plan\" crashed with SIGBUS: in thread planner");
+    ck_assert(seen->damps > 0 && seen->brakes > 0 && seen->own_handler_runs == 1 && seen->damps_at_handler > 0);
+
+    json_t *report = post_mortem();
+    ck_assert_str_eq(text_at(report, "crash.signal"), _i ? "SIGABRT" : "SIGBUS");
+    ck_assert(json_is_null(json_at(report, "crash.task")) == _i);
+    ck_assert(json_is_null(json_at(report, "cycles.1.unfinished")) == _i);
+    json_decref(report);
+}
+
+static void count_stop(void *context)
+{
+    seen->stops++;
+}
+
+static int wait_for_the_robot(void *context)
+{
+    int ends[2];
+    seen->sits = pipe(ends) == 0;
+    return read(ends[0], &(char){0}, 1) != 1;
+}
+
+/* The signal goes to this thread, and not to the one that is starting. */
+static void *interrupt_the_start(void *context)
+{
+    await(seen->sits);
+    for (; seen->stops == 0 || seen->sits; usleep(20000))
+        raise(SIGINT);
+    return NULL;
+}
+
+TEST(a_signal_ends_a_start_that_is_waiting_and_every_later_one)
+{
+    share();
+    signal(SIGINT, own_handler);
+    runtime = open_real("cycles: [{name: a, rate: 1kHz, tasks: [{name: drives}, {name: robot}]}]");
+    assert_ok(tct_handle_signals(runtime, NULL));
+    assert_ok(tct_bind_hooks(runtime, "a.drives", &(struct tct_binding){do_nothing, .stop = count_stop}, NULL));
+    assert_ok(tct_bind_hooks(runtime, "a.robot", &(struct tct_binding){do_nothing, .start = wait_for_the_robot}, NULL));
+    pthread_t thread;
+    pthread_create(&thread, NULL, interrupt_the_start, NULL);
+    assert_status(tct_start(runtime, NULL), TCT_CANCELLED);
+    seen->sits = 0;
+    pthread_join(thread, NULL);
+    ck_assert(seen->stops == 1 && seen->own_handler_runs > 0);
+
+    assert_ok(tct_bind(runtime, "a.robot", do_nothing, NULL, NULL));
+    assert_status(tct_start(runtime, NULL), TCT_CANCELLED);
+    assert_ok(tct_handle_signals(runtime, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_close(runtime));
+    ck_assert(signal(SIGINT, SIG_DFL) == own_handler && signal(SIGSEGV, SIG_DFL) == SIG_DFL);
+}
+
+TEST(a_second_ctrl_c_cuts_a_wind_down_short_and_a_hang_up_does_not)
+{
+    share();
+    runtime = open_real("wind_down: 1h\ncycles: [{name: a, rate: 1kHz, tasks: [{name: sit, when: stopping}]}]");
+    assert_ok(tct_handle_signals(runtime, NULL));
+    assert_ok(tct_bind(runtime, "a.sit", count, &seen->sits, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    for (int i = 0; i < 3; i++) {
+        raise(i == 0 ? SIGTERM : SIGHUP);
+        assert_status(tct_wait(runtime, 30 * TCT_MS, NULL), TCT_TIMED_OUT);
+    }
+    await(seen->sits > 0);
+    raise(SIGINT);
+    assert_ok(tct_wait(runtime, -1, NULL));
+    assert_ok(tct_close(runtime));
+}
+
+static void program_that_never_looks(int variant)
+{
+    runtime = open_real("cycles: [{name: a, rate: 1kHz, tasks: [{name: t}]}]");
+    tct_handle_signals(runtime, NULL);
+    tct_bind_hooks(runtime, "a.t", &(struct tct_binding){do_nothing, .stop = count_stop}, NULL);
+    tct_start(runtime, NULL);
+    for (;; usleep(100000))
+        raise(SIGINT);
+}
+
+TEST(a_program_that_does_not_exit_can_be_ended_once_its_hooks_have_run)
+{
+    share();
+    const int status = status_of(program_that_never_looks, 0);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT && seen->stops == 1);
+}
+
+TEST(nohup_is_respected)
+{
+    share();
+    signal(SIGHUP, SIG_IGN);
+    runtime = open_real("");
+    assert_ok(tct_handle_signals(runtime, NULL));
+    raise(SIGHUP);
+    ck_assert(!tct_stop_is_pending(runtime));
+    assert_ok(tct_close(runtime));
+}
