@@ -191,6 +191,17 @@ static void uninstall(void)
     }
 }
 
+static void forget_request(struct manager *manager)
+{
+    if (!manager_try_lock(manager))
+        return;
+    if (!manager_is_running(manager)) {
+        atomic_store(&manager->run.requests, 0);
+        run_reset(&manager->run);
+    }
+    manager_unlock(manager);
+}
+
 enum tct_status tct_handle_signals(struct tct_runtime *runtime, struct tct_error *error)
 {
     enum tct_status status = runtime_may_block(runtime, __func__, error);
@@ -205,7 +216,8 @@ enum tct_status tct_handle_signals(struct tct_runtime *runtime, struct tct_error
     pthread_mutex_lock(&lock);
     atomic_store(&first_signal_ns, 0);
     if (atomic_exchange(&manager->handles_signals, true)) {
-        atomic_store(&manager->was_signalled, false);
+        if (atomic_exchange(&manager->was_signalled, false))
+            forget_request(manager);
     } else if (users++ == 0) {
         install(stop_signals, COUNT_OF(stop_signals), on_stop_signal);
         install(crash_signals, COUNT_OF(crash_signals), on_crash);

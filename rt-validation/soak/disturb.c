@@ -36,6 +36,34 @@ static int idle(const struct tct_tick *tick, void *soak)
     return 0;
 }
 
+/* Every other wind-down is ended early, and the rest run out of time. */
+static int sit(const struct tct_tick *tick, void *context)
+{
+    struct soak *soak = context;
+    soak->wind_downs += tick->is_first;
+    if (soak->wind_downs % 2 == 0 && !tick->is_first)
+        tct_wind_down_done(soak->runtime);
+    return 0;
+}
+
+static int count_start(void *soak)
+{
+    ((struct soak *)soak)->starts++;
+    return 0;
+}
+
+/* Now and then it holds the stop up, so that the other cycles have to look after themselves. */
+static void count_stop(void *soak)
+{
+    if (++((struct soak *)soak)->stops % 5 == 0)
+        usleep(12000);
+}
+
+static struct tct_binding with_hooks(tct_tick_fn *run, struct soak *soak)
+{
+    return (struct tct_binding){run, soak, count_start, .stop = count_stop};
+}
+
 static int await_stop(void *context, const struct tct_stop_token *stop)
 {
     (void)context;
@@ -55,10 +83,12 @@ static void swap_task(struct soak *soak)
 static void add_extras(struct soak *soak)
 {
     struct tct_runtime *runtime = soak->runtime;
-    const struct tct_task_config task = {"extra", .binding = {.run = idle, .context = soak}};
+    const struct tct_task_config task = {"extra", .binding = with_hooks(idle, soak)};
     const struct tct_stage_config stage = {
         "extra", "extra_gpu", "state", "action", .fallback = TCT_STAGE_FALLBACK_CPU, .binding.cpu = pass_on};
-    must(tct_cycle_add(runtime, &(struct tct_cycle_config){"extra_cycle", 2 * TCT_MS, .tasks = &task, .task_count = 1},
+    must(tct_cycle_add(runtime,
+                       &(struct tct_cycle_config){"extra_cycle", 2 * TCT_MS, .tasks = &task, .task_count = 1,
+                                                  .watchdog_ns = 30 * TCT_S},
                        &error),
          &error);
     must(tct_task_add(runtime, "servo", &task, &error), &error);
@@ -112,35 +142,38 @@ static void fault_and_rearm(struct soak *soak)
         status = tct_rearm(soak->runtime, &error);
     }
     must(status, &error);
-    soak->faults++;
 }
 
-static _Atomic(struct tct_runtime *) to_stop;
-
-static void request_stop(int signal_number)
-{
-    (void)signal_number;
-    tct_request_stop(to_stop); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe there */
-}
-
-/* By a call and by a signal in turn. */
+/* By a call, by a signal, and by a signal whose wind-down a request cuts short, in turn. */
 static void restart(struct soak *soak)
 {
-    if (soak->restarts++ % 2)
+    const uint64_t way = soak->restarts++ % 3;
+    if (way == 0)
         must(tct_stop(soak->runtime, &error), &error);
-    else
-        kill(getpid(), SIGUSR2);
+    if (way == 2)
+        tct_request_stop(soak->runtime);
+    if (way > 0)
+        raise(SIGTERM);
     must(tct_wait(soak->runtime, -1, &error), &error);
+    must(tct_handle_signals(soak->runtime, &error), &error); /* which lets it start again */
     must(tct_start(soak->runtime, &error), &error);
+}
+
+static void count_fault(const struct tct_fault_info *fault, void *soak)
+{
+    (void)fault;
+    ((struct soak *)soak)->faults++;
 }
 
 void disturb_prepare(struct soak *soak)
 {
-    to_stop = soak->runtime;
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = request_stop}, NULL);
+    must(tct_fault_handler(soak->runtime, count_fault, soak, &error), &error);
+    must(tct_handle_signals(soak->runtime, &error), &error);
     must(tct_writer_open(soak->runtime, "state", sizeof(uint64_t[8]), &states, &error), &error);
     must(tct_reader_open(soak->runtime, "action", sizeof(uint64_t[8]), &actions, &error), &error);
     must(tct_bind(soak->runtime, "servo.damp", idle, soak, &error), &error);
+    const struct tct_binding sitting = with_hooks(sit, soak);
+    must(tct_bind_hooks(soak->runtime, "servo.sit", &sitting, &error), &error);
     swap_task(soak);
 }
 

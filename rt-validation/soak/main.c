@@ -62,8 +62,9 @@ static void check_books(struct soak *soak, bool is_at_rest)
 
 static struct tct_runtime *open_runtime(void)
 {
-    const struct tct_task_config tasks[] = {{.name = "control"}, {"damp", .when = TCT_WHEN_FAULT}};
-    const struct tct_cycle_config servo = {"servo", TCT_MS, .tasks = tasks, .task_count = 2};
+    const struct tct_task_config tasks[] = {
+        {.name = "control"}, {"damp", .when = TCT_WHEN_FAULT}, {"sit", .when = TCT_WHEN_STOPPING}};
+    const struct tct_cycle_config servo = {"servo", TCT_MS, .tasks = tasks, .task_count = 3, .watchdog_ns = 30 * TCT_S};
     const struct tct_channel_config channels[] = {{"state", TCT_CHANNEL_LATEST, .size_bytes = 64},
                                                   {"action", TCT_CHANNEL_LATEST, .size_bytes = 64}};
     const struct tct_table table = {.realtime = TCT_REALTIME_BEST_EFFORT,
@@ -73,7 +74,8 @@ static struct tct_runtime *open_runtime(void)
                                     .low_latency = &(struct tct_low_latency_config){.name = "uplink"},
                                     .low_latency_count = 1,
                                     .channels = channels,
-                                    .channel_count = 2};
+                                    .channel_count = 2,
+                                    .wind_down_ns = 30 * TCT_MS};
     struct tct_runtime *runtime;
     struct tct_error error;
     must(tct_open_table(&table, TCT_TIME_REAL, &runtime, &error), &error);
@@ -112,7 +114,10 @@ static struct holdings live(struct soak *soak, int64_t until_ns, struct holdings
     for (int i = 0; i < PRODUCERS; i++)
         pthread_join(producers[i], NULL);
     check_books(soak, true);
-    tct_close(soak->runtime);
+    must(tct_close(soak->runtime), NULL);
+    if (soak->starts != soak->stops || soak->wind_downs == 0)
+        die("of %" PRIu64 " start hooks %" PRIu64 " had their stop hook, after %" PRIu64 " wind-downs", soak->starts,
+            soak->stops, soak->wind_downs);
     return late;
 }
 
@@ -154,9 +159,10 @@ int main(int argc, char **argv)
                 late.heap_kib, early.descriptors, early.heap_kib);
         tasks += soak.books.accepted;
         printf("%5.0fs  %" PRIu64 " tasks (%" PRIu64 " on the mock GPU), %" PRIu64 " changes, %" PRIu64
-               " faults, %" PRIu64 " restarts; %ld KiB mapped early on, %ld at the end, %ld once closed\n",
+               " faults, %" PRIu64 " restarts, %" PRIu64
+               " wind-downs; %ld KiB mapped early on, %ld at the end, %ld once closed\n",
                (double)(now_ns() - began_ns) / 1e9, soak.books.accepted, soak.books.gpu_accepted, soak.edits,
-               soak.faults, soak.restarts, early.mapped_kib, late.mapped_kib, take_stock().mapped_kib);
+               soak.faults, soak.restarts, soak.wind_downs, early.mapped_kib, late.mapped_kib, take_stock().mapped_kib);
     }
     printf("%" PRIu64 " tasks in all. The books balanced, and nothing leaked.\n", tasks);
     return 0;

@@ -16,7 +16,9 @@ struct soak {
     struct tct_runtime *runtime;
     struct books books;
     atomic_bool is_closing;
-    uint64_t edits, faults, restarts;
+    uint64_t edits, restarts;
+    _Atomic uint64_t faults;                    /* that reached the handler */
+    _Atomic uint64_t starts, stops, wind_downs; /* of hooks; and wind-downs that had a tick */
 };
 
 enum {
