@@ -11,7 +11,7 @@ enum {
 };
 
 /* Gives a cycle with `trigger: fd` its descriptor, which stays the program's: one of the cycle's tasks reads it,
- * without blocking and with `when: always`. One descriptor can replace another while running. blocking */
+ * with `when: always`. One that cannot signal is refused. One descriptor can replace another while running. blocking */
 TCT_API enum tct_status tct_trigger_bind(struct tct_runtime *runtime, const char *cycle, int fd,
                                          struct tct_error *error);
 
@@ -25,7 +25,7 @@ enum tct_sync_state {
 
 /* From inside a tick of a cycle with `sync`: this tick's release came `phase_error_ns` after the point on the other
  * clock that it should keep to, or before it if negative. Whole periods do not count, so the other clock's own reading
- * will do. `state` may be NULL. Anywhere else it gives TCT_INVALID. rt-safe */
+ * will do, also if it wraps. `state` may be NULL. Anywhere else it gives TCT_INVALID. rt-safe */
 TCT_API enum tct_status tct_sync_report(struct tct_runtime *runtime, int64_t phase_error_ns,
                                         enum tct_sync_state *state);
 
