@@ -32,6 +32,14 @@ int64_t number_at(const json_t *object, const char *path)
     return number < -most ? -most : number > most ? most : number;
 }
 
+double sum_of(const json_t *list, const char *path)
+{
+    double sum = 0;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        sum += (double)number_at(json_array_get(list, i), path);
+    return sum;
+}
+
 const json_t *find_named(const json_t *list, const char *name)
 {
     size_t index = 0;

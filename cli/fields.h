@@ -13,6 +13,9 @@ bool text_is(const json_t *object, const char *path, const char *text);
 /* Within bounds in which a few of them can be added up. */
 int64_t number_at(const json_t *object, const char *path);
 
+/* Of that number in each entry of a list. */
+double sum_of(const json_t *list, const char *path);
+
 /* The first of a list that has this `name`, or NULL. */
 const json_t *find_named(const json_t *list, const char *name);
 

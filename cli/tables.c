@@ -1,6 +1,8 @@
 /* A report's lists as tables for people. */
 #include "tables.h"
 
+#include <assert.h>
+
 #define PLAIN(title, path)      \
     {                           \
         title, path, CELL_PLAIN \
@@ -24,6 +26,9 @@
     }
 #define COUNTER(name) PLAIN(#name, #name),
 #define CAUSE(name, text) PLAIN(text, "miss_causes." text),
+#define SKIP_CAUSES(X) TCT_MISS_CAUSES(X) X(TCT_SKIP_STOP, "stop") X(TCT_SKIP_DETACHED, "detached")
+#define SKIP_COLUMN(name, text) PLAIN(text, "skip_causes." text),
+#define SKIP_PATH(name, text) "skip_causes." text,
 
 const struct table counter_table = {
     "cycle",
@@ -47,6 +52,11 @@ const struct table time_table = {"cycle", "cycles", .parts = {time_columns}};
 
 static const struct column cause_columns[] = {TCT_MISS_CAUSES(CAUSE){0}};
 const struct table cause_table = {"misses of", "cycles", .parts = {cause_columns}, ANY_OF("deadline_misses")};
+
+static const struct column skip_columns[] = {SKIP_CAUSES(SKIP_COLUMN){0}};
+static const char *const skip_paths[] = {SKIP_CAUSES(SKIP_PATH) NULL};
+static_assert(sizeof skip_paths / sizeof *skip_paths == TCT_SKIP_CAUSE_COUNT + 1, "each cause needs its column");
+const struct table skip_table = {"skips of", "cycles", .parts = {skip_columns}, skip_paths};
 
 const struct table follow_table = {
     "cycle",
@@ -111,8 +121,25 @@ static const struct table phase_table = {
     ANY_OF("total_ns.count"),
 };
 
+static const struct column stack_columns[] = {
+    {"most used", "stack_used_bytes", CELL_BYTES}, {"size", "stack_bytes", CELL_BYTES}, {0}};
+static const struct table stack_table = {"stack of", "cycles", .parts = {stack_columns}, ANY_OF("stack_used_bytes")};
+
+static const struct table held_up_table = {
+    "cycle", "cycles", .parts = {COLUMNS(PLAIN("ticks while a stop was held up", "stop_ticks"))}, ANY_OF("stop_ticks")};
+
 const struct table *const other_tables[] = {&low_latency_table, &pool_table,  &worker_table,  &gpu_table,
-                                            &stage_table,       &phase_table, &channel_table, NULL};
+                                            &stage_table,       &phase_table, &channel_table, &stack_table,
+                                            &held_up_table,     NULL};
+
+static void put_bytes(struct columns *columns, int64_t bytes)
+{
+    const double kibibytes = (double)bytes / 1024;
+    if (kibibytes < 999)
+        columns_cell(columns, "%.3gKiB", kibibytes);
+    else
+        columns_cell(columns, "%.4gMiB", kibibytes / 1024);
+}
 
 static void put_value(struct columns *columns, const struct column *column, const json_t *row)
 {
@@ -125,6 +152,8 @@ static void put_value(struct columns *columns, const struct column *column, cons
         columns_cell(columns, "%.1f%%", 100 * json_real_value(value));
     else if (!json_is_integer(value))
         columns_cell(columns, "-");
+    else if (column->cell == CELL_BYTES)
+        put_bytes(columns, number_at(row, column->path));
     else if (column->cell == CELL_TIME)
         columns_cell(columns, "%s", rounded(number_at(row, column->path)).text);
     else

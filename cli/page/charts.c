@@ -143,35 +143,80 @@ static struct wall_text time_at(const struct field_log *log, double share)
     return time;
 }
 
-static void put_timeline_row(FILE *out, const struct field_log *log, bool of_drops)
+enum row {
+    ROW_MISSES,
+    ROW_SKIPS,
+    ROW_DROPS,
+    ROW_COUNT
+};
+
+static const struct {
+    const char *what, *class;
+    const char *counter; /* each cycle's, or NULL */
+} rows[] = {
+    [ROW_MISSES] = {"misses", "first", "deadline_misses"},
+    [ROW_SKIPS] = {"skipped slots", "third", "skipped"},
+    [ROW_DROPS] = {"drops", "second", NULL},
+};
+
+/* What the runs' counters say. It can be more than the timeline has times for. */
+static double total_of(const struct field_log *log, enum row row)
+{
+    double total = 0;
+    size_t index;
+    const json_t *report;
+    json_array_foreach(log->runs, index, report)
+        total += rows[row].counter ? sum_of(value_at(report, "cycles"), rows[row].counter)
+                                   : (double)number_at(report, "events.counts.drop");
+    return total;
+}
+
+static void put_row_title(FILE *out, double y, const char *what, double most, double untimed)
+{
+    char text[160];
+    if (most > 0 && untimed > 0)
+        snprintf(text, sizeof text, "%s, up to %.0f in a bar, and %.0f more at unknown times", what, most, untimed);
+    else if (most > 0)
+        snprintf(text, sizeof text, "%s, up to %.0f in a bar", what, most);
+    else if (untimed > 0)
+        snprintf(text, sizeof text, "%s: %.0f, at unknown times", what, untimed);
+    else
+        snprintf(text, sizeof text, "no %s", what);
+    put_label(out, LEFT, y, "title", text);
+}
+
+static void put_timeline_row(FILE *out, const struct field_log *log, enum row row)
 {
     double bars[TIMELINE_BARS] = {0};
     double most = 0;
+    double untimed = total_of(log, row);
     for (const struct moment *moment = log->moments; moment && moment < log->moments + log->moment_count; moment++) {
+        const double counts[] = {
+            [ROW_MISSES] = moment->misses, [ROW_SKIPS] = moment->skips, [ROW_DROPS] = moment->drops};
         double *bar = &bars[(size_t)fmin(share_of_time(log, moment->seconds) * TIMELINE_BARS, TIMELINE_BARS - 1)];
-        *bar += fmax(of_drops ? moment->drops : moment->misses, 0);
+        *bar += fmax(counts[row], 0);
+        untimed -= fmax(counts[row], 0);
         most = fmax(most, *bar);
     }
-    const char *what = of_drops ? "drops" : "misses";
-    const double base = (TOP + TIMELINE_HEIGHT) * (1 + of_drops);
-    char text[128];
-    snprintf(text, sizeof text, most > 0 ? "%s, up to %.0f in a bar" : "no %s", what, most);
-    put_label(out, LEFT, base - TIMELINE_HEIGHT - 8, "title", text);
+    const double base = (TOP + TIMELINE_HEIGHT) * (1 + (int)row);
+    put_row_title(out, base - TIMELINE_HEIGHT - 8, rows[row].what, most, untimed);
     put_line(out, "axis", LEFT, base, LEFT + TIMELINE_WIDTH, base);
     for (int i = 0; i < TIMELINE_BARS; i++) {
         const double height = fmax(bars[i] / most * TIMELINE_HEIGHT, 3);
-        snprintf(text, sizeof text, "%.0f %s from %s", bars[i], what, time_at(log, (double)i / TIMELINE_BARS).text);
+        char text[128];
+        snprintf(text, sizeof text, "%.0f %s from %s", bars[i], rows[row].what,
+                 time_at(log, (double)i / TIMELINE_BARS).text);
         if (bars[i] > 0)
-            put_box(out, of_drops ? "second" : "first", (struct box){LEFT + 6 * i, base - height, 5, height}, text);
+            put_box(out, rows[row].class, (struct box){LEFT + 6 * i, base - height, 5, height}, text);
     }
 }
 
 void chart_timeline(FILE *out, const struct field_log *log)
 {
-    const double bottom = 2 * (TOP + TIMELINE_HEIGHT);
-    open_chart(out, "Misses and drops over time", 2 * LEFT + TIMELINE_WIDTH, (int)bottom + 24);
-    put_timeline_row(out, log, false);
-    put_timeline_row(out, log, true);
+    const double bottom = ROW_COUNT * (TOP + TIMELINE_HEIGHT);
+    open_chart(out, "Misses, skipped slots and drops over time", 2 * LEFT + TIMELINE_WIDTH, (int)bottom + 24);
+    for (enum row row = 0; row < ROW_COUNT; row++)
+        put_timeline_row(out, log, row);
     for (int i = 0; i <= 6; i++)
         put_label(out, LEFT + i * (TIMELINE_WIDTH / 6.0), bottom + 16, "middle", time_at(log, i / 6.0).text);
     size_t index;
@@ -195,20 +240,21 @@ static void open_bar_row(FILE *out, const char *owner, const char *name)
     open_chart(out, *name ? name : owner, BAR_WIDTH + 4, 16);
 }
 
-void chart_causes(FILE *out, const json_t *cycles)
+/* The causes of a miss are the first of those of a skip. */
+static void put_causes(FILE *out, const json_t *cycles, const char *counter, const char *causes, int cause_count)
 {
     size_t index;
     const json_t *cycle;
     fputs("<table class=bars>\n", out);
     json_array_foreach(cycles, index, cycle) {
-        const double misses = (double)number_at(cycle, "deadline_misses");
-        if (misses <= 0)
+        const double total = (double)number_at(cycle, counter);
+        if (total <= 0)
             continue;
         open_bar_row(out, text_at(cycle, "name"), "");
         double x = 0;
-        for (enum tct_miss_cause cause = 0; cause < TCT_MISS_CAUSE_COUNT; cause++) {
-            const char *name = tct_miss_cause_name(cause);
-            const double width = fmin((double)number_at(value_at(cycle, "miss_causes"), name) / misses, 1) * BAR_WIDTH;
+        for (int cause = 0; cause < cause_count; cause++) {
+            const char *name = tct_skip_cause_name(cause);
+            const double width = fmin((double)number_at(value_at(cycle, causes), name) / total, 1) * BAR_WIDTH;
             if (width > 0)
                 put_box(out, name, (struct box){x, 1, width, 14}, name);
             x += fmax(width, 0);
@@ -216,9 +262,19 @@ void chart_causes(FILE *out, const json_t *cycles)
         fputs("</svg>\n", out);
     }
     fputs("</table>\n<p class=key>", out);
-    for (enum tct_miss_cause cause = 0; cause < TCT_MISS_CAUSE_COUNT; cause++)
-        fprintf(out, "<span class=%s>\u25a0</span> %s ", tct_miss_cause_name(cause), tct_miss_cause_name(cause));
+    for (int cause = 0; cause < cause_count; cause++)
+        fprintf(out, "<span class=%s>\u25a0</span> %s ", tct_skip_cause_name(cause), tct_skip_cause_name(cause));
     fputs("</p>\n", out);
+}
+
+void chart_miss_causes(FILE *out, const json_t *cycles)
+{
+    put_causes(out, cycles, "deadline_misses", "miss_causes", TCT_MISS_CAUSE_COUNT);
+}
+
+void chart_skip_causes(FILE *out, const json_t *cycles)
+{
+    put_causes(out, cycles, "skipped", "skip_causes", TCT_SKIP_CAUSE_COUNT);
 }
 
 /* The budget is at the middle of every bar, so a bar ends at twice that. */

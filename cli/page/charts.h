@@ -14,8 +14,11 @@ void chart_histograms(FILE *out, const char *title, const struct series *series,
 
 void chart_timeline(FILE *out, const struct field_log *log);
 
-/* A bar for each cycle that has missed, and for each task. */
-void chart_causes(FILE *out, const json_t *cycles);
+/* A bar for each cycle that has missed deadlines or skipped slots, divided by cause. */
+void chart_miss_causes(FILE *out, const json_t *cycles);
+void chart_skip_causes(FILE *out, const json_t *cycles);
+
+/* A bar for each task that has a budget. */
 void chart_budgets(FILE *out, const json_t *cycles);
 
 #endif

@@ -1,6 +1,8 @@
 /* Reading a field log, or one run's report. */
 #include "page/field_log.h"
 
+#include "summary.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +14,7 @@ enum {
     MOST_RUNS = 10,
     MOST_ALARMS = 100,
     MOST_EVENTS = 200,
-    MOST_MISSES = 25,
+    MOST_WORST = 25, /* misses, and runs of skipped slots */
     LAST_WORDS = 20,
     MOST_BYTES = 32 << 20, /* of a line or a report; the largest runtime's has about half */
     /* Counters only rise, so the timeline loses nothing but sharpness if snapshots are passed over. */
@@ -39,8 +41,8 @@ static bool wall_parse(const char *text, double *seconds)
 
 static void begin(struct field_log *log, bool has_wall)
 {
-    *log = (struct field_log){has_wall,     INFINITY,     -INFINITY,   .runs = json_array(),
-                              json_array(), json_array(), json_array()};
+    *log = (struct field_log){has_wall,     INFINITY,     -INFINITY,    .runs = json_array(),
+                              json_array(), json_array(), json_array(), json_array()};
 }
 
 void field_log_free(struct field_log *log)
@@ -50,13 +52,14 @@ void field_log_free(struct field_log *log)
     json_decref(log->alarms);
     json_decref(log->events);
     json_decref(log->misses);
+    json_decref(log->skips);
 }
 
 static void add_moment(struct field_log *log, struct moment moment)
 {
     log->from_s = fmin(log->from_s, moment.seconds);
     log->until_s = fmax(log->until_s, moment.seconds);
-    if (moment.misses <= 0 && moment.drops <= 0)
+    if (moment.misses <= 0 && moment.drops <= 0 && moment.skips <= 0)
         return;
     if (log->moment_count == log->moment_room) {
         log->moments = reallocarray(log->moments, log->moment_room = 2 * log->moment_room + 64, sizeof moment);
@@ -82,15 +85,26 @@ static void add_event(struct field_log *log, json_t *event, double seconds)
     log->events_seen += 1 + (size_t)number_at(event, "lost_before");
 }
 
+/* Keeps the entries of `list` that have the highest `key`, highest first. */
+static void add_if_among_worst(struct field_log *log, json_t *list, const char *key, json_t *entry, double seconds)
+{
+    size_t at = json_array_size(list);
+    while (at > 0 && number_at(json_array_get(list, at - 1), key) < number_at(entry, key))
+        at--;
+    json_object_set_new(entry, "seconds", json_real(seconds));
+    json_array_insert(list, at, entry);
+    json_array_remove(list, MOST_WORST);
+    add_moment(log, (struct moment){.seconds = seconds});
+}
+
 static void add_miss(struct field_log *log, json_t *miss, double seconds)
 {
-    size_t at = json_array_size(log->misses);
-    while (at > 0 && number_at(json_array_get(log->misses, at - 1), "late_ns") < number_at(miss, "late_ns"))
-        at--;
-    json_object_set_new(miss, "seconds", json_real(seconds));
-    json_array_insert(log->misses, at, miss);
-    json_array_remove(log->misses, MOST_MISSES);
-    add_moment(log, (struct moment){seconds, 0, 0});
+    add_if_among_worst(log, log->misses, "late_ns", miss, seconds);
+}
+
+static void add_skip(struct field_log *log, json_t *skip, double seconds)
+{
+    add_if_among_worst(log, log->skips, "count", skip, seconds);
 }
 
 static double since_epoch(const json_t *report, const json_t *entry)
@@ -103,8 +117,8 @@ void field_log_from_report(struct field_log *log, json_t *report)
     begin(log, false);
     json_array_append(log->runs, report);
     log->runs_seen = 1;
-    add_moment(log, (struct moment){0, 0, 0});
-    add_moment(log, (struct moment){(double)number_at(report, "elapsed_ns") / (double)TCT_S, 0, 0});
+    add_moment(log, (struct moment){0});
+    add_moment(log, (struct moment){.seconds = (double)number_at(report, "elapsed_ns") / (double)TCT_S});
 
     size_t index;
     json_t *entry;
@@ -113,7 +127,7 @@ void field_log_from_report(struct field_log *log, json_t *report)
         add_event(log, entry, since_epoch(report, entry));
         if (text_is(entry, "kind", "miss") || text_is(entry, "kind", "drop"))
             add_moment(log, (struct moment){since_epoch(report, entry), text_is(entry, "kind", "miss") * count,
-                                            text_is(entry, "kind", "drop") * count});
+                                            text_is(entry, "kind", "drop") * count, 0});
     }
     json_array_foreach(value_at(report, "log.recent"), index, entry)
         add_event(log, entry, since_epoch(report, entry));
@@ -123,6 +137,11 @@ void field_log_from_report(struct field_log *log, json_t *report)
         json_array_foreach(value_at(cycle, "recent_misses"), inner, entry) {
             json_object_set_new(entry, "cycle", json_string(text_at(cycle, "name")));
             add_miss(log, entry, since_epoch(report, entry));
+        }
+        json_array_foreach(value_at(cycle, "recent_skips"), inner, entry) {
+            json_object_set_new(entry, "cycle", json_string(text_at(cycle, "name")));
+            add_skip(log, entry, since_epoch(report, entry));
+            add_moment(log, (struct moment){since_epoch(report, entry), .skips = (double)number_at(entry, "count")});
         }
     }
 }
@@ -160,11 +179,31 @@ static int64_t advance(struct reader *reader, const char *key, int64_t value)
     return step;
 }
 
+/* Returns how many slots have been skipped since the runtime's previous snapshot. */
+static double advance_skipped(struct reader *reader, const json_t *report)
+{
+    double slots = 0;
+    size_t index;
+    const json_t *cycle;
+    json_array_foreach(value_at(report, "cycles"), index, cycle) {
+        char key[2 * TCT_NAME_SIZE];
+        snprintf(key, sizeof key, "slots of %.63s", text_at(cycle, "name"));
+        const int64_t skipped = number_at(cycle, "skipped");
+        const int64_t step = advance(reader, key, skipped);
+        if (step < 0) /* the cycle has been removed and added again */
+            json_object_set_new(reader->cursors, key, json_integer(skipped));
+        slots += (double)(step < 0 ? skipped : step);
+    }
+    return slots;
+}
+
 static void note_death(struct reader *reader, const json_t *report, double seconds)
 {
-    json_t *death =
-        json_pack("{ss ss so}", "kind", "death", "source", text_at(report, "name"), "message",
-                  json_sprintf("process %lld ended without closing it", (long long)number_at(report, "pid")));
+    const long long pid = number_at(report, "pid");
+    json_t *message = json_is_object(value_at(report, "crash"))
+                          ? json_sprintf("process %lld crashed: %s", pid, summary_crash(report).text)
+                          : json_sprintf("process %lld ended without closing it", pid);
+    json_t *death = json_pack("{ss ss so?}", "kind", "death", "source", text_at(report, "name"), "message", message);
     if (!json_object_get(reader->cursors, "death"))
         add_event(reader->log, death, seconds);
     json_object_set_new(reader->cursors, "death", death);
@@ -183,7 +222,8 @@ static void add_snapshot(struct reader *reader, const json_t *line, double secon
                 json_is_true(value_at(line, "final")) ? INT64_MAX / 2 : number_at(report, "now_ns")) < 0)
         return;
     add_moment(log, (struct moment){seconds, (double)advance(reader, "misses", number_at(report, "events.counts.miss")),
-                                    (double)advance(reader, "drops", number_at(report, "events.counts.drop"))});
+                                    (double)advance(reader, "drops", number_at(report, "events.counts.drop")),
+                                    advance_skipped(reader, report)});
     json_object_set_new(report, "seconds", json_real(seconds));
     if (text_is(report, "state", "dead"))
         note_death(reader, report, seconds);
@@ -214,10 +254,11 @@ static enum exit_status take_entry(struct reader *reader, json_t *line, double s
         add_snapshot(reader, line, seconds);
     } else if (strcmp(type, "start") == 0) {
         enter_runtime(reader, line);
-    } else if (strcmp(type, "miss") == 0) { /* by time, since a cycle that is added again counts from 0 */
+    } else if (strcmp(type, "miss") == 0 || strcmp(type, "skip") == 0) {
+        /* By time, since a cycle that is added again counts from 0. */
         const bool is_first = !json_object_get(reader->cursors, key);
         if (advance(reader, key, number_at(line, "time_ns")) > 0 || is_first)
-            add_miss(reader->log, line, seconds);
+            (strcmp(type, "miss") == 0 ? add_miss : add_skip)(reader->log, line, seconds);
     } else if ((strcmp(type, "event") == 0 || strcmp(type, "log") == 0) &&
                is_news(reader->cursors, key, line, &(int64_t){0})) {
         add_event(reader->log, line, seconds);

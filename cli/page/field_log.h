@@ -21,7 +21,7 @@ struct wall_text wall_format(double seconds);
 
 struct moment {
     double seconds;
-    double misses, drops;
+    double misses, drops, skips; /* the last in slots */
 };
 
 /* Every entry of a list has `seconds`: since 1970 if `has_wall`, and otherwise since the epoch. */
@@ -35,6 +35,7 @@ struct field_log {
     json_t *alarms; /* the first faults, stalls and deaths */
     json_t *events; /* the latest other events, and log lines */
     json_t *misses; /* the worst, worst first */
+    json_t *skips;  /* the longest runs of skipped slots, longest first */
     size_t runs_seen, events_seen, damaged_lines;
 };
 

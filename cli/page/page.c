@@ -24,8 +24,8 @@ static const char head[] =
     ".title{font-size:13px;font-weight:600}.middle{text-anchor:middle}.end{text-anchor:end}\n"
     ".grid{stroke:#e6e9ee}.axis{stroke:#98a1ad}.limit{stroke:#c62828;stroke-width:2}.alarm{color:#c62828}\n"
     ".first,.p50,.compute{color:#1f6fb5}.second,.preempted{color:#d9800b}rect.first,rect.second{opacity:.75}\n"
-    ".p99{color:#79aede}.max{color:#d3e3f3}.late_wake{color:#7d55b8}.blocked{color:#238b6b}\n"
-    ".page_fault{color:#c2478a}.unknown{color:#98a1ad}\n</style>\n";
+    ".p99{color:#79aede}.max{color:#d3e3f3}.third,.late_wake{color:#7d55b8}.blocked{color:#238b6b}\n"
+    ".page_fault{color:#c2478a}.unknown{color:#98a1ad}.stop{color:#1c2430}.detached{color:#8a6d3b}\n</style>\n";
 
 static const struct column event_columns[] = {
     {"kind", "kind", CELL_PLAIN}, {"source", "source", CELL_PLAIN}, {"message", "message", CELL_PLAIN}, {0}};
@@ -98,6 +98,22 @@ static void put_histograms(FILE *out, const json_t *cycles)
     }
 }
 
+static void put_skip_causes(FILE *out, const json_t *report)
+{
+    const json_t *cycles = value_at(report, "cycles");
+    const double skipped = sum_of(cycles, "skipped");
+    if (skipped <= 0)
+        return;
+    fputs("<h3>Why slots were skipped</h3>\n", out);
+    if (!value_at(json_array_get(cycles, 0), "skip_causes")) {
+        fprintf(out, "<p>Skipped slots: %.0f. The release that made this report did not record their causes.</p>\n",
+                skipped);
+        return;
+    }
+    chart_skip_causes(out, cycles);
+    table_print(out, &skip_table, report, true);
+}
+
 static void put_run(FILE *out, const struct field_log *log, const json_t *report)
 {
     const json_t *cycles = value_at(report, "cycles");
@@ -113,9 +129,10 @@ static void put_run(FILE *out, const struct field_log *log, const json_t *report
     table_print(out, &follow_table, report, true);
     if (number_at(report, "events.counts.miss") > 0) {
         fputs("<h3>Why deadlines were missed</h3>\n", out);
-        chart_causes(out, cycles);
+        chart_miss_causes(out, cycles);
         table_print(out, &cause_table, report, true);
     }
+    put_skip_causes(out, report);
     fputs("<h3>Latency and run time</h3>\n", out);
     table_print(out, &time_table, report, true);
     put_histograms(out, cycles);
@@ -147,7 +164,9 @@ static void put_notes(FILE *out, const struct field_log *log)
     if (log->has_wall)
         fprintf(out, "From %s to %s. ", wall_format(log->from_s).text, wall_format(log->until_s).text);
     else
-        fputs("Made from one report, which has only the latest events and misses; tactus record keeps them all. ", out);
+        fputs(
+            "Made from one report, which has only the latest events, misses and skips; tactus record keeps them all. ",
+            out);
     if (log->runs_seen > 1)
         fprintf(out, "The runtime was opened %zu times, and the latest %zu are below. ", log->runs_seen,
                 json_array_size(log->runs));
@@ -162,6 +181,15 @@ void page_write(FILE *out, const struct field_log *log)
         {"cycle", "cycle", CELL_PLAIN},
         {"slot", "slot", CELL_PLAIN},
         {"late by", "late_ns", CELL_TIME},
+        {"cause", "cause", CELL_PLAIN},
+        {"in task", "task", CELL_PLAIN},
+        {"by cycle", "by", CELL_PLAIN},
+        {0},
+    };
+    static const struct column skip_columns[] = {
+        {"cycle", "cycle", CELL_PLAIN},
+        {"from slot", "slot", CELL_PLAIN},
+        {"slots", "count", CELL_PLAIN},
         {"cause", "cause", CELL_PLAIN},
         {"in task", "task", CELL_PLAIN},
         {"by cycle", "by", CELL_PLAIN},
@@ -182,6 +210,7 @@ void page_write(FILE *out, const struct field_log *log)
     for (size_t i = json_array_size(log->runs); i-- > 0;)
         put_run(out, log, json_array_get(log->runs, i));
     put_timed_rows(out, log, "<h2>The worst misses</h2>", log->misses, miss_columns);
+    put_timed_rows(out, log, "<h2>The longest runs of skipped slots</h2>", log->skips, skip_columns);
     put_timed_rows(out, log, "<h2>Events and log</h2>", log->events, event_columns);
     if (log->events_seen > json_array_size(log->events))
         fprintf(out, "<p class=note>These are the latest %zu of %zu.</p>\n", json_array_size(log->events),

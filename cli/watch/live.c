@@ -3,6 +3,7 @@
 
 #include "tables.h"
 
+#include <ctype.h>
 #include <langinfo.h>
 #include <math.h>
 #include <string.h>
@@ -20,7 +21,7 @@ static const json_t *namesake(const json_t *cycle, size_t index, const json_t *e
                : NULL;
 }
 
-/* A history is kept as a digit, '!' or ' ' for each refresh. */
+/* A history is kept as a digit, '!', 'x' or ' ' for each refresh. */
 static json_t *drawn(const char *history)
 {
     static const char *const blocks[] = {"\u2581", "\u2582", "\u2583", "\u2584",
@@ -29,7 +30,7 @@ static json_t *drawn(const char *history)
     const char *const *levels = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? blocks : plain;
     char text[4 * HISTORY + 1] = "";
     for (char *end = text; *history; history++)
-        end = stpcpy(end, *history >= '0' ? levels[*history - '0'] : (char[]){*history, '\0'});
+        end = stpcpy(end, isdigit((unsigned char)*history) ? levels[*history - '0'] : (char[]){*history, '\0'});
     return json_string(text);
 }
 
@@ -43,6 +44,8 @@ static void derive(json_t *cycle, const json_t *before, int64_t elapsed_ns)
     char mark = ' ';
     if (before && GAINED("deadline_misses") > 0)
         mark = '!';
+    else if (before && GAINED("skipped") > 0)
+        mark = 'x';
     else if (ticks > 0)
         mark = (char)('0' + (int)fmin(fmax(load, 0) * LEVELS, LEVELS - 1));
 #undef GAINED
@@ -88,6 +91,7 @@ void live_print(FILE *out, const json_t *report, bool is_wide)
     if (!is_wide)
         table_print(out, &time_table, report, false);
     table_print(out, &cause_table, report, false);
+    table_print(out, &skip_table, report, false);
     table_print(out, &follow_table, report, false);
     for (const struct table *const *table = other_tables; *table; table++)
         table_print(out, *table, report, false);

@@ -51,8 +51,10 @@ static const struct scope stages = {"stage", "stages", NULL, NULL};
 static const struct metric metrics[] = {
     {&whole, "state", STATE, "state", "state"},
     {&whole, "running", GAUGE, "running", NULL},
+    {&whole, "stopping", GAUGE, "stopping", NULL},
     {&whole, "realtime", GAUGE, "realtime", NULL},
     {&whole, "fault", STATE, "fault.reason", "reason"},
+    {&whole, "crash", STATE, "crash.signal", "signal"},
     {&whole, "elapsed", SECONDS, "elapsed_ns", NULL},
     {&whole, "silent", SECONDS, "silent_ns", NULL},
     {&whole, "events", COUNTER, "events.counts", "kind"},
@@ -60,6 +62,10 @@ static const struct metric metrics[] = {
     {&whole, "log_dropped", COUNTER, "log.dropped", NULL},
     TCT_CYCLE_COUNTERS(CYCLE_COUNTER)
     {&cycles, "cycle_miss_causes", COUNTER, "miss_causes", "cause"},
+    {&cycles, "cycle_skip_causes", COUNTER, "skip_causes", "cause"},
+    {&cycles, "cycle_stop_ticks", COUNTER, "stop_ticks", NULL},
+    {&cycles, "cycle_stack_bytes", GAUGE, "stack_bytes", NULL},
+    {&cycles, "cycle_stack_used_bytes", GAUGE, "stack_used_bytes", NULL},
     {&cycles, "cycle_period", SECONDS, "period_ns", NULL},
     {&cycles, "cycle_deadline", SECONDS, "deadline_ns", NULL},
     {&cycles, "cycle_latency", SUMMARY, "latency_ns", NULL},
