@@ -1,32 +1,77 @@
 /* What the commands share. */
 #include "cli.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-void cli_say(const char *format, ...)
+/* Returns how much was written, which is less than `size` only after an error. */
+static size_t write_all(int fd, const char *bytes, size_t size)
 {
-    char line[1024];
-    va_list values;
-    va_start(values, format);
-    vsnprintf(line, sizeof line, format, values);
-    va_end(values);
-    for (unsigned char *at = (unsigned char *)line; *at; at++) {
+    size_t done = 0;
+    while (done < size) {
+        const ssize_t count = write(fd, bytes + done, size - done);
+        if (count < 0 && errno != EINTR)
+            break;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return done;
+}
+
+static ssize_t write_stream(void *fd, const char *bytes, size_t size)
+{
+    return (ssize_t)write_all(*(int *)fd, bytes, size);
+}
+
+static int close_stream(void *fd)
+{
+    const int result = close(*(int *)fd);
+    free(fd);
+    return result;
+}
+
+FILE *cli_stream(int fd)
+{
+    if (fd < 0)
+        return NULL;
+    int *cookie = malloc(sizeof *cookie);
+    const cookie_io_functions_t functions = {.write = write_stream, .close = close_stream};
+    FILE *stream = cookie ? fopencookie(cookie, "w", functions) : NULL;
+    if (!stream) {
+        free(cookie);
+        close(fd);
+        return NULL;
+    }
+    *cookie = fd;
+    return stream;
+}
+
+void cli_replace_controls(char *text)
+{
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
         if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) /* the C1 controls, in UTF-8 */
             at[0] = at[1] = '?';
         if (*at < ' ' || *at == 0x7f)
             *at = '?';
     }
-    fprintf(stderr, "%s\n", line);
 }
 
-void cli_clear_line(void)
+void cli_say(const char *format, ...)
 {
-    fputs(isatty(STDERR_FILENO) ? "\r\033[K" : "", stderr);
+    char line[CLI_LINE_SIZE];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    cli_replace_controls(line);
+    const size_t length = strlen(line);
+    line[length] = '\n';
+    write_all(STDERR_FILENO, line, length + 1);
 }
 
 int64_t cli_now(void)
@@ -41,20 +86,16 @@ void cli_sleep_until(int64_t time_ns)
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){time_ns / TCT_S, time_ns % TCT_S}, NULL);
 }
 
-static _Atomic(struct tct_runtime *) interruptible;
 static atomic_bool interrupted;
 
 static void interrupt(int signal_number)
 {
     (void)signal_number;
     atomic_store(&interrupted, true);
-    tct_request_stop(atomic_load(&interruptible)); /* NOLINT(bugprone-signal-handler): it is async-signal-safe */
 }
 
-/* A stop is bounded, and cutting it short would lose the stop hooks. */
-void cli_catch_signals(struct tct_runtime *runtime)
+void cli_catch_signals(void)
 {
-    atomic_store(&interruptible, runtime);
     const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);

@@ -13,6 +13,10 @@ enum exit_status {
     EXIT_HOST = 3,
 };
 
+enum {
+    CLI_LINE_SIZE = 1024
+};
+
 struct command {
     const char *name;
     const char *summary;
@@ -28,8 +32,12 @@ __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
 #define CLI_FAIL(exit_status, ...) (cli_say(__VA_ARGS__), (exit_status))
 #define CLI_NO_MEMORY CLI_FAIL(EXIT_HOST, "tactus: out of memory")
 
-/* Takes away a progress line, if standard error is a terminal. */
-void cli_clear_line(void);
+/* Replaces each control character with '?', so that text from outside cannot command a terminal. */
+void cli_replace_controls(char *text);
+
+/* A stream for writing that takes `fd` over, and carries on when a signal interrupts a write. An ordinary stream would
+ * lose its buffer then. Returns NULL with errno set, also for an `fd` of -1. */
+FILE *cli_stream(int fd);
 
 /* CLOCK_MONOTONIC. */
 int64_t cli_now(void);
@@ -37,9 +45,8 @@ int64_t cli_now(void);
 /* Ends early after a signal. */
 void cli_sleep_until(int64_t time_ns);
 
-/* From now on Ctrl-C, SIGTERM and SIGHUP are only noted, and stop this runtime if it is not NULL. A second signal
- * changes nothing, and a closed pipe is an error of the write. */
-void cli_catch_signals(struct tct_runtime *runtime);
+/* From now on Ctrl-C, SIGTERM and SIGHUP are only noted, and a closed pipe is an error of the write. */
+void cli_catch_signals(void);
 bool cli_interrupted(void);
 
 void cli_print_json(FILE *out, const json_t *document);

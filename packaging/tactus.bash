@@ -6,7 +6,7 @@ _tactus() {
     if ((COMP_CWORD == 1)); then
         words="$("$tactus" --help | awk '/^  / {print $1}') --help --version"
     elif [[ $typed == -* ]]; then
-        words=$("$tactus" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z]+' | sort -u)
+        words=$("$tactus" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*' | sort -u)
     elif [[ ${COMP_WORDS[1]} =~ ^(top|stats|record|trace)$ && ! $before =~ ^(-o|--output|--interval|--for)$ ]]; then
         COMPREPLY=()
         for segment in "${TACTUS_SHM_DIR:-/dev/shm}"/tactus.*.*; do

@@ -23,7 +23,7 @@ static const char *finding_for(int64_t budget_ns, const json_t *times)
     return 4 * number_at(times, "max") < budget_ns ? "generous" : "right";
 }
 
-/* Gives the longest that it took. */
+/* Returns the longest that it took, or 0 for a task that has no part in a normal tick. */
 static int64_t measure_task(struct measured *measured, const char *cycle, struct tct_task_config *task,
                             const json_t *reported)
 {
@@ -40,7 +40,7 @@ static int64_t measure_task(struct measured *measured, const char *cycle, struct
                                     "finding", counts ? finding_for(task->budget_ns, times) : "not measured"));
     if (counts)
         task->budget_ns = time_ns > 0 ? time_ns : 1;
-    return task->when == TCT_WHEN_FAULT ? 0 : time_ns;
+    return task->when == TCT_WHEN_FAULT || task->when == TCT_WHEN_STOPPING ? 0 : time_ns;
 }
 
 /* What the longest tick took beyond its tasks is the queue's, or the caller's own code's. */

@@ -2,6 +2,7 @@
 #include "run/progress.h"
 
 #include "cli.h"
+#include "run/notices.h"
 
 #include <inttypes.h>
 #include <sys/ioctl.h>
@@ -40,20 +41,26 @@ static struct totals add_up(struct tct_runtime *runtime)
 }
 
 /* Cut to the terminal's width, since a line that wraps cannot be written over. */
-static void show(struct tct_runtime *runtime, int64_t elapsed_ns, int64_t duration_ns)
+static void show(struct tct_runtime *runtime, const struct progress *progress, int64_t elapsed_ns)
 {
     const struct totals totals = add_up(runtime);
-    bool bounded = duration_ns != TCT_FOREVER;
-    char line[200];
+    const bool bounded = progress->duration_ns != TCT_FOREVER;
+    const bool winds_down = progress->has_wind_down && tct_stop_is_pending(runtime);
+    char line[256];
     snprintf(line, sizeof line,
-             "%.1fs%s%s  ticks %" PRIu64 "  skipped %" PRIu64 "  overruns %" PRIu64 "  misses %" PRIu64
-             "  drops %" PRIu64 "  %s(Ctrl-C stops)",
+             "%.1fs%s%s  %s%sticks %" PRIu64 "  skipped %" PRIu64 "  overruns %" PRIu64 "  misses %" PRIu64
+             "  drops %" PRIu64 "  (%s)",
              (double)elapsed_ns / (double)TCT_S, bounded ? " of " : "",
-             bounded ? tct_duration_format(duration_ns).text : "", totals.ticks, totals.skipped, totals.overruns,
-             totals.misses, totals.drops, tct_fault_read(runtime, NULL) == TCT_OK ? "FAULTED  " : "");
+             bounded ? tct_duration_format(progress->duration_ns).text : "",
+             tct_fault_read(runtime, NULL) == TCT_OK ? "FAULTED  " : "", winds_down ? "WINDING DOWN  " : "",
+             totals.ticks, totals.skipped, totals.overruns, totals.misses, totals.drops,
+             winds_down ? "a second Ctrl-C cuts it short" : "Ctrl-C stops");
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    fprintf(stderr, "\r%.*s\033[K", size.ws_col > 0 ? size.ws_col - 1 : 79, line);
+    const size_t width = size.ws_col > 0 ? size.ws_col - 1U : 79;
+    if (width < sizeof line)
+        line[width] = '\0';
+    notice_show_progress(line);
 }
 
 /* Says so at once, and gives when the run is to end for it. */
@@ -62,8 +69,8 @@ static int64_t announce_fault(struct tct_runtime *runtime, const struct progress
     struct tct_fault_info fault;
     if (tct_fault_read(runtime, &fault) != TCT_OK)
         return 0;
-    cli_clear_line();
-    cli_say("tactus: fault (%s): %s", tct_fault_reason_name(fault.reason), fault.message);
+    if (fault.reason != TCT_FAULT_CRASH) /* the event callback says that, since this thread may be too late */
+        notice_say("tactus: fault (%s): %s", tct_fault_reason_name(fault.reason), fault.message);
     return progress->ends_after_fault ? fault.time_ns + TCT_S : TCT_FOREVER;
 }
 
@@ -80,15 +87,16 @@ enum tct_status progress_follow(struct tct_runtime *runtime, const struct progre
     int64_t ends_ns = 0;
     for (int64_t shown_ns = 0; (status = tct_wait(runtime, step_ns, error)) == TCT_TIMED_OUT;) {
         ends_ns = ends_ns ? ends_ns : announce_fault(runtime, progress);
-        if (ends_ns && tct_now(runtime) >= ends_ns)
+        /* A second request would cut the wind-down short. */
+        if (ends_ns && tct_now(runtime) >= ends_ns && !tct_stop_is_pending(runtime))
             tct_request_stop(runtime);
         if (is_shown && cli_now() - shown_ns >= REFRESH_NS / 2) {
             shown_ns = cli_now();
-            show(runtime, tct_now(runtime) - began_ns, progress->duration_ns);
+            show(runtime, progress, tct_now(runtime) - began_ns);
         }
     }
     if (!ends_ns)
         announce_fault(runtime, progress);
-    cli_clear_line();
+    notice_show_progress("");
     return status;
 }

@@ -7,6 +7,7 @@
 struct progress {
     int64_t duration_ns;
     bool is_virtual;
+    bool has_wind_down;
     bool ends_after_fault; /* once the safe state has run for a second */
 };
 

@@ -42,9 +42,10 @@ static enum exit_status report(struct runner *runner)
     json_t *values = report_of(runner->runtime);
     if (!values)
         return CLI_FAIL(EXIT_FAILED, "tactus: no report: out of memory");
-    (runner->json ? cli_print_json : summary_print)(runner->out, values);
+    const enum exit_status status =
+        runner_print(runner, runner->json ? cli_print_json : summary_print, values, "the report");
     json_decref(values);
-    return cli_finish(runner->out, "the report");
+    return status;
 }
 
 /* On virtual time there is no thread for a stop to find stuck. */
@@ -63,6 +64,7 @@ static enum exit_status follow(struct runner *runner)
     struct tct_error error;
     /* A plugin may be driving hardware, which needs the safe state kept up for as long as the run was meant to last. */
     const struct progress progress = {runner->duration_ns, runner->stand_in_options.is_virtual,
+                                      runner->table->wind_down_ns > 0,
                                       runner->duration_ns == TCT_FOREVER && runner->plugin_count == 0};
     runner->stuck = progress_follow(runner->runtime, &progress, &error) != TCT_OK;
     enum exit_status reported = report(runner);
@@ -79,10 +81,8 @@ static enum exit_status run_table(int argc, char **argv)
     enum exit_status status = prepare(argc, argv, &runner, &trace_path);
     if (status == EXIT_DONE && trace_path)
         status = output_open(&trace, trace_path, argv[optind]);
-    if (status == EXIT_DONE) {
-        cli_catch_signals(runner.runtime);
+    if (status == EXIT_DONE)
         status = runner_start(&runner, runner.duration_ns);
-    }
     const bool has_started = status == EXIT_DONE;
     if (has_started)
         status = follow(&runner);
@@ -90,8 +90,7 @@ static enum exit_status run_table(int argc, char **argv)
         output_close(&trace, has_started ? write_trace(runner.runtime, trace.stream) : status) != EXIT_DONE &&
         status == EXIT_DONE)
         status = EXIT_FAILED;
-    runner_close(&runner);
-    return status;
+    return runner_close(&runner, status);
 }
 
 const struct command run_command = {
@@ -99,12 +98,15 @@ const struct command run_command = {
     .summary = "run a table, and report its counters",
     .help = "Usage: tactus run TABLE [OPTION]...\n"
             "\n"
-            "Runs TABLE until Ctrl-C, then reports. Tasks, triggers and stages that no plugin\n"
-            "binds get a stand-in. Exits 1 after a fault.\n"
+            "Runs TABLE until Ctrl-C, winds down, then reports. A second Ctrl-C cuts the\n"
+            "wind-down short. Tasks, triggers and stages that no plugin binds get a stand-in.\n"
+            "Exits 1 after a fault.\n"
             "\n"
             "  --for D         run the slots released in the first D, such as 10s\n"
             "  --sim           run on virtual time: no privilege, and as fast as it will go\n"
             "  --plugin X.so   bind tasks from a shared object (repeatable)\n"
+            "  --stand-ins     run even if a plugin binds part of a cycle and leaves a fault\n"
+            "                  or stopping task to a stand-in\n"
             "  --load 50%      the share of its budget that each stand-in burns\n"
             "  --inject CYCLE.TASK:KIND@SLOT\n"
             "                  make a stand-in misbehave once, at or after SLOT (repeatable);\n"

@@ -1,6 +1,8 @@
 /* Stand-ins and injected faults. */
 #include "run/stand_ins.h"
 
+#include "fields.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,6 +17,7 @@ static const int64_t FEED_NS = 10 * TCT_MS;
 struct stand_in {
     const struct stand_ins *all;
     int64_t burn_ns;
+    bool is_for_stopping;
     struct injection *injections;
     char name[2 * TCT_NAME_SIZE];
 };
@@ -30,6 +33,7 @@ struct stand_ins {
     struct tct_runtime *runtime;
     struct stand_in_options options;
     struct stage_stand_in stages[TCT_MAX_STAGES];
+    bool may_end_wind_down;
     size_t count;
     struct stand_in each[];
 };
@@ -95,13 +99,16 @@ static int run_stand_in(const struct tct_tick *tick, void *context)
     }
     if (!took_time && stand_in->burn_ns > 0)
         compute(stand_in->all, stand_in->burn_ns);
+    if (stand_in->is_for_stopping && stand_in->all->may_end_wind_down)
+        tct_wind_down_done(stand_in->all->runtime);
     return code;
 }
 
 static enum exit_status bind_one(struct stand_ins *all, const char *cycle, const struct tct_task_config *task)
 {
     struct stand_in *stand_in = &all->each[all->count++];
-    *stand_in = (struct stand_in){all, .burn_ns = (int64_t)((double)task->budget_ns * all->options.load + 0.5)};
+    *stand_in = (struct stand_in){all, .burn_ns = (int64_t)((double)task->budget_ns * all->options.load + 0.5),
+                                  .is_for_stopping = task->when == TCT_WHEN_STOPPING};
     snprintf(stand_in->name, sizeof stand_in->name, "%s.%s", cycle, task->name);
     const struct tct_binding binding = {.run = run_stand_in, .context = stand_in, .stand_in = true};
     struct tct_error error;
@@ -214,8 +221,61 @@ static enum exit_status arm(struct stand_ins *all, struct injection *injection)
     return EXIT_DONE;
 }
 
-enum exit_status stand_ins_arm(struct stand_ins *stand_ins)
+/* How many of a cycle's tasks are stand-ins, or how many are not. With a NULL `when`, of any kind. */
+static size_t count_tasks(const json_t *cycle, const char *when, bool stand_in)
 {
+    size_t count = 0;
+    size_t index;
+    const json_t *task;
+    json_array_foreach(value_at(cycle, "tasks"), index, task)
+        count += (!when || text_is(task, "when", when)) && json_is_true(value_at(task, "stand_in")) == stand_in;
+    return count;
+}
+
+static bool is_unsafe_stand_in(const json_t *cycle, const json_t *task)
+{
+    return json_is_true(value_at(task, "stand_in")) &&
+           (text_is(task, "when", "fault") || text_is(task, "when", "stopping")) && count_tasks(cycle, NULL, false) > 0;
+}
+
+enum exit_status stand_ins_check(const json_t *report)
+{
+    enum exit_status status = EXIT_DONE;
+    size_t index;
+    const json_t *cycle;
+    json_array_foreach(value_at(report, "cycles"), index, cycle) {
+        const char *name = text_at(cycle, "name");
+        size_t inner;
+        const json_t *task;
+        json_array_foreach(value_at(cycle, "tasks"), inner, task)
+            if (is_unsafe_stand_in(cycle, task))
+                status = CLI_FAIL(EXIT_USAGE,
+                                  "tactus: a plugin binds part of cycle \"%s\" but not its %s task \"%s.%s\", and a "
+                                  "stand-in would make nothing safe; bind it in the plugin, or give --stand-ins if no "
+                                  "hardware is driven",
+                                  name, text_at(task, "when"), name, text_at(task, "name"));
+    }
+    return status;
+}
+
+/* In a wind-down a cycle runs its `always` tasks, and its `stopping` ones or else its `fault` ones. */
+static bool has_real_wind_down(const json_t *report)
+{
+    size_t index;
+    const json_t *cycle;
+    json_array_foreach(value_at(report, "cycles"), index, cycle) {
+        if (count_tasks(cycle, "always", false) > 0 || count_tasks(cycle, "stopping", false) > 0)
+            return true;
+        if (count_tasks(cycle, "fault", false) > 0 && count_tasks(cycle, "stopping", true) == 0)
+            return true;
+    }
+    return false;
+}
+
+enum exit_status stand_ins_arm(struct stand_ins *stand_ins, const json_t *report)
+{
+    /* A stand-in has nothing to bring to rest, but it cannot know whether a plugin's task has. */
+    stand_ins->may_end_wind_down = !has_real_wind_down(report);
     enum exit_status status = EXIT_DONE;
     for (size_t i = 0; i < stand_ins->options.injection_count && status == EXIT_DONE; i++)
         status = arm(stand_ins, &stand_ins->options.injections[i]);

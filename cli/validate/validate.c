@@ -2,6 +2,7 @@
 #include "doctor/audit.h"
 #include "output.h"
 #include "page/page.h"
+#include "run/notices.h"
 #include "run/runner.h"
 #include "summary.h"
 #include "tables.h"
@@ -28,7 +29,13 @@ struct validation {
     struct output page;
     json_t *audit;
     int64_t rounds;
+    bool is_cut_short; /* by a signal, before the table had run for its whole time */
 };
+
+static bool is_interrupted(const struct validation *validation)
+{
+    return tct_stop_is_pending(validation->runner.runtime);
+}
 
 static enum exit_status parse_options(int argc, char **argv, struct validation *validation)
 {
@@ -68,12 +75,12 @@ static enum exit_status explain_end(const struct program *program, const char *n
 }
 
 /* So that a round of the table is not spent before finding that it is missing, or lacks the privilege. */
-static enum exit_status try_cyclictest(void)
+static enum exit_status try_cyclictest(const struct validation *validation)
 {
     struct program program;
     char *const arguments[] = {"cyclictest", "--quiet", "--default-system", "--priority=1", "--loops=1", NULL};
     enum exit_status status = explain_start(program_start(&program, arguments), "cyclictest", "rt-tests");
-    while (!program_has_ended(&program) && !cli_interrupted())
+    while (!program_has_ended(&program) && !is_interrupted(validation))
         cli_sleep_until(cli_now() + POLL_NS);
     if (status == EXIT_DONE && program.status != 0)
         status = explain_end(&program, "cyclictest");
@@ -95,7 +102,7 @@ static enum exit_status start_stress(struct validation *validation)
 static enum exit_status collect(struct validation *validation, size_t count, int64_t until_ns)
 {
     for (size_t i = 0; i < count; i++) {
-        while (!program_has_ended(&validation->cyclictests[i]) && cli_now() < until_ns && !cli_interrupted())
+        while (!program_has_ended(&validation->cyclictests[i]) && cli_now() < until_ns && !is_interrupted(validation))
             cli_sleep_until(cli_now() + POLL_NS);
     }
     for (size_t i = 0; i < count; i++) {
@@ -132,10 +139,13 @@ static void announce(const struct validation *validation, int64_t rounds, bool i
     const int64_t round = validation->rounds;
     const int64_t left_ns = validation->runner.duration_ns / rounds * (2 * (rounds - round) - !is_table);
     const bool is_terminal = isatty(STDERR_FILENO);
-    if (is_terminal || round % (rounds / 10 + 1) == 0)
-        fprintf(stderr, "%sround %lld of %lld: %s; %s to go%s", is_terminal ? "\r\033[K" : "", (long long)round + 1,
-                (long long)rounds, is_table ? "the table" : "cyclictest", rounded(left_ns).text,
-                is_terminal ? " (Ctrl-C stops)" : "\n");
+    char line[128];
+    snprintf(line, sizeof line, "round %lld of %lld: %s; %s to go%s", (long long)round + 1, (long long)rounds,
+             is_table ? "the table" : "cyclictest", rounded(left_ns).text, is_terminal ? " (Ctrl-C stops)" : "");
+    if (is_terminal)
+        notice_show_progress(line);
+    else if (round % (rounds / 10 + 1) == 0)
+        notice_say("%s", line);
 }
 
 static enum exit_status take_turns(struct validation *validation)
@@ -144,14 +154,15 @@ static enum exit_status take_turns(struct validation *validation)
     const int64_t rounds = (runner->duration_ns - 1) / LONGEST_ROUND_NS + 1 +
                            (runner->duration_ns >= 2 * TCT_S && runner->duration_ns <= LONGEST_ROUND_NS);
     enum exit_status status = EXIT_DONE;
-    for (int64_t left_ns = runner->duration_ns; left_ns > 0 && status == EXIT_DONE && !cli_interrupted();
-         validation->rounds++) {
+    int64_t left_ns = runner->duration_ns;
+    for (; left_ns > 0 && status == EXIT_DONE && !is_interrupted(validation); validation->rounds++) {
         const int64_t round_ns = left_ns / (rounds - validation->rounds);
         left_ns -= round_ns;
         announce(validation, rounds, true);
         if ((status = runner_start(runner, round_ns)) == EXIT_DONE)
             runner->stuck = tct_wait(runner->runtime, -1, NULL) != TCT_OK;
-        if (status == EXIT_DONE && !runner->stuck && !cli_interrupted()) {
+        validation->is_cut_short = is_interrupted(validation);
+        if (status == EXIT_DONE && !runner->stuck && !is_interrupted(validation)) {
             announce(validation, rounds, false);
             status = run_cyclictests(validation, round_ns);
         }
@@ -159,7 +170,8 @@ static enum exit_status take_turns(struct validation *validation)
             status = explain_end(&validation->stress, "stress-ng");
         left_ns = runner->stuck || tct_fault_read(runner->runtime, NULL) == TCT_OK ? 0 : left_ns;
     }
-    cli_clear_line();
+    validation->is_cut_short |= left_ns > 0;
+    notice_show_progress("");
     return status;
 }
 
@@ -181,6 +193,7 @@ static void print_text(FILE *out, const json_t *report)
     summary_heading(out, report);
     table_print(out, &task_table, report, false);
     table_print(out, &cause_table, report, false);
+    table_print(out, &skip_table, report, false);
     verdict_tables(out, report, false);
     summary_refusals(out, report);
     fputc('\n', out);
@@ -194,12 +207,11 @@ static enum exit_status conclude(struct validation *validation)
     if (!report)
         return CLI_FAIL(EXIT_FAILED, "tactus: no report: out of memory");
     verdict_add(report, validation->wakes, runner->table->cycle_count, &validation->allowance,
-                json_pack("{sI sI sb sb}", "duration_ns", (json_int_t)runner->duration_ns, "rounds",
+                json_pack("{sI sI sb sb sb}", "duration_ns", (json_int_t)runner->duration_ns, "rounds",
                           (json_int_t)validation->rounds, "stress", validation->wants_stress, "stand_ins",
-                          has_stand_ins(report)));
+                          has_stand_ins(report), "interrupted", validation->is_cut_short));
     json_object_set(report, "audit", validation->audit);
-    (runner->json ? cli_print_json : print_text)(runner->out, report);
-    enum exit_status status = cli_finish(runner->out, "the verdict");
+    enum exit_status status = runner_print(runner, runner->json ? cli_print_json : print_text, report, "the verdict");
     if (validation->page.stream) {
         struct field_log log;
         field_log_from_report(&log, report);
@@ -237,12 +249,10 @@ static enum exit_status validate(int argc, char **argv)
     static struct validation validation = {.allowance = {"0", 0, false}};
     enum exit_status status = prepare(argc, argv, &validation);
     const bool has_stress = status == EXIT_DONE && validation.wants_stress;
-    if (status == EXIT_DONE)
-        cli_catch_signals(validation.runner.runtime);
     if (has_stress)
         status = start_stress(&validation);
     if (status == EXIT_DONE)
-        status = try_cyclictest();
+        status = try_cyclictest(&validation);
     if (status == EXIT_DONE)
         status = take_turns(&validation);
     if (has_stress)
@@ -253,8 +263,7 @@ static enum exit_status validate(int argc, char **argv)
         output_close(&validation.page, status);
     json_decref(validation.audit);
     free(validation.wakes);
-    runner_close(&validation.runner);
-    return status;
+    return runner_close(&validation.runner, status);
 }
 
 const struct command validate_command = {
@@ -271,6 +280,8 @@ const struct command validate_command = {
             "                      share such as 0.01%. The default is 0\n"
             "  --stress            load the CPUs, memory and disk with stress-ng meanwhile\n"
             "  --plugin X.so       bind tasks from a shared object (repeatable)\n"
+            "  --stand-ins         run even if a plugin binds part of a cycle and leaves a\n"
+            "                      fault or stopping task to a stand-in\n"
             "  --load 50%          the share of its budget that each stand-in burns\n"
             "  -o, --output FILE   also write an HTML page, with the histograms overlaid\n"
             "  --json              give the verdict as one JSON document\n",

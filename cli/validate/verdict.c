@@ -37,12 +37,14 @@ static const char *objection_to_run(const json_t *report, const json_t *about)
 {
     if (json_is_object(value_at(report, "fault")) || *text_at(report, "stuck"))
         return "the run ended in a fault or with a task stuck";
-    if (number_at(report, "elapsed_ns") < number_at(about, "duration_ns"))
+    /* The time alone does not tell, since it includes each round's wind-down. */
+    if (json_is_true(value_at(about, "interrupted")) ||
+        number_at(report, "elapsed_ns") < number_at(about, "duration_ns"))
         return "the run was cut short";
     return json_is_true(value_at(report, "realtime")) ? NULL : "the host did not grant all that the table asks for";
 }
 
-/* A slot that was skipped has missed its deadline too. */
+/* A slot that was skipped has missed its deadline too, unless the stop at the end of a round came before its tick. */
 void verdict_add(json_t *report, const struct wakes *wakes, size_t count, const struct allowance *allowance,
                  json_t *about)
 {
@@ -52,7 +54,7 @@ void verdict_add(json_t *report, const struct wakes *wakes, size_t count, const 
     json_t *each;
     json_array_foreach(value_at(report, "cycles"), index, each) {
         json_object_set_new(each, "cyclictest_ns", index < count ? wakes_json(&wakes[index]) : json_null());
-        const int64_t skipped = number_at(each, "skipped");
+        const int64_t skipped = number_at(each, "skipped") - number_at(each, "skip_causes.stop");
         judge(each, number_at(each, "ticks") + skipped, number_at(each, "deadline_misses") + skipped, allowance,
               objections);
     }
@@ -79,6 +81,8 @@ void verdict_heading(FILE *out, const json_t *report)
     fprintf(out, ".\nEach cycle may miss %s of its slots. The table and cyclictest took turns (rounds: %lld), %s.\n",
             text_at(validation, "allowance"), (long long)number_at(validation, "rounds"),
             json_is_true(value_at(validation, "stress")) ? "under stress-ng" : "without added stress");
+    if (sum_of(value_at(report, "cycles"), "skip_causes.stop") > 0)
+        fputs("Slots that were skipped for the stop at the end of a round are not counted.\n", out);
     if (json_is_true(value_at(validation, "stand_ins")))
         fputs("Some tasks were stand-ins, so this says nothing of their real times.\n", out);
 }

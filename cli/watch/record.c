@@ -12,8 +12,14 @@
 static const int64_t POLL_NS = 100 * TCT_MS;
 
 enum {
-    MISSES_A_SECOND = 100 /* so that a loop that always overruns does not fill the disk */
+    LINES_A_SECOND = 100, /* of each of a cycle's lists, so that a loop that always overruns does not fill the disk */
+    CYCLE_LISTS = 2,
 };
+
+/* The lists that each cycle has. A list has never had more entries than its counter says. */
+static const struct cycle_list {
+    const char *type, *list, *counter;
+} cycle_lists[CYCLE_LISTS] = {{"miss", "recent_misses", "deadline_misses"}, {"skip", "recent_skips", "skipped"}};
 
 struct recorder {
     struct follower follower;
@@ -24,7 +30,8 @@ struct recorder {
     json_t *last;    /* the latest report */
     json_t *cursors; /* see is_news */
     bool has_ended;  /* that report was its runtime's last */
-    int64_t snapshot_due_ns, miss_allowance;
+    int64_t snapshot_due_ns;
+    int64_t allowances[CYCLE_LISTS]; /* lines that may still be written in this second */
 };
 
 /* Takes `members` over. */
@@ -40,37 +47,58 @@ static void put_line(struct recorder *recorder, const char *type, int64_t time_n
     json_decref(line);
 }
 
-/* Writes the entries that are new, and takes the list out of the report. `cycle` is NULL but for misses. */
-static void put_news(struct recorder *recorder, const char *type, json_t *owner, const char *list, const char *cycle)
+/* Writes the entry if it is new, and returns whether it was. `cycle` is NULL for events and log lines. */
+static bool put_if_new(struct recorder *recorder, const char *type, const char *key, json_t *entry, const char *cycle)
 {
-    char key[2 * TCT_NAME_SIZE];
-    snprintf(key, sizeof key, "%s %s", type, cycle ? cycle : "");
-    if (cycle && number_at(owner, "deadline_misses") + 1 < json_integer_value(json_object_get(recorder->cursors, key)))
-        json_object_del(recorder->cursors, key); /* the cycle has been removed and added again */
-    size_t index;
-    json_t *entry;
-    json_array_foreach(json_object_get(owner, list), index, entry) {
-        int64_t lost;
-        if ((cycle && recorder->miss_allowance <= 0) || !is_news(recorder->cursors, key, entry, &lost))
-            continue;
-        recorder->miss_allowance -= cycle != NULL;
-        json_t *members = cycle ? json_pack("{ss}", "cycle", cycle) : json_object();
-        json_object_update(members, entry);
-        if (lost > 0)
-            json_object_set_new(members, "lost_before", json_integer(lost));
-        put_line(recorder, type, number_at(entry, "time_ns"), members);
-    }
-    json_object_del(owner, list);
+    int64_t lost;
+    if (!is_news(recorder->cursors, key, entry, &lost))
+        return false;
+    json_t *members = cycle ? json_pack("{ss}", "cycle", cycle) : json_object();
+    json_object_update(members, entry);
+    if (lost > 0)
+        json_object_set_new(members, "lost_before", json_integer(lost));
+    put_line(recorder, type, number_at(entry, "time_ns"), members);
+    return true;
 }
 
-static void put_all_news(struct recorder *recorder, json_t *report)
+/* Writes the entries that are new, and takes the list out of the report. */
+static void put_news(struct recorder *recorder, const char *type, json_t *owner)
 {
-    put_news(recorder, "event", value_at(report, "events"), "recent", NULL);
-    put_news(recorder, "log", value_at(report, "log"), "recent", NULL);
+    size_t index;
+    json_t *entry;
+    json_array_foreach(json_object_get(owner, "recent"), index, entry)
+        put_if_new(recorder, type, type, entry, NULL);
+    json_object_del(owner, "recent");
+}
+
+/* The same for one of a cycle's lists, within its allowance. */
+static void put_cycle_news(struct recorder *recorder, json_t *cycle, const struct cycle_list *kind, int64_t *allowance)
+{
+    const char *name = text_at(cycle, "name");
+    char key[2 * TCT_NAME_SIZE];
+    snprintf(key, sizeof key, "%s %s", kind->type, name);
+    const json_t *list = json_object_get(cycle, kind->list);
+    const json_t *newest = json_array_get(list, json_array_size(list) - 1);
+    const int64_t count = newest ? number_at(newest, "sequence") + 1 : number_at(cycle, kind->counter) + 1;
+    if (count < json_integer_value(json_object_get(recorder->cursors, key)))
+        json_object_del(recorder->cursors, key); /* the cycle has been removed and added again */
+    for (size_t i = 0; i < json_array_size(list) && *allowance > 0; i++)
+        *allowance -= put_if_new(recorder, kind->type, key, json_array_get(list, i), name);
+    json_object_del(cycle, kind->list);
+}
+
+/* With `is_unlimited`, all that the report has, since what led up to a change of state is what matters. */
+static void put_all_news(struct recorder *recorder, json_t *report, bool is_unlimited)
+{
+    put_news(recorder, "event", value_at(report, "events"));
+    put_news(recorder, "log", value_at(report, "log"));
     size_t index;
     json_t *cycle;
-    json_array_foreach(value_at(report, "cycles"), index, cycle)
-        put_news(recorder, "miss", cycle, "recent_misses", text_at(cycle, "name"));
+    json_array_foreach(value_at(report, "cycles"), index, cycle) {
+        for (size_t i = 0; i < CYCLE_LISTS; i++)
+            put_cycle_news(recorder, cycle, &cycle_lists[i],
+                           is_unlimited ? &(int64_t){INT64_MAX} : &recorder->allowances[i]);
+    }
 }
 
 /* Takes the report over. */
@@ -88,11 +116,7 @@ static void take_in(struct recorder *recorder, json_t *report, bool is_last)
     }
     const bool has_changed = is_new || !text_is(recorder->last, "state", text_at(report, "state"));
     if (is_new || !recorder->has_ended) {
-        if (has_changed || !recorder->follower.is_live) /* the misses that led up to it are the ones that matter */
-            recorder->miss_allowance = INT64_MAX;
-        put_all_news(recorder, report);
-        recorder->miss_allowance =
-            recorder->miss_allowance < MISSES_A_SECOND ? recorder->miss_allowance : MISSES_A_SECOND;
+        put_all_news(recorder, report, has_changed || !recorder->follower.is_live);
         recorder->has_ended = !recorder->follower.is_live;
         if (has_changed || is_last || recorder->has_ended || now_ns >= recorder->snapshot_due_ns) {
             put_line(recorder, "snapshot", now_ns,
@@ -121,7 +145,8 @@ static enum exit_status follow(struct recorder *recorder)
         is_last = cli_interrupted() || now_ns - began_ns >= recorder->duration_ns;
         const bool is_sync_due = is_last || now_ns - synced_ns >= TCT_S;
         if (is_sync_due) {
-            recorder->miss_allowance = MISSES_A_SECOND;
+            for (size_t i = 0; i < CYCLE_LISTS; i++)
+                recorder->allowances[i] = LINES_A_SECOND;
             synced_ns = now_ns;
         }
         json_t *report = follower_report(&recorder->follower);
@@ -182,7 +207,7 @@ static enum exit_status record(int argc, char **argv)
     if (status == EXIT_DONE)
         status = open_log(&recorder);
     if (status == EXIT_DONE) {
-        cli_catch_signals(NULL);
+        cli_catch_signals();
         recorder.cursors = json_object();
         status = follow(&recorder);
     }
@@ -199,8 +224,9 @@ const struct command record_command = {
     .summary = "keep a field log of a runtime",
     .help = "Usage: tactus record [NAME] -o FILE.jsonl [OPTION]...\n"
             "\n"
-            "Appends snapshots of the runtime NAME, and its events, misses and log lines, to\n"
-            "FILE until Ctrl-C. It waits for the runtime to start, and follows its restarts.\n"
+            "Appends snapshots of the runtime NAME, and its events, misses, skipped slots and\n"
+            "log lines, to FILE until Ctrl-C. It waits for the runtime to start, and follows\n"
+            "its restarts.\n"
             "\n"
             "  -o, --output FILE   where to, or - for standard output\n"
             "  --interval 1s       between two snapshots\n"

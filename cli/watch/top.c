@@ -161,7 +161,7 @@ static enum exit_status show(struct top *top)
 {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return CLI_FAIL(EXIT_USAGE, "tactus top: needs a terminal; use ssh -t, or tactus stats");
-    cli_catch_signals(NULL);
+    cli_catch_signals();
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen)
         return CLI_FAIL(EXIT_HOST, "tactus top: this host does not know the terminal that TERM names; try TERM=xterm");
@@ -203,6 +203,7 @@ const struct command top_command = {
             "Shows the runtime NAME live, and follows its restarts. Without a name it takes\n"
             "the only one, or lists them. `rate` and `load` are since the last refresh; load\n"
             "is the mean run time against the deadline, and `history` shows it over time,\n"
-            "with ! for a refresh that had a miss. The rest counts from the start.\n",
+            "with ! for a refresh that had a miss, and x for one that only skipped slots.\n"
+            "The rest counts from the start.\n",
     .run = run_top,
 };

@@ -1,0 +1,89 @@
+/* Writing to standard error without holding up a run. */
+#include "run/notices.h"
+
+#include "cli.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_MS = 100 /* a reader that makes no room for this long has stalled */
+};
+
+static struct tct_runtime *virtual_runtime;
+static bool is_terminal;
+static atomic_bool has_stalled;
+static atomic_ullong dropped;
+
+void notices_begin(struct tct_runtime *runtime, bool is_virtual)
+{
+    virtual_runtime = is_virtual ? runtime : NULL;
+    is_terminal = isatty(STDERR_FILENO);
+}
+
+/* A reader that has stalled is not waited for again until it has made room. */
+static bool await_room(void)
+{
+    struct pollfd output = {STDERR_FILENO, POLLOUT, 0};
+    int ready;
+    do
+        ready = poll(&output, 1, atomic_load(&has_stalled) ? 0 : PATIENCE_MS);
+    while (ready <= 0 && virtual_runtime && !tct_stop_is_pending(virtual_runtime));
+    atomic_store(&has_stalled, ready <= 0);
+    return ready > 0;
+}
+
+/* Returns whether all of it was written. A pipe that polls writable takes up to PIPE_BUF bytes without blocking. */
+static bool try_write(const char *text)
+{
+    while (*text && await_room()) {
+        const ssize_t count = write(STDERR_FILENO, text, strlen(text));
+        if (count < 0 && errno != EINTR)
+            return false;
+        text += count > 0 ? count : 0;
+    }
+    return !*text;
+}
+
+static bool try_write_line(const char *line)
+{
+    char text[CLI_LINE_SIZE + 8];
+    snprintf(text, sizeof text, "%s%s\n", is_terminal ? "\r\033[K" : "", line);
+    return try_write(text);
+}
+
+void notices_say_dropped(void)
+{
+    const unsigned long long count = atomic_exchange(&dropped, 0);
+    if (count == 0)
+        return;
+    char line[100];
+    snprintf(line, sizeof line, "tactus: lines left out while standard error was not being read: %llu", count);
+    if (!try_write_line(line))
+        atomic_fetch_add(&dropped, count);
+}
+
+void notice_say(const char *format, ...)
+{
+    char line[CLI_LINE_SIZE];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    cli_replace_controls(line);
+    notices_say_dropped();
+    if (!try_write_line(line))
+        atomic_fetch_add(&dropped, 1);
+}
+
+void notice_show_progress(const char *line)
+{
+    char text[CLI_LINE_SIZE];
+    snprintf(text, sizeof text, "\r%s\033[K", line);
+    if (is_terminal)
+        try_write(text);
+}
