@@ -5,11 +5,14 @@ name: arm
 # On a robot, remove this line: the default refuses to start without SCHED_FIFO, pinning and locked memory.
 realtime: best-effort
 
+# Before a stop, the arm has up to this long to slow down. `ramp_down` ends it early with tct_wind_down_done.
+wind_down: 2s
+
 # Keeps the CPUs out of deep sleep while running. Needs write access to /dev/cpu_dma_latency.
 # cpu_latency: 0us
 
 cycles:
-  # The program calls tct_cycle_wait in place of its own sleep.
+  # The program calls tct_cycle_wait in place of its own sleep, and closes the brakes itself when `tick.faulted` is set.
   - name: servo
     rate: 1kHz
     deadline: 800us
@@ -24,6 +27,8 @@ cycles:
     max_catch_up: 8
     tasks:
       - {name: interpolate, budget: 200us}
+      - {name: ramp_down, budget: 200us, when: stopping}   # comes to rest along the path
+      - {name: freeze, budget: 20us, when: fault}          # moves the setpoint no further
 
   # Only the spacing matters here, so after a long tick the grid starts afresh.
   - name: gripper
@@ -32,3 +37,4 @@ cycles:
     spin: off
     tasks:
       - {name: grip, budget: 100us}
+      - {name: hold, budget: 100us, when: fault}           # keeps the part, after a fault and in the wind-down

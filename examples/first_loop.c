@@ -19,7 +19,7 @@ int main(void)
 {
     struct tct_runtime *runtime;
     struct tct_error error;
-    if (tct_open("configs/minimal.yaml", &runtime, &error) ||
+    if (tct_open("configs/minimal.yaml", &runtime, &error) || tct_handle_signals(runtime, &error) ||
         tct_bind(runtime, "servo.control", control, NULL, &error) || tct_start_for(runtime, TCT_S, &error)) {
         fprintf(stderr, "%s\n", error.message);
         tct_close(runtime);
@@ -31,8 +31,10 @@ int main(void)
     if (!tct_dispatch_auto(runtime, &to_servo, &command).accepted)
         fprintf(stderr, "the command was refused\n");
 
-    tct_wait(runtime, -1, NULL);
+    tct_wait(runtime, -1, NULL); /* for the second to pass, or for Ctrl-C */
     tct_report_json(runtime, stdout);
-    tct_close(runtime);
+    if (tct_close(runtime) != TCT_OK)
+        return 1; /* a task is stuck, and may still be using its state */
+    fprintf(stderr, "position %.3f\n", position);
     return 0;
 }

@@ -21,7 +21,7 @@ static int advance(const struct tct_tick *tick, void *context)
     return 0;
 }
 
-/* Hooks run on an ordinary thread, so they may print. */
+/* Hooks run outside the ticks, so they may print. */
 static void tell(void *context)
 {
     const struct odometer *odometer = context;

@@ -8,7 +8,7 @@
  *     }
  *
  * Its body stays where it was, on the main thread. It gains a priority and a CPU, a precise release, the true `dt`
- * after a lost slot, and counters. */
+ * after a lost slot, a watchdog, a clean stop on Ctrl-C, and counters. It exits 1 after a fault. */
 #include <inttypes.h>
 #include <tactus/tactus.h>
 
@@ -33,17 +33,22 @@ int main(void)
     struct tct_runtime *runtime;
     struct tct_cycle *servo = NULL;
     struct tct_error error;
-    if (tct_open_table(&table, TCT_TIME_REAL, &runtime, &error) || tct_cycle_attach(runtime, "servo", &servo, &error) ||
-        tct_start(runtime, &error)) {
+    if (tct_open_table(&table, TCT_TIME_REAL, &runtime, &error) || tct_handle_signals(runtime, &error) ||
+        tct_cycle_attach(runtime, "servo", &servo, &error) || tct_start(runtime, &error)) {
         fprintf(stderr, "%s\n", error.message);
         tct_close(runtime);
         return 1;
     }
 
     struct joint joint = {0};
-    struct tct_tick tick;
-    while (joint.time < 1 && tct_cycle_wait(servo, &tick) == TCT_OK)
+    struct tct_tick tick = {0};
+    while (joint.time < 1 && tct_cycle_wait(servo, &tick) == TCT_OK) {
+        /* Tactus cannot keep the caller's own code from running in the safe state, so the loop has to look. After a
+         * long gap the tick is faulted, and its `dt_ns` is the whole gap. A robot would damp its joints here. */
+        if (tick.faulted)
+            break;
         step(&joint, (double)tick.dt_ns * 1e-9);
+    }
     tct_cycle_detach(servo);
     tct_stop(runtime, NULL);
 
@@ -53,6 +58,5 @@ int main(void)
            joint.position, stats.ticks, stats.skipped, stats.overruns, tct_duration_format(stats.latency_ns.p99).text);
     for (struct tct_event event; tct_event_next(runtime, &event) == TCT_OK;)
         printf("%s: %s\n", tct_event_kind_name(event.kind), event.message);
-    tct_close(runtime);
-    return 0;
+    return tct_close(runtime) != TCT_OK || tick.faulted;
 }

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <tactus/tactus.h>
 #include <termios.h>
@@ -57,7 +56,7 @@ static int receive(void *context, const struct tct_stop_token *stop)
     while (poll(watched, 2, -1) > 0 && !tct_stop_requested(stop)) {
         char bytes[256];
         ssize_t count = read(receiver->fd, bytes, sizeof bytes);
-        if (count <= 0) {
+        if (count <= 0) { /* a port that has hung up polls ready for ever */
             tct_request_stop(runtime);
             return count < 0 ? errno : ENODEV;
         }
@@ -82,14 +81,10 @@ static int open_port(const char *path)
     return tcsetattr(fd, TCSANOW, &mode) == 0 ? fd : -1;
 }
 
-static void interrupt(int signal_number)
-{
-    tct_request_stop(runtime); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is async-signal-safe */
-}
-
 int main(int argc, char **argv)
 {
-    struct receiver receiver = {.fd = argc == 2 ? open_port(argv[1]) : -1};
+    static struct receiver receiver; /* static, since a worker that is stuck would outlive main */
+    receiver.fd = argc == 2 ? open_port(argv[1]) : -1;
     if (receiver.fd < 0) {
         fprintf(stderr, argc == 2 ? "cannot open the port: %m\n" : "usage: serial_receiver PORT\n");
         return 2;
@@ -99,27 +94,29 @@ int main(int argc, char **argv)
     const struct tct_worker_config config = {.name = "serial", .run = receive, .context = &receiver};
     struct tct_worker worker;
     struct tct_error error;
-    if (tct_open_table(&table, TCT_TIME_REAL, &runtime, &error) || tct_start(runtime, &error) ||
-        tct_start_worker(runtime, &config, &worker, &error)) {
+    if (tct_open_table(&table, TCT_TIME_REAL, &runtime, &error) || tct_handle_signals(runtime, &error) ||
+        tct_start(runtime, &error) || tct_start_worker(runtime, &config, &worker, &error)) {
         fprintf(stderr, "%s\n", error.message);
         tct_close(runtime);
         return 1;
     }
-    signal(SIGINT, interrupt);
     fprintf(stderr, "listening\n");
 
     struct tct_queue_stats queue;
     while (tct_wait(runtime, 100 * TCT_MS, NULL) == TCT_TIMED_OUT)
         if (tct_queue_stats_read(runtime, "servo", &queue) == TCT_OK)
             fprintf(stderr, "\r%" PRIu64 " applied ", queue.executed);
-    signal(SIGINT, SIG_DFL);
 
     struct tct_worker_status status;
     tct_worker_status_read(runtime, worker, &status);
     tct_queue_stats_read(runtime, "servo", &queue);
+    if (tct_close(runtime) != TCT_OK) {
+        fprintf(stderr, "the worker has not returned, and may still be using the port\n");
+        return 1;
+    }
+    close(receiver.fd);
     printf("setpoint %g after %" PRIu64 " applied, %" PRIu64 " dropped, %" PRIu64 " garbled; %s\n", setpoint,
            queue.executed, queue.dropped.full + queue.dropped.at_stop, receiver.garbled,
            status.state == TCT_WORKER_FAILED ? "the port went away" : "stopped");
-    tct_close(runtime);
     return status.state == TCT_WORKER_FAILED;
 }

@@ -2,6 +2,7 @@
 tactus: 1
 name: arm
 realtime: best-effort   # on a robot, remove this line
+wind_down: 1s           # at most; `brake` ends it once the arm is at rest
 
 channels:
   # Shown from each tick's deadline, so what the estimator sees does not depend on how long the servo took.
@@ -19,6 +20,7 @@ cycles:
     tasks:
       - {name: receive, budget: 50us, when: always}
       - {name: control, budget: 20us}
+      - {name: brake, budget: 20us, when: stopping}
       - {name: damp, budget: 20us, when: fault}
       - {name: send, budget: 100us, when: always}
 

@@ -10,7 +10,9 @@ static const double DAMPING[JOINTS] = {40, 40, 12};
 static const double INERTIA[JOINTS] = {0.5, 0.55, 0.15}; /* about, since it depends on the pose */
 static const double ADAPTATION = 0.5;
 static const double TOP_SPEED = 1.5;
-static const double LEAD_S = 0.05; /* from planning a move to its start */
+static const double LEAD_S = 0.05;  /* from planning a move to its start */
+static const double BRAKING = 6;    /* rad/s^2 */
+static const double AT_REST = 1e-3; /* rad/s */
 
 /* What the servo tells the others. */
 struct state {
@@ -54,12 +56,48 @@ static int control(const struct tct_tick *tick, void *context)
     return tct_writer_publish(servo->state, TCT_NOW) != TCT_OK;
 }
 
-/* With the arm silent its velocity is old, and damping by that would be a steady push. */
+double top_speed(const struct wire_state *state)
+{
+    double speed = 0;
+    for (int j = 0; j < JOINTS; j++)
+        speed = fmax(speed, fabs(state->velocity[j]));
+    return speed;
+}
+
+/* Runs in place of `control` in the wind-down. The joints slow down together, so that the arm keeps its direction. */
+static int brake(const struct tct_tick *tick, void *context)
+{
+    struct servo *servo = context;
+    const struct wire_state *measured = &servo->measured;
+    struct braking *braking = &servo->braking;
+    if (tick->is_first) {
+        *braking = (struct braking){.start_s = measured->time_s, .top_speed = top_speed(measured)};
+        braking->duration_s = braking->top_speed / BRAKING;
+        memcpy(braking->velocity, measured->velocity, sizeof braking->velocity);
+    }
+    braking->took_s = measured->time_s - braking->start_s;
+    const double share = braking->took_s < braking->duration_s ? 1 - braking->took_s / braking->duration_s : 0;
+    braking->is_done = share == 0 && top_speed(measured) < AT_REST;
+
+    /* The drives hold the last command, so it has to be zero. It is zero too while the arm is silent, as in `damp`. */
+    const bool lets_go = braking->is_done || tick->timed_out;
+    for (int j = 0; j < JOINTS; j++)
+        servo->command.torque[j] = lets_go ? 0 : DAMPING[j] * (share * braking->velocity[j] - measured->velocity[j]);
+    if (braking->is_done)
+        tct_wind_down_done(servo->runtime);
+    return 0;
+}
+
+/* With the arm silent its velocity is old, and damping by that would be a steady push. After a fault this runs in
+ * the wind-down too, in place of `brake`. */
 static int damp(const struct tct_tick *tick, void *context)
 {
     struct servo *servo = context;
+    const bool lets_go = tick->timed_out || (tick->stopping && top_speed(&servo->measured) < AT_REST);
     for (int j = 0; j < JOINTS; j++)
-        servo->command.torque[j] = tick->timed_out ? 0 : -DAMPING[j] * servo->measured.velocity[j];
+        servo->command.torque[j] = lets_go ? 0 : -DAMPING[j] * servo->measured.velocity[j];
+    if (lets_go)
+        tct_wind_down_done(servo->runtime); /* outside a wind-down it does nothing */
     return 0;
 }
 
@@ -133,7 +171,8 @@ static int start_planning(void *context)
 enum tct_status controller_bind(struct controller *controller, struct tct_runtime *runtime, int socket,
                                 struct tct_error *error)
 {
-    *controller = (struct controller){.servo = {.socket = socket, .move.duration_s = 1}, .planner.runtime = runtime};
+    *controller = (struct controller){.servo = {.runtime = runtime, .socket = socket, .move.duration_s = 1},
+                                      .planner.runtime = runtime};
     struct servo *servo = &controller->servo;
     struct estimator *estimator = &controller->estimator;
     const struct tct_binding controlling = {.run = control, .context = servo, .start = start_planning};
@@ -145,7 +184,7 @@ enum tct_status controller_bind(struct controller *controller, struct tct_runtim
         tct_trigger_bind(runtime, "servo", socket, error) ||
         tct_bind(runtime, "servo.receive", receive, servo, error) ||
         tct_bind_hooks(runtime, "servo.control", &controlling, error) ||
-        tct_bind(runtime, "servo.damp", damp, servo, error) ||
+        tct_bind(runtime, "servo.brake", brake, servo, error) || tct_bind(runtime, "servo.damp", damp, servo, error) ||
         tct_bind(runtime, "servo.send", send_command, servo, error) ||
         tct_bind(runtime, "estimator.friction", estimate_friction, estimator, error))
         return error->status;

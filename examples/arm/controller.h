@@ -12,15 +12,26 @@ struct move {
     double from[JOINTS], to[JOINTS];
 };
 
+/* The braking in a wind-down, on the arm's clock. */
+struct braking {
+    double start_s, duration_s;
+    double velocity[JOINTS]; /* at the start */
+    double top_speed;        /* the fastest joint's, at the start */
+    double took_s;           /* until the arm was at rest */
+    bool is_done;
+};
+
 /* Each part is touched by one thread, and the parts meet only through channels and the servo's queue. */
 struct controller {
     struct servo {
+        struct tct_runtime *runtime;
         int socket;
         struct tct_writer *state;
         struct tct_reader *friction;
         struct wire_state measured;
         struct wire_command command;
         struct move move;
+        struct braking braking;
         double error_max, error_squares, error_count; /* of the joints' positions, in radians */
     } servo;
 
@@ -37,6 +48,9 @@ struct controller {
         size_t moves;
     } planner;
 };
+
+/* The speed of the fastest joint, in rad/s. */
+double top_speed(const struct wire_state *state);
 
 /* Opens the channels and binds the tasks of arm.yaml. `socket` is connected to the arm. */
 enum tct_status controller_bind(struct controller *controller, struct tct_runtime *runtime, int socket,

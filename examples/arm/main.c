@@ -1,4 +1,4 @@
-/* Runs the controller against the arm, and prints how it went. Exits 1 after a fault.
+/* Runs the controller against the arm, brings it to rest, and prints how it went. Exits 1 after a fault.
  *
  *   arm [--sim] [--for D] [--fault-at D]
  *
@@ -39,18 +39,10 @@ static bool parse(int argc, char **argv, struct options *options)
     return optind == argc;
 }
 
-static void interrupt(int signal_number)
-{
-    (void)signal_number;
-    tct_request_stop(controller.planner.runtime); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe there */
-}
-
 static bool start(struct tct_runtime *runtime, int link, const struct options *options)
 {
-    if (controller_bind(&controller, runtime, link, &error) != TCT_OK)
-        return false;
-    signal(SIGINT, interrupt);
-    return tct_start_for(runtime, options->duration_ns, &error) == TCT_OK;
+    return controller_bind(&controller, runtime, link, &error) == TCT_OK &&
+           tct_start_for(runtime, options->duration_ns, &error) == TCT_OK;
 }
 
 /* A socket pair, since its datagrams have arrived by the time that `send` returns. */
@@ -61,7 +53,7 @@ static bool run_in_lockstep(struct tct_runtime *runtime, const struct options *o
     if (socketpair(AF_UNIX, SOCK_DGRAM, 0, link) != 0 || !plant_open(&plant, link[1]))
         return false;
     bool started = start(runtime, link[0], options);
-    while (started && tct_now(runtime) < options->duration_ns) {
+    while (started) { /* until the runtime has wound down and stopped itself */
         if (tct_now(runtime) >= options->fault_at_ns)
             tct_fault(runtime, 1, "--fault-at");
         plant_step(&plant);
@@ -121,14 +113,15 @@ static void print_results(struct tct_runtime *runtime)
 {
     const struct servo *servo = &controller.servo;
     const double *position = servo->measured.position;
-    const double *velocity = servo->measured.velocity;
     const double *friction = controller.estimator.estimate;
     printf("tracking error: %.3f mrad rms, %.3f mrad at most, over %zu moves\n",
            1e3 * sqrt(servo->error_squares / fmax(servo->error_count, 1)), 1e3 * servo->error_max,
            controller.planner.moves);
     printf("friction estimate: %.2f %.2f %.2f N m s\n", friction[0], friction[1], friction[2]);
     printf("last position: %.17g %.17g %.17g rad\n", position[0], position[1], position[2]);
-    printf("last speed: %.6f rad/s\n", fmax(fabs(velocity[0]), fmax(fabs(velocity[1]), fabs(velocity[2]))));
+    printf("last speed: %.6f rad/s\n", top_speed(&servo->measured));
+    if (servo->braking.is_done)
+        printf("braked from %.3f rad/s to rest in %.3f s\n", servo->braking.top_speed, servo->braking.took_s);
     for (const char *const *name = (const char *const[]){"servo", "estimator", NULL}; *name; name++) {
         struct tct_cycle_stats cycle;
         tct_cycle_stats_read(runtime, *name, &cycle);
@@ -138,6 +131,15 @@ static void print_results(struct tct_runtime *runtime)
     for (struct tct_event event; tct_event_next(runtime, &event) == TCT_OK;)
         if (event.kind == TCT_EVENT_NOT_GRANTED)
             printf("not granted: %s\n", event.message);
+}
+
+/* A start that Ctrl-C has cancelled is no failure. */
+static bool run(struct tct_runtime *runtime, const struct options *options)
+{
+    if (tct_handle_signals(runtime, &error) != TCT_OK)
+        return false;
+    const bool started = (options->sim ? run_in_lockstep : run_for_real)(runtime, options);
+    return (started || tct_stop_is_pending(runtime)) && tct_stop(runtime, &error) == TCT_OK;
 }
 
 int main(int argc, char **argv)
@@ -150,7 +152,7 @@ int main(int argc, char **argv)
     }
     struct tct_runtime *runtime;
     if ((options.sim ? tct_sim_open : tct_open)(ARM_DIR "/arm.yaml", &runtime, &error) != TCT_OK ||
-        !(options.sim ? run_in_lockstep : run_for_real)(runtime, &options) || tct_stop(runtime, &error) != TCT_OK) {
+        !run(runtime, &options)) {
         fprintf(stderr, "%s\n", error.message);
         tct_close(runtime);
         return 3;
@@ -160,7 +162,5 @@ int main(int argc, char **argv)
     bool faulted = tct_fault_read(runtime, &fault) == TCT_OK;
     if (faulted)
         printf("fault (%s): %s\n", tct_fault_reason_name(fault.reason), fault.message);
-    signal(SIGINT, SIG_DFL);
-    tct_close(runtime);
-    return faulted;
+    return tct_close(runtime) == TCT_OK ? faulted : 3;
 }

@@ -64,7 +64,8 @@ int main(int argc, char **argv)
     int64_t duration_ns;
     const bool failed =
         tct_duration_parse(argc > 1 ? argv[1] : "3s", &duration_ns, &error) ||
-        tct_open(POLICY_TABLE, &runtime, &error) || tct_stage_bind(runtime, "policy", &policy, &error) ||
+        tct_open(POLICY_TABLE, &runtime, &error) || tct_handle_signals(runtime, &error) ||
+        tct_stage_bind(runtime, "policy", &policy, &error) ||
         tct_writer_open(runtime, "observation", sizeof(float[MLP_INPUTS]), &robot.observations, &error) ||
         tct_reader_open(runtime, "action", sizeof(float[MLP_OUTPUTS]), &robot.actions, &error) ||
         tct_bind(runtime, "servo.observe", observe, &robot, &error) ||
@@ -74,6 +75,5 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", error.message);
     else
         print_outcome(runtime, &robot);
-    tct_close(runtime);
-    return failed;
+    return tct_close(runtime) != TCT_OK || failed;
 }

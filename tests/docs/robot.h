@@ -1,5 +1,7 @@
 /* The program around the docs' snippets. */
+#include <errno.h>
 #include <poll.h>
+#include <sys/types.h>
 #include <tactus/tactus.h>
 #include <time.h>
 
@@ -63,5 +65,5 @@ int follow(const struct plan *plan, const struct tct_tick *tick);
 int sd_notify(int unset, const char *state);
 void step(struct pose *joint, int64_t dt_ns);
 void simulate(struct robot *robot, double dt);
-void read_and_dispatch(struct port *port);
+ssize_t read_and_dispatch(struct port *port);
 tct_tick_fn control;
