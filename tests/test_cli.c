@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -152,18 +153,25 @@ TEST_IF(the_arm_tracks_within_4_mrad_and_two_runs_agree_to_the_bit, need_arm)
     run(0, ARGS(ARM, "--sim", "--for", "10s"));
     ck_assert_double_lt(number_after("rms, "), 4);
     ck_assert_double_ge(number_after("over "), 6);
-    ck_assert_double_eq(number_after("servo: "), 10001); /* the arm's clock is fast, and the servo has followed it */
+    /* The arm's clock is fast, and the servo has followed it. The wind-down comes on top. */
+    ck_assert_double_eq_tol(number_after("servo: "), 10001 + 1 + 1000 * number_after("to rest in "), 0.5);
     char *first = strdup(child.out);
     run(0, ARGS(ARM, "--sim", "--for", "10s"));
     ck_assert_str_eq(child.out, first);
     free(first);
 }
 
-/* Its own friction would take seconds. */
-TEST_IF(after_a_fault_the_arm_is_damped_to_rest, need_arm)
+TEST_IF(stopped_in_mid_move_the_arm_brakes_to_rest_and_ends_its_wind_down, need_arm)
 {
     run(0, ARGS(ARM, "--sim", "--for", "700ms"));
-    ck_assert_double_gt(number_after("last speed: "), 1);
+    ck_assert_double_gt(number_after("braked from "), 1);
+    ck_assert_double_lt(number_after("last speed: "), 1e-3);
+    ck_assert_double_lt(number_after("servo: "), 700 + 500);
+}
+
+/* It is in mid-move then, and its own friction would take seconds. */
+TEST_IF(after_a_fault_the_arm_is_damped_to_rest, need_arm)
+{
     run(1, ARGS(ARM, "--sim", "--for", "1s", "--fault-at", "700ms"));
     assert_has(child.out, "fault (user)");
     ck_assert_double_lt(number_after("last speed: "), 1e-4);
@@ -262,6 +270,235 @@ TEST(a_stuck_task_exits_1_and_still_reports)
     json_decref(report);
 }
 
+TEST_EACH(ctrl_c_while_a_plugin_loads_or_starts_cancels_the_start_and_reports, 4)
+{
+    setenv("PLUGIN_MODE", _i / 2 ? "slow-start" : "slow-bind", 1);
+    launch(ARGS(TACTUS, "run", five_tasks(), "--plugin", HOOKS_PLUGIN, "--json", _i % 2 ? "--sim" : "--json"), -1);
+    await(strstr(read_output(), "waiting"));
+    kill(child.pid, SIGINT);
+    expect_exit(0);
+    assert_has(child.err, _i / 2 ? "+c.1+c.2waiting-c.2-c.1" : "waiting");
+    json_t *report = output_json();
+    ck_assert_str_eq(text_at(report, "state"), "stopped");
+    ck_assert_int_eq(number_at(report, "cycles.0.ticks"), 0);
+    json_decref(report);
+}
+
+/* A pipe with no room left, which holds line breaks. */
+static void open_full_pipe(int ends[2])
+{
+    ck_assert_int_eq(pipe2(ends, O_CLOEXEC | O_NONBLOCK), 0);
+    while (write(ends[1], "\n", 1) == 1)
+        continue;
+    fcntl(ends[0], F_SETFL, 0);
+    fcntl(ends[1], F_SETFL, 0);
+}
+
+TEST_EACH(a_standard_error_that_nobody_reads_holds_up_neither_the_stop_hooks_nor_the_report, 2)
+{
+    int ends[2];
+    open_full_pipe(ends);
+    setenv("PLUGIN_MODE", "log", 1);
+    launch(ARGS(TACTUS, "run", five_tasks(), "--plugin", HOOKS_PLUGIN, _i ? "--sim" : "--load=1%"), ends[1]);
+    await((read_output(), strstr(child.out, "+c.5")));
+    usleep(300000); /* for some lines to be logged */
+    kill(child.pid, SIGTERM);
+    expect_exit(0);
+    assert_has(child.out, "-c.5-c.4-c.3-c.2-c.1");
+    assert_has(child.out, "latency p50");
+}
+
+TEST(on_virtual_time_a_slow_reader_loses_no_log_line)
+{
+    setenv("PLUGIN_MODE", "log", 1);
+    run(0, ARGS("sh", "-c",
+                "\"$0\" run \"$1\" --plugin \"$2\" --sim --for 5s 2>&1 >/dev/null | (sleep 0.5; grep -c joint)", TACTUS,
+                five_tasks(), HOOKS_PLUGIN));
+    ck_assert_str_eq(child.out, "2500\n");
+}
+
+/* The stop hooks have run, so the command is writing its report, or soon will be. */
+TEST(a_signal_does_not_cost_a_report_that_is_waiting_for_its_reader)
+{
+    int ends[2];
+    open_full_pipe(ends);
+    const int output = dup(ends[1]);
+    char script[64];
+    snprintf(script, sizeof script, "exec \"$@\" >&%d", output);
+    launch(ARGS("bash", "-c", script, "bash", TACTUS, "run", five_tasks(), "--plugin", HOOKS_PLUGIN, "--json", "--for",
+                "10ms"),
+           -1);
+    close(output);
+    close(ends[1]);
+    await(strstr(read_output(), "-c.1"));
+    usleep(300000);
+    kill(child.pid, SIGINT);
+    usleep(50000);
+    json_t *report = json_loadf(fdopen(ends[0], "r"), 0, NULL);
+    expect_exit(0);
+    ck_assert_str_eq(text_at(report, "state"), "stopped");
+    json_decref(report);
+}
+
+/* The plugin binds the first five. */
+static const char *five_tasks_and(const char *when_of_fifth, const char *more_tasks, const char *more_cycles)
+{
+    char text[512];
+    snprintf(text, sizeof text,
+             "tactus: 1\nname: test\nrealtime: best-effort\nwind_down: 1h\ncycles: [{name: c, rate: 10Hz, tasks: "
+             "[{name: 1}, {name: 2}, {name: 3}, {name: 4}, {name: 5, when: %s}, %s]}, %s]",
+             when_of_fifth, more_tasks, more_cycles);
+    return table_with(text);
+}
+
+#define SITTING_CYCLE "{name: legs, rate: 10Hz, tasks: [{name: sit, when: stopping}]}"
+
+TEST_EACH(a_plugin_that_leaves_a_safe_task_to_a_stand_in_is_refused_on_real_time, 2)
+{
+    const char *table =
+        five_tasks_and("normal", _i ? "{name: safe, when: stopping}" : "{name: safe, when: fault}", SITTING_CYCLE);
+    for (const char *const *command = ARGS("run", "validate"); *command; command++) {
+        run(2, ARGS(TACTUS, *command, table, "--plugin", HOOKS_PLUGIN, "--for", "1ms"));
+        assert_has(child.err, _i ? "its stopping task \"c.safe\"" : "its fault task \"c.safe\"");
+        assert_has(child.err, "give --stand-ins");
+        ck_assert(!strstr(child.err, "legs") && !*child.out);
+    }
+    run(0, ARGS(TACTUS, "run", table, "--plugin", HOOKS_PLUGIN, "--for", "1ms", "--stand-ins"));
+    run(0, ARGS(TACTUS, "run", table, "--plugin", HOOKS_PLUGIN, "--for", "1ms", "--sim"));
+    run(0, ARGS(TACTUS, "run", table, "--for", "1ms"));
+}
+
+TEST(completion_offers_an_option_with_a_hyphen_whole)
+{
+    run(0, ARGS("bash", "-c",
+                ". packaging/tactus.bash; COMP_WORDS=(tactus run --sta); COMP_CWORD=2; _tactus \"$0\" --sta run; "
+                "echo \"${COMPREPLY[@]}\"",
+                TACTUS));
+    ck_assert_str_eq(child.out, "--stand-ins\n");
+}
+
+static const struct {
+    const char *when_of_fifth, *more_tasks;
+    int seconds; /* of the run, with its wind-down */
+} wind_downs[] = {
+    {"normal", "", 1},
+    {"always", "", 3601},
+    {"stopping", "", 3601},
+    {"fault", "", 3601},
+    {"fault", "{name: sit, when: stopping}", 1}, /* which runs in place of the plugin's */
+};
+
+TEST_EACH(a_stand_in_ends_the_wind_down_unless_a_plugins_task_runs_in_it, LENGTH(wind_downs))
+{
+    const char *table = five_tasks_and(wind_downs[_i].when_of_fifth, wind_downs[_i].more_tasks, SITTING_CYCLE);
+    run(0, ARGS(TACTUS, "run", table, "--plugin", HOOKS_PLUGIN, "--sim", "--for", "1s", "--json"));
+    json_t *report = output_json();
+    ck_assert_int_eq(number_at(report, "elapsed_ns") / TCT_S, wind_downs[_i].seconds);
+    json_decref(report);
+}
+
+TEST_EACH(the_sample_tables_have_a_safe_state_and_a_wind_down, 2)
+{
+    run(0, ARGS(TACTUS, "check", _i ? "configs/arm.yaml" : "configs/quadruped.yaml"));
+    ck_assert(strstr(child.out, "when: fault") && strstr(child.out, "when: stopping"));
+}
+
+/* Returns once the runtime of that name has ticked. */
+static void await_ticks(const char *name)
+{
+    for (int64_t ticks = 0; ticks == 0; nap()) {
+        struct tct_monitor *monitor;
+        if (tct_monitor_open(name, false, &monitor, NULL) != TCT_OK)
+            continue;
+        FILE *file = tmpfile();
+        tct_monitor_report_json(monitor, file, NULL, NULL);
+        rewind(file);
+        json_t *report = json_loadf(file, 0, NULL);
+        ticks = json_array_size(json_object_get(report, "cycles")) > 0 ? number_at(report, "cycles.0.ticks") : 0;
+        json_decref(report);
+        fclose(file);
+        tct_monitor_close(monitor);
+    }
+}
+
+TEST(a_wind_down_shows_on_the_terminal_and_from_outside_and_a_second_ctrl_c_cuts_it_short)
+{
+    int terminal;
+    int screen;
+    ck_assert_int_eq(openpty(&terminal, &screen, NULL, NULL, &(struct winsize){.ws_row = 24, .ws_col = 40}), 0);
+    launch(ARGS(TACTUS, "run", five_tasks_and("stopping", "", ""), "--plugin", HOOKS_PLUGIN), screen);
+    const pid_t pid = child.pid;
+    const int out_fd = dup(child.out_fd);
+    await_ticks("test");
+    kill(pid, SIGINT);
+    static char shown[1 << 16];
+    for (size_t length = 0; !strstr(shown, "WINDING DOWN"); length++)
+        ck_assert_int_eq(read(terminal, shown + length, 1), 1);
+    do
+        run(0, ARGS(TACTUS, "stats"));
+    while (!strstr(child.out, "\nWINDING DOWN"));
+    run(0, ARGS(TACTUS, "stats", "--prometheus"));
+    assert_has(child.out, "tactus_stopping{runtime=\"test\"} 1\n");
+
+    usleep(50000); /* two signals that come together are one request */
+    kill(pid, SIGINT);
+    child.pid = pid;
+    child.out_fd = out_fd;
+    expect_exit(0);
+    assert_has(child.out, "-c.5-c.4-c.3-c.2-c.1test: stopped");
+}
+
+TEST(a_crash_runs_the_stop_hooks_and_is_put_down_to_its_task_alone)
+{
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    setenv("PLUGIN_MODE", "crash", 1);
+    const char *table =
+        table_with("tactus: 1\nname: test\nrealtime: best-effort\nstop_timeout: 200ms\ncycles: [{name: c, rate: 100Hz, "
+                   "watchdog: off, tasks: [{name: 1}, {name: 2}, {name: 3}, {name: 4}, {name: 5}]},"
+                   "{name: other, rate: 10Hz, watchdog: off, tasks: [{name: bystander}]}]");
+    launch(ARGS(TACTUS, "run", table, "--plugin", HOOKS_PLUGIN, "--inject", "other.bystander:block=1h@0"), -1);
+    int status;
+    waitpid(child.pid, &status, 0);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+    assert_has(read_output(), "tactus: fault (crash): ");
+    assert_has(child.out, "-c.5-c.4-c.3-c.2-c.1");
+
+    run(0, ARGS(TACTUS, "stats"));
+    assert_has(child.out, "\nCRASHED: SIGABRT in thread ");
+    assert_has(child.out, ", in task c.2\n");
+    ck_assert(!strstr(child.out, "DIED"));
+    run(0, ARGS(TACTUS, "record", "test", "-o", scratch("log"), "--for", "1ms"));
+    run(0, ARGS(TACTUS, "report", scratch("log"), "-o", "-"));
+    assert_has(child.out, " crashed: SIGABRT in thread ");
+}
+
+TEST(the_summary_gives_the_causes_of_skips_and_who_shared_a_virtual_cpu)
+{
+    run(0, ARGS(SIM, "--inject", "servo.control:block=1ms@10"));
+    assert_has(child.out, "skips of  late_wake  compute  preempted  blocked  page_fault  unknown  stop  detached\n"
+                          "servo             0        0          0        3           0        0     0         0\n\n");
+    assert_has(child.out, "\nEach cycle had a CPU to itself");
+    run(0, ARGS(TACTUS, "run", "--sim", "--for", "1s",
+                table_with("tactus: 1\ncycles: [{name: a, rate: 1Hz, cpu: 0}, {name: b, rate: 2Hz}, "
+                           "{name: c, rate: 4Hz, cpu: 0}, {name: d, rate: 5Hz, cpu: 0}]")));
+    assert_has(child.out, "virtual time\nCPU 0 was shared by a, c, d.\nEach other cycle had a CPU to itself.\n");
+}
+
+TEST(measured_times_leave_a_stopping_task_out_of_the_normal_tick)
+{
+    const char *table =
+        table_with("tactus: 1\nwind_down: 1s\ncycles: [{name: c, rate: 1kHz, tasks: [{name: t, budget: 100us}, "
+                   "{name: sit, budget: 100us, when: stopping}]}]");
+    save(
+        "run", "w",
+        "{\"tactus\":1,\"state\":\"stopped\",\"cycles\":[{\"name\":\"c\",\"ticks\":9,\"exec_ns\":{\"max\":500000},"
+        "\"tasks\":[{\"name\":\"t\",\"exec_ns\":{\"max\":300000}},{\"name\":\"sit\",\"exec_ns\":{\"max\":200000}}]}]}");
+    run(0, ARGS(TACTUS, "check", table, "--measured", scratch("run"), "--json"));
+    json_t *values = output_json();
+    ck_assert_int_ge(number_at(values, "analysis.cycles.0.response_ns"), 500 * TCT_US);
+    json_decref(values);
+}
+
 TEST(a_terminal_gets_a_progress_line)
 {
     int terminal;
@@ -291,7 +528,38 @@ TEST(the_examples_run)
     assert_has(child.out, "dt added up to 2s");
 }
 
-TEST_EACH(the_serial_receiver_feeds_its_cycle_until_ctrl_c_or_a_hang_up, 2)
+/* One step of a second would throw either law far past its target. */
+TEST_EACH(an_example_that_is_frozen_for_a_second_does_not_run_its_law_over_the_gap, 2)
+{
+    launch(ARGS(_i ? BUILD_DIR "/bin/ported_loop" : BUILD_DIR "/bin/first_loop"), -1);
+    await_ticks(_i ? "ported_loop" : "minimal");
+    kill(child.pid, SIGSTOP);
+    sleep(1);
+    kill(child.pid, SIGCONT);
+    expect_exit(_i);
+    assert_has(child.err, "fault (watchdog)");
+    const char *said = strstr(_i ? child.out : child.err, "position ");
+    ck_assert_ptr_nonnull(said);
+    const double position = strtod(said + strlen("position "), NULL);
+    ck_assert_msg(position >= 0 && position <= (_i ? 1.01 : 0.5), "position %g", position);
+}
+
+static const char *const stoppable[][3] = {
+    {BUILD_DIR "/bin/first_loop", "minimal"},
+    {BUILD_DIR "/bin/ported_loop", "ported_loop"},
+    {BUILD_DIR "/bin/policy", "policy", "1h"},
+};
+
+TEST_EACH(an_example_stops_cleanly_on_sigterm, LENGTH(stoppable))
+{
+    launch(ARGS(stoppable[_i][0], stoppable[_i][2]), -1);
+    await_ticks(stoppable[_i][1]);
+    kill(child.pid, SIGTERM);
+    expect_exit(0);
+    assert_has(child.out, "ticks");
+}
+
+TEST_EACH(the_serial_receiver_feeds_its_cycle_until_a_signal_or_a_hang_up, 3)
 {
     int device = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     ck_assert(grantpt(device) == 0 && unlockpt(device) == 0);
@@ -301,13 +569,14 @@ TEST_EACH(the_serial_receiver_feeds_its_cycle_until_ctrl_c_or_a_hang_up, 2)
     await(strstr(read_output(), "\r1 applied"));
     dprintf(device, "25\n");
     await(strstr(read_output(), "\r2 applied"));
-    if (_i)
+    const bool hangs_up = _i == 2;
+    if (hangs_up)
         close(device);
     else
-        kill(child.pid, SIGINT);
-    expect_exit(_i);
+        kill(child.pid, _i ? SIGTERM : SIGINT);
+    expect_exit(hangs_up);
     assert_has(child.out, "setpoint 1.25 after 2 applied, 0 dropped, 3 garbled");
-    assert_has(child.out, _i ? "the port went away" : "stopped");
+    assert_has(child.out, hangs_up ? "the port went away" : "stopped");
 }
 
 TEST_EACH(without_a_gpu_a_stage_that_may_fall_back_runs_and_says_so, 2)

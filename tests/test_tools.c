@@ -44,6 +44,14 @@ static void miss_once(void)
     await(!misses_next && stats_of(runtime, ODD_NAME).deadline_misses > misses);
 }
 
+/* An outage between ticks, which skips slots and need not make any tick late. */
+static void freeze(pid_t pid, useconds_t duration_us)
+{
+    kill(pid, SIGSTOP);
+    usleep(duration_us);
+    kill(pid, SIGCONT);
+}
+
 static void start_odd(void)
 {
     runtime = open_real(ODD_TABLE);
@@ -91,6 +99,10 @@ TEST_IF(promtool_accepts_the_metrics, need_promtool)
                "tactus_task_misses_total{runtime=\"test\",cycle=\"<img src=x>\\\"'&\\\\ 腕\",task=\"<b>\"} ");
     assert_has(child.out, "tactus_fault{runtime=\"test\",reason=\"user\"} 1\n");
     assert_has(child.out, "tactus_cycle_period_seconds{runtime=\"test\",cycle=\"bus\"} 1.000000000\n");
+    assert_has(child.out, "tactus_cycle_skip_causes_total{runtime=\"test\",cycle=\"bus\",cause=\"stop\"} 0\n");
+    assert_has(child.out, "tactus_cycle_stop_ticks_total{runtime=\"test\",cycle=\"bus\"} 0\n");
+    assert_has(child.out, "tactus_cycle_stack_bytes{runtime=\"test\",cycle=\"bus\"} ");
+    assert_has(child.out, "tactus_stopping{runtime=\"test\"} 0\n");
     save("metrics", "w", child.out);
     run(0, ARGS("sh", "-c", "promtool check metrics <\"$0\"", scratch("metrics")));
     tct_close(runtime);
@@ -127,6 +139,8 @@ TEST(a_field_log_has_each_event_once_and_opens_when_cut_off)
     const char *log = contents("log");
     ck_assert(lines_with(log, "\"type\":\"log\"") == 4 && lines_with(log, "\"kind\":\"fault\"") == 2);
     ck_assert_int_ge(lines_with(log, "\"type\":\"miss\""), 4);
+    ck_assert_int_ge(lines_with(log, "\"type\":\"skip\""), 4);
+    ck_assert(!strstr(log, "recent_skips"));
     for (const char *line = log; *line; line = strchr(line, '\n') + 1) {
         json_t *entry = json_loadb(line, strcspn(line, "\n"), 0, NULL);
         struct tm wall = {0};
@@ -161,7 +175,7 @@ TEST_IF(in_a_browser_the_page_has_its_charts_and_names_stay_text, need_browser)
     assert_has(child.out, "<td>&lt;img src=x&gt;\"'&amp;\\ 腕.&lt;b&gt;</td>");
     assert_has(child.out, "&lt;/table&gt;&lt;script&gt;?[2J");
     assert_has(child.out, "Tasks against their budgets");
-    ck_assert(lines_with(child.out, "</svg>") == 9 && lines_with(child.out, "</rect>") > 20);
+    ck_assert(lines_with(child.out, "</svg>") == 11 && lines_with(child.out, "</rect>") > 20);
 }
 
 TEST(a_page_is_made_from_a_runs_json_and_other_files_are_refused)
@@ -188,6 +202,56 @@ TEST(a_page_is_made_from_a_runs_json_and_other_files_are_refused)
     run(2, ARGS(TACTUS, "record", "test", "-o", scratch("page")));
     run(1, ARGS(TACTUS, "report", scratch("run"), "-o", "/dev/full"));
     assert_has(contents("page"), "</html>");
+}
+
+TEST(a_page_shows_skipped_slots_with_their_times_and_causes)
+{
+    run(0, ARGS(TACTUS, "run", "configs/minimal.yaml", "--sim", "--for", "1s", "--json", "--inject",
+                "servo.control:block=81ms@100"));
+    save("run", "w", child.out);
+    run(0, ARGS(TACTUS, "report", scratch("run"), "-o", "-"));
+    assert_has(child.out, "<title>80 skipped slots from ");
+    assert_has(child.out, "<h3>Why slots were skipped</h3>");
+    assert_has(child.out, "<tr><td>servo<td>0<td>0<td>0<td>80<td>0<td>0<td>0<td>0\n");
+    assert_has(child.out, "<tr><td>0.101s<td>servo<td>101<td>80<td>blocked<td>control<td>-\n");
+}
+
+TEST(each_skip_of_a_field_log_is_listed_once_even_if_the_log_is_joined_to_itself)
+{
+    record_a_field_test();
+    char *log = strdup(contents("log"));
+    save("log", "a", log);
+    run(0, ARGS(TACTUS, "report", scratch("log"), "-o", "-"));
+    char *list = strstr(child.out, "<h2>The longest runs of skipped slots");
+    ck_assert_ptr_nonnull(list);
+    *strstr(list, "</table>") = '\0';
+    const int skips = lines_with(log, "\"type\":\"skip\"");
+    ck_assert_int_eq(lines_with(list, "<tr>") - 1, skips < 25 ? skips : 25);
+    free(log);
+}
+
+TEST_EACH(files_from_release_0_1_open_whole_and_show_their_skipped_slots, 2)
+{
+    run(0, ARGS(TACTUS, "report", _i ? "tests/data/report.json" : "tests/data/field-log.jsonl", "-o", "-"));
+    ck_assert_str_eq(child.err, "");
+    assert_has(child.out, _i ? ">skipped slots: 1, at unknown times<" : "<title>1 skipped slots from ");
+    assert_has(child.out, "Skipped slots: 1. ");
+    assert_has(child.out, "<h2>The worst misses</h2>");
+    assert_has(child.out, "FAULT (error)");
+}
+
+TEST(a_page_names_the_lock_the_stack_use_and_a_crash_outside_any_task)
+{
+    save("run", "w",
+         "{\"tactus\":1,\"state\":\"dead\",\"realtime\":true,\"memory\":{\"locked\":\"touched\"},"
+         "\"crash\":{\"signal\":\"SIGSEGV\",\"thread\":\"main\",\"cycle\":null,\"task\":null},"
+         "\"cycles\":[{\"name\":\"c\",\"stack_bytes\":2097152,\"stack_used_bytes\":9216,"
+         "\"unfinished\":{\"task\":\"bystander\",\"since_ns\":0}}]}");
+    run(0, ARGS(TACTUS, "report", scratch("run"), "-o", "-"));
+    assert_has(child.out, "with the memory that it has touched locked");
+    assert_has(child.out, "CRASHED: SIGSEGV in thread main, outside any task");
+    assert_has(child.out, "<tr><td>c<td>9KiB<td>2MiB\n");
+    ck_assert(!strstr(child.out, "bystander"));
 }
 
 TEST(a_crash_keeps_its_last_words_on_the_page_however_logs_are_joined)
@@ -283,6 +347,26 @@ static void await_screen(const char *text)
         usleep(50000);
         TMUX("capture-pane", "-p");
     }
+}
+
+/* The tick after an outage runs the latest slot, and so is on time. */
+TEST(top_marks_an_outage_that_missed_no_deadline)
+{
+    launch(
+        ARGS(TACTUS, "run", "--for", "1min",
+             table_with("tactus: 1\nname: test\nrealtime: best-effort\ncycles: [{name: c, rate: 5Hz, watchdog: off}]")),
+        -1);
+    const pid_t pid = child.pid;
+    TMUX("new-session", "-d", "-x", "100", "-y", "40", "sh", "-c",
+         "timeout --foreground 60 \"$0\" top test --interval 300ms", TACTUS);
+    await_screen("stack of");
+    freeze(pid, 700000);
+    await_screen("skips of");
+    *strstr(child.out, "latency p50") = '\0'; /* which leaves the table with the history */
+    ck_assert_msg(strchr(child.out, 'x'), "no mark in:\n%s", child.out);
+    TMUX("kill-server");
+    kill(pid, SIGINT);
+    waitpid(pid, NULL, 0);
 }
 
 TEST(top_survives_a_resize_256_cycles_and_a_restart)

@@ -101,6 +101,28 @@ TEST_IF(an_interrupt_leaves_no_process_behind_and_passes_nothing, need_stress)
         continue;
 }
 
+/* The stand-in ends the wind-down in a slot that the cycle below it is waiting to run. */
+TEST_IF(a_slot_that_is_lost_to_the_stop_fails_nothing, need_cyclictest)
+{
+    const char *table =
+        table_with("tactus: 1\nwind_down: 1s\ncycles:\n"
+                   "- {name: a, period: 400ms, deadline: 300ms, cpu: 0, tasks: [{name: t, when: stopping}]}\n"
+                   "- {name: b, period: 400ms, cpu: 0}");
+    run(0, ARGS(TACTUS, "validate", table, "--for", "400ms"));
+    assert_has(child.out, "skipped for the stop at the end of a round are not counted");
+}
+
+/* The wind-down makes the elapsed time longer than was asked for. */
+TEST_IF(an_interrupt_passes_nothing_however_long_the_wind_down_took, need_cyclictest)
+{
+    launch(ARGS(TACTUS, "validate", table_with(LIGHT "\nwind_down: 2500ms"), "--for", "2s"), -1);
+    await(strstr(read_output(), "round 1 of"));
+    usleep(300000);
+    kill(child.pid, SIGINT);
+    expect_exit(1);
+    assert_has(child.out, "FAILED: the run was cut short");
+}
+
 static void make_program(const char *name, const char *script)
 {
     save(name, "w", script);
