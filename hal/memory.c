@@ -6,14 +6,19 @@
 #include <limits.h>
 #include <link.h>
 #include <numaif.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A library's segment that is larger than this holds a GPU's code or the like, which no loop will touch. */
 static const size_t LARGEST_PREFAULTED_BYTES = (size_t)16 << 20;
+
+/* How far the main thread's stack is extended before it is locked, where RLIMIT_STACK allows more. */
+static const size_t LARGEST_MAIN_STACK_BYTES = (size_t)64 << 20;
 
 static size_t page_size(void)
 {
@@ -76,9 +81,18 @@ __attribute__((no_sanitize("address", "thread"))) static void touch_for_writing(
         __atomic_fetch_add((volatile char *)region.base + at, 0, __ATOMIC_RELAXED);
 }
 
+static bool is_locked(void *page)
+{
+    return msync(page, page_size(), MS_INVALIDATE) != 0 && errno == EBUSY;
+}
+
+/* A region that is locked already is left so. Another kind of lock would split its mapping, and the C library takes a
+ * split in the main thread's stack for that stack's end. */
 int hal_region_lock(struct hal_region region)
 {
     touch_for_writing(region); /* mlock alone leaves shared pages to fault once more when first written */
+    if (is_locked(region.base) && is_locked((char *)region.base + hal_page_round(region.size) - page_size()))
+        return 0;
     return mlock(region.base, region.size) != 0 ? errno : 0;
 }
 
@@ -112,25 +126,68 @@ static bool quota_applies(void)
     return failure != 0;
 }
 
+static bool is_mapped(void *page)
+{
+    return mincore(page, page_size(), &(unsigned char){0}) == 0;
+}
+
+static char *near_top_of_main_stack(void)
+{
+    return pages_of(getauxval(AT_RANDOM), 1).base;
+}
+
+/* Has the kernel read the address, which extends a stack to there, and cannot crash. The call itself is invalid. */
+static bool try_read(const void *address)
+{
+    return syscall(SYS_rt_sigprocmask, -1, address, NULL, NSIG / CHAR_BIT) == 0 || errno != EFAULT;
+}
+
+/* This takes address space but no memory. */
+static void extend_main_stack(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_STACK, &limit);
+    size_t size = hal_page_round(limit.rlim_cur < LARGEST_MAIN_STACK_BYTES ? limit.rlim_cur : LARGEST_MAIN_STACK_BYTES);
+    while (size > 0 && !try_read(near_top_of_main_stack() - size))
+        size -= page_size();
+}
+
 /* The main thread's stack grows from its lowest page. If that is locked, the growth counts against the quota, and
- * ends in SIGSEGV once the process has given up its privileges. */
+ * ends in SIGSEGV once the process has given up its privileges. Unlocking it splits the mapping, and from then on
+ * pthread_getattr_np says that the stack ends there. So the stack has to be extended first. */
 static void let_main_stack_grow(void)
 {
-    char *lowest = pages_of(getauxval(AT_RANDOM), 1).base; /* those bytes lie near the top of it */
-    for (unsigned char is_present; mincore(lowest - page_size(), page_size(), &is_present) == 0;)
+    char *lowest = near_top_of_main_stack();
+    while (is_mapped(lowest - page_size()))
         lowest -= page_size();
     munlock(lowest, page_size());
 }
 
+/* Returns the flags with which mlockall was told to lock future mappings, or 0 if it was not. */
+static int future_lock_flags(void)
+{
+    struct hal_region fresh = {0};
+    unsigned char is_present = 0;
+    int flags = 0;
+    if (hal_region_map(&fresh, 1) == 0 && is_locked(fresh.base) && mincore(fresh.base, 1, &is_present) == 0)
+        flags = MCL_FUTURE | (is_present & 1 ? 0 : MCL_ONFAULT);
+    hal_region_unmap(fresh);
+    return flags;
+}
+
+/* Each mlockall replaces what earlier ones said of future mappings, so the program's own choice is repeated. */
 int hal_lock_process(bool whole)
 {
-    const int future = whole && has_no_quota() ? MCL_FUTURE : 0;
+    const int future = whole && has_no_quota() ? MCL_FUTURE : future_lock_flags();
     if (quota_applies())
         return ENOMEM;
-    if (mlockall(MCL_CURRENT | future | (whole ? 0 : MCL_ONFAULT)) != 0)
-        return errno;
     if (!future)
-        let_main_stack_grow();
+        extend_main_stack();
+    if (mlockall(MCL_CURRENT | (future & MCL_FUTURE) | (whole ? 0 : MCL_ONFAULT)) != 0)
+        return errno;
+    if (future)
+        return mlockall(future) != 0 ? errno : 0;
+    let_main_stack_grow();
     return 0;
 }
 
@@ -142,7 +199,12 @@ static struct hal_region pages_of_segment(const struct dl_phdr_info *object, siz
 
 static void prefault_segment(struct hal_region pages, bool is_writable)
 {
-    madvise(pages.base, pages.size, MADV_POPULATE_READ);
+    /* Linux before 5.14 has no such advice. There mlock does the same, and costs no quota if the pages are locked. */
+    if (madvise(pages.base, pages.size, MADV_POPULATE_READ) != 0 && errno == EINVAL) {
+        if (is_locked(pages.base))
+            mlock(pages.base, pages.size);
+        return;
+    }
     /* Page by page, since relocation has since made the start of a writable segment read-only. */
     for (size_t at = 0; is_writable && at < pages.size; at += page_size())
         if (madvise((char *)pages.base + at, pages.size - at, MADV_POPULATE_WRITE) == 0 || errno != EINVAL)

@@ -30,8 +30,8 @@ bool hal_region_place(struct hal_region region, int node);
 int hal_region_lock(struct hal_region region);
 
 /* Locks the process's present mappings: `whole`, or each page once it has been touched. Only a whole lock, and only
- * without RLIMIT_MEMLOCK, takes in later mappings too, since otherwise they could come to fail. Returns ENOMEM, with
- * nothing changed, where a quota applies. */
+ * without RLIMIT_MEMLOCK, takes in later mappings too, since otherwise they could come to fail. A lock that the program
+ * has put on later mappings stays. Returns ENOMEM, with nothing changed, where a quota applies. */
 int hal_lock_process(bool whole);
 
 /* Makes loaded code and static data present: all of the program's and of each library with wanted code, and of other

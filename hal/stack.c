@@ -1,6 +1,8 @@
 /* Stacks. */
 #include "hal/stack.h"
 
+#include "hal/thread.h"
+
 #include <alloca.h>
 #include <errno.h>
 #include <pthread.h>
@@ -39,11 +41,13 @@ void hal_stack_unmap(struct hal_region stack)
         munmap((char *)stack.base - GUARD_BYTES, GUARD_BYTES + stack.size);
 }
 
+/* It asks once for each thread. After a part of the main thread's stack has been locked, the C library says that the
+ * stack ends above that part. */
 static struct hal_region own_stack(void)
 {
-    struct hal_region stack = {0};
+    static HAL_THREAD_LOCAL struct hal_region stack;
     pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    if (!stack.base && pthread_getattr_np(pthread_self(), &attributes) == 0) {
         pthread_attr_getstack(&attributes, &stack.base, &stack.size);
         pthread_attr_destroy(&attributes);
     }
