@@ -8,17 +8,32 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <threads.h>
 
+/* dlsym takes the loader's lock, which another thread may hold while it waits for this one. So each function is looked
+ * up as the library is loaded, or earlier if another library's constructor calls it first. */
+static void *find_next(void *_Atomic *found, const char *name)
+{
+    if (!atomic_load(found))
+        atomic_store(found, dlsym(RTLD_NEXT, name));
+    return atomic_load(found);
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
 #define WRAP(type, name, parameters, arguments)                 \
+    static void *_Atomic next_##name;                           \
+    __attribute__((constructor)) static void find_##name(void)  \
+    {                                                           \
+        find_next(&next_##name, #name);                         \
+    }                                                           \
     __attribute__((visibility("default"))) type name parameters \
     {                                                           \
         type(*next) parameters;                                 \
-        void *symbol = dlsym(RTLD_NEXT, #name);                 \
+        void *symbol = find_next(&next_##name, #name);          \
         memcpy(&next, &symbol, sizeof next);                    \
         if (!hal_heritage)                                      \
             return next arguments;                              \
