@@ -2,9 +2,12 @@
 #include "cycle/manager/process.h"
 
 #include "cycle/manager/caller.h"
+#include "cycle/manager/host.h"
 #include "cycle/manager/signals.h"
+#include "runtime/backends/backends.h"
 #include "runtime/core/poll.h"
 #include "runtime/core/rcu.h"
+#include "runtime/pool/pool.h"
 
 #include <stdlib.h>
 
@@ -64,6 +67,8 @@ static void leave_to_parent(struct manager *manager, void *unused)
         return;
     manager->runtime.is_inherited = true;
     telemetry_leave_to_parent(&manager->runtime.telemetry);
+    backends_leave_to_parent(&manager->runtime);
+    host_release(manager);
     unlink_manager(manager);
 }
 
@@ -77,6 +82,7 @@ static void in_child(void)
         hal_thread_adopt(hal_heritage);
         hal_heritage = NULL;
         thread_context = (struct context){0};
+        pool_context = (struct pool_context){0};
     }
     pthread_mutex_unlock(&list_lock);
 }

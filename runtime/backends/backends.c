@@ -31,6 +31,17 @@ void backends_destroy(struct tct_runtime *runtime)
     free(backends);
 }
 
+void backends_leave_to_parent(struct tct_runtime *runtime)
+{
+    atomic_fetch_or(&runtime->pool->intake, POOL_CLOSED);
+    for (struct registry_slot *slot = runtime->registry.slots; slot < runtime->registry.slots + REGISTRY_SLOTS;
+         slot++) {
+        const struct executor *executor = atomic_load(&slot->id) != 0 ? atomic_load(&slot->executor) : NULL;
+        if (executor && executor->inbox)
+            queue_close(&executor->inbox->queue);
+    }
+}
+
 size_t backends_footprint(const struct tct_runtime *runtime)
 {
     size_t bytes = pool_footprint(&runtime->pool->config);

@@ -19,6 +19,9 @@ enum tct_status backends_create(struct tct_runtime *runtime, const struct tct_po
                                 struct tct_error *error);
 void backends_destroy(struct tct_runtime *runtime);
 
+/* In a forked child, which has none of the threads: closes the pool and every queue, the cycles' too. */
+void backends_leave_to_parent(struct tct_runtime *runtime);
+
 /* The memory that loops touch when they submit or dispatch, and so has to be locked. */
 size_t backends_footprint(const struct tct_runtime *runtime);
 

@@ -111,7 +111,7 @@ enum tct_status channels_unlist(struct tct_runtime *runtime, const char *name, s
 static enum tct_status find_to_open(struct tct_runtime *runtime, const char *function, const char *name, size_t size,
                                     struct channel **found, struct tct_error *error)
 {
-    enum tct_status status = context_may_block(function, error);
+    enum tct_status status = runtime_may_block(runtime, function, error);
     if (status != TCT_OK)
         return status;
     pthread_mutex_lock(&runtime->channels->lock);
@@ -167,7 +167,7 @@ enum tct_status tct_reader_open(struct tct_runtime *runtime, const char *channel
 enum tct_status tct_writer_close(struct tct_writer *writer)
 {
     enum tct_status status = context_may_block(__func__, NULL);
-    if (!writer || status != TCT_OK)
+    if (!writer || status != TCT_OK || writer->channel->runtime->is_inherited)
         return status;
     pthread_mutex_t *lock = &writer->channel->runtime->channels->lock;
     pthread_mutex_lock(lock);
@@ -180,7 +180,7 @@ enum tct_status tct_writer_close(struct tct_writer *writer)
 enum tct_status tct_reader_close(struct tct_reader *reader)
 {
     enum tct_status status = context_may_block(__func__, NULL);
-    if (!reader || status != TCT_OK)
+    if (!reader || status != TCT_OK || reader->channel->runtime->is_inherited)
         return status;
     pthread_mutex_t *lock = &reader->channel->runtime->channels->lock;
     pthread_mutex_lock(lock);

@@ -79,9 +79,15 @@ static enum tct_status enqueue(struct channel *channel, const void *value)
     return accepted ? TCT_OK : TCT_FULL;
 }
 
+/* A forked child's value would reach no reader, but it would wake its parent's through the eventfd that they share. */
+static bool may_write(const struct tct_writer *writer)
+{
+    return writer && !writer->channel->runtime->is_inherited;
+}
+
 enum tct_status tct_writer_write(struct tct_writer *writer, const void *value)
 {
-    if (!writer || !value)
+    if (!may_write(writer) || !value)
         return TCT_INVALID;
     struct channel *channel = writer->channel;
     if (channel->config.kind == TCT_CHANNEL_LATEST) {
@@ -108,7 +114,7 @@ void *tct_writer_borrow(struct tct_writer *writer)
 
 enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t time_ns)
 {
-    return writer && writer->channel->latest.is_lent ? publish(writer->channel, time_ns) : TCT_INVALID;
+    return may_write(writer) && writer->channel->latest.is_lent ? publish(writer->channel, time_ns) : TCT_INVALID;
 }
 
 /* These two give a sample without its age, whose sequence is 0 if there is no value. */

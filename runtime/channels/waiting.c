@@ -7,7 +7,6 @@
 #include "hal/descriptor.h"
 #include "runtime/channels/channel.h"
 #include "runtime/channels/channels.h"
-#include "runtime/core/context.h"
 #include "runtime/core/error.h"
 #include "runtime/core/util.h"
 
@@ -85,7 +84,8 @@ enum tct_status channel_await(struct tct_reader *reader, int64_t until_ns, const
 
 enum tct_status tct_reader_wait(struct tct_reader *reader, int64_t timeout_ns, void *value, struct tct_sample *sample)
 {
-    enum tct_status status = reader && value ? context_may_block(__func__, NULL) : TCT_INVALID;
+    enum tct_status status =
+        reader && value ? runtime_may_block(reader->channel->runtime, __func__, NULL) : TCT_INVALID;
     if (status != TCT_OK)
         return status;
     const void *found = NULL;
@@ -108,7 +108,7 @@ enum tct_status tct_reader_fd(struct tct_reader *reader, int *fd, struct tct_err
     if (!reader || !fd)
         return FAIL(error, TCT_INVALID, "%s needs a reader and a place for the descriptor", __func__);
     struct channel *channel = reader->channel;
-    enum tct_status status = context_may_block(__func__, error);
+    enum tct_status status = runtime_may_block(channel->runtime, __func__, error);
     if (status == TCT_OK && channel->config.publish == TCT_PUBLISH_AT_DEADLINE)
         return FAIL(error, TCT_INVALID,
                     "channel \"%s\" publishes at deadlines, which no descriptor follows; use "

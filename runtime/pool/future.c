@@ -86,6 +86,8 @@ static void discard_claimed(struct pool *pool)
 enum tct_status tct_future_cancel(struct tct_runtime *runtime, struct tct_future future)
 {
     struct node *node = node_of(runtime, future);
+    if (node && runtime->is_inherited) /* the task and its cleanup are the parent's */
+        return TCT_INVALID;
     uint64_t before = node ? state_of(node) : 0;
     do {
         if (!future_is_held(future.id, before))
@@ -245,6 +247,8 @@ enum tct_status tct_future_wait(struct tct_runtime *runtime, struct tct_future f
     enum tct_status status = tct_future_poll(runtime, future, result, result_size);
     if (status != TCT_PENDING)
         return status;
+    if (runtime->is_inherited)
+        return TCT_INVALID;
     if (timeout_ns != 0 && pool_context.running && node_is_offloaded(pool_context.running))
         return TCT_BUSY; /* a cleanup on a GPU's one thread, which the wait might need */
     if (timeout_ns != 0)
