@@ -251,6 +251,10 @@ enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycl
             " and RLIMIT_MEMLOCK is %" PRIu64 "KiB; add \"@realtime - memlock unlimited\" to limits.conf or grant "
             "CAP_IPC_LOCK",
             limit >> 10);
+    const uint64_t lock = manager->runtime.telemetry.run->memory_lock;
+    if (limit != HAL_UNLIMITED && (lock == MEMORY_TOUCHED_LOCKED || lock == MEMORY_PROCESS_LOCKED))
+        SAY(why, "; the whole process was locked before it gave that up, and counts against the limit unless the table "
+                 "has \"lock_memory: own\"");
     record_lock(manager, MEMORY_UNLOCKED);
     return conclude(manager, run_setting(manager, RUN_MEMORY_LOCK), &why, error);
 }

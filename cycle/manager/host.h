@@ -30,8 +30,7 @@ enum tct_status host_check_other_cpus(struct manager *manager, struct tct_error 
 enum tct_status host_acquire(struct manager *manager, struct tct_error *error);
 void host_release(struct manager *manager);
 
-/* Locks and prefaults as much of the process as `lock_memory` asks for and the host allows, and returns what that is.
- */
+/* Locks and prefaults as much of the process as `lock_memory` asks for and the host allows. Returns what it locked. */
 enum memory_lock host_lock_process(struct manager *manager);
 
 /* Places memory on a cycle's NUMA node, prefaults and locks it: all of the cycle's, or one region. */
