@@ -29,6 +29,12 @@ foreach(name units table time dispatch events lifecycle reentry caller pool wait
   tactus_test(${name} tactus_objects)
 endforeach()
 tactus_test(validate tactus_commands)
+tactus_test(process tactus::tactus)
+add_library(huge_library MODULE plugins/huge.c)
+set_target_properties(huge_library PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(huge_library PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(test_process PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(test_process huge_library)
 tactus_test(frozen tactus_preemptible)
 
 tactus_test(host tactus_objects support/fake_host.c)
