@@ -106,6 +106,7 @@ __attribute__((noinline)) static int use_200_kib(const struct tct_tick *tick, vo
 {
     volatile char work[200 * KIB];
     work[0] = 0;
+    __asm__ volatile("" : : "r"(work)); /* so that the compiler keeps all of it */
     return work[0];
 }
 
@@ -117,10 +118,10 @@ static void attach_for_a_tick(void)
     tct_cycle_detach(cycle);
 }
 
-/* In the last two, it is the second attachment that uses the stack. */
+/* In the last two, it is the second attachment that uses the stack, after the first has locked a part of it. */
 TEST_EACH_IF(the_report_has_a_loops_deepest_use_of_its_stack, 3, need_plain_build)
 {
-    const char *const tables[] = {SERVO, ATTACHED_SERVO, "lock_memory: own\n" ATTACHED_SERVO};
+    const char *const tables[] = {SERVO, ATTACHED_SERVO, ("lock_memory: own\n" ATTACHED_SERVO)};
     start_servo(tables[_i], _i ? do_nothing : use_200_kib);
     if (_i) {
         attach_for_a_tick();
@@ -152,7 +153,7 @@ TEST_EACH_IF(thread_local_data_takes_nothing_from_the_stacks, 2, need_plain_buil
     if (child == 0) {
         setenv("GLIBC_TUNABLES",
                _i ? "glibc.rtld.optional_static_tls=20480000" : "glibc.rtld.optional_static_tls=2048000", true);
-        setenv("CK_VERBOSITY", "silent", true);
+        child_assert(freopen("/dev/null", "w", stdout));
         execl("/proc/self/exe", "test_process", "a_loop_has_the_stack_that_its_table_gives_it", NULL);
         _exit(2);
     }
@@ -617,7 +618,7 @@ TEST_IF(an_interrupt_ends_a_child_as_if_there_were_no_runtime, need_forks)
 
 /* Locked memory */
 
-static const char *const lock_tables[] = {SERVO, "lock_memory: process\n" SERVO, "lock_memory: own\n" SERVO};
+static const char *const lock_tables[] = {SERVO, ("lock_memory: process\n" SERVO), ("lock_memory: own\n" SERVO)};
 
 static const char *need_whole_lock(void)
 {
@@ -739,6 +740,7 @@ TEST_EACH_IF(the_c_library_still_knows_the_size_of_mains_stack, 2, need_whole_lo
 __attribute__((noinline)) static int recurse(int depth) /* NOLINT(misc-no-recursion) */
 {
     volatile char frame[KIB] = {0};
+    __asm__ volatile("" : : "r"(frame));
     return depth > 0 ? recurse(depth - 1) + frame[0] : 0;
 }
 

@@ -208,11 +208,10 @@ void host_set_priority(struct tct_cycle *cycle, int priority)
     cycle->placement.priority = priority;
     pthread_mutex_lock(&cycle->thread_lock);
     const pid_t tid = atomic_load(&cycle->tid);
-    if (tid != 0 && atomic_load(&cycle->demoted))
-        atomic_store_explicit(&cycle->record->priority, priority, memory_order_relaxed); /* for when it is back */
-    else if (tid != 0 && kernel->fifo_priority(kernel, tid) > 0)
+    const bool is_demoted = tid != 0 && atomic_load(&cycle->demoted); /* it gets the priority when it is back */
+    if (!is_demoted && tid != 0 && kernel->fifo_priority(kernel, tid) > 0)
         grant_priority(manager_of(cycle->runtime), cycle, tid, NULL); /* a refusal is raised, and the loop runs on */
-    else if (kernel->is_virtual)
+    else if (is_demoted || kernel->is_virtual)
         atomic_store_explicit(&cycle->record->priority, priority, memory_order_relaxed);
     if (cycle->config.thread == TCT_THREAD_CALLER && cycle->phase == PHASE_OPEN)
         kernel->set_fifo(kernel, atomic_load(&cycle->thread.tid), priority);
