@@ -19,7 +19,7 @@ static void *enter(void *argument)
     sched_setaffinity(0, sizeof thread->cpus, &thread->cpus);
     prctl(PR_SET_NAME, thread->name);
     fesetenv(FE_DFL_ENV);
-    hal_heritage = &thread->heritage;
+    hal_heritage = thread->heritage;
     struct hal_region signal_stack;
     hal_signal_stack_install(&signal_stack);
     thread->run(thread->argument);

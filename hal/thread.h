@@ -37,7 +37,7 @@ struct hal_thread {
     char name[16];
     size_t stack_bytes;
     cpu_set_t cpus;
-    struct hal_thread_state heritage;
+    const struct hal_thread_state *heritage; /* outlives the thread */
 
     pthread_t id;
     struct hal_region stack; /* empty on the simulated kernel */

@@ -375,6 +375,16 @@ TEST_EACH_IF(threads_and_processes_start_as_if_from_main, STARTERS, need_own_pro
         assert_same_traits(&offspring->starter_after, &offspring->starter_before);
 }
 
+TEST_IF(a_signal_that_is_blocked_between_open_and_start_is_blocked_in_a_callbacks_thread, need_own_processes)
+{
+    struct offspring *offspring = new_offspring();
+    runtime = open_real(SERVO);
+    block_signal(SIGUSR1);
+    have_offspring_started_by(EVENT_CALLBACK, offspring);
+    assert_ok(tct_close(runtime));
+    ck_assert_uint_ne(offspring->thread.blocked & UINT64_C(1) << (SIGUSR1 - 1), 0);
+}
+
 static void *do_nothing_in_thread(void *unused)
 {
     return NULL;
@@ -600,6 +610,21 @@ TEST_EACH_IF(the_child_of_a_task_is_a_program_like_any_other, 2, need_forks)
     }
     await(forked_pid != 0);
     ck_assert_int_eq(end_of(forked_pid), 0);
+    assert_ok(tct_close(runtime));
+}
+
+TEST_IF(the_child_of_an_attached_thread_can_attach_to_a_cycle_of_its_own, need_forks)
+{
+    struct tct_cycle *cycle;
+    start_servo(ATTACHED_SERVO, do_nothing);
+    assert_ok(tct_cycle_attach(runtime, "servo", &cycle, NULL));
+    const pid_t child = fork();
+    if (child == 0) {
+        child_assert(tct_cycle_wait(cycle, NULL) == TCT_INVALID);
+        child_assert(tct_cycle_attach(open_sim(ATTACHED_SERVO), "servo", &cycle, NULL) == TCT_OK);
+        _exit(0);
+    }
+    ck_assert_int_eq(end_of(child), 0);
     assert_ok(tct_close(runtime));
 }
 

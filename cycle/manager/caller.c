@@ -19,6 +19,12 @@ struct tct_cycle *caller_attached(void)
     return attached;
 }
 
+void caller_leave_to_parent(void)
+{
+    if (attached && attached->runtime->is_inherited)
+        attached = NULL;
+}
+
 static void restore_on_linux(struct tct_cycle *cycle)
 {
     struct borrowed_thread *borrowed = &cycle->borrowed;
@@ -127,7 +133,7 @@ static bool is_in_callers_code(const struct tct_cycle *cycle)
 /* False on another thread, and inside a task, a hook or a callback. */
 static bool is_the_callers_turn(struct tct_cycle *cycle)
 {
-    if (!cycle || cycle != attached || cycle->runtime->is_inherited)
+    if (!cycle || cycle != attached)
         return false;
     return is_in_callers_code(cycle) || manager_may_wait(cycle->runtime, "", NULL) == TCT_OK;
 }

@@ -76,6 +76,7 @@ static void in_child(void)
 {
     atomic_store(&visitors, 0);
     process_visit(leave_to_parent, NULL);
+    caller_leave_to_parent();
     signals_forget();
     urcu_bp_after_fork_child();
     if (hal_heritage) { /* forked by a task or a callback, the child is now a program's main thread */

@@ -32,7 +32,7 @@ int side_thread_start(struct side_thread *side, struct tct_runtime *runtime, str
                                        .argument = side,
                                        .stack_bytes = setup.stack_bytes,
                                        .cpus = *setup.cpus,
-                                       .heritage = runtime->heritage};
+                                       .heritage = &runtime->heritage};
     text_copy(side->thread.name, sizeof side->thread.name, setup.name);
     int failure = runtime->kernel->thread_start(runtime->kernel, &side->thread);
     if (failure)
