@@ -178,7 +178,8 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
     trigger_init(&cycle->trigger,
                  (struct trigger_setup){cycle->runtime->kernel, cycle->period_ns, config->gather_ns,
                                         limit_or_forever(config->timeout_ns),
-                                        limit_or_forever(config->first_timeout_ns), &cycle->run->arrivals_due_ns});
+                                        limit_or_forever(config->first_timeout_ns), &cycle->run->arrivals_due_ns,
+                                        trigger_look_ns(limit_or_forever(config->watchdog_ns))});
     stop_hooks_init(&cycle->hooks, cycle->runtime);
     atomic_init(&cycle->own_hook_ns, TCT_FOREVER);
     cycle->ticks_unattached = config->thread == TCT_THREAD_CALLER && cycle->runtime->kernel->is_virtual;

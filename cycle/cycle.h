@@ -131,7 +131,9 @@ struct tct_cycle {
     int64_t accounted_ns;    /* and was released before this time */
     struct grid accounted_grid;
     uint64_t skipped;
-    int64_t now_ns; /* the latest reading of the clock */
+    bool has_requested;   /* a stop, in this run */
+    int64_t requested_ns; /* the release of the latest tick that did */
+    int64_t now_ns;       /* the latest reading of the clock */
     struct witness witness;
     struct watch watch; /* this and the trigger have parts for other threads too */
     struct trigger trigger;

@@ -43,7 +43,8 @@ void follow_restart(struct tct_cycle *cycle, int64_t from_ns)
 static void note_safe_state(struct tct_cycle *cycle)
 {
     struct trigger *trigger = &cycle->trigger;
-    const bool is_normal = !fault_is_latched(cycle->runtime->fault) && cycle->now_ns < run_wind_ns(cycle->run);
+    trigger->is_faulted = fault_is_latched(cycle->runtime->fault);
+    const bool is_normal = !trigger->is_faulted && cycle->now_ns < run_wind_ns(cycle->run);
     trigger->safe_since_ns = is_normal ? TCT_FOREVER : min_i64(trigger->safe_since_ns, cycle->now_ns);
 }
 
@@ -87,7 +88,7 @@ static void watch_for_bursts(struct tct_cycle *cycle)
         watch->window_ns = cycle->now_ns;
         watch->releases = 0;
     }
-    watch->releases += !cycle->tick.backlog;
+    watch->releases += watch->has_caught_up;
 }
 
 static void end_backlog(struct tct_cycle *cycle)
@@ -147,7 +148,8 @@ bool follow_holds_back(struct tct_cycle *cycle)
     watch->held_ns = min_i64(watch->held_ns, cycle->now_ns);
     const int64_t held_ns = cycle->now_ns - watch->held_ns;
     if (held_ns / (watch->has_caught_up ? 1 : FIRST_BACKLOG_TIMES) >= cycle->watch.watchdog_ns) {
-        watch_fault(cycle, DOING_NOTHING, &(struct fault_cause){TCT_FAULT_TIMEOUT, .code = true, .amount = held_ns},
+        watch_fault(cycle, DOING_NOTHING,
+                    &(struct fault_cause){TCT_FAULT_TIMEOUT, FAULT_CODE_BACKLOG, .amount = held_ns},
                     "no task reads it, or too much is arriving");
         cycle->tick.faulted = true;
     }
@@ -185,7 +187,7 @@ void follow_describe_astray(const struct event_source *source, char *text, size_
 
 static const char *explain_loss(const struct sync *sync)
 {
-    if (sync->readings.previous_release_ns > sync->reported_ns)
+    if (sync->readings.previous.release_ns > sync->reported_ns)
         return "the readings of the other clock do not keep pace with this one";
     return sync->reported_ns > sync->confirmed_ns ? "its phase error is past lock_within"
                                                   : "no phase error was reported";

@@ -82,14 +82,15 @@ bool leaving_begin_tick(struct tct_cycle *cycle)
     return true;
 }
 
-/* Returns false if the run was called off before it began. */
+/* Returns false if the cycle is not to begin: one that has not ticked has nothing to wind down. */
 static bool await_gate(struct tct_cycle *cycle)
 {
     for (uint32_t wakes; wakes = atomic_load(&cycle->wakes), atomic_load(&cycle->gate) == GATE_SHUT;) {
-        if (run_is_cut(cycle->run) && atomic_compare_exchange_strong(&cycle->gate, &(uint32_t){GATE_SHUT}, GATE_HALTED))
+        const int64_t wind_ns = run_wind_ns(cycle->run);
+        if (kernel_now(kernel_of(cycle)) < wind_ns)
+            kernel_wait(kernel_of(cycle), &cycle->wakes, wakes, wind_ns);
+        else if (atomic_compare_exchange_strong(&cycle->gate, &(uint32_t){GATE_SHUT}, GATE_HALTED))
             atomic_store(&cycle->left_ns, kernel_now(kernel_of(cycle)));
-        else
-            kernel_wait(kernel_of(cycle), &cycle->wakes, wakes, TCT_FOREVER);
     }
     return atomic_load(&cycle->presence) == PRESENCE_INSIDE;
 }
@@ -149,7 +150,7 @@ static void stand_by_for_hooks(struct tct_cycle *cycle)
         if (atomic_load(&cycle->presence) == PRESENCE_INSIDE)
             continue;
         atomic_store(&cycle->own_hook_ns, now_ns);
-        stop_hooks_try_run_next(&cycle->hooks);
+        stop_hooks_run_next(&cycle->hooks);
         atomic_store(&cycle->own_hook_ns, TCT_FOREVER);
     }
 }

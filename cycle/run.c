@@ -35,10 +35,10 @@ bool run_ask_to_stop(struct run *run)
 }
 
 /* The count comes first: a start resets the times and then looks at the count, so it cannot miss both. */
-void run_request_stop(struct run *run)
+void run_request_stop(struct run *run, bool may_cut_short)
 {
     atomic_fetch_add(&run->requests, 1);
-    ask(run, false, true);
+    ask(run, false, may_cut_short);
 }
 
 void run_cut_short(struct run *run)

@@ -34,14 +34,16 @@ struct run {
 void run_reset(struct run *run);
 
 /* These three are rt-wake, and safe in a signal handler. Asking begins the wind-down, or with none ends the run, and
- * returns false if a stop had been asked for already. A request is the same, but then cuts the wind-down short. */
+ * returns false if a stop had been asked for already. A request also cancels the next start if there is no
+ * run, and a second one may cut the wind-down short. */
 bool run_ask_to_stop(struct run *run);
-void run_request_stop(struct run *run);
+void run_request_stop(struct run *run, bool may_cut_short);
 void run_cut_short(struct run *run);
 
 /* Has every loop look at the run again. */
 void run_wake_loops(const struct run *run);
 
+/* A run that is not cut short has also ended once it is run_end_ns. */
 static inline bool run_is_cut(const struct run *run)
 {
     return atomic_load(&run->stop_ns) != TCT_FOREVER;

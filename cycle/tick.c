@@ -19,7 +19,7 @@ void tick_prepare(struct tct_cycle *cycle, int64_t from_ns)
     const struct grid grid = {period_of(&cycle->config), cycle->run->epoch_ns + cycle->config.offset_ns, 0};
     cycle->current = cycle->next = grid_release(&grid, grid_first_from(&grid, from_ns));
     cycle->following_slot = cycle->trimmed_slot = cycle->next.slot;
-    cycle->tick_was_cut = false;
+    cycle->tick_was_cut = cycle->has_requested = false;
     cycle->now_ns = kernel_now(cycle->runtime->kernel);
     cycle->is_triggered = trigger_has_fd(&cycle->trigger);
     skips_restart(cycle);
@@ -33,9 +33,9 @@ void tick_resume(struct tct_cycle *cycle)
     cycle->now_ns = kernel_now(cycle->runtime->kernel);
     if (cycle->is_triggered)
         follow_end_triggered(cycle, cycle->next.slot);
-    else if (cycle->now_ns > cycle->next.at_ns)
+    else if (cycle->now_ns > cycle->next.at_ns && !cycle_is_lingering(cycle)) /* that has been silent long enough */
         cycle->next = grid_release(&cycle->next.grid, grid_first_from(&cycle->next.grid, cycle->now_ns));
-    watch_expect(&cycle->watch, cycle->next.at_ns);
+    watch_expect(&cycle->watch, max_i64(cycle->next.at_ns, cycle->now_ns));
 }
 
 void tick_join(struct tct_cycle *cycle)

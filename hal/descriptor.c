@@ -6,10 +6,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <linux/sock_diag.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -90,6 +92,13 @@ short hal_signal_events(int fd)
     const bool is_attribute = filesystem.f_type == SYSFS_MAGIC || filesystem.f_type == CGROUP2_SUPER_MAGIC ||
                               filesystem.f_type == CGROUP_SUPER_MAGIC;
     return is_attribute ? POLLPRI : POLLIN | POLLPRI;
+}
+
+uint32_t hal_socket_drops(int fd)
+{
+    uint32_t figures[SK_MEMINFO_VARS] = {0};
+    getsockopt(fd, SOL_SOCKET, SO_MEMINFO, figures, &(socklen_t){sizeof figures});
+    return figures[SK_MEMINFO_DROPS];
 }
 
 bool hal_set_nonblocking(int fd, bool nonblocking)

@@ -37,6 +37,9 @@ bool hal_poll(struct pollfd *fds, nfds_t count, int64_t timeout_ns);
  * is always readable and signals with POLLPRI. Returns 0 for a file in /proc, where polling uses the signal up. */
 short hal_signal_events(int fd);
 
+/* How many packets a socket has dropped so far. 0 for any other descriptor. */
+uint32_t hal_socket_drops(int fd);
+
 /* Returns whether that changed anything. */
 bool hal_set_nonblocking(int fd, bool nonblocking);
 

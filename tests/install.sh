@@ -85,7 +85,7 @@ completes() {
 }
 touch "$TACTUS_SHM_DIR/tactus.0.a b;c"
 completes "record report" re
-completes --stress validate --st
+completes --stress validate --str
 completes 'a\ b\;c' top a
 
 mkdir -p layers/hal

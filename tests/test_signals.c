@@ -124,6 +124,99 @@ static void count_stop(void *context)
     seen->stops++;
 }
 
+static void never_return(void *context)
+{
+    for (;;)
+        pause();
+}
+
+static void crash_again(void *context)
+{
+    raise(SIGSEGV);
+}
+
+static void program_whose_hook_fails_after_the_crash(int crashes)
+{
+    runtime =
+        open_real("stop_timeout: 100ms\ncycles: [{name: a, rate: 1kHz, tasks: [{name: drives}, {name: control}]}]");
+    tct_handle_signals(runtime, NULL);
+    tct_bind_hooks(runtime, "a.drives", &(struct tct_binding){do_nothing, .stop = count_stop}, NULL);
+    tct_bind_hooks(runtime, "a.control",
+                   &(struct tct_binding){crash_in_slot_5, .stop = crashes ? crash_again : never_return}, NULL);
+    tct_start(runtime, NULL);
+    tct_wait(runtime, -1, NULL);
+}
+
+TEST_EACH(a_crashed_cycles_hook_that_hangs_or_crashes_does_not_cost_the_drives_theirs, 2)
+{
+    share();
+    const int status = status_of(program_whose_hook_fails_after_the_crash, _i);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS && seen->stops == 1);
+}
+
+static _Atomic pid_t loop_tid;
+
+static int note_tid(const struct tct_tick *tick, void *context)
+{
+    loop_tid = gettid();
+    return 0;
+}
+
+static void *abort_the_sleeping_loop(void *context)
+{
+    await(loop_tid && stats_of(runtime, "a").ticks > 0);
+    usleep(10000);
+    tgkill(getpid(), loop_tid, SIGABRT);
+    return NULL;
+}
+
+static void program_that_is_aborted_from_outside(int in_callers_loop)
+{
+    runtime = open_real(in_callers_loop ? "cycles: [{name: a, rate: 4Hz, thread: caller, tasks: [{name: drives}]}]"
+                                        : "cycles: [{name: a, rate: 4Hz, tasks: [{name: drives}]}]");
+    tct_handle_signals(runtime, NULL);
+    tct_bind_hooks(runtime, "a.drives", &(struct tct_binding){note_tid, .stop = count_stop}, NULL);
+    tct_start(runtime, NULL);
+    pthread_create(&(pthread_t){0}, NULL, abort_the_sleeping_loop, NULL);
+    struct tct_cycle *cycle;
+    if (tct_cycle_attach(runtime, "a", &cycle, NULL) == TCT_OK)
+        while (tct_cycle_wait(cycle, NULL) == TCT_OK)
+            continue;
+    tct_wait(runtime, -1, NULL);
+}
+
+TEST_EACH(a_fatal_signal_that_finds_a_loop_asleep_has_its_hooks_run, 2)
+{
+    share();
+    const int status = status_of(program_that_is_aborted_from_outside, _i);
+    ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT && seen->stops == 1);
+}
+
+static void exit_slowly(void)
+{
+    usleep(100000);
+}
+
+static void *exit_with_3(void *context)
+{
+    exit(3);
+}
+
+static void program_that_another_thread_ends(int variant)
+{
+    atexit(exit_slowly);
+    runtime = open_real("cycles: [{name: a, rate: 1kHz}]");
+    tct_start(runtime, NULL);
+    pthread_create(&(pthread_t){0}, NULL, exit_with_3, NULL);
+    tct_wait(runtime, -1, NULL);
+}
+
+TEST(the_stop_of_an_exit_does_not_have_main_end_with_another_status)
+{
+    share();
+    ck_assert_int_eq(status_of(program_that_another_thread_ends, 0), W_EXITCODE(3, 0));
+}
+
 static int wait_for_the_robot(void *context)
 {
     int ends[2];
@@ -163,9 +256,15 @@ TEST(a_signal_ends_a_start_that_is_waiting_and_every_later_one)
     ck_assert(signal(SIGINT, SIG_DFL) == own_handler && signal(SIGSEGV, SIG_DFL) == SIG_DFL);
 }
 
+static void pass_on(int number)
+{
+    tct_request_stop(runtime); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe there */
+}
+
 TEST(a_second_ctrl_c_cuts_a_wind_down_short_and_a_hang_up_does_not)
 {
     share();
+    signal(SIGTERM, pass_on); /* which is no second request */
     runtime = open_real("wind_down: 1h\ncycles: [{name: a, rate: 1kHz, tasks: [{name: sit, when: stopping}]}]");
     assert_ok(tct_handle_signals(runtime, NULL));
     assert_ok(tct_bind(runtime, "a.sit", count, &seen->sits, NULL));

@@ -203,6 +203,28 @@ static int64_t steps_by_40_us(int64_t ns)
     return ns + (ns < 5 * TCT_S ? 0 : 40 * TCT_US);
 }
 
+static int64_t is_once_2_to_the_24_behind(int64_t ns)
+{
+    return INT64_C(850000000) * TCT_S + ns - ((ns + 500 * TCT_US) / TCT_MS == 5000 ? 17 * TCT_MS : 0);
+}
+
+static int64_t once_reads_0_as_if_it_had_wrapped(int64_t ns)
+{
+    return (ns + 500 * TCT_US) / TCT_MS == 4295 ? 0 : ns;
+}
+
+static int64_t repeats_a_reading_at_each_wrap(int64_t ns)
+{
+    return (uint32_t)((uint32_t)(ns + TCT_MS) < TCT_MS && ns > TCT_S ? ns - TCT_MS : ns);
+}
+
+static int64_t reset_ns;
+
+static int64_t wraps_and_is_reset(int64_t ns)
+{
+    return (uint32_t)(ns - reset_ns);
+}
+
 static int64_t (*reading_at)(int64_t ns);
 static int64_t last_locked_ns;
 static int locked_while_off;
@@ -255,6 +277,28 @@ TEST_EACH(a_clock_that_stops_or_swings_loses_the_lock_at_once_and_for_good, 2)
     ck_assert(last_locked_ns > 4990 * TCT_MS && last_locked_ns < 5002 * TCT_MS);
     assert_ok(tct_fault_read(runtime, &fault));
     assert_has(fault.message, _i ? "do not keep pace" : "past lock_within");
+    tct_close(runtime);
+}
+
+static int64_t (*const glitches[])(int64_t) = {is_once_2_to_the_24_behind, once_reads_0_as_if_it_had_wrapped,
+                                               repeats_a_reading_at_each_wrap};
+
+TEST_EACH(a_bad_reading_neither_passes_for_a_wrap_nor_hides_one, LENGTH(glitches))
+{
+    follow_for_a_minute(glitches[_i], "rate: 1kHz, sync: on");
+    ck_assert(locked_while_off == 0 && bus.state == TCT_SYNC_LOCKED);
+    assert_status(tct_fault_read(runtime, NULL), TCT_EMPTY);
+    tct_close(runtime);
+}
+
+TEST_EACH(wraps_are_kept_from_run_to_run_unless_the_clock_was_reset, 2)
+{
+    follow_for_a_minute(wraps_and_is_reset, "rate: 1kHz, sync: on");
+    assert_ok(tct_stop(runtime, NULL));
+    reset_ns = _i ? 60 * TCT_S : 0;
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_sim_advance(runtime, 10 * TCT_S));
+    ck_assert(locked_while_off == 0 && bus.state == TCT_SYNC_LOCKED);
     tct_close(runtime);
 }
 

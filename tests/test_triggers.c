@@ -1,5 +1,6 @@
 /* Ticks that a descriptor releases. */
-#include "support/rig.h"
+#include "cycle/manager/manager.h"
+#include "support/device.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -14,54 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static struct tct_runtime *runtime;
 static struct tct_error error;
-static struct tct_fault_info fault;
-static struct probe control, damp;
-static int ends[2];
-static const char *rate = "1kHz";
-static _Atomic int ticks, signals_read;
-
-static int read_one(const struct tct_tick *tick, void *context)
-{
-    signals_read += read(ends[0], &(char){0}, 1) == 1;
-    ticks++;
-    return 0;
-}
-
-static void signal_once(void)
-{
-    ck_assert_int_eq(write(ends[1], "x", 1), 1);
-}
-
-static void open_device(bool real, const char *keys)
-{
-    char text[512];
-    snprintf(text, sizeof text,
-             "cycles: [{name: servo, rate: %s, trigger: fd, %s, tasks: [{name: read, when: always}, "
-             "{name: control}, {name: damp, when: fault}]}]",
-             rate, keys);
-    runtime = (real ? open_real : open_sim)(text);
-    ck_assert_int_eq(pipe2(ends, O_NONBLOCK), 0);
-    assert_ok(tct_bind(runtime, "servo.read", read_one, NULL, NULL));
-    bind_probe(runtime, "servo.control", &control);
-    bind_probe(runtime, "servo.damp", &damp);
-    assert_ok(tct_trigger_bind(runtime, "servo", ends[0], NULL));
-}
-
-static void start_device(bool real, const char *keys)
-{
-    open_device(real, keys);
-    assert_ok(tct_start(runtime, NULL));
-}
-
-static void signal_for(int count)
-{
-    for (int i = 0; i < count; i++) {
-        signal_once();
-        assert_ok(tct_sim_advance(runtime, 999900));
-    }
-}
 
 TEST(a_trigger_has_to_be_bound_to_something_that_can_be_waited_for)
 {
@@ -128,31 +82,6 @@ TEST_EACH(so_they_do_on_real_time_in_either_thread, 2)
     tct_close(runtime);
 }
 
-TEST(signals_during_a_long_tick_are_worked_off_after_it)
-{
-    start_device(false, "timeout: 5ms");
-    control.spend_ns[2] = 8500 * TCT_US;
-    signal_for(30);
-    ck_assert(ticks == 30 && signals_read == 30);
-    ck_assert_uint_eq(control.ticks[3].slot, 10); /* the first tick that finds no more waiting */
-    ck_assert_int_eq(control.ticks[3].dt_ns, control.ticks[3].release_ns - control.ticks[2].release_ns);
-    assert_status(tct_fault_read(runtime, NULL), TCT_EMPTY);
-    tct_close(runtime);
-}
-
-TEST(a_descriptor_that_is_never_emptied_is_paced_and_reported)
-{
-    open_device(false, "timeout: 5ms");
-    assert_ok(tct_bind(runtime, "servo.read", do_nothing, NULL, NULL));
-    assert_ok(tct_start(runtime, NULL));
-    signal_for(200);
-    ck_assert(control.runs == 0 && damp.runs == 0 && stats_of(runtime, "servo").ticks <= 16 * 200);
-    struct tct_event event;
-    ck_assert_int_eq(drain_events(runtime, TCT_EVENT_TIMEOUT, &event), 1);
-    assert_has(event.message, "no task reads it");
-    tct_close(runtime);
-}
-
 TEST(silence_is_a_fault_and_then_the_timer_keeps_the_fault_tasks_running)
 {
     start_device(false, "timeout: 5ms");
@@ -215,11 +144,6 @@ TEST(a_device_that_comes_back_on_another_descriptor_is_followed)
     tct_close(runtime);
 }
 
-static void advance_us(int64_t count)
-{
-    assert_ok(tct_sim_advance(runtime, count * TCT_US));
-}
-
 static int signal_and_keep_the_cpu(const struct tct_tick *tick, void *context)
 {
     signal_once();
@@ -279,6 +203,14 @@ static int count_in(const struct tct_tick *tick, void *count)
     return 0;
 }
 
+TEST(the_looks_that_bound_a_freeze_are_closer_together_than_the_watchdog)
+{
+    start_device(false, "timeout: off, watchdog: 4ms");
+    advance_us(20500);
+    ck_assert_int_le(manager_of(runtime)->run.arrivals_due_ns - tct_now(runtime), 2 * TCT_MS);
+    tct_close(runtime);
+}
+
 TEST(a_process_that_was_frozen_does_not_take_the_input_it_finds_for_new)
 {
     _Atomic int *runs = mmap(NULL, 4, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -303,57 +235,6 @@ TEST(a_process_that_was_frozen_does_not_take_the_input_it_finds_for_new)
     kill(child, SIGCONT);
     ck_assert(waitpid(child, &status, 0) == child && status == 0);
     ck_assert_int_le(*runs, before + 1);
-}
-
-TEST(only_always_tasks_run_until_the_backlog_of_the_start_is_worked_off)
-{
-    open_device(false, "timeout: 10ms");
-    for (int i = 0; i < 200; i++)
-        signal_once();
-    assert_ok(tct_start(runtime, NULL));
-    signal_for(100);
-    ck_assert(signals_read == 300 && control.runs >= 85 && control.runs <= 100);
-    ck_assert(control.ticks[0].slot >= 200 && control.ticks[0].is_first && !control.ticks[0].backlog);
-    assert_status(tct_fault_read(runtime, NULL), TCT_EMPTY);
-    tct_close(runtime);
-}
-
-TEST(a_backlog_that_keeps_control_from_running_for_its_watchdog_is_a_fault)
-{
-    start_device(false, "timeout: 5ms");
-    signal_for(10);
-    assert_ok(tct_bind(runtime, "servo.read", do_nothing, NULL, NULL));
-    signal_for(200);
-    assert_ok(tct_fault_read(runtime, &fault));
-    assert_has(fault.message, "has had only old input from its trigger for 100");
-    ck_assert(fault.reason == TCT_FAULT_TIMEOUT && control.last.release_ns <= 16 * TCT_MS && damp.runs > 0);
-    tct_close(runtime);
-}
-
-static int read_all(const struct tct_tick *tick, void *context)
-{
-    while (read(ends[0], &(char){0}, 1) == 1)
-        signals_read++;
-    return 0;
-}
-
-TEST_EACH(bursts_raise_an_event_unless_they_are_gathered, 2)
-{
-    start_device(false, _i ? "gather: 800us" : "timeout: 10ms");
-    assert_ok(tct_bind(runtime, "servo.read", read_all, NULL, NULL));
-    advance_us(1);
-    for (int frame = 0; frame < 6 * 500; frame++) {
-        signal_once();
-        advance_us(frame % 6 < 5 ? 130 : 350);
-    }
-    struct tct_event event;
-    ck_assert_int_eq(drain_events(runtime, TCT_EVENT_TIMEOUT, &event), !_i);
-    ck_assert(signals_read == 3000 && control.runs == (_i ? 500 : 3000));
-    if (_i)
-        ck_assert(control.last.dt_ns == TCT_MS && stats_of(runtime, "servo").deadline_misses == 0);
-    else
-        assert_has(event.message, "released 600 ticks in 100ms, far more than its rate");
-    tct_close(runtime);
 }
 
 static const char *const first_timeouts[] = {"first_timeout: 10s", "first_timeout: off", "first_timeout: 4s"};
@@ -388,6 +269,23 @@ TEST(sporadic_input_is_no_fault_and_no_backlog_and_fault_tasks_do_not_wait_for_i
     assert_ok(tct_rearm(runtime, NULL));
     advance_us(10000);
     ck_assert(damp.runs == 10 && control.runs == 5);
+    tct_close(runtime);
+}
+
+TEST_EACH(a_device_that_hangs_up_is_a_fault_even_if_its_input_is_sporadic, 2)
+{
+    open_device(false, "timeout: off, watchdog: off");
+    if (_i) {
+        ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+        assert_ok(tct_trigger_bind(runtime, "servo", ends[0], NULL));
+    }
+    assert_ok(tct_start(runtime, NULL));
+    signal_for(3);
+    close(ends[1]);
+    advance_us(12000);
+    assert_ok(tct_fault_read(runtime, &fault));
+    assert_has(fault.message, "the descriptor has been closed");
+    ck_assert_uint_gt(damp.runs, 0);
     tct_close(runtime);
 }
 

@@ -2,6 +2,7 @@
  * that while it waits for the thread to detach. */
 #include "cycle/manager/caller.h"
 
+#include "cycle/follow.h"
 #include "cycle/leaving.h"
 #include "cycle/manager/host.h"
 #include "cycle/manager/loop.h"
@@ -147,11 +148,12 @@ static bool end_open_tick(struct tct_cycle *cycle)
     return is_open;
 }
 
-/* A tick that a stop has given up on does not go on to the caller's code. */
+/* The caller's code is as a normal task: it gets no tick that a stop has given up on, or that a backlog holds back. */
 static bool begin_tick(struct tct_cycle *cycle)
 {
     while (leaving_begin_tick(cycle)) {
-        if (!cycle->tick_was_cut)
+        const bool is_held = cycle->tick.backlog && !cycle->tick.faulted && follow_holds_back(cycle);
+        if (!cycle->tick_was_cut && (!is_held || cycle->tick.faulted))
             return true;
         tick_end(cycle);
     }

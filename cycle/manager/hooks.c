@@ -43,8 +43,7 @@ enum tct_status hooks_start_binding(struct task *task, const struct tct_binding 
         return FAIL(error, TCT_TASK_FAILED, "task \"%s.%s\": its start hook returned %d", cycle->config.name,
                     task_name(task), code);
     *owed = stop_hooks_add(&cycle->hooks, (int64_t)task->serial, binding);
-    if (run_is_cut(cycle->run))
-        cycle_wake(cycle); /* its thread may have run the others already */
+    cycle_wake(cycle); /* a stop may have come meanwhile, and the cycle's thread have run the others already */
     return TCT_OK;
 }
 
@@ -88,43 +87,56 @@ static void invite(const struct task *task)
 }
 
 /* A thread of the runtime's has the rest of the stop to do, and must not be caught in a hook that hangs. So it leaves
- * hooks to their cycle's thread, unless that has been caught in one itself. */
-static bool is_for_cycles_thread(const struct task *task, int64_t now_ns)
+ * hooks to their cycle's thread, or if that has been caught in one itself to a stand-in. */
+static void have_hook_run(struct manager *manager, const struct task *task, int64_t now_ns)
 {
-    const struct tct_cycle *cycle = task->cycle;
+    struct tct_cycle *cycle = task->cycle;
     const bool is_caught = now_ns - cycle->runtime->stop_timeout_ns >= atomic_load(&cycle->own_hook_ns);
-    return task->hook->stop && ((const struct context *)context_address())->thread && cycle->thread.started &&
-           !is_caught && !atomic_load(&cycle->lost_thread);
+    if (!task->hook->stop || !((const struct context *)context_address())->thread)
+        stop_hooks_run_next(&cycle->hooks);
+    else if (is_caught || !cycle->thread.started || atomic_load(&cycle->lost_thread))
+        stand_ins_run_next(&manager->stand_ins, &cycle->hooks);
+    else
+        invite(task);
 }
 
 /* Returns once the task's hook has returned, or has had its `stop_timeout`, whichever thread ran it. */
 static void take_turn(struct manager *manager, const struct task *task)
 {
-    struct stop_hooks *hooks = &task->cycle->hooks;
+    const struct stop_hooks *hooks = &task->cycle->hooks;
     const int64_t serial = (int64_t)task->serial;
-    for (;;) {
-        const int64_t state = atomic_load(&task->hook->state);
-        const int64_t now_ns = manager_now(manager);
-        if (state != serial && !(state == -serial && stop_hooks_are_busy(hooks, now_ns)))
-            return;
-        manager_begin_step(manager, 0);
-        if (state == serial && is_for_cycles_thread(task, now_ns))
-            invite(task);
-        else if (state == serial && stop_hooks_try_run_next(hooks))
-            continue;
-        kernel_pause(manager->runtime.kernel, TCT_FOREVER);
+    manager_begin_step(manager, 0);
+    while (atomic_load(&task->hook->state) == serial) {
+        have_hook_run(manager, task, manager_now(manager));
+        if (atomic_load(&task->hook->state) == serial)
+            kernel_pause(manager->runtime.kernel, TCT_FOREVER);
     }
+    manager_begin_step(manager, 0);
+    while (atomic_load(&task->hook->state) == -serial && stop_hooks_are_busy(hooks, manager_now(manager)))
+        kernel_pause(manager->runtime.kernel, TCT_FOREVER);
 }
 
-void hooks_stop_in_turn(struct manager *manager, const struct tct_cycle *only)
+/* Returns whether any task had its turn. */
+static bool stop_those_that_have_left(struct manager *manager, const struct tct_cycle *only)
 {
+    bool any = false;
     for (struct task **link = &manager->last_started; *link;) {
         struct task *task = *link;
         if ((only && task->cycle != only) || !loop_end_ticks(task->cycle)) {
             link = &task->started_before;
             continue;
         }
+        atomic_store(&task->cycle->is_given_up, false);
         take_turn(manager, task);
         *link = task->started_before;
+        any = true;
     }
+    return any;
+}
+
+/* A task that was given up on may return while other cycles' hooks are running. */
+void hooks_stop_in_turn(struct manager *manager, const struct tct_cycle *only)
+{
+    while (stop_those_that_have_left(manager, only))
+        continue;
 }

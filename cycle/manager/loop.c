@@ -95,20 +95,20 @@ bool loop_await_tick(struct tct_cycle *cycle, int64_t until_ns)
     return true;
 }
 
+/* After the halt, the first look that finds the loop outside is final, even if it then seems inside for a moment. */
 bool loop_end_ticks(struct tct_cycle *cycle)
 {
     cycle_halt(cycle);
-    if (is_inside(cycle) && !atomic_load(&cycle->is_given_up)) {
-        const int64_t until_ns = manager_begin_step(manager_of(cycle->runtime), budgets_ns(cycle));
-        while (is_inside(cycle) && kernel_pause(cycle->runtime->kernel, until_ns))
-            continue;
-        if (is_inside(cycle))
-            loop_give_up(cycle);
-    }
-    if (is_inside(cycle))
+    if (!is_inside(cycle))
+        return true;
+    if (atomic_load(&cycle->is_given_up))
         return false;
-    atomic_store(&cycle->is_given_up, false);
-    return true;
+    const int64_t until_ns = manager_begin_step(manager_of(cycle->runtime), budgets_ns(cycle));
+    while (kernel_pause(cycle->runtime->kernel, until_ns))
+        if (!is_inside(cycle))
+            return true;
+    loop_give_up(cycle);
+    return false;
 }
 
 bool loop_try_retire(struct tct_cycle *cycle)
@@ -187,6 +187,9 @@ bool loop_reap(struct tct_cycle *cycle, int64_t until_ns)
         return cycle->phase == PHASE_AT_REST;
     if (!end_thread(cycle, until_ns))
         return false;
+    while (stop_hooks_are_running(&cycle->hooks))
+        if (!kernel_pause(cycle->runtime->kernel, until_ns))
+            return false;
     /* A producer is a thread of the process, and so is waited for on the real clock. */
     for (const int64_t real_until_ns = hal_now() + until_ns - kernel_now(cycle->runtime->kernel);
          !inbox_try_drop_backlog(&cycle->inbox);)

@@ -20,7 +20,7 @@ int64_t loop_patience_ends(struct tct_cycle *cycle, int64_t from_ns);
 /* Waits until the loop has left the run's ticks, for good or to linger. */
 bool loop_await_tick(struct tct_cycle *cycle, int64_t until_ns);
 
-/* Halts the loop and waits for it to leave, or gives up on it. Returns whether its stop hooks may run. */
+/* Halts the loop and waits for it to leave, or gives up on it. Returns whether it has left. */
 bool loop_end_ticks(struct tct_cycle *cycle);
 
 /* The same, and then moves the cycle to PHASE_LEFT. Returns whether this call did that. */

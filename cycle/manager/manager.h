@@ -5,6 +5,7 @@
 
 #include "cycle/manager/sim.h"
 #include "cycle/safety/arrivals.h"
+#include "cycle/safety/stand_ins.h"
 #include "cycle/safety/supervisor.h"
 #include "gpu/gpus.h"
 #include "runtime/channels/channels.h"
@@ -19,11 +20,12 @@ struct manager {
     _Atomic int stoppers; /* threads in tct_stop */
     struct side_thread stop_thread;
     atomic_bool stop_thread_quits;
+    struct stand_ins stand_ins;
 
     /* For signal handlers, and for a thread that ends the process. */
     _Atomic(struct manager *) next; /* of the process's */
     atomic_bool handles_signals;
-    atomic_bool was_signalled; /* so it does not start */
+    atomic_bool must_not_start; /* after a signal, and while the process is ending */
     atomic_bool has_crashed;
     atomic_bool has_run_hooks;    /* the stop in progress has got past the stop hooks */
     _Atomic pid_t start_hook_tid; /* of the thread that is in one, or 0 */

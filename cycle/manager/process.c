@@ -10,10 +10,12 @@
 #include "runtime/pool/pool.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER; /* for changes; visitors do without */
 static _Atomic(struct manager *) list;
 static _Atomic int visitors;
+static _Atomic pid_t exiting_tid; /* or 0 */
 
 void process_visit(void (*visit)(struct manager *manager, void *context), void *context)
 {
@@ -75,6 +77,7 @@ static void leave_to_parent(struct manager *manager, void *unused)
 static void in_child(void)
 {
     atomic_store(&visitors, 0);
+    atomic_store(&exiting_tid, 0);
     process_visit(leave_to_parent, NULL);
     caller_leave_to_parent();
     signals_forget();
@@ -113,35 +116,44 @@ void process_remove(struct manager *manager)
     signals_release(manager);
 }
 
-static void orphan(struct tct_cycle *cycle)
+static void orphan(struct tct_cycle *cycle, bool runs_its_ticks)
 {
     cycle_halt(cycle);
     if (thread_context.thread == &cycle->thread)
         atomic_store(&cycle->lost_thread, true);
-    if (cycle_ticking(cycle->runtime) != cycle)
+    if (!runs_its_ticks || atomic_load(&cycle->presence) == PRESENCE_OUTSIDE)
         return;
     atomic_store(&cycle->left_ns, kernel_now(cycle->runtime->kernel));
     atomic_store(&cycle->presence, PRESENCE_OUTSIDE);
     cycle_wake(cycle);
 }
 
+/* A signal can also find a loop asleep. */
+static void orphan_own_cycles(struct manager *manager)
+{
+    size_t at = 0;
+    rcu_enter();
+    for (struct tct_cycle *cycle; (cycle = roster_next(&manager->run.roster, &at));)
+        if (cycle == caller_attached())
+            orphan(cycle, true);
+        else if (thread_context.thread == &cycle->thread)
+            orphan(cycle, cycle->config.thread == TCT_THREAD_OWN);
+    rcu_leave();
+}
+
 void process_begin_end(struct manager *manager)
 {
     struct tct_runtime *runtime = &manager->runtime;
     struct stop_hooks *hooks = thread_context.in_stop_hook;
-    const bool is_in_hook = hooks && hooks->runtime == runtime;
-    if (cycle_ticking(runtime))
-        orphan(cycle_ticking(runtime));
-    if (is_in_hook) {
-        orphan(CONTAINER_OF(hooks, struct tct_cycle, hooks));
+    orphan_own_cycles(manager);
+    if (hooks && hooks->runtime == runtime)
         stop_hooks_give_way(hooks);
-    }
     if (thread_context.thread == &manager->supervisor.thread)
         atomic_store(&manager->supervisor.is_lost, true);
     if (thread_context.thread == &manager->stop_thread ||
         atomic_load(&manager->holder) == runtime->kernel->tid(runtime->kernel))
         atomic_store(&manager->run.lost_stopper, true);
-    atomic_store(&manager->was_signalled, true); /* so that no other thread starts it now */
+    atomic_store(&manager->must_not_start, true);
     run_ask_to_stop(&manager->run);
     run_wake_loops(&manager->run);
 }
@@ -193,14 +205,20 @@ static void await_exit(struct manager *manager, void *unused)
         process_await_end(manager);
 }
 
+void process_yield_to_exit(void)
+{
+    for (pid_t tid; (tid = atomic_load(&exiting_tid)) != 0 && tid != gettid() && gettid() == getpid();)
+        pause();
+}
+
 static void stop_at_exit(void)
 {
+    atomic_store(&exiting_tid, gettid());
     process_visit(begin_exit, NULL);
     process_visit(await_exit, NULL);
     signals_yield_to_crash();
 }
 
-/* As late as possible, since exit handlers and static destructors run newest first. */
 static void watch_for_exit(void)
 {
     atexit(stop_at_exit);
@@ -213,4 +231,12 @@ void process_note_start(struct manager *manager)
         pthread_once(&once, watch_for_exit);
     if (!hal_heritage)
         pthread_sigmask(SIG_SETMASK, NULL, &manager->runtime.heritage.blocked);
+}
+
+/* Once more, since exit handlers and static destructors run newest first, and start hooks may have added some. */
+void process_note_first_tick(struct manager *manager)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!manager_is_virtual(manager))
+        pthread_once(&once, watch_for_exit);
 }

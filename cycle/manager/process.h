@@ -12,6 +12,11 @@ void process_remove(struct manager *manager);
 /* From a start. Sees to it that an exit stops the runtime, and takes over the starting thread's signal mask for what
  * the runtime's threads will start. */
 void process_note_start(struct manager *manager);
+void process_note_first_tick(struct manager *manager);
+
+/* Does not return to the main thread while another is exiting, so that the stop which that makes does not have `main`
+ * return with a status of its own. */
+void process_yield_to_exit(void);
 
 /* Calls `visit` for each open runtime. Safe in a signal handler. */
 void process_visit(void (*visit)(struct manager *manager, void *context), void *context);

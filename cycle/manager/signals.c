@@ -73,13 +73,10 @@ static void request_stop(struct manager *manager, void *context)
     struct stop_signal *signal = context;
     if (!atomic_load(&manager->handles_signals))
         return;
-    const bool was_signalled = atomic_exchange(&manager->was_signalled, true);
+    const bool was_signalled = atomic_exchange(&manager->must_not_start, true);
     const bool is_over = !manager_is_running(manager) || manager_now(manager) >= run_end_ns(&manager->run);
     signal->all_have_stopped &= was_signalled && is_over && process_hooks_are_settled(manager);
-    if (signal->may_cut_short)
-        run_request_stop(&manager->run);
-    else
-        run_ask_to_stop(&manager->run);
+    run_request_stop(&manager->run, signal->may_cut_short);
     const pid_t starting = atomic_load(&manager->start_hook_tid);
     if (starting != 0 && starting != gettid())
         interrupt_thread(starting, signal->number);
@@ -99,6 +96,11 @@ static void on_stop_signal(int number, siginfo_t *info, void *context)
         now_ns - atomic_load(&first_signal_ns) >= INSISTING_NS)
         die_of(number);
     errno = interrupted_errno;
+}
+
+bool signals_have_just_asked(const struct manager *manager)
+{
+    return atomic_load(&manager->must_not_start) && hal_now() - atomic_load(&latest_signal_ns) < SAME_REQUEST_NS;
 }
 
 static void record_crash(struct manager *manager, int number)
@@ -213,10 +215,14 @@ enum tct_status tct_handle_signals(struct tct_runtime *runtime, struct tct_error
         return FAIL_OS(error, failure, "cannot make a stack for signal handlers");
 
     struct manager *manager = manager_of(runtime);
+    failure = manager_is_virtual(manager) ? 0 : stand_ins_prepare(&manager->stand_ins, runtime);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot start a thread for stop hooks");
+
     pthread_mutex_lock(&lock);
     atomic_store(&first_signal_ns, 0);
     if (atomic_exchange(&manager->handles_signals, true)) {
-        if (atomic_exchange(&manager->was_signalled, false))
+        if (atomic_exchange(&manager->must_not_start, false))
             forget_request(manager);
     } else if (users++ == 0) {
         install(stop_signals, COUNT_OF(stop_signals), on_stop_signal);

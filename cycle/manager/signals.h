@@ -10,6 +10,9 @@ void signals_release(struct manager *manager);
 /* The same in a forked child, for all of them. */
 void signals_forget(void);
 
+/* Whether a signal has asked for the runtime's stop so recently that a request now is taken for the same one. */
+bool signals_have_just_asked(const struct manager *manager);
+
 /* Does not return if a thread has crashed, so that the process dies of that and does not exit first. */
 void signals_yield_to_crash(void);
 

@@ -43,7 +43,8 @@ static int64_t choose_epoch(const struct manager *manager)
 enum tct_status start_stamping(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
 {
     const int fd = atomic_load(&cycle->trigger.fd);
-    const int failure = fd >= 0 ? arrivals_watch(&manager->arrivals, fd, &manager->spare_cpus) : 0;
+    const int failure =
+        fd >= 0 ? arrivals_watch(&manager->arrivals, fd, cycle->trigger.setup.look_ns, &manager->spare_cpus) : 0;
     return failure ? FAIL_OS(error, failure, "cycle \"%s\": cannot watch descriptor %d", cycle->config.name, fd)
                    : TCT_OK;
 }
@@ -157,11 +158,13 @@ static void undo_unless_running(struct manager **starting)
     runtime_alert(&manager->runtime); /* the stop thread has the run's end to learn */
 }
 
+/* Being cancelled is what answers a request. One that comes while a failed start is undone waits for the next. */
 static enum tct_status check_not_cancelled(struct manager *manager, struct tct_error *error)
 {
-    return tct_stop_is_pending(&manager->runtime)
-               ? FAIL(error, TCT_CANCELLED, "a stop was requested before the first tick")
-               : TCT_OK;
+    if (!tct_stop_is_pending(&manager->runtime))
+        return TCT_OK;
+    atomic_store(&manager->run.requests, 0);
+    return FAIL(error, TCT_CANCELLED, "a stop was requested before the first tick");
 }
 
 static enum tct_status start_run(struct manager *stopped, int64_t duration_ns, struct tct_error *error)
@@ -180,8 +183,10 @@ static enum tct_status start_run(struct manager *stopped, int64_t duration_ns, s
         atomic_store(&manager->run.wind_down_ns, manager->table.wind_down_ns);
     if (check_not_cancelled(manager, error) != TCT_OK)
         return TCT_CANCELLED;
-    if (status == TCT_OK)
+    if (status == TCT_OK) {
+        process_note_first_tick(manager);
         let_cycles_go(manager, duration_ns);
+    }
     return status;
 }
 

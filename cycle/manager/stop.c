@@ -6,6 +6,8 @@
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/host.h"
 #include "cycle/manager/loop.h"
+#include "cycle/manager/process.h"
+#include "cycle/manager/signals.h"
 #include "runtime/backends/backends.h"
 #include "runtime/core/error.h"
 #include "runtime/core/rcu.h"
@@ -97,7 +99,7 @@ static void stop_cycles(struct manager *manager, char *stuck, size_t size)
     run_wake_loops(&manager->run);
 
     await_ticks(manager, cycles);
-    /* Before the stop hooks, which may close what the handler uses. */
+    /* Before the hooks that keep their turn, which may close what the handler uses. */
     supervisor_finish_duty(&manager->supervisor, manager_begin_step(manager, 0));
     hooks_stop_in_turn(manager, NULL);
     atomic_store(&manager->has_run_hooks, true);
@@ -136,7 +138,7 @@ enum tct_status stop_run(struct manager *manager, struct tct_error *error)
     telemetry_begin_change(telemetry);
     text_copy(telemetry->run->stuck, sizeof stuck, stuck);
     telemetry_end_change(telemetry);
-    if (was_running || was_starting)
+    if (was_running)
         atomic_store(&manager->run.requests, 0);
     run_reset(&manager->run);
     if (was_running) {
@@ -159,37 +161,42 @@ static void finish_run(struct manager *manager)
     stop_run(manager, NULL);
 }
 
-/* Returns once the run's end has come, or is moved. */
 static void await_alert(struct manager *manager, uint32_t alerts, int64_t until_ns)
 {
     kernel_wait(manager->runtime.kernel, &manager->runtime.alerts, alerts, until_ns);
 }
 
-/* A cycle whose thread has crashed or is exiting cannot look after itself. It cannot be removed either, since its
- * thread never ends, so the pointer stays good. */
-static struct tct_cycle *find_orphan(struct manager *manager)
+/* Returns a cycle that owes a hook which could begin now, and cannot look after itself, since its thread has crashed or
+ * is exiting. It cannot be removed either, as that thread never ends, so the pointer stays good. */
+static struct tct_cycle *find_orphan(struct manager *manager, bool *any_is_owed)
 {
     size_t at = 0;
     struct tct_cycle *cycle;
     rcu_enter();
-    while ((cycle = roster_next(&manager->run.roster, &at)))
-        if (atomic_load(&cycle->lost_thread) && stop_hooks_next(&cycle->hooks) != 0)
+    while ((cycle = roster_next(&manager->run.roster, &at))) {
+        if (!atomic_load(&cycle->lost_thread) || stop_hooks_next(&cycle->hooks) == 0)
+            continue;
+        *any_is_owed = true;
+        if (atomic_load(&cycle->presence) != PRESENCE_INSIDE &&
+            !stop_hooks_are_busy(&cycle->hooks, manager_now(manager)))
             break;
+    }
     rcu_leave();
     return cycle;
 }
 
-static void stand_in_for_lost_threads(struct manager *manager)
+/* Returns when to look again. */
+static int64_t stand_in_for_lost_threads(struct manager *manager)
 {
-    struct kernel *kernel = manager->runtime.kernel;
     supervisor_stand_in(&manager->supervisor);
-    for (struct tct_cycle *orphan; (orphan = find_orphan(manager));) {
+    bool any_is_owed = false;
+    for (struct tct_cycle *orphan; (orphan = find_orphan(manager, &any_is_owed));) {
         const int64_t until_ns = manager_now(manager) + 2 * TCT_MS; /* the fault handler goes first, if it is quick */
-        while (!supervisor_is_up_to_date(&manager->supervisor) && kernel_pause(kernel, until_ns))
+        while (!supervisor_is_up_to_date(&manager->supervisor) && kernel_pause(manager->runtime.kernel, until_ns))
             continue;
-        if (!stop_hooks_try_run_next(&orphan->hooks))
-            kernel_pause(kernel, TCT_FOREVER);
+        stand_ins_run_next(&manager->stand_ins, &orphan->hooks);
     }
+    return any_is_owed ? manager_now(manager) + TCT_MS : TCT_FOREVER;
 }
 
 /* Returns when to look again. Whoever has the lock may be in a long start hook, and a caller of tct_stop runs the stop
@@ -217,8 +224,8 @@ static void carry_out_stops(void *argument)
     for (uint32_t alerts; alerts = atomic_load(&manager->runtime.alerts), !atomic_load(&manager->stop_thread_quits);) {
         if (atomic_load(&manager->run.asked_ns) != TCT_FOREVER)
             run_wake_loops(&manager->run); /* the supervisor does too, unless the fault handler is holding it up */
-        stand_in_for_lost_threads(manager);
-        await_alert(manager, alerts, try_to_finish(manager));
+        const int64_t look_ns = stand_in_for_lost_threads(manager);
+        await_alert(manager, alerts, min_i64(look_ns, try_to_finish(manager)));
     }
 }
 
@@ -234,8 +241,10 @@ void stop_thread_end(struct manager *manager, bool waits)
         return;
     atomic_store(&manager->stop_thread_quits, true);
     runtime_alert(&manager->runtime);
-    if (waits)
-        side_thread_join(&manager->stop_thread, TCT_FOREVER);
+    if (!waits)
+        return;
+    side_thread_join(&manager->stop_thread, TCT_FOREVER);
+    stand_ins_end(&manager->stand_ins);
 }
 
 /* Not under the lock, which the service thread's callbacks may want. */
@@ -289,10 +298,25 @@ enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error)
     return flush(manager_of(runtime), wind_down_and_stop(manager_of(runtime), error), error);
 }
 
+/* Whether the calling task, or the caller's own loop, also asked in its previous run. */
+static bool is_repeated_by_task(struct tct_cycle *cycle)
+{
+    const int doing = cycle_doing(cycle);
+    const int64_t previous_ns = doing >= 0 ? cycle->task_places[doing].previous_release_ns : cycle->current.at_ns;
+    const bool is_repeated = cycle->has_requested && cycle->requested_ns >= previous_ns;
+    cycle->has_requested = true;
+    cycle->requested_ns = cycle->tick.release_ns;
+    return is_repeated;
+}
+
+/* A program that passes a signal on, or that asks for as long as some condition holds, means one request. */
 void tct_request_stop(struct tct_runtime *runtime)
 {
-    if (runtime)
-        run_request_stop(&manager_of(runtime)->run);
+    if (!runtime)
+        return;
+    struct tct_cycle *cycle = cycle_ticking(runtime);
+    const bool is_same = (cycle && is_repeated_by_task(cycle)) || signals_have_just_asked(manager_of(runtime));
+    run_request_stop(&manager_of(runtime)->run, !is_same);
 }
 
 bool tct_stop_is_pending(struct tct_runtime *runtime)
@@ -300,8 +324,8 @@ bool tct_stop_is_pending(struct tct_runtime *runtime)
     if (!runtime)
         return false;
     const struct manager *manager = manager_of(runtime);
-    return atomic_load(&manager->run.requests) > 0 || atomic_load(&manager->was_signalled) ||
-           manager_now(manager) >= run_wind_ns(&manager->run);
+    return atomic_load(&manager->run.requests) > 0 || atomic_load(&manager->must_not_start) ||
+           atomic_load(&manager->stoppers) > 0 || manager_now(manager) >= run_wind_ns(&manager->run);
 }
 
 void tct_wind_down_done(struct tct_runtime *runtime)
@@ -324,5 +348,7 @@ enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns, struct
         return status;
     status = error_pass(error, &manager->stop_result);
     manager_leave(manager);
-    return flush(manager, status, error);
+    status = flush(manager, status, error);
+    process_yield_to_exit();
+    return status;
 }

@@ -9,8 +9,8 @@
 enum tct_status stop_run(struct manager *manager, struct tct_error *error);
 enum tct_status stop_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 
-/* The thread that carries out stops which no caller is waiting in. It runs no stop hook while the cycle's own thread
- * can, and no callback, so that neither can hold it up. Starting returns 0 or an errno. */
+/* The thread that carries out stops which no caller is waiting in. It runs no stop hook
+ * and no callback, so that neither can hold it up. Starting returns 0 or an errno. */
 int stop_thread_start(struct manager *manager);
 void stop_thread_end(struct manager *manager, bool waits);
 

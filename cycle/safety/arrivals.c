@@ -28,9 +28,10 @@ static void watch_descriptors(void *argument)
     struct kernel *kernel = arrivals->run->runtime->kernel;
     rcu_prepare_thread();
     while (!atomic_load(&arrivals->quitting)) {
-        atomic_store(&arrivals->run->arrivals_due_ns, kernel_now(kernel) + TRIGGER_LOOK_NS);
+        const int64_t look_ns = atomic_load(&arrivals->look_ns);
+        atomic_store(&arrivals->run->arrivals_due_ns, kernel_now(kernel) + look_ns);
         struct pollfd fds[] = {{arrivals->edges, POLLIN, 0}, {arrivals->bell, POLLIN, 0}};
-        kernel->poll(kernel, fds, COUNT_OF(fds), TRIGGER_LOOK_NS);
+        kernel->poll(kernel, fds, COUNT_OF(fds), look_ns);
         int arrived[HAL_MOST_EDGES];
         for (size_t i = hal_edges_take_all(arrivals->edges, arrived); i-- > 0;)
             stamp_cycles(arrivals->run, arrived[i]);
@@ -52,8 +53,10 @@ static int start(struct arrivals *arrivals, const cpu_set_t *cpus)
     return failure;
 }
 
-int arrivals_watch(struct arrivals *arrivals, int fd, const cpu_set_t *cpus)
+int arrivals_watch(struct arrivals *arrivals, int fd, int64_t look_ns, const cpu_set_t *cpus)
 {
+    if (!arrivals->thread.started || look_ns < atomic_load(&arrivals->look_ns))
+        atomic_store(&arrivals->look_ns, look_ns);
     int failure = arrivals->thread.started ? 0 : start(arrivals, cpus);
     if (!failure)
         failure = hal_edges_watch(arrivals->edges, fd);

@@ -12,6 +12,7 @@ enum {
 struct arrivals {
     struct run *run;
     int edges, bell;
+    _Atomic int64_t look_ns; /* the shortest of the triggers' */
     atomic_bool quitting;
     struct side_thread thread;
 };
@@ -19,7 +20,7 @@ struct arrivals {
 /* These need the manager's lock. Watching starts the thread if need be, and returns 0 or an errno. A descriptor is
  * watched until it is closed or the run ends. */
 void arrivals_init(struct arrivals *arrivals, struct run *run);
-int arrivals_watch(struct arrivals *arrivals, int fd, const cpu_set_t *cpus);
+int arrivals_watch(struct arrivals *arrivals, int fd, int64_t look_ns, const cpu_set_t *cpus);
 void arrivals_stop(struct arrivals *arrivals);
 
 #endif

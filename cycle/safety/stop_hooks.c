@@ -40,17 +40,13 @@ static void free_entry(struct stop_hook **hook)
     atomic_store(&(*hook)->state, 0);
 }
 
-static void run_claimed(struct stop_hook *claimed)
-{
-    ON_EXIT(free_entry) struct stop_hook *hook = claimed;
-    if (hook->stop)
-        hook->stop(hook->context);
-}
-
 void stop_hooks_run_one(struct stop_hooks *hooks, struct stop_hook *hook, int64_t serial)
 {
-    if (try_claim(hooks, hook, serial))
-        run_claimed(hook);
+    if (try_claim(hooks, hook, serial)) {
+        ON_EXIT(free_entry) struct stop_hook *claimed = hook;
+        if (claimed->stop)
+            claimed->stop(claimed->context);
+    }
     while (atomic_load(&hook->state) == -serial)
         kernel_pause(hooks->runtime->kernel, TCT_FOREVER);
 }
@@ -83,32 +79,56 @@ bool stop_hooks_are_busy(const struct stop_hooks *hooks, int64_t now_ns)
     return holds_back(hooks, atomic_load(&hooks->began_ns), now_ns);
 }
 
-struct turn {
-    struct stop_hooks *hooks;
-    int64_t began_ns;
-};
-
-static void end_turn(const struct turn *turn)
+bool stop_hooks_are_running(const struct stop_hooks *hooks)
 {
-    struct stop_hooks *hooks = turn->hooks;
-    ((struct context *)context_address())->in_stop_hook = NULL;
-    atomic_store(&hooks->ended_ns, kernel_now(hooks->runtime->kernel));
-    atomic_compare_exchange_strong(&hooks->began_ns, &(int64_t){turn->began_ns}, TCT_FOREVER);
+    for (size_t i = 0; i < atomic_load(&hooks->used); i++)
+        if (atomic_load(&hooks->each[i].state) < 0)
+            return true;
+    return false;
 }
 
-bool stop_hooks_try_run_next(struct stop_hooks *hooks)
+static void let_next_go(struct stop_hooks *hooks, int64_t began_ns)
+{
+    atomic_compare_exchange_strong(&hooks->began_ns, &began_ns, TCT_FOREVER);
+}
+
+bool stop_hooks_try_take(struct stop_hooks *hooks, struct stop_turn *turn)
 {
     const int64_t now_ns = kernel_now(hooks->runtime->kernel);
     int64_t earlier_ns = atomic_load(&hooks->began_ns);
     if (holds_back(hooks, earlier_ns, now_ns) || !atomic_compare_exchange_strong(&hooks->began_ns, &earlier_ns, now_ns))
         return false;
-    ON_EXIT(end_turn) const struct turn turn = {hooks, now_ns};
-    ((struct context *)context_address())->in_stop_hook = turn.hooks;
     size_t index = 0;
     const int64_t serial = find_next(hooks, &index);
-    if (serial > 0 && try_claim(hooks, &hooks->each[index], serial))
-        run_claimed(&hooks->each[index]);
-    return true;
+    *turn = (struct stop_turn){hooks, &hooks->each[index], now_ns};
+    if (serial > 0 && try_claim(hooks, turn->hook, serial))
+        return true;
+    let_next_go(hooks, now_ns);
+    return false;
+}
+
+/* The entry is freed last, since the cycle may be destroyed from then on. */
+static void end_turn(const struct stop_turn *turn)
+{
+    ((struct context *)context_address())->in_stop_hook = NULL;
+    atomic_store(&turn->hooks->ended_ns, kernel_now(turn->hooks->runtime->kernel));
+    let_next_go(turn->hooks, turn->began_ns);
+    atomic_store(&turn->hook->state, 0);
+}
+
+void stop_hooks_run(const struct stop_turn *taken)
+{
+    ON_EXIT(end_turn) const struct stop_turn turn = *taken;
+    ((struct context *)context_address())->in_stop_hook = turn.hooks;
+    if (turn.hook->stop)
+        turn.hook->stop(turn.hook->context);
+}
+
+void stop_hooks_run_next(struct stop_hooks *hooks)
+{
+    struct stop_turn turn;
+    if (stop_hooks_try_take(hooks, &turn))
+        stop_hooks_run(&turn);
 }
 
 void stop_hooks_give_way(struct stop_hooks *hooks)

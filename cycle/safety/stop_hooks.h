@@ -36,8 +36,21 @@ int64_t stop_hooks_next(const struct stop_hooks *hooks);
 /* Whether a hook is running that the next has to wait for. */
 bool stop_hooks_are_busy(const struct stop_hooks *hooks, int64_t now_ns);
 
+/* Whether any is, however long it has taken. */
+bool stop_hooks_are_running(const struct stop_hooks *hooks);
+
 /* Runs the next hook, unless they are busy. The cycle must have left its ticks for good. */
-bool stop_hooks_try_run_next(struct stop_hooks *hooks);
+void stop_hooks_run_next(struct stop_hooks *hooks);
+
+/* The same in two steps, which different threads may take. */
+struct stop_turn {
+    struct stop_hooks *hooks;
+    struct stop_hook *hook;
+    int64_t began_ns;
+};
+
+bool stop_hooks_try_take(struct stop_hooks *hooks, struct stop_turn *turn);
+void stop_hooks_run(const struct stop_turn *taken);
 
 /* For a thread that is in one of the hooks and will never return from it. */
 void stop_hooks_give_way(struct stop_hooks *hooks);

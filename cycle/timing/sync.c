@@ -76,21 +76,37 @@ static int64_t width_that_explains(double behind_ns, double tolerance_ns)
     return 0;
 }
 
-/* How often a clock has wrapped whose reading is this far behind the time that has passed. Until one has been seen to,
- * a gap is taken to hide only wraps of 32 bits. */
-static int64_t count_wraps(struct sync *sync, double behind_ns, double tolerance_ns)
+/* What to add to a reading that is this far behind the time that has passed, if wraps explain that, or else 0. Until a
+ * clock has been seen to wrap, a gap is taken to hide only wraps of 32 bits. A counter never reads much more than its
+ * width, which tells a wide clock's step from a wrap. */
+static int64_t wraps_ns(struct readings *readings, double behind_ns, double tolerance_ns, double largest)
 {
-    struct readings *readings = &sync->readings;
-    if (behind_ns <= 4 * tolerance_ns)
+    if (fabs(behind_ns) <= 4 * tolerance_ns)
         return 0;
     int64_t width_ns = readings->width_ns ? readings->width_ns : width_that_explains(behind_ns, tolerance_ns);
     if (width_ns == 0 || (!readings->width_ns && width_ns % (INT64_C(1) << 32) == 0 && tolerance_ns > TCT_MS))
         width_ns = INT64_C(1) << 32;
     const double wraps = round(behind_ns / (double)width_ns);
-    if (wraps < 1 || wraps > 1e6 || fabs(behind_ns - wraps * (double)width_ns) > tolerance_ns)
+    if (wraps < (readings->width_ns ? -1 : 1) || wraps > 1e6 || largest > 2 * (double)width_ns ||
+        fabs(behind_ns - wraps * (double)width_ns) > tolerance_ns)
         return 0;
     readings->width_ns = width_ns;
-    return (int64_t)wraps;
+    return (int64_t)wraps * width_ns;
+}
+
+/* Fills in `to->added_ns`, and gives how far the other clock has gone between the two. Returns whether it kept pace. */
+static bool compare(struct sync *sync, const struct reading *from, struct reading *to, double *step_ns)
+{
+    const double half_period_ns = (double)period_whole_ns(sync->period) / 2;
+    const double elapsed_ns = (double)(to->release_ns - from->release_ns);
+    const double tolerance_ns = half_period_ns + 2 * max_trim(sync) * elapsed_ns;
+    *step_ns = (double)(int64_t)((uint64_t)to->value - (uint64_t)from->value);
+    const bool may_wrap = sync->readings.advances == CLOCK_ADVANCES || *step_ns < -4 * half_period_ns;
+    const double largest = fmax(fabs((double)from->value), fabs((double)to->value));
+    const int64_t wrap_ns = may_wrap ? wraps_ns(&sync->readings, elapsed_ns - *step_ns, tolerance_ns, largest) : 0;
+    to->added_ns = from->added_ns + wrap_ns;
+    *step_ns += (double)wrap_ns;
+    return fabs(*step_ns - elapsed_ns) <= tolerance_ns;
 }
 
 /* Undoes a clock's wraps. Returns false for a reading that has not kept pace with this clock: it has stopped, jumped,
@@ -98,23 +114,24 @@ static int64_t count_wraps(struct sync *sync, double behind_ns, double tolerance
 static bool unwrap(struct sync *sync, int64_t release_ns, int64_t *value)
 {
     struct readings *readings = &sync->readings;
-    const double half_period_ns = (double)period_whole_ns(sync->period) / 2;
-    const double elapsed_ns = (double)(release_ns - readings->previous_release_ns);
-    const double tolerance_ns = half_period_ns + 2 * max_trim(sync) * elapsed_ns;
-    double step_ns = readings->has_previous ? (double)(int64_t)((uint64_t)*value - (uint64_t)readings->previous) : 0;
     const bool is_clock = readings->advances == CLOCK_ADVANCES;
-    if (readings->has_previous && (is_clock || step_ns < -4 * half_period_ns)) {
-        const int64_t wraps = count_wraps(sync, elapsed_ns - step_ns, tolerance_ns);
-        readings->added_ns += wraps * readings->width_ns;
-        step_ns += (double)(wraps * readings->width_ns);
-    }
+    struct reading reading = {*value, release_ns, 0};
+    double step_ns = 0;
+    /* A few bad readings must not hide a wrap, so the latest sound one is tried first. */
+    const bool is_recent = !sync->has_report || release_ns - readings->sound.release_ns <= sync->config.holdover_ns;
+    bool keeps_pace = is_clock && is_recent && compare(sync, &readings->sound, &reading, &step_ns);
+    if (!keeps_pace && readings->has_previous)
+        keeps_pace = compare(sync, &readings->previous, &reading, &step_ns);
+    if (is_clock && !keeps_pace && !sync->has_report)
+        reading.added_ns = 0; /* it was reset between the runs */
     if (!is_clock)
-        readings->advances = step_ns > half_period_ns ? readings->advances + 1 : 0;
+        readings->advances = 2 * step_ns > (double)period_whole_ns(sync->period) ? readings->advances + 1 : 0;
     readings->has_previous = true;
-    readings->previous = *value;
-    readings->previous_release_ns = release_ns;
-    *value = (int64_t)((uint64_t)*value + (uint64_t)readings->added_ns);
-    return !is_clock || fabs(step_ns - elapsed_ns) <= tolerance_ns;
+    readings->previous = reading;
+    if (keeps_pace)
+        readings->sound = reading;
+    *value = (int64_t)((uint64_t)*value + (uint64_t)reading.added_ns);
+    return keeps_pace || !is_clock;
 }
 
 static void age(struct sync *sync, int64_t release_ns)
@@ -140,7 +157,7 @@ static void take_in(struct sync *sync, int64_t release_ns, double error_ns)
 
 struct sync_step sync_report(struct sync *sync, int64_t release_ns, int64_t phase_error_ns)
 {
-    if (sync->readings.has_previous && release_ns == sync->readings.previous_release_ns)
+    if (sync->readings.has_previous && release_ns == sync->readings.previous.release_ns)
         return (struct sync_step){0};
     age(sync, release_ns);
     const bool keeps_pace = unwrap(sync, release_ns, &phase_error_ns);

@@ -9,13 +9,18 @@
 
 #include <tactus/follow.h>
 
+struct reading {
+    int64_t value, release_ns;
+    int64_t added_ns; /* for the clock's wraps up to then */
+};
+
 /* What is known of the numbers that are reported. They may be the phase error itself, or the readings of a clock. */
 struct readings {
     bool has_previous;
-    int64_t previous, previous_release_ns;
-    int64_t width_ns; /* after which the clock wraps, once it has been seen to */
-    int64_t added_ns; /* for the wraps so far */
-    int advances;     /* reports in a row that were most of a period past the one before, up to a limit */
+    struct reading previous;
+    struct reading sound; /* the latest that kept pace */
+    int64_t width_ns;     /* after which the clock wraps, once it has been seen to */
+    int advances;         /* reports in a row that were most of a period past the one before, up to a limit */
 };
 
 struct sync {

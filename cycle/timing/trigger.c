@@ -13,12 +13,18 @@
 
 enum {
     STALE_PERIODS = 10, /* after which unread input is a backlog, if the timeout is no shorter */
+    OVERLAPS = 3,       /* after which a descriptor that is never seen empty is taken to be read empty in each tick */
     QUIET_PERIODS = 2,  /* after which the timer keeps fault and stopping tasks going */
 };
 
 static const short CLOSED = POLLHUP | POLLRDHUP | POLLNVAL;
 static const int64_t NOT_WAITING = INT64_MIN;
 static const int64_t LONG_AGO_NS = INT64_MIN / 2;
+
+int64_t trigger_look_ns(int64_t watchdog_ns)
+{
+    return max_i64(TCT_MS, min_i64(watchdog_ns / 2, 10 * TCT_MS));
+}
 
 void trigger_init(struct trigger *trigger, struct trigger_setup setup)
 {
@@ -50,8 +56,11 @@ int trigger_bind(struct trigger *trigger, int fd)
     const int failure = fd >= 0 ? prepare_to_watch(trigger, fd) : 0;
     if (failure)
         return failure;
-    if (fd >= 0)
-        atomic_store(&trigger->events, hal_signal_events(fd));
+    if (fd >= 0) {
+        struct pollfd now = {fd, hal_signal_events(fd), 0};
+        atomic_store(&trigger->events, now.events);
+        atomic_store(&trigger->has_inherited, hal_poll(&now, 1, 0) && (now.revents & now.events));
+    }
     int earlier = atomic_exchange(&trigger->fd, fd);
     if (earlier >= 0 && earlier != fd)
         hal_edges_unwatch(trigger->edges, earlier);
@@ -112,6 +121,8 @@ void trigger_restart(struct trigger *trigger, int64_t from_ns)
     trigger->arrival_ns = trigger->unread_ns = trigger->safe_since_ns = TCT_FOREVER;
     trigger->has_heard = trigger->has_looked = false;
     trigger->is_fresh = true;
+    trigger->overlaps = 0;
+    atomic_store(&trigger->has_inherited, false);
     trigger->leftover = 0;
     atomic_store(&trigger->stamp, NOT_WAITING);
     atomic_store_explicit(&trigger->silent, false, memory_order_relaxed);
@@ -131,6 +142,40 @@ static void note_arrival(struct trigger *trigger, int64_t arrival_ns, int64_t no
     hear(trigger, now_ns);
 }
 
+static bool is_backlog(const struct trigger *trigger, int64_t now_ns)
+{
+    const int64_t stale_ns = min_i64(trigger->setup.timeout_ns, STALE_PERIODS * trigger->setup.period_ns);
+    return trigger->unread_ns != TCT_FOREVER && now_ns - trigger->unread_ns > stale_ns;
+}
+
+/* Half a period after the latest tick began. While tasks are waiting for a backlog to be worked off, as much less as
+ * leaves the CPU idle for half of the time, down to a 16th. */
+static int64_t leftover_due_ns(const struct trigger *trigger)
+{
+    const int64_t period_ns = trigger->setup.period_ns;
+    const bool hurries =
+        is_backlog(trigger, trigger->ended_ns) && !trigger->is_faulted && !(trigger->leftover & CLOSED);
+    const int64_t hurried_ns = max_i64(2 * (trigger->ended_ns - trigger->started_ns), period_ns / 16);
+    return trigger->started_ns + min_i64(period_ns / 2, hurries ? hurried_ns : period_ns);
+}
+
+static void note_empty(struct trigger *trigger)
+{
+    trigger->unread_ns = TCT_FOREVER;
+    trigger->drops = trigger->latest_drops;
+}
+
+/* It is paced as leftover input is, so that a device which answers within the tick cannot make the loop spin. */
+static void note_arrival_in_tick(struct trigger *trigger, int64_t edge_ns)
+{
+    const bool kept_pace = trigger->ended_ns - trigger->released_ns <= trigger->setup.period_ns;
+    trigger->overlaps = kept_pace ? (int)min_i64(trigger->overlaps + 1, OVERLAPS) : 0;
+    if (trigger->overlaps == OVERLAPS)
+        note_empty(trigger);
+    note_arrival(trigger, edge_ns, edge_ns);
+    trigger->arrival_ns = max_i64(edge_ns, leftover_due_ns(trigger) - trigger->setup.gather_ns);
+}
+
 /* The first look after a tick, or of a run. Nobody knows how old the input is that a run finds waiting. */
 static void look_for_leftover(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
 {
@@ -143,14 +188,16 @@ static void look_for_leftover(struct trigger *trigger, int64_t now_ns, int64_t u
         atomic_store(&trigger->stamp, NOT_WAITING);
 
     const int64_t edge_ns = atomic_load(&trigger->edge_ns);
-    if (!has_input(trigger, trigger->leftover))
-        trigger->unread_ns = TCT_FOREVER;
-    else if (trigger->is_fresh)
-        trigger->unread_ns = LONG_AGO_NS;
-    else if (edge_ns > trigger->started_ns)
-        note_arrival(trigger, min_i64(edge_ns, now_ns), edge_ns);
+    const bool is_readable = has_input(trigger, trigger->leftover);
+    if (is_readable && !trigger->is_fresh && edge_ns > trigger->started_ns) {
+        note_arrival_in_tick(trigger, min_i64(edge_ns, now_ns));
+        return;
+    }
+    if (is_readable)
+        trigger->unread_ns = trigger->is_fresh ? LONG_AGO_NS : min_i64(trigger->unread_ns, now_ns);
     else
-        trigger->unread_ns = min_i64(trigger->unread_ns, now_ns);
+        note_empty(trigger);
+    trigger->overlaps = 0;
     trigger->is_fresh = false;
 }
 
@@ -200,7 +247,7 @@ static bool wait_on_leftover(struct trigger *trigger, int64_t now_ns, int64_t un
 
 void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
 {
-    until_ns = max_i64(min_i64(until_ns, now_ns + TRIGGER_LOOK_NS), now_ns);
+    until_ns = max_i64(min_i64(until_ns, now_ns + trigger->setup.look_ns), now_ns);
     if (!trigger->has_looked) {
         look_for_leftover(trigger, now_ns, until_ns);
         if (!trigger_is_undecided(trigger))
@@ -213,21 +260,14 @@ void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
     }
 }
 
-static bool is_backlog(const struct trigger *trigger, int64_t now_ns)
+/* A descriptor whose other end has gone is not one with sporadic input. */
+int64_t trigger_timeout_ns(const struct trigger *trigger)
 {
-    const int64_t stale_ns = min_i64(trigger->setup.timeout_ns, STALE_PERIODS * trigger->setup.period_ns);
-    return trigger->unread_ns != TCT_FOREVER && now_ns - trigger->unread_ns > stale_ns;
-}
-
-/* While tasks are waiting for it, a backlog is worked off as fast as half of the CPU allows, up to 16 ticks a period.
- */
-static int64_t leftover_due_ns(const struct trigger *trigger)
-{
-    const int64_t period_ns = trigger->setup.period_ns;
-    const bool hurries = is_backlog(trigger, trigger->ended_ns) && trigger->safe_since_ns == TCT_FOREVER &&
-                         !(trigger->leftover & CLOSED);
-    const int64_t hurried_ns = max_i64(2 * (trigger->ended_ns - trigger->started_ns), period_ns / 16);
-    return trigger->started_ns + min_i64(period_ns / 2, hurries ? hurried_ns : period_ns);
+    const struct trigger_setup *setup = &trigger->setup;
+    if (!trigger->has_heard)
+        return setup->first_timeout_ns;
+    const bool is_gone = setup->timeout_ns == TCT_FOREVER && (trigger->leftover & CLOSED);
+    return is_gone ? STALE_PERIODS * setup->period_ns : setup->timeout_ns;
 }
 
 int64_t trigger_due_ns(const struct trigger *trigger)
@@ -261,6 +301,10 @@ struct trigger_release trigger_begin_tick(struct trigger *trigger, int64_t relea
 {
     const bool has_news = !trigger_is_undecided(trigger);
     const bool is_readable = has_news || has_input(trigger, trigger->leftover);
+    if (is_readable && atomic_load_explicit(&trigger->has_inherited, memory_order_relaxed)) {
+        atomic_store(&trigger->has_inherited, false);
+        trigger->unread_ns = LONG_AGO_NS;
+    }
     const bool is_silent = !has_news && release_ns - trigger->heard_ns >= trigger_timeout_ns(trigger);
     const struct trigger_release release = {
         .by_timer = is_silent || !is_readable,
@@ -293,6 +337,9 @@ bool trigger_check_empty(struct trigger *trigger)
 {
     if (has_input(trigger, poll_now(trigger)))
         return false;
-    trigger->unread_ns = TCT_FOREVER;
+    trigger->latest_drops = hal_socket_drops(atomic_load(&trigger->fd));
+    if (trigger->latest_drops != trigger->drops) /* a full socket keeps the oldest packets */
+        return false;
+    note_empty(trigger);
     return true;
 }

@@ -13,22 +13,23 @@
 
 #include <tactus/units.h>
 
-/* The loop and the stamping thread each wake at least this often. If both oversleep, the whole process stood still. */
-#define TRIGGER_LOOK_NS (10 * TCT_MS)
-
 struct trigger_setup {
     struct kernel *kernel;
     int64_t period_ns, gather_ns;
     int64_t timeout_ns, first_timeout_ns; /* or TCT_FOREVER */
     const _Atomic int64_t *stamper_due_ns;
+    int64_t
+        look_ns; /* the loop and the stamping thread each wake this often; if both oversleep, the process stood still */
 };
 
 struct trigger {
     struct trigger_setup setup;
     _Atomic int fd;       /* the program's, or -1, or TCT_TRIGGER_STAND_IN */
     _Atomic short events; /* by which it signals */
-    int edges, bell;
+    int edges;            /* an edge detector, which sees arrivals on a descriptor that is readable already */
+    int bell;
     atomic_bool silent;
+    atomic_bool has_inherited; /* input of unknown age, with a descriptor that has just been bound */
 
     /* Between the loop and the stamping thread. */
     _Atomic int64_t stamp;   /* an arrival's time, or while negative the state of the loop's wait: see trigger.c */
@@ -40,10 +41,14 @@ struct trigger {
     int64_t unread_ns;     /* since when the descriptor has not been found empty, or TCT_FOREVER */
     int64_t safe_since_ns; /* since when the runtime is known to be faulted or stopping, or TCT_FOREVER */
     int64_t released_ns, started_ns, ended_ns; /* of the latest tick */
-    bool has_heard, is_fresh;                  /* in this run: anything; no look yet */
-    bool has_looked;                           /* since the latest tick */
-    short leftover;                            /* what poll said of the descriptor with nothing new on it */
-    int unblocked_fd;                          /* made non-blocking for this tick, or -1 */
+    bool is_faulted;
+    bool has_heard;               /* something has arrived in this run */
+    bool is_fresh;                /* the loop has yet to look at the descriptor in this run */
+    int overlaps;                 /* ticks in a row that ended within a period, and during which more arrived */
+    uint32_t drops, latest_drops; /* of a socket that was full: when it was last found empty, and since */
+    bool has_looked;              /* since the latest tick */
+    short leftover;               /* what poll said of the descriptor with nothing new on it */
+    int unblocked_fd;             /* made non-blocking for this tick, or -1 */
 };
 
 /* Why a tick was released. */
@@ -92,13 +97,13 @@ int64_t trigger_due_ns(const struct trigger *trigger);
 struct trigger_release trigger_begin_tick(struct trigger *trigger, int64_t release_ns, int64_t now_ns);
 void trigger_end_tick(struct trigger *trigger, int64_t now_ns);
 
-/* Within a tick: whether the descriptor has been read empty by now. */
+/* Within a tick: whether the descriptor has been read empty by now, and what was read last was the newest input. */
 bool trigger_check_empty(struct trigger *trigger);
 
 /* The timeout that applies at present. */
-static inline int64_t trigger_timeout_ns(const struct trigger *trigger)
-{
-    return trigger->has_heard ? trigger->setup.timeout_ns : trigger->setup.first_timeout_ns;
-}
+int64_t trigger_timeout_ns(const struct trigger *trigger);
+
+/* A look interval with which a freeze of the process cannot hide much of this watchdog. */
+int64_t trigger_look_ns(int64_t watchdog_ns);
 
 #endif

@@ -66,7 +66,9 @@ __attribute__((always_inline)) static inline void depart(struct fiber *from, str
 #endif
 }
 
-__attribute__((noinline)) static void switch_to_new(struct fiber *from, struct fiber *to, void **fake_stack)
+/* It never returns, so AddressSanitizer would never clear the red zones of its frame. */
+__attribute__((noinline, no_sanitize("address"))) static void switch_to_new(struct fiber *from, struct fiber *to,
+                                                                            void **fake_stack)
 {
     ucontext_t context;
     getcontext(&context);

@@ -61,7 +61,8 @@ TCT_API enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns
  * call that starts, stops or changes it gives TCT_BUSY. blocking */
 TCT_API enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error);
 
-/* As tct_stop without waiting, for a task or a signal handler. A second request cuts the wind-down short. While the
+/* As tct_stop without waiting, for a task or a signal handler. A second request cuts the wind-down short, unless it
+ * only passes on a signal that Tactus has handled, or comes from a task that asked in its previous run too. While the
  * runtime is stopped, it cancels the next start. rt-wake */
 TCT_API void tct_request_stop(struct tct_runtime *runtime);
 
@@ -79,7 +80,8 @@ TCT_API void tct_wind_down_done(struct tct_runtime *runtime);
  * starts, and a stuck cycle's stop hooks never run.
  *
  * From a task, hook, cleanup or callback it only begins the stop, raises a rejection event, and gives TCT_WOULD_BLOCK
- * or TCT_BUSY. A process that exits with a runtime still running stops it first. blocking */
+ * or TCT_BUSY. A process that exits with a runtime still running stops it first, which is too late for contexts that
+ * are locals of `main`. blocking */
 TCT_API enum tct_status tct_close(struct tct_runtime *runtime);
 
 /* The runtime's clock. rt-safe */

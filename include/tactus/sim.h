@@ -20,8 +20,8 @@ TCT_API enum tct_status tct_sim_open(const char *table_path, struct tct_runtime 
  * ticks like any other, unless a thread is attached to it: that gives TCT_BUSY. blocking */
 TCT_API enum tct_status tct_sim_advance(struct tct_runtime *runtime, int64_t duration_ns);
 
-/* From inside a tick: the task uses its CPU for this long, and the call returns that much later, or more if the cycle is
- * preempted. With TCT_FOREVER it hangs until a stop, a swap or a removal. Anywhere else, and on real time, it gives
+/* From inside a tick: the task uses its CPU for this long, and the call returns that much later, or more if the cycle
+ * is preempted. With TCT_FOREVER it hangs until a stop, a swap or a removal. Anywhere else, and on real time, it gives
  * TCT_INVALID. rt-safe */
 TCT_API enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns);
 

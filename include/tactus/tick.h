@@ -17,7 +17,7 @@ struct tct_tick {
     int64_t period_ns;   /* rounded down where a rate does not give whole nanoseconds */
     int64_t dt_ns;       /* this release minus the previous one; one period the first time */
     bool faulted;        /* the runtime is in the safe state */
-    bool timed_out;      /* the cycle's trigger is silent, so the timer released this tick */
+    bool timed_out;      /* the cycle's trigger is silent or, in a fault or wind-down, quiet: the timer released this */
     bool is_first;       /* this task's first run since a start, a swap or a re-arm */
     bool stopping;       /* in the wind-down, or with `faulted` while a stop is held up */
     bool backlog;        /* the trigger's input has been waiting, so what this tick reads may be old */
@@ -29,9 +29,9 @@ typedef int tct_tick_fn(const struct tct_tick *tick, void *context); /* 0, or th
  * Each task that was started is stopped once, in reverse order, also when a later `start` fails or throws.
  *
  * They run on the thread that starts or stops the task. For a stop that was requested or timed, and for one that is
- * held up, a stop hook runs on its cycle's thread instead; when the stop is held up it may overlap other cycles' ticks
- * and hooks, and a start hook that is in progress. From a hook, calls that start, stop or change the runtime return
- * TCT_BUSY. */
+ * held up, a stop hook runs on its cycle's thread instead, with that thread's stack and at first its priority. When the
+ * stop is held up it may overlap other cycles' ticks and hooks, the fault handler, and a start hook that is in
+ * progress. From a hook, calls that start, stop or change the runtime return TCT_BUSY. */
 struct tct_binding {
     tct_tick_fn *run;
     void *context;

@@ -111,8 +111,8 @@ static void describe(const struct fault_cause *cause, struct tct_fault_info *fau
         text_append(text, size, "returned %d", cause->code);
         break;
     case TCT_FAULT_TIMEOUT:
-        text_append(text, size, "has had %s from its trigger for %s", cause->code ? "only old input" : "nothing",
-                    limit.text);
+        text_append(text, size, "has had %s from its trigger for %s",
+                    cause->code == FAULT_CODE_BACKLOG ? "only old input" : "nothing", limit.text);
         fault->code = 0;
         break;
     case TCT_FAULT_SYNC:

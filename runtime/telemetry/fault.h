@@ -8,6 +8,10 @@
 #include <stdatomic.h>
 #include <tactus/fault.h>
 
+enum {
+    FAULT_CODE_BACKLOG = 1 /* of a timeout whose trigger was not silent, but had only old input */
+};
+
 struct fault_cause {
     enum tct_fault_reason reason;
     int code;
