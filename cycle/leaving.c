@@ -68,17 +68,24 @@ static bool await_turn(struct tct_cycle *cycle, int64_t until_ns)
     return false;
 }
 
+/* For a loop whose ticks have ended. Returns whether it is to go on with those that fill a held-up stop. */
+static bool linger_or_leave(struct tct_cycle *cycle)
+{
+    const int64_t now_ns = kernel_now(kernel_of(cycle));
+    atomic_store(&cycle->left_ns, now_ns);
+    if (!may_linger(cycle, now_ns) || !await_turn(cycle, now_ns + PROMPT_NS)) {
+        go_outside(cycle);
+        return false;
+    }
+    tick_resume(cycle);
+    return true;
+}
+
 bool leaving_begin_tick(struct tct_cycle *cycle)
 {
-    while (!tick_begin(cycle)) {
-        const int64_t now_ns = kernel_now(kernel_of(cycle));
-        atomic_store(&cycle->left_ns, now_ns);
-        if (!may_linger(cycle, now_ns) || !await_turn(cycle, now_ns + PROMPT_NS)) {
-            go_outside(cycle);
+    while (!tick_begin(cycle))
+        if (!linger_or_leave(cycle))
             return false;
-        }
-        tick_resume(cycle);
-    }
     return true;
 }
 

@@ -210,6 +210,7 @@ static void prefetch_tick(const struct tct_cycle *cycle, const struct task *firs
             atomic_load(&first->offered) ? &(const struct tct_binding){0} : first->binding;
         __builtin_prefetch(__extension__(const void *) binding->run);
         __builtin_prefetch(binding->context);
+        __builtin_prefetch(&first->record->exec_ns, 1);
         for (size_t at = 0; at < sizeof *first; at += HAL_CACHE_LINE)
             __builtin_prefetch((const char *)first + at, 1);
     }
@@ -217,6 +218,8 @@ static void prefetch_tick(const struct tct_cycle *cycle, const struct task *firs
     __builtin_prefetch(&cycle->watch);
     __builtin_prefetch(&cycle->doing, 1);
     __builtin_prefetch(&cycle->record->running_who, 1);
+    __builtin_prefetch(&cycle->record->latency_ns, 1);
+    __builtin_prefetch(&cycle->record->exec_ns, 1);
     recording_prefetch(&cycle->witness.recording);
 }
 
@@ -350,6 +353,8 @@ static void choose_next(struct tct_cycle *cycle)
 {
     if (cycle->is_triggered)
         follow_end_triggered(cycle, cycle->current.slot + 1);
+    else if (cycle->now_ns <= cycle->current.following_ns)
+        release_step(&cycle->next);
     else
         cycle->next = release_after(&cycle->current, &cycle->rule, cycle->now_ns);
     if (cycle->config.sync.enabled)

@@ -41,10 +41,17 @@ struct release release_on_wake(const struct release *planned, const struct overr
     return grid_release(&planned->grid, newest.slot - rule->max_catch_up + 1);
 }
 
+void release_step(struct release *release)
+{
+    release->at_ns = release->following_ns;
+    release->following_ns = release_time(&release->grid, ++release->slot + 1);
+}
+
 struct release release_after(const struct release *ran, const struct overrun_rule *rule, int64_t now_ns)
 {
     const struct grid *grid = &ran->grid;
-    const struct release next = {ran->slot + 1, ran->following_ns, release_time(grid, ran->slot + 2), *grid};
+    struct release next = *ran;
+    release_step(&next);
     if (now_ns <= next.at_ns)
         return next;
 

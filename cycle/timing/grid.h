@@ -37,6 +37,9 @@ static inline int64_t period_whole_ns(struct period period)
 
 struct release grid_release(const struct grid *grid, uint64_t slot);
 
+/* Moves it on to the next slot. */
+void release_step(struct release *release);
+
 /* The first slot that is released at `time_ns` or later, which is also how many come before that time. */
 uint64_t grid_first_from(const struct grid *grid, int64_t time_ns);
 

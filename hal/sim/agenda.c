@@ -3,9 +3,10 @@
 
 #include <stdbool.h>
 
+/* Without a branch, since which of two children comes first cannot be predicted. No time is negative. */
 static bool comes_before(const struct agenda_entry *a, const struct agenda_entry *b)
 {
-    return a->at_ns < b->at_ns || (a->at_ns == b->at_ns && a->order < b->order);
+    return (uint64_t)a->at_ns < (uint64_t)b->at_ns + (a->order < b->order);
 }
 
 static void place(struct agenda *agenda, size_t index, struct agenda_entry entry)
@@ -21,7 +22,7 @@ static void settle(struct agenda *agenda, size_t index, struct agenda_entry entr
     for (; index > 1 && comes_before(&entry, &heap[index / 2]); index /= 2)
         place(agenda, index, heap[index / 2]);
     for (size_t child; (child = 2 * index) <= agenda->count; index = child) {
-        child += child < agenda->count && comes_before(&heap[child + 1], &heap[child]);
+        child += (child < agenda->count) & comes_before(&heap[child + 1], &heap[child]);
         if (!comes_before(&heap[child], &entry))
             break;
         place(agenda, index, heap[child]);

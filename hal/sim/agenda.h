@@ -18,8 +18,8 @@ struct agenda_entry {
 /* All zeros is empty. The heap starts at index 1. */
 struct agenda {
     size_t count;
-    struct agenda_entry heap[AGENDA_THREADS + 1];
-    uint16_t index_of[AGENDA_THREADS]; /* or 0 */
+    struct agenda_entry heap[AGENDA_THREADS + 2]; /* the last is only ever compared */
+    uint16_t index_of[AGENDA_THREADS];            /* or 0 */
 };
 
 /* Adds the thread's entry, or replaces the one that it has. */

@@ -16,7 +16,7 @@ int fiber_create(struct fiber *fiber, size_t stack_bytes, void (*run)(void *argu
 {
     *fiber = (struct fiber){.run = run, .argument = argument};
     int failure = hal_stack_map(&fiber->stack, stack_bytes);
-    fiber->bounds = fiber->stack;
+    fiber->bounds = (struct hal_region){fiber->stack.base, stack_bytes};
 #if HAL_THREAD_SANITIZER
     fiber->identity = failure ? NULL : __tsan_create_fiber(0);
 #endif
@@ -72,7 +72,7 @@ __attribute__((noinline, no_sanitize("address"))) static void switch_to_new(stru
 {
     ucontext_t context;
     getcontext(&context);
-    context.uc_stack = (stack_t){.ss_sp = to->stack.base, .ss_size = to->stack.size};
+    context.uc_stack = (stack_t){.ss_sp = to->stack.base, .ss_size = to->bounds.size};
     context.uc_link = NULL;
     makecontext(&context, enter, 0);
     entering = to;

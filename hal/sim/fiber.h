@@ -12,9 +12,9 @@ struct fiber {
     void (*run)(void *argument); /* until it has been entered */
     void *argument;
     struct hal_region stack;
+    struct hal_region bounds; /* the part of it that is used */
 
     /* For the sanitizers. */
-    struct hal_region bounds;
     struct fiber *came_from;
     void *identity;
 };

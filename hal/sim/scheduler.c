@@ -178,15 +178,14 @@ static struct sim_thread *choose(struct sim *sim, bool was_pausing)
 }
 
 /* The thread that is chosen keeps its entry until it next gives way. */
-static void give_way(struct sim *sim, struct sim_wait wait)
+static void give_way(struct sim *sim)
 {
     struct sim_thread *from = sim->running;
-    from->wait = wait;
-    sim->pollers += is_poller(&wait);
+    sim->pollers += is_poller(&from->wait);
     sim->running = NULL;
     sim->setup.look_for_work(sim->setup.context, sim->has_moved || from == &sim->stepper || from->priority > 0);
     sim->has_moved = false;
-    struct sim_thread *to = choose(sim, wait.is_pause);
+    struct sim_thread *to = choose(sim, from->wait.is_pause);
     sim->running = to;
     if (to == from)
         return;
@@ -196,7 +195,7 @@ static void give_way(struct sim *sim, struct sim_wait wait)
     fiber_switch(&from->fiber, &to->fiber);
 }
 
-void scheduler_spend(struct sim *sim, struct sim_wait wait, int64_t duration_ns)
+void scheduler_spend(struct sim *sim, int64_t duration_ns)
 {
     struct sim_thread *thread = sim->running;
     thread->left_ns = duration_ns;
@@ -204,14 +203,14 @@ void scheduler_spend(struct sim *sim, struct sim_wait wait, int64_t duration_ns)
         give_cpu(sim, thread, RANK_FOLLOWS);
     else
         agenda_remove(&sim->agenda, thread->number);
-    give_way(sim, wait);
+    give_way(sim);
 }
 
-void scheduler_sleep(struct sim *sim, struct sim_wait wait, int64_t until_ns, enum rank rank)
+void scheduler_sleep(struct sim *sim, int64_t until_ns, enum rank rank)
 {
     struct sim_thread *thread = sim->running;
     scheduler_remove(sim, thread);
     thread->usage.waits++;
     plan(sim, thread, until_ns, rank);
-    give_way(sim, wait);
+    give_way(sim);
 }

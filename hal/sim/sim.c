@@ -7,7 +7,9 @@
 
 enum {
     /* What a main thread has, so that code that works in a unit test's main works in its tasks. */
-    LEAST_STACK_BYTES = 8 * 1024 * 1024
+    LEAST_STACK_BYTES = 8 * 1024 * 1024,
+    /* More for each thread, so that the tops of their stacks do not all compete for the same sets of the caches. */
+    STAGGER_BYTES = 4096 + 7 * HAL_CACHE_LINE,
 };
 
 static const int64_t LONGEST_PAUSE_NS = 50000;
@@ -28,26 +30,34 @@ static int64_t sim_now(const struct kernel *kernel)
     return scheduler_now(sim_of(kernel));
 }
 
-static void sleep_until(struct kernel *kernel, struct sim_wait wait, int64_t until_ns)
+static struct sim_wait *own_wait(struct kernel *kernel)
+{
+    return &sim_of(kernel)->running->wait;
+}
+
+static void sleep_until(struct kernel *kernel, int64_t until_ns)
 {
     struct sim *sim = sim_of(kernel);
-    if (wait.word && atomic_load(wait.word) != wait.expected)
-        return;
     const bool ends_step = sim->running == &sim->stepper && sim->stepper.priority == 0;
-    scheduler_sleep(sim, wait, until_ns > sim_now(kernel) ? until_ns : sim_now(kernel),
-                    ends_step ? RANK_STEPPER : RANK_DUE);
+    scheduler_sleep(sim, until_ns > sim_now(kernel) ? until_ns : sim_now(kernel), ends_step ? RANK_STEPPER : RANK_DUE);
 }
 
 static void sim_wait(struct kernel *kernel, const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
 {
-    sleep_until(kernel, (struct sim_wait){.word = word, .expected = expected}, until_ns);
+    if (atomic_load(word) != expected)
+        return;
+    *own_wait(kernel) = (struct sim_wait){.word = word, .expected = expected};
+    sleep_until(kernel, until_ns);
 }
 
 static void sim_wait_for_release(struct kernel *kernel, const _Atomic uint32_t *word, uint32_t expected,
                                  int64_t until_ns)
 {
-    const struct sim_wait wait = {.word = word, .expected = expected, .may_be_late = until_ns > sim_now(kernel)};
-    sleep_until(kernel, wait, until_ns);
+    if (atomic_load(word) != expected)
+        return;
+    *own_wait(kernel) =
+        (struct sim_wait){.word = word, .expected = expected, .may_be_late = until_ns > sim_now(kernel)};
+    sleep_until(kernel, until_ns);
 }
 
 static void sim_wake(struct kernel *kernel, const _Atomic uint32_t *word)
@@ -58,14 +68,17 @@ static void sim_wake(struct kernel *kernel, const _Atomic uint32_t *word)
 
 static void sim_pause(struct kernel *kernel)
 {
-    sleep_until(kernel, (struct sim_wait){.is_pause = true}, sim_now(kernel) + LONGEST_PAUSE_NS);
+    own_wait(kernel)->is_pause = true;
+    sleep_until(kernel, sim_now(kernel) + LONGEST_PAUSE_NS);
 }
 
 static void sim_poll(struct kernel *kernel, struct pollfd *fds, nfds_t count, int64_t timeout_ns)
 {
     const int64_t until_ns = timeout_ns < SIM_HORIZON_NS ? sim_now(kernel) + timeout_ns : INT64_MAX;
-    if (timeout_ns > 0)
-        sleep_until(kernel, (struct sim_wait){.fds = fds, .fd_count = count}, until_ns);
+    if (timeout_ns > 0) {
+        *own_wait(kernel) = (struct sim_wait){.fds = fds, .fd_count = count};
+        sleep_until(kernel, until_ns);
+    }
     if (timeout_ns <= 0 || thread_of(kernel, 0)->cpu >= 0) /* more may have come while it waited for its CPU */
         hal_poll(fds, count, 0);
 }
@@ -85,7 +98,7 @@ static void run_thread(void *argument)
     struct sim_thread *thread = argument;
     thread->handle->run(thread->handle->argument);
     thread->has_ended = true;
-    scheduler_sleep(thread->sim, (struct sim_wait){0}, INT64_MAX, RANK_DUE);
+    scheduler_sleep(thread->sim, INT64_MAX, RANK_DUE);
 }
 
 static int sim_thread_start(struct kernel *kernel, struct hal_thread *handle)
@@ -99,7 +112,7 @@ static int sim_thread_start(struct kernel *kernel, struct hal_thread *handle)
         return EAGAIN;
     *thread = (struct sim_thread){.number = number, .cpu = -1, .sim = sim, .handle = handle};
     const size_t stack_bytes = handle->stack_bytes > LEAST_STACK_BYTES ? handle->stack_bytes : LEAST_STACK_BYTES;
-    int failure = fiber_create(&thread->fiber, stack_bytes, run_thread, thread);
+    int failure = fiber_create(&thread->fiber, stack_bytes + (size_t)number * STAGGER_BYTES, run_thread, thread);
     if (failure) {
         free(thread);
         return failure;
@@ -199,14 +212,16 @@ void sim_spend(struct kernel *kernel, int64_t duration_ns)
 {
     thread_of(kernel, 0)->usage.cpu_ns += duration_ns;
     if (duration_ns > 0)
-        scheduler_spend(sim_of(kernel), (struct sim_wait){0}, duration_ns);
+        scheduler_spend(sim_of(kernel), duration_ns);
 }
 
 void sim_spin(struct kernel *kernel, const _Atomic uint32_t *word, uint32_t expected, int64_t duration_ns)
 {
     const int64_t from_ns = sim_now(kernel);
-    if (atomic_load(word) == expected)
-        scheduler_spend(sim_of(kernel), (struct sim_wait){.word = word, .expected = expected}, duration_ns);
+    if (atomic_load(word) != expected)
+        return;
+    *own_wait(kernel) = (struct sim_wait){.word = word, .expected = expected};
+    scheduler_spend(sim_of(kernel), duration_ns);
     thread_of(kernel, 0)->usage.cpu_ns += sim_now(kernel) - from_ns;
 }
 
@@ -216,9 +231,9 @@ void sim_lose(struct kernel *kernel, enum sim_loss loss, int64_t duration_ns)
     usage->preemptions += loss == SIM_PREEMPTED;
     usage->major_faults += loss == SIM_PAGE_FAULT;
     if (loss == SIM_PREEMPTED)
-        scheduler_spend(sim_of(kernel), (struct sim_wait){0}, duration_ns);
+        scheduler_spend(sim_of(kernel), duration_ns);
     else
-        scheduler_sleep(sim_of(kernel), (struct sim_wait){0}, sim_now(kernel) + duration_ns, RANK_FOLLOWS);
+        scheduler_sleep(sim_of(kernel), sim_now(kernel) + duration_ns, RANK_FOLLOWS);
 }
 
 void sim_set_wake_latency(struct kernel *kernel, int64_t latency_ns)
