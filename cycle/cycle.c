@@ -57,6 +57,14 @@ const char *cycle_doing_text(int doing)
     return doing < 0 ? texts[-doing] : "a task has not returned";
 }
 
+const struct task *cycle_stopping_task(struct tct_cycle *cycle)
+{
+    for (struct task *task = task_first(cycle); task; task = task_next(task))
+        if (task->hook && atomic_load(&task->hook->state) == -(int64_t)task->serial)
+            return task;
+    return NULL;
+}
+
 void cycle_wake(struct tct_cycle *cycle)
 {
     kernel_signal(cycle->runtime->kernel, &cycle->wakes);

@@ -185,6 +185,9 @@ struct task *cycle_find_dotted(struct tct_runtime *runtime, const char *cycle_do
 
 enum tct_status cycle_bind_trigger(struct tct_cycle *cycle, int fd, struct tct_error *error);
 
+/* A task whose stop hook is running, or NULL. */
+const struct task *cycle_stopping_task(struct tct_cycle *cycle);
+
 /* Has the loop look again at the run and at its gate. From any thread. */
 void cycle_wake(struct tct_cycle *cycle);
 

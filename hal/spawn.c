@@ -2,7 +2,7 @@
  *
  * What a thread starts inherits its CPUs, signal mask and floating-point mode, and the kernel can reset none of them.
  * So a thread of the runtime's takes on the program's settings for the length of such a call. For any other thread the
- * wrappers only pass the call on. */
+ * wrappers only pass the call on. A new thread also gets a stack for signal handlers, if they are wanted. */
 #include "hal/thread.h"
 
 #include <dlfcn.h>
@@ -24,40 +24,68 @@ static void *find_next(void *_Atomic *found, const char *name)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
-#define WRAP(type, name, parameters, arguments)                 \
-    static void *_Atomic next_##name;                           \
-    __attribute__((constructor)) static void find_##name(void)  \
-    {                                                           \
-        find_next(&next_##name, #name);                         \
-    }                                                           \
-    __attribute__((visibility("default"))) type name parameters \
-    {                                                           \
-        type(*next) parameters;                                 \
-        void *symbol = find_next(&next_##name, #name);          \
-        memcpy(&next, &symbol, sizeof next);                    \
-        if (!hal_heritage)                                      \
-            return next arguments;                              \
-        struct hal_thread_state own;                            \
-        hal_thread_save(&own);                                  \
-        hal_thread_adopt(hal_heritage);                         \
-        type result = next arguments;                           \
-        const int call_errno = errno;                           \
-        hal_thread_adopt(&own);                                 \
-        errno = call_errno;                                     \
-        return result;                                          \
+#define WRAP(linkage, wrapper, type, name, parameters, arguments) \
+    static void *_Atomic next_##name;                             \
+    __attribute__((constructor)) static void find_##name(void)    \
+    {                                                             \
+        find_next(&next_##name, #name);                           \
+    }                                                             \
+    linkage type wrapper parameters                               \
+    {                                                             \
+        type(*next) parameters;                                   \
+        void *symbol = find_next(&next_##name, #name);            \
+        memcpy(&next, &symbol, sizeof next);                      \
+        if (!hal_heritage)                                        \
+            return next arguments;                                \
+        struct hal_thread_state own;                              \
+        hal_thread_save(&own);                                    \
+        hal_thread_adopt(hal_heritage);                           \
+        type result = next arguments;                             \
+        const int call_errno = errno;                             \
+        hal_thread_adopt(&own);                                   \
+        errno = call_errno;                                       \
+        return result;                                            \
     }
+
+#define EXPORTED __attribute__((visibility("default")))
+#define EXPORT(type, name, parameters, arguments) WRAP(EXPORTED, name, type, name, parameters, arguments)
 
 #define SPAWN_PARAMETERS                                                                                     \
     (pid_t * pid, const char *path, const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *how, \
      char *const arguments[], char *const environment[])
 
 /* clang-format off */
-WRAP(int, pthread_create, (pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *argument),
-     (thread, how, run, argument))
-WRAP(int, thrd_create, (thrd_t *thread, thrd_start_t run, void *argument), (thread, run, argument))
-WRAP(int, posix_spawn, SPAWN_PARAMETERS, (pid, path, actions, how, arguments, environment))
-WRAP(int, posix_spawnp, SPAWN_PARAMETERS, (pid, path, actions, how, arguments, environment))
-WRAP(int, system, (const char *command), (command))
-WRAP(FILE *, popen, (const char *command, const char *mode), (command, mode))
+WRAP(static, create_thread, int, pthread_create,
+     (pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *argument), (thread, how, run, argument))
+EXPORT(int, thrd_create, (thrd_t *thread, thrd_start_t run, void *argument), (thread, run, argument))
+EXPORT(int, posix_spawn, SPAWN_PARAMETERS, (pid, path, actions, how, arguments, environment))
+EXPORT(int, posix_spawnp, SPAWN_PARAMETERS, (pid, path, actions, how, arguments, environment))
+EXPORT(int, system, (const char *command), (command))
+EXPORT(FILE *, popen, (const char *command, const char *mode), (command, mode))
 /* clang-format on */
+
+struct routine {
+    void *(*run)(void *);
+    void *argument;
+};
+
+static void *run_with_signal_stack(void *allocated)
+{
+    const struct routine routine = *(struct routine *)allocated;
+    free(allocated);
+    hal_signal_stack_keep();
+    return routine.run(routine.argument);
+}
+
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *argument)
+{
+    struct routine *routine = atomic_load(&hal_threads_want_signal_stacks) ? malloc(sizeof *routine) : NULL;
+    if (!routine)
+        return create_thread(thread, how, run, argument);
+    *routine = (struct routine){run, argument};
+    const int failure = create_thread(thread, how, run_with_signal_stack, routine);
+    if (failure)
+        free(routine);
+    return failure;
+}
 /* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */

@@ -127,3 +127,26 @@ void hal_signal_stack_remove(struct hal_region signal_stack)
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     hal_stack_unmap(signal_stack);
 }
+
+atomic_bool hal_threads_want_signal_stacks;
+
+static pthread_key_t kept_key;
+
+static void remove_kept(void *base)
+{
+    hal_signal_stack_remove((struct hal_region){base, hal_page_round(SIGNAL_STACK_BYTES)});
+}
+
+static void make_kept_key(void)
+{
+    pthread_key_create(&kept_key, remove_kept);
+}
+
+int hal_signal_stack_keep(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_kept_key);
+    struct hal_region signal_stack;
+    const int failure = hal_signal_stack_install(&signal_stack);
+    return signal_stack.base ? pthread_setspecific(kept_key, signal_stack.base) : failure;
+}

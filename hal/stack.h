@@ -4,6 +4,8 @@
 
 #include "hal/memory.h"
 
+#include <stdatomic.h>
+
 /* Zeroed memory with an inaccessible guard below it, so that an overflow faults. */
 int hal_stack_map(struct hal_region *stack, size_t size);
 void hal_stack_unmap(struct hal_region stack);
@@ -22,5 +24,9 @@ size_t hal_stack_used(struct hal_region painted);
  * thread has a stack for that already. The same thread takes it away again. */
 int hal_signal_stack_install(struct hal_region *signal_stack);
 void hal_signal_stack_remove(struct hal_region signal_stack);
+
+/* The same for the rest of the thread's life. While the flag is set, each thread that the program starts does this. */
+int hal_signal_stack_keep(void);
+extern atomic_bool hal_threads_want_signal_stacks;
 
 #endif

@@ -20,10 +20,8 @@ static void *enter(void *argument)
     prctl(PR_SET_NAME, thread->name);
     fesetenv(FE_DFL_ENV);
     hal_heritage = thread->heritage;
-    struct hal_region signal_stack;
-    hal_signal_stack_install(&signal_stack);
+    hal_signal_stack_keep();
     thread->run(thread->argument);
-    hal_signal_stack_remove(signal_stack);
     return NULL;
 }
 

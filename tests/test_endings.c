@@ -224,6 +224,7 @@ static void be_the_program(void)
 {
     pthread_t other, editor;
     prctl(PR_SET_DUMPABLE, 0);
+    end_without_leak_check();
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     open_program();

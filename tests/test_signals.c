@@ -30,6 +30,7 @@ static int status_of(void (*program)(int variant), int variant)
     const pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_DUMPABLE, 0);
+        end_without_leak_check();
         program(variant);
         _exit(0);
     }
@@ -190,6 +191,70 @@ TEST_EACH(a_fatal_signal_that_finds_a_loop_asleep_has_its_hooks_run, 2)
     share();
     const int status = status_of(program_that_is_aborted_from_outside, _i);
     ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT && seen->stops == 1);
+}
+
+static void program_that_gets(int number)
+{
+    runtime = open_real("cycles: [{name: a, rate: 1kHz, tasks: [{name: drives}]}]");
+    tct_handle_signals(runtime, NULL);
+    tct_bind_hooks(runtime, "a.drives", &(struct tct_binding){do_nothing, .stop = count_stop}, NULL);
+    tct_start(runtime, NULL);
+    if (number == 0)
+        quick_exit(0);
+    raise(number);
+    tct_wait(runtime, -1, NULL);
+}
+
+static const int strays[] = {0, SIGPIPE, SIGUSR1, SIGQUIT, SIGTRAP, SIGXCPU};
+
+TEST_EACH(whatever_else_would_end_the_process_runs_the_hooks_first, LENGTH(strays))
+{
+    share();
+    ck_assert_int_eq(status_of(program_that_gets, strays[_i]), _i < 3 ? 0 : strays[_i]);
+    ck_assert_int_eq(seen->stops, 1);
+}
+
+static int crash_at_start(void *context)
+{
+    return raise(SIGSEGV);
+}
+
+static void program_whose_hook_crashes(int at_start)
+{
+    runtime = open_real("cycles: [{name: a, rate: 1kHz, tasks: [{name: drives}]}]");
+    tct_handle_signals(runtime, NULL);
+    tct_fault_handler(runtime, note_fault, NULL, NULL);
+    tct_bind_hooks(runtime, "a.drives",
+                   &(struct tct_binding){do_nothing, NULL, at_start ? crash_at_start : NULL, crash_again}, NULL);
+    tct_start(runtime, NULL);
+    tct_stop(runtime, NULL);
+}
+
+TEST_EACH(a_crash_in_a_hook_names_its_task_and_reaches_the_fault_handler, 2)
+{
+    share();
+    ck_assert_int_eq(status_of(program_whose_hook_crashes, _i), SIGSEGV);
+    assert_has(seen->fault.message, "task \"a.drives\" crashed with SIGSEGV");
+}
+
+static void note_stops_so_far(void)
+{
+    seen->sits = seen->stops;
+}
+
+static void program_with_a_late_static(int variant)
+{
+    runtime = open_real("cycles: [{name: a, rate: 1kHz, tasks: [{name: drives}]}]");
+    tct_bind_hooks(runtime, "a.drives", &(struct tct_binding){do_nothing, .stop = count_stop}, NULL);
+    tct_start(runtime, NULL);
+    atexit(note_stops_so_far);
+    exit(0);
+}
+
+TEST(the_exit_of_main_stops_the_runtime_before_any_static_is_destroyed)
+{
+    share();
+    ck_assert(status_of(program_with_a_late_static, 0) == 0 && seen->sits == 1);
 }
 
 static void exit_slowly(void)

@@ -24,9 +24,10 @@ static void leave_start_hook(struct manager **manager)
     atomic_store(&(*manager)->start_hook_tid, 0);
 }
 
-static int call_start(struct manager *starting, const struct tct_binding *binding)
+static int call_start(const struct task *task, const struct tct_binding *binding)
 {
-    ON_EXIT(leave_start_hook) struct manager *manager = starting;
+    ON_EXIT(leave_start_hook) struct manager *manager = manager_of(task->cycle->runtime);
+    manager->starting = task;
     atomic_store(&manager->start_hook_tid, gettid());
     return binding->start(binding->context);
 }
@@ -38,7 +39,7 @@ enum tct_status hooks_start_binding(struct task *task, const struct tct_binding 
     if (run_is_cut(cycle->run) || atomic_load(&cycle->gate) == GATE_HALTED)
         return FAIL(error, TCT_CANCELLED, "task \"%s.%s\" was not started, since its cycle is stopping",
                     cycle->config.name, task_name(task));
-    const int code = binding->start ? call_start(manager_of(cycle->runtime), binding) : 0;
+    const int code = binding->start ? call_start(task, binding) : 0;
     if (code != 0)
         return FAIL(error, TCT_TASK_FAILED, "task \"%s.%s\": its start hook returned %d", cycle->config.name,
                     task_name(task), code);

@@ -136,21 +136,13 @@ void loop_give_up(struct tct_cycle *cycle)
                     "that was the stop's own limit, stop_timeout");
 }
 
-static const char *name_of_running_hook(struct tct_cycle *cycle)
-{
-    for (struct task *task = task_first(cycle); task; task = task_next(task))
-        if (task->hook && atomic_load(&task->hook->state) == -(int64_t)task->serial)
-            return task_name(task);
-    return NULL;
-}
-
 void loop_describe_stuck(struct tct_cycle *cycle, char *text, size_t size)
 {
     const int doing = cycle_doing(cycle);
     const char *name = cycle->config.name;
-    const char *hook = name_of_running_hook(cycle);
-    if (hook)
-        text_join(text, size, "; ", "the stop hook of task \"%s.%s\" has not returned", name, hook);
+    const struct task *stopping = cycle_stopping_task(cycle);
+    if (stopping)
+        text_join(text, size, "; ", "the stop hook of task \"%s.%s\" has not returned", name, task_name(stopping));
     else if (*cycle_task_name(cycle, doing))
         text_join(text, size, "; ", "task \"%s.%s\" has not returned", name, cycle_task_name(cycle, doing));
     else if (doing != DOING_NOTHING || cycle->thread.started)
@@ -166,8 +158,10 @@ void loop_measure_stack(struct tct_cycle *cycle)
                              (uint64_t)max_i64((int64_t)hal_stack_used(cycle->painted), 1));
 }
 
-static bool end_thread(struct tct_cycle *cycle, int64_t until_ns)
+void loop_release_thread(struct tct_cycle *cycle)
 {
+    if (cycle->phase != PHASE_LEFT)
+        return;
     loop_measure_stack(cycle);
     cycle->painted = (struct hal_region){0};
     pthread_mutex_lock(&cycle->thread_lock);
@@ -178,14 +172,13 @@ static bool end_thread(struct tct_cycle *cycle, int64_t until_ns)
     pthread_mutex_unlock(&cycle->thread_lock);
     atomic_store(&cycle->is_released, true);
     cycle_wake(cycle);
-    return side_thread_join(&cycle->thread, until_ns);
 }
 
 bool loop_reap(struct tct_cycle *cycle, int64_t until_ns)
 {
     if (cycle->phase != PHASE_LEFT)
         return cycle->phase == PHASE_AT_REST;
-    if (!end_thread(cycle, until_ns))
+    if (!side_thread_join(&cycle->thread, until_ns))
         return false;
     while (stop_hooks_are_running(&cycle->hooks))
         if (!kernel_pause(cycle->runtime->kernel, until_ns))

@@ -35,8 +35,9 @@ void loop_give_up(struct tct_cycle *cycle);
 /* Appends to `text` what keeps the cycle from stopping. */
 void loop_describe_stuck(struct tct_cycle *cycle, char *text, size_t size);
 
-/* For a cycle that has been retired: ends its thread and drops its backlog. Returns whether it is at rest; if not, it
- * can be called again. */
+/* For a cycle that has been retired: the first tells its thread to end, and the second waits for that and drops its
+ * backlog. That returns whether it is at rest; if not, both can be called again. */
+void loop_release_thread(struct tct_cycle *cycle);
 bool loop_reap(struct tct_cycle *cycle, int64_t until_ns);
 
 /* Brings the high-water mark of its own thread's stack up to date. */

@@ -29,6 +29,7 @@ struct manager {
     atomic_bool has_crashed;
     atomic_bool has_run_hooks;    /* the stop in progress has got past the stop hooks */
     _Atomic pid_t start_hook_tid; /* of the thread that is in one, or 0 */
+    const struct task *starting;  /* whose hook that is; for that thread only */
 
     /* Fixed. */
     struct hal_region region;

@@ -1,5 +1,6 @@
 /* Opening and closing a runtime. */
 #include "cycle/manager/caller.h"
+#include "cycle/manager/ending.h"
 #include "cycle/manager/host.h"
 #include "cycle/manager/manager.h"
 #include "cycle/manager/process.h"
@@ -144,6 +145,7 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
         return status;
     }
     process_add(manager);
+    ending_note_open(manager);
     *runtime = &manager->runtime;
     return TCT_OK;
 }

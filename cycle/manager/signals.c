@@ -4,6 +4,7 @@
  * thread runs none of the program's code meanwhile, so it can always end the process in time. */
 #include "cycle/manager/signals.h"
 
+#include "cycle/manager/ending.h"
 #include "cycle/manager/process.h"
 #include "runtime/core/error.h"
 #include "runtime/core/rcu.h"
@@ -26,6 +27,11 @@ static const int64_t MOST_CRASH_NS = TCT_S;
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+
+/* The others that would end the process, without and with a core. These are taken only if the program has no use for
+ * them. */
+static const int stray_stop_signals[] = {SIGPIPE, SIGUSR1, SIGUSR2, SIGALRM, SIGPWR};
+static const int stray_crash_signals[] = {SIGQUIT, SIGTRAP, SIGSYS, SIGXCPU, SIGXFSZ};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the next two */
 static int users;
@@ -62,6 +68,11 @@ static void interrupt_thread(pid_t tid, int number)
     syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, number, &info);
 }
 
+static bool is_interruption(const siginfo_t *info)
+{
+    return info->si_code == SI_QUEUE && info->si_value.sival_ptr == earlier;
+}
+
 struct stop_signal {
     int number;
     bool may_cut_short;
@@ -75,7 +86,7 @@ static void request_stop(struct manager *manager, void *context)
         return;
     const bool was_signalled = atomic_exchange(&manager->must_not_start, true);
     const bool is_over = !manager_is_running(manager) || manager_now(manager) >= run_end_ns(&manager->run);
-    signal->all_have_stopped &= was_signalled && is_over && process_hooks_are_settled(manager);
+    signal->all_have_stopped &= was_signalled && is_over && ending_hooks_are_settled(manager);
     run_request_stop(&manager->run, signal->may_cut_short);
     const pid_t starting = atomic_load(&manager->start_hook_tid);
     if (starting != 0 && starting != gettid())
@@ -84,7 +95,7 @@ static void request_stop(struct manager *manager, void *context)
 
 static void on_stop_signal(int number, siginfo_t *info, void *context)
 {
-    if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == earlier)
+    if (is_interruption(info))
         return;
     const int interrupted_errno = errno;
     const int64_t now_ns = hal_now();
@@ -98,18 +109,40 @@ static void on_stop_signal(int number, siginfo_t *info, void *context)
     errno = interrupted_errno;
 }
 
+static void on_stray_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    const int interrupted_errno = errno;
+    if (!is_interruption(info))
+        process_visit(request_stop, &(struct stop_signal){.number = number});
+    errno = interrupted_errno;
+}
+
 bool signals_have_just_asked(const struct manager *manager)
 {
     return atomic_load(&manager->must_not_start) && hal_now() - atomic_load(&latest_signal_ns) < SAME_REQUEST_NS;
 }
 
+/* The task in whose start or stop hook the calling thread is, or NULL. */
+static const struct task *task_in_hook(struct manager *manager)
+{
+    struct stop_hooks *hooks = thread_context.in_stop_hook;
+    if (hooks && hooks->runtime == &manager->runtime)
+        return cycle_stopping_task(CONTAINER_OF(hooks, struct tct_cycle, hooks));
+    return atomic_load(&manager->start_hook_tid) == gettid() ? manager->starting : NULL;
+}
+
 static void record_crash(struct manager *manager, int number)
 {
     struct crash_record *crash = &manager->runtime.telemetry.run->crash;
-    struct tct_cycle *cycle = cycle_ticking(&manager->runtime);
+    const struct task *hooked = task_in_hook(manager);
+    const struct tct_cycle *cycle = hooked ? hooked->cycle : cycle_ticking(&manager->runtime);
     prctl(PR_GET_NAME, crash->thread);
-    text_copy(crash->cycle, sizeof crash->cycle, cycle ? cycle->config.name : NULL);
-    text_copy(crash->task, sizeof crash->task, cycle ? cycle_task_name(cycle, cycle_doing(cycle)) : NULL);
+    if (cycle) {
+        text_copy(crash->cycle, sizeof crash->cycle, cycle->config.name);
+        text_copy(crash->task, sizeof crash->task,
+                  hooked ? task_name(hooked) : cycle_task_name(cycle, cycle_doing(cycle)));
+    }
     atomic_store(&crash->signal, (uint32_t)number);
 
     struct fault_cause cause = {TCT_FAULT_CRASH, number, .note = "in thread "};
@@ -138,16 +171,18 @@ static void begin_crash(struct manager *manager, void *context)
         record_crash(manager, *(int *)context);
     if (manager_is_virtual(manager))
         return;
+    if (thread_context.in_stop_hook) /* that has left its drives live */
+        supervisor_resume_duty(&manager->supervisor);
     if (manager_is_running(manager) && manager_now(manager) < run_end_ns(&manager->run))
         atomic_store(&manager->run.wind_down_ns, time_for_fault_tasks(manager));
-    process_begin_end(manager);
+    ending_begin(manager);
 }
 
 static void await_crash(struct manager *manager, void *context)
 {
     (void)context;
     if (!manager_is_virtual(manager))
-        process_await_end(manager);
+        ending_await(manager);
 }
 
 void signals_yield_to_crash(void)
@@ -170,14 +205,15 @@ static void on_crash(int number, siginfo_t *info, void *context)
 }
 
 /* Without SA_RESTART, so that a program that is waiting in a system call gets to see the stop. */
-static void install(const int *numbers, size_t count, void (*handler)(int, siginfo_t *, void *))
+static void install(const int *numbers, size_t count, void (*handler)(int, siginfo_t *, void *), bool only_if_unused)
 {
     struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         sigaddset(&action.sa_mask, stop_signals[i]);
     for (size_t i = 0; i < count; i++) {
         sigaction(numbers[i], NULL, &earlier[numbers[i]]);
-        if (numbers[i] != SIGHUP || earlier[SIGHUP].sa_handler != SIG_IGN) /* as nohup leaves it */
+        const bool is_nohup = numbers[i] == SIGHUP && earlier[SIGHUP].sa_handler == SIG_IGN;
+        if (only_if_unused ? earlier[numbers[i]].sa_handler == SIG_DFL : !is_nohup)
             sigaction(numbers[i], &action, NULL);
     }
 }
@@ -185,10 +221,12 @@ static void install(const int *numbers, size_t count, void (*handler)(int, sigin
 /* One that the program has set since stays. */
 static void uninstall(void)
 {
+    atomic_store(&hal_threads_want_signal_stacks, false);
     for (int number = 1; number < NSIG; number++) {
         struct sigaction present;
         if (sigaction(number, NULL, &present) == 0 &&
-            (present.sa_sigaction == on_stop_signal || present.sa_sigaction == on_crash))
+            (present.sa_sigaction == on_stop_signal || present.sa_sigaction == on_stray_signal ||
+             present.sa_sigaction == on_crash))
             sigaction(number, &earlier[number], NULL);
     }
 }
@@ -209,8 +247,7 @@ enum tct_status tct_handle_signals(struct tct_runtime *runtime, struct tct_error
     enum tct_status status = runtime_may_block(runtime, __func__, error);
     if (status != TCT_OK)
         return status;
-    /* The calling thread keeps this stack for good, since any thread may close the runtime. */
-    int failure = hal_signal_stack_install(&(struct hal_region){0});
+    int failure = hal_signal_stack_keep();
     if (failure)
         return FAIL_OS(error, failure, "cannot make a stack for signal handlers");
 
@@ -225,8 +262,11 @@ enum tct_status tct_handle_signals(struct tct_runtime *runtime, struct tct_error
         if (atomic_exchange(&manager->must_not_start, false))
             forget_request(manager);
     } else if (users++ == 0) {
-        install(stop_signals, COUNT_OF(stop_signals), on_stop_signal);
-        install(crash_signals, COUNT_OF(crash_signals), on_crash);
+        install(stop_signals, COUNT_OF(stop_signals), on_stop_signal, false);
+        install(crash_signals, COUNT_OF(crash_signals), on_crash, false);
+        install(stray_stop_signals, COUNT_OF(stray_stop_signals), on_stray_signal, true);
+        install(stray_crash_signals, COUNT_OF(stray_crash_signals), on_crash, true);
+        atomic_store(&hal_threads_want_signal_stacks, true);
     }
     pthread_mutex_unlock(&lock);
     return TCT_OK;

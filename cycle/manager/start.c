@@ -3,10 +3,10 @@
 #include "cycle/manager/start.h"
 
 #include "cycle/manager/admission.h"
+#include "cycle/manager/ending.h"
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/host.h"
 #include "cycle/manager/loop.h"
-#include "cycle/manager/process.h"
 #include "cycle/manager/stop.h"
 #include "runtime/backends/backends.h"
 #include "runtime/core/error.h"
@@ -175,7 +175,9 @@ static enum tct_status start_run(struct manager *stopped, int64_t duration_ns, s
     if (status != TCT_OK)
         return status;
 
-    process_note_start(manager);
+    ending_note_start(manager, false);
+    if (!hal_heritage) /* what the runtime's threads start has the signal mask of the program's thread */
+        pthread_sigmask(SIG_SETMASK, NULL, &manager->runtime.heritage.blocked);
     channels_set_stopped(&manager->channels, false);
     status = make_ready(manager, error);
     /* Before the last look: a stop that is asked for after that look has its wind-down. */
@@ -184,7 +186,7 @@ static enum tct_status start_run(struct manager *stopped, int64_t duration_ns, s
     if (check_not_cancelled(manager, error) != TCT_OK)
         return TCT_CANCELLED;
     if (status == TCT_OK) {
-        process_note_first_tick(manager);
+        ending_note_start(manager, true);
         let_cycles_go(manager, duration_ns);
     }
     return status;

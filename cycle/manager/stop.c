@@ -3,10 +3,10 @@
 #include "cycle/manager/stop.h"
 
 #include "cycle/evidence/skips.h"
+#include "cycle/manager/ending.h"
 #include "cycle/manager/hooks.h"
 #include "cycle/manager/host.h"
 #include "cycle/manager/loop.h"
-#include "cycle/manager/process.h"
 #include "cycle/manager/signals.h"
 #include "runtime/backends/backends.h"
 #include "runtime/core/error.h"
@@ -24,6 +24,9 @@ static const int64_t LAST_SLOTS_NS = 100 * TCT_MS;
 
 /* For the loops that a stuck one was starving, once it is out of their way. */
 static const int64_t AFTER_DEMOTION_NS = 100 * TCT_MS;
+
+/* How long a crashed cycle's hooks wait for the fault handler. */
+static const int64_t HANDLER_FIRST_NS = 7 * TCT_MS;
 
 /* Waits until each loop has ended the tick that it was in, and gives up on those that do not. */
 static void await_ticks(struct manager *manager, struct cycles cycles)
@@ -62,6 +65,8 @@ static void count_last_slots(struct manager *manager, struct cycles cycles, bool
 static void reap(struct manager *manager, struct cycles cycles, char *stuck, size_t size)
 {
     const int64_t until_ns = manager_now(manager) + manager->runtime.stop_timeout_ns;
+    for (size_t i = 0; i < cycles.count; i++) /* so that a stuck one does not use up the others' time */
+        loop_release_thread(cycles.at[i]);
     for (size_t i = 0; i < cycles.count; i++)
         if (!loop_reap(cycles.at[i], until_ns))
             loop_describe_stuck(cycles.at[i], stuck, size);
@@ -191,7 +196,7 @@ static int64_t stand_in_for_lost_threads(struct manager *manager)
     supervisor_stand_in(&manager->supervisor);
     bool any_is_owed = false;
     for (struct tct_cycle *orphan; (orphan = find_orphan(manager, &any_is_owed));) {
-        const int64_t until_ns = manager_now(manager) + 2 * TCT_MS; /* the fault handler goes first, if it is quick */
+        const int64_t until_ns = manager_now(manager) + HANDLER_FIRST_NS;
         while (!supervisor_is_up_to_date(&manager->supervisor) && kernel_pause(manager->runtime.kernel, until_ns))
             continue;
         stand_ins_run_next(&manager->stand_ins, &orphan->hooks);
@@ -241,10 +246,9 @@ void stop_thread_end(struct manager *manager, bool waits)
         return;
     atomic_store(&manager->stop_thread_quits, true);
     runtime_alert(&manager->runtime);
-    if (!waits)
-        return;
-    side_thread_join(&manager->stop_thread, TCT_FOREVER);
-    stand_ins_end(&manager->stand_ins);
+    side_thread_join(&manager->stop_thread, waits ? TCT_FOREVER : manager_now(manager) + SIDE_THREAD_QUIT_NS);
+    if (waits)
+        stand_ins_end(&manager->stand_ins);
 }
 
 /* Not under the lock, which the service thread's callbacks may want. */
@@ -349,6 +353,6 @@ enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns, struct
     status = error_pass(error, &manager->stop_result);
     manager_leave(manager);
     status = flush(manager, status, error);
-    process_yield_to_exit();
+    ending_yield_to_exit();
     return status;
 }

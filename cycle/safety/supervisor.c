@@ -203,6 +203,12 @@ void supervisor_finish_duty(struct supervisor *supervisor, int64_t until_ns)
         continue;
 }
 
+void supervisor_resume_duty(struct supervisor *supervisor)
+{
+    if (!atomic_load(&supervisor->quitting))
+        atomic_compare_exchange_strong(&supervisor->duty, &(int){DUTY_OVER}, DUTY_FINISHING);
+}
+
 bool supervisor_stop(struct supervisor *supervisor)
 {
     const bool is_held_up = atomic_load(&supervisor->duty) == DUTY_FINISHING;

@@ -13,8 +13,8 @@ struct tct_cycle;
 TCT_API enum tct_status tct_cycle_add(struct tct_runtime *runtime, const struct tct_cycle_config *config,
                                       struct tct_error *error);
 
-/* Stops one cycle as tct_stop would, and removes it. The others run on. After TCT_STUCK, call again.
- * Like tct_task_remove, it then waits for every thread that is inside an rt-safe call to leave it. blocking */
+/* Stops one cycle as tct_stop would but with no wind-down, and removes it. The others run on. After TCT_STUCK, call
+ * again. Like tct_task_remove, it then waits for every thread that is inside an rt-safe call to leave it. blocking */
 TCT_API enum tct_status tct_cycle_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error);
 
 /* Appends a task to a cycle, between two ticks. In a running runtime it must come bound. blocking */

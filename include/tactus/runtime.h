@@ -38,7 +38,8 @@ TCT_API enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *
  * SEGV, BUS, FPE, ILL and ABRT latch the fault `crash`. The handler runs, the other cycles run their fault tasks for a
  * bounded time, the stop hooks run, and the process then dies of that signal, with its core.
  *
- * A handler that the program had is called too. blocking */
+ * A handler that the program had is called too. Other signals that would end the process, such as PIPE and QUIT, are
+ * taken for a stop or a crash if the program neither handles nor ignores them. blocking */
 TCT_API enum tct_status tct_handle_signals(struct tct_runtime *runtime, struct tct_error *error);
 
 /* Locks memory, starts the loop threads, runs the start hooks and sets the epoch. On failure no task has ticked. Gives
@@ -88,7 +89,8 @@ TCT_API enum tct_status tct_close(struct tct_runtime *runtime);
 TCT_API int64_t tct_now(struct tct_runtime *runtime);
 
 /* Readies a real-time thread of the program's own for rt-safe calls. Without it, that thread's first call that
- * looks up a name takes a lock. Loop threads and the thread that opened a runtime are ready already. blocking */
+ * looks up a name takes a lock. It also gives the thread a stack for the crash handler. Loop threads and the thread
+ * that opened a runtime are ready already. blocking */
 TCT_API enum tct_status tct_thread_prepare(void);
 
 TCT_END_DECLS

@@ -77,6 +77,7 @@ void runtime_abandon(struct tct_runtime *runtime)
 {
     service_quit(&runtime->service);
     events_set_callback(&runtime->events, NULL, NULL, hal_now() + runtime->stop_timeout_ns);
+    side_thread_join(&runtime->service.thread, kernel_now(runtime->kernel) + SIDE_THREAD_QUIT_NS);
 }
 
 void runtime_alert(struct tct_runtime *runtime)
@@ -140,9 +141,10 @@ int64_t tct_now(struct tct_runtime *runtime)
 enum tct_status tct_thread_prepare(void)
 {
     enum tct_status status = context_may_block(__func__, NULL);
-    if (status == TCT_OK)
-        rcu_prepare_thread();
-    return status;
+    if (status != TCT_OK)
+        return status;
+    rcu_prepare_thread();
+    return hal_signal_stack_keep() == 0 ? TCT_OK : TCT_NO_MEMORY;
 }
 
 enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *callback, void *context)

@@ -5,7 +5,10 @@
 
 #include "hal/kernel.h"
 
-#include <tactus/base.h>
+#include <tactus/units.h>
+
+/* Time enough for one that is told to quit, and is not caught in the program's code. */
+#define SIDE_THREAD_QUIT_NS (100 * TCT_MS)
 
 struct side_thread_setup {
     const char *name;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 const char *file_with(const void *bytes, size_t size)
@@ -158,4 +159,14 @@ int drain_events(struct tct_runtime *runtime, enum tct_event_kind kind, struct t
         }
     }
     return count;
+}
+
+static void end_now(int status, void *unused)
+{
+    syscall(SYS_exit_group, status);
+}
+
+void end_without_leak_check(void)
+{
+    on_exit(end_now, NULL);
 }

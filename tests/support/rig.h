@@ -54,4 +54,8 @@ struct tct_dispatch_result dispatch(struct tct_runtime *runtime, const char *cyc
 /* Takes the unread events, and gives how many of them are of this kind. `last` gets the last of those. */
 int drain_events(struct tct_runtime *runtime, enum tct_event_kind kind, struct tct_event *last);
 
+/* For a child that is to exit with its runtime open, which the sanitizers would take for leaks of memory and threads.
+ * Exit handlers that are added after this call still run. */
+void end_without_leak_check(void);
+
 #endif
