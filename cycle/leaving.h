@@ -18,7 +18,7 @@ bool leaving_begin_tick(struct tct_cycle *cycle);
 void leaving_leave(struct tct_cycle *cycle);
 
 /* The whole life of a cycle's own thread, from its launch until it is released. The thread of a caller's cycle is there
- * for the stop hooks. */
-void leaving_run_thread(void *cycle);
+ * for the stop hooks. The argument is the cycle. */
+void leaving_run_thread(void *argument);
 
 #endif

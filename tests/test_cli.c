@@ -370,10 +370,10 @@ TEST_EACH(a_plugin_that_leaves_a_safe_task_to_a_stand_in_is_refused_on_real_time
 
 TEST(completion_offers_an_option_with_a_hyphen_whole)
 {
-    run(0, ARGS("bash", "-c",
-                ". packaging/tactus.bash; COMP_WORDS=(tactus run --sta); COMP_CWORD=2; _tactus \"$0\" --sta run; "
-                "echo \"${COMPREPLY[@]}\"",
-                TACTUS));
+    const char *script =
+        ". packaging/tactus.bash; COMP_WORDS=(tactus run --sta); COMP_CWORD=2; _tactus \"$0\" --sta run; "
+        "echo \"${COMPREPLY[@]}\"";
+    run(0, ARGS("bash", "-c", script, TACTUS));
     ck_assert_str_eq(child.out, "--stand-ins\n");
 }
 

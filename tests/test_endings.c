@@ -91,9 +91,11 @@ static void act_as(enum actor actor)
         close_and_exit();
 }
 
+static enum task contexts[] = {[CONTROL] = CONTROL, [PLAN] = PLAN, [LOG] = LOG, [ADDED] = ADDED};
+
 static int run_task(const struct tct_tick *tick, void *context)
 {
-    const enum task task = (enum task)(intptr_t)context;
+    const enum task task = *(const enum task *)context;
     note_entry();
     scene->ran_late |= scene->stops[task] > 0;
     if (task == PLAN) {
@@ -109,12 +111,12 @@ static int run_task(const struct tct_tick *tick, void *context)
 static int damp(const struct tct_tick *tick, void *context)
 {
     scene->damps++;
-    return run_task(tick, (void *)CONTROL);
+    return run_task(tick, &contexts[CONTROL]);
 }
 
 static int start_task(void *context)
 {
-    const enum task task = (enum task)(intptr_t)context;
+    const enum task task = *(const enum task *)context;
     note_entry();
     if (task == ADDED || (task == LOG && scene->stage == START_HOOK)) {
         scene->is_staged = true;
@@ -129,7 +131,7 @@ static int start_task(void *context)
 
 static void stop_task(void *context)
 {
-    const enum task task = (enum task)(intptr_t)context;
+    const enum task task = *(const enum task *)context;
     note_entry();
     scene->stops[task]++;
     if (task == PLAN || task == LOG)
@@ -193,7 +195,7 @@ static void *in_other_thread(void *context)
 
 static void *add_a_cycle(void *context)
 {
-    const struct tct_task_config task = {"t", .binding = {run_task, (void *)ADDED, start_task, stop_task}};
+    const struct tct_task_config task = {"t", .binding = {run_task, &contexts[ADDED], start_task, stop_task}};
     const struct tct_cycle_config cycle = {"added", 5 * TCT_MS, .tasks = &task, .task_count = 1,
                                            .watchdog_ns = TCT_OFF};
     tct_cycle_add(runtime, &cycle, NULL);
@@ -210,10 +212,11 @@ static void open_program(void)
              scene->winds_down ? "wind_down: 30ms" : "", scene->servo_damps ? "}, {name: damp, when: fault" : "");
     runtime = open_real(text);
     tct_handle_signals(runtime, NULL);
-    tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){run_task, (void *)CONTROL, start_others, stop_task},
+    tct_bind_hooks(runtime, "servo.control",
+                   &(struct tct_binding){run_task, &contexts[CONTROL], start_others, stop_task}, NULL);
+    tct_bind_hooks(runtime, "planner.plan", &(struct tct_binding){run_task, &contexts[PLAN], start_task, stop_task},
                    NULL);
-    tct_bind_hooks(runtime, "planner.plan", &(struct tct_binding){run_task, (void *)PLAN, start_task, stop_task}, NULL);
-    tct_bind_hooks(runtime, "logger.log", &(struct tct_binding){run_task, (void *)LOG, start_task, stop_task}, NULL);
+    tct_bind_hooks(runtime, "logger.log", &(struct tct_binding){run_task, &contexts[LOG], start_task, stop_task}, NULL);
     tct_bind(runtime, "servo.damp", damp, NULL, NULL);
     tct_event_callback(runtime, on_event, NULL);
     tct_fault_handler(runtime, on_fault, NULL, NULL);
@@ -276,7 +279,8 @@ static bool is_possible(const struct scene *s)
 
 static void choose_scene(int number)
 {
-    uint64_t seed = (uint64_t)number + (getenv("TACTUS_SEED") ? strtoull(getenv("TACTUS_SEED"), NULL, 0) << 20 : 0);
+    const char *given = getenv("TACTUS_SEED");
+    uint64_t seed = (uint64_t)number + (given ? strtoull(given, NULL, 0) << 20 : 0);
     do {
         *scene = (struct scene){number % STAGES, number / STAGES % ACTS, (enum actor)random_below(&seed, ACTORS)};
         if (scene->act == OVERFLOW && (SANITIZED || EMULATED))

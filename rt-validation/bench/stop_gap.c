@@ -92,7 +92,7 @@ static void *edit(void *runtime)
 static struct tct_runtime *open_robot(bool damps)
 {
     const struct tct_task_config servo[] = {{"control", .binding = {tick_servo, .stop = hear}},
-                                            {"damp", .binding = {tick_servo}, .when = TCT_WHEN_FAULT}};
+                                            {"damp", .binding = {.run = tick_servo}, .when = TCT_WHEN_FAULT}};
     const struct tct_task_config planner = {"solve", .binding = {solve, .stop = stop_planner}};
     const struct tct_cycle_config cycles[] = {{"servo", TCT_MS, .tasks = servo, .task_count = damps ? 2 : 1},
                                               {"planner", 10 * TCT_MS, .tasks = &planner, .task_count = 1}};

@@ -54,7 +54,8 @@ static void stop(void *name)
 enum tct_status tct_plugin_bind(struct tct_runtime *runtime, struct tct_error *error)
 {
     static char names[][4] = {"c.1", "c.2", "c.3", "c.4", "c.5"};
-    mode = getenv("PLUGIN_MODE") ? getenv("PLUGIN_MODE") : "";
+    const char *given = getenv("PLUGIN_MODE");
+    mode = given ? given : "";
     own_runtime = runtime;
     if (strcmp(mode, "slow-bind") == 0) {
         await_stop();

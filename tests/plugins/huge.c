@@ -3,11 +3,12 @@
 
 char huge_data[32 << 20];
 
-void on_huge_library_load(void); /* the program's */
+__attribute__((weak)) void on_huge_library_load(void); /* the program's */
 
 __attribute__((constructor)) static void announce(void)
 {
-    on_huge_library_load();
+    if (on_huge_library_load)
+        on_huge_library_load();
 }
 
 int huge_task(const struct tct_tick *tick, void *context)
