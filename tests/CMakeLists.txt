@@ -24,7 +24,7 @@ function(tactus_test name library)
   set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
 endfunction()
 
-foreach(name units table time dispatch events lifecycle reentry caller pool waits graph executors workers
+foreach(name units table time virtual_time dispatch events lifecycle reentry caller pool waits graph executors workers
     channels faults signals endings outages sync rebind causes recorder monitor cli tools analysis doctor)
   tactus_test(${name} tactus_objects)
 endforeach()

@@ -16,7 +16,7 @@ struct layout {
 
 static struct latest_shape latest_shape_of(const struct tct_channel_config *config, bool is_virtual)
 {
-    /* On virtual time a cycle runs ahead of the others by what its tasks have spent, and so do its writes. */
+    /* On virtual time a stage computes at once, and its result shows when its budget has passed. */
     return (struct latest_shape){(size_t)config->size_bytes, (size_t)config->readers,
                                  config->publish == TCT_PUBLISH_AT_DEADLINE || is_virtual};
 }

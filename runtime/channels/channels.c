@@ -42,8 +42,12 @@ size_t channels_footprint(const struct channels *channels)
 
 void channels_set_stopped(struct channels *channels, bool stopped)
 {
-    atomic_store(&channels->stopped, stopped);
     size_t at = 0;
+    for (struct channel *channel; stopped && (channel = channels_next(channels, &at));)
+        if (channel->config.kind == TCT_CHANNEL_LATEST)
+            latest_show_all(&channel->latest, kernel_now(channel->runtime->kernel));
+    atomic_store(&channels->stopped, stopped); /* afterwards, so that a reader which finds it has had the last value */
+    at = 0;
     for (struct channel *channel; stopped && (channel = channels_next(channels, &at));)
         channel_wake(channel);
 }

@@ -17,15 +17,20 @@ static size_t slot_size(struct latest_shape shape)
 }
 
 /* Each reader may hold a different slot from the current one, and the draft is one more. */
+static size_t slot_count(struct latest_shape shape)
+{
+    return (shape.readers + 1) * (shape.shows_later ? LATEST_MAX_OLDER + 1 : 1) + 1;
+}
+
 size_t latest_size(struct latest_shape shape)
 {
-    return ((shape.readers + 1) * (shape.shows_later ? LATEST_MAX_OLDER + 1 : 1) + 1) * slot_size(shape);
+    return slot_count(shape) * slot_size(shape);
 }
 
 void latest_init(struct latest *latest, struct latest_shape shape, void *memory)
 {
-    *latest = (struct latest){memory, slot_size(shape), shape.shows_later, .draft = 1};
-    latest_slot(latest, 0)->shown_ns = INT64_MIN;
+    *latest = (struct latest){memory, slot_size(shape), slot_count(shape), shape.shows_later, .draft = 1};
+    latest_set_shown_ns(latest_slot(latest, 0), INT64_MIN);
 }
 
 static uint64_t with_its_older(const struct latest *latest, uint8_t index)
@@ -44,11 +49,11 @@ static void link_older(const struct latest *latest, struct latest_slot *draft, i
     const struct latest_slot *newest = latest_slot(latest, latest->newest);
     uint8_t needed[LATEST_MAX_OLDER + 1];
     size_t count = 0;
-    int64_t shown_ns = draft->shown_ns;
+    int64_t shown_ns = latest_shown_ns(draft);
     for (size_t i = 0; i <= newest->older_count && shown_ns > earliest_ns; i++) {
         uint8_t index = i == 0 ? latest->newest : newest->older[i - 1];
-        if (latest_slot(latest, index)->shown_ns < shown_ns) {
-            shown_ns = latest_slot(latest, index)->shown_ns;
+        if (latest_shown_ns(latest_slot(latest, index)) < shown_ns) {
+            shown_ns = latest_shown_ns(latest_slot(latest, index));
             needed[count++] = index;
         }
     }
@@ -107,15 +112,25 @@ const struct latest_slot *latest_hold(struct latest *latest, uint8_t *held)
 const struct latest_slot *latest_shown(const struct latest *latest, const struct latest_slot *newest, int64_t now_ns)
 {
     const struct latest_slot *slot = newest;
-    for (size_t i = 0; i < newest->older_count && slot->shown_ns > now_ns; i++)
+    for (size_t i = 0; i < newest->older_count && latest_shown_ns(slot) > now_ns; i++)
         slot = latest_slot(latest, newest->older[i]);
     return slot;
 }
 
+void latest_show_all(struct latest *latest, int64_t now_ns)
+{
+    for (uint8_t index = 0; latest->shows_later && index < latest->slot_count; index++) {
+        struct latest_slot *slot = latest_slot(latest, index);
+        int64_t shown_ns = latest_shown_ns(slot);
+        if (shown_ns > now_ns)
+            atomic_compare_exchange_strong(&slot->shown_ns, &shown_ns, now_ns); /* unless the writer has reused it */
+    }
+}
+
 int64_t latest_next_shown_ns(const struct latest *latest, const struct latest_slot *newest, int64_t now_ns)
 {
-    int64_t next_ns = newest->shown_ns > now_ns ? newest->shown_ns : INT64_MAX;
-    for (size_t i = 0; i < newest->older_count && latest_slot(latest, newest->older[i])->shown_ns > now_ns; i++)
-        next_ns = latest_slot(latest, newest->older[i])->shown_ns;
+    int64_t next_ns = latest_shown_ns(newest) > now_ns ? latest_shown_ns(newest) : INT64_MAX;
+    for (size_t i = 0; i < newest->older_count && latest_shown_ns(latest_slot(latest, newest->older[i])) > now_ns; i++)
+        next_ns = latest_shown_ns(latest_slot(latest, newest->older[i]));
     return next_ns;
 }

@@ -12,6 +12,7 @@
 #include "hal/clock.h"
 
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -25,7 +26,7 @@ enum {
 struct latest_slot {
     uint64_t sequence; /* 0 in the slot that stands for no value yet */
     int64_t time_ns;
-    int64_t shown_ns;
+    _Atomic int64_t shown_ns; /* atomic only for latest_show_all */
     uint8_t older_count;
     uint8_t older[LATEST_MAX_OLDER]; /* newest first */
     alignas(max_align_t) unsigned char value[];
@@ -39,7 +40,7 @@ struct latest_shape {
 
 struct latest {
     char *slots;
-    size_t slot_size;
+    size_t slot_size, slot_count;
     bool shows_later;
 
     /* One line, so that a write fetches one. The counts are modulo 256, which is more than can be inside. */
@@ -63,6 +64,16 @@ static inline struct latest_slot *latest_slot(const struct latest *latest, uint8
     return (void *)(latest->slots + index * latest->slot_size);
 }
 
+static inline int64_t latest_shown_ns(const struct latest_slot *slot)
+{
+    return atomic_load_explicit(&slot->shown_ns, memory_order_relaxed);
+}
+
+static inline void latest_set_shown_ns(struct latest_slot *slot, int64_t time_ns)
+{
+    atomic_store_explicit(&slot->shown_ns, time_ns, memory_order_relaxed);
+}
+
 /* The writer fills the draft's value and two times, then publishes it. No reader's clock is before `earliest_ns`. */
 static inline struct latest_slot *latest_draft(const struct latest *latest)
 {
@@ -76,6 +87,9 @@ void latest_publish(struct latest *latest, int64_t earliest_ns);
 const struct latest_slot *latest_hold(struct latest *latest, uint8_t *held);
 void latest_let_go(struct latest *latest, uint8_t *held);
 const struct latest_slot *latest_shown(const struct latest *latest, const struct latest_slot *newest, int64_t now_ns);
+
+/* Has every value that is still waiting show from now on. From any thread. */
+void latest_show_all(struct latest *latest, int64_t now_ns);
 
 /* When the next value after `now_ns` shows, or INT64_MAX. */
 int64_t latest_next_shown_ns(const struct latest *latest, const struct latest_slot *newest, int64_t now_ns);

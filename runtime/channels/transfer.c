@@ -19,7 +19,7 @@ static void publish_draft(struct channel *channel, int64_t earliest_ns)
 void channel_publish_at(struct channel *channel, int64_t time_ns, int64_t shown_ns)
 {
     latest_draft(&channel->latest)->time_ns = time_ns;
-    latest_draft(&channel->latest)->shown_ns = shown_ns;
+    latest_set_shown_ns(latest_draft(&channel->latest), shown_ns);
     publish_draft(channel, channel->runtime->kernel->is_virtual ? kernel_now(channel->runtime->kernel) : shown_ns);
 }
 
@@ -31,10 +31,11 @@ static enum tct_status publish(struct channel *channel, int64_t time_ns)
     if (time_ns < TCT_NOW || time_ns > now_ns)
         return TCT_INVALID;
     struct latest_slot *draft = latest_draft(&channel->latest);
-    draft->time_ns = draft->shown_ns = now_ns;
+    draft->time_ns = now_ns;
+    latest_set_shown_ns(draft, now_ns);
     if (tick && channel->config.publish == TCT_PUBLISH_AT_DEADLINE) {
         draft->time_ns = tick->release_ns;
-        draft->shown_ns = max_i64(tick->deadline_ns, now_ns);
+        latest_set_shown_ns(draft, max_i64(tick->deadline_ns, now_ns));
         if (now_ns > tick->deadline_ns)
             counter_add(&channel->record->late, 1);
     }
@@ -123,7 +124,7 @@ static struct tct_sample take_newest(struct tct_reader *reader, const void **val
     struct latest *latest = &reader->channel->latest;
     const struct latest_slot *slot = latest_hold(latest, &reader->slot);
     *now_ns = kernel_now(reader->channel->runtime->kernel);
-    if (slot->shown_ns > *now_ns && !atomic_load(&reader->channel->runtime->channels->stopped))
+    if (latest_shown_ns(slot) > *now_ns)
         slot = latest_shown(latest, slot, *now_ns);
     *value = slot->value;
     return (struct tct_sample){.sequence = slot->sequence, .time_ns = slot->time_ns};

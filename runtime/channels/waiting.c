@@ -54,7 +54,7 @@ int64_t channel_next_shown_ns(const struct tct_reader *reader, int64_t asked_ns)
 int64_t channel_shown_ns(const struct tct_reader *reader, const struct tct_sample *taken)
 {
     const struct latest *latest = &reader->channel->latest;
-    return latest_shown(latest, latest_slot(latest, reader->slot), taken->time_ns + taken->age_ns)->shown_ns;
+    return latest_shown_ns(latest_shown(latest, latest_slot(latest, reader->slot), taken->time_ns + taken->age_ns));
 }
 
 enum tct_status channel_await(struct tct_reader *reader, int64_t until_ns, const atomic_bool *interrupted,
