@@ -7,7 +7,7 @@ pkg_check_modules(TACTUS_DEPS REQUIRED IMPORTED_TARGET GLOBAL ${TACTUS_REQUIRES}
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Lowest first. A layer may include itself and those before it.
-set(TACTUS_LAYERS hal runtime gpu cycle)
+set(TACTUS_LAYERS hal base telemetry executor data gpu cycle runtime)
 list(TRANSFORM TACTUS_LAYERS APPEND "/*.[ch]" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE TACTUS_SOURCES CONFIGURE_DEPENDS ${patterns})
 # These wrappers find the C library's functions at run time, which a program that is linked statically cannot do.

@@ -1,14 +1,14 @@
 /* Making, finding and freeing a cycle. */
 #include "cycle/cycle.h"
 
-#include "cycle/evidence/skips.h"
+#include "base/error.h"
+#include "base/rcu.h"
+#include "base/text.h"
+#include "base/util.h"
 #include "cycle/follow.h"
+#include "cycle/skips.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/schema.h"
-#include "runtime/core/error.h"
-#include "runtime/core/rcu.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
 
 #include <string.h>
 

@@ -5,16 +5,16 @@
 #ifndef CYCLE_CYCLE_H
 #define CYCLE_CYCLE_H
 
-#include "cycle/evidence/witness.h"
+#include "base/context.h"
+#include "cycle/hooks/stop_hooks.h"
 #include "cycle/placement.h"
 #include "cycle/run.h"
-#include "cycle/safety/stop_hooks.h"
-#include "cycle/safety/watch.h"
 #include "cycle/timing/sync.h"
 #include "cycle/timing/trigger.h"
 #include "cycle/timing/waiter.h"
-#include "runtime/core/context.h"
-#include "runtime/work/inbox.h"
+#include "cycle/watch.h"
+#include "cycle/witness.h"
+#include "executor/inbox.h"
 
 struct task {
     _Atomic(struct task *) next;

@@ -1,9 +1,9 @@
 /* A cycle that follows another clock. */
 #include "cycle/follow.h"
 
+#include "base/text.h"
+#include "base/util.h"
 #include "cycle/table/defaults.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
 
 #include <inttypes.h>
 #include <math.h>

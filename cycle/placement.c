@@ -1,9 +1,9 @@
 /* Which priority and CPU each cycle gets. */
 #include "cycle/placement.h"
 
-#include "cycle/analysis/response.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/schema.h"
+#include "cycle/timing/response.h"
 
 enum {
     TOP_PRIORITY = 90

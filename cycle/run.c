@@ -1,6 +1,6 @@
 /* When a run ends. */
+#include "base/rcu.h"
 #include "cycle/cycle.h"
-#include "runtime/core/rcu.h"
 
 /* Lets a stop give up on a stuck step, and take the next, before the loops give up on the stop. */
 static const int64_t PATIENCE_MARGIN_NS = 200 * TCT_MS;

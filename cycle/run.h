@@ -6,9 +6,9 @@
 #ifndef CYCLE_RUN_H
 #define CYCLE_RUN_H
 
+#include "base/util.h"
 #include "cycle/roster.h"
-#include "runtime/core/runtime.h"
-#include "runtime/core/util.h"
+#include "executor/runtime.h"
 
 #include <tactus/units.h>
 

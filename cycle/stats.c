@@ -1,6 +1,6 @@
 /* A cycle's or a task's counters, by name. */
+#include "base/rcu.h"
 #include "cycle/cycle.h"
-#include "runtime/core/rcu.h"
 
 enum tct_status tct_cycle_stats_read(struct tct_runtime *runtime, const char *cycle, struct tct_cycle_stats *stats)
 {

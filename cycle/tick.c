@@ -2,8 +2,8 @@
  * witness's, and the wakes that hand over cleanups or a fault. */
 #include "cycle/tick.h"
 
-#include "cycle/evidence/skips.h"
 #include "cycle/follow.h"
+#include "cycle/skips.h"
 #include "cycle/table/defaults.h"
 
 /* The tasks start afresh, as if they had never run. */

@@ -2,8 +2,8 @@
  * so a newer toolkit's header changes nothing. The driver is never unloaded. */
 #include "gpu/device.h"
 
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
+#include "base/text.h"
+#include "base/util.h"
 
 #include <cuda.h>
 #include <cudaTypedefs.h>

@@ -1,10 +1,10 @@
 /* A GPU executor's life and its intake. */
 #include "gpu/executor.h"
 
-#include "runtime/core/error.h"
-#include "runtime/core/poll.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
+#include "base/error.h"
+#include "base/poll.h"
+#include "base/text.h"
+#include "base/util.h"
 
 #define GPU_CLOSED (UINT64_C(1) << 63)
 

@@ -5,10 +5,10 @@
 #ifndef GPU_EXECUTOR_H
 #define GPU_EXECUTOR_H
 
+#include "base/indices.h"
+#include "executor/runtime.h"
 #include "gpu/history.h"
 #include "gpu/lanes.h"
-#include "runtime/core/indices.h"
-#include "runtime/core/runtime.h"
 
 struct gpu_entry {
     struct tct_gpu_work work;

@@ -1,12 +1,12 @@
 /* A runtime's GPU executors and stages. */
 #include "gpu/gpus.h"
 
-#include "runtime/core/context.h"
-#include "runtime/core/error.h"
-#include "runtime/core/rcu.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
-#include "runtime/pool/pool.h"
+#include "base/context.h"
+#include "base/error.h"
+#include "base/rcu.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "executor/pool/pool.h"
 
 #include <tactus/units.h>
 

@@ -2,9 +2,9 @@
 #ifndef GPU_GPUS_H
 #define GPU_GPUS_H
 
+#include "base/util.h"
+#include "executor/pool/offload.h"
 #include "gpu/stage.h"
-#include "runtime/core/util.h"
-#include "runtime/pool/offload.h"
 
 struct gpus {
     struct offload offload;

@@ -1,7 +1,7 @@
 /* How long each task has taken on either side. */
 #include "gpu/history.h"
 
-#include "runtime/core/util.h"
+#include "base/util.h"
 
 enum {
     PROBES = 8

@@ -1,8 +1,8 @@
 /* What an executor and a stage both do with their lanes. */
 #include "gpu/lanes.h"
 
-#include "runtime/core/poll.h"
-#include "runtime/core/util.h"
+#include "base/poll.h"
+#include "base/util.h"
 
 enum device_result lanes_open(struct lanes *lanes, const struct device *device, struct traffic *traffic, size_t count,
                               struct lane_shape shape, struct device_report *report)

@@ -3,7 +3,7 @@
 #define GPU_LANES_H
 
 #include "gpu/device.h"
-#include "runtime/telemetry/recorder.h"
+#include "telemetry/recorder.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,7 @@
 /* What a build without the CUDA Toolkit has in place of cuda.c. */
 #include "gpu/device.h"
 
-#include "runtime/core/text.h"
+#include "base/text.h"
 
 struct device *device_open(int ordinal, struct device_report *report)
 {

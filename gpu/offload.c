@@ -1,10 +1,10 @@
 /* The routing of tasks to GPUs, as the pool asks for it. */
+#include "base/rcu.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "executor/router.h"
 #include "gpu/gpus.h"
 #include "gpu/routing.h"
-#include "runtime/core/rcu.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
-#include "runtime/work/router.h"
 
 /* An offloaded ticket has its GPU's place above its entry. */
 enum {

@@ -1,7 +1,7 @@
 /* A stage's thread. */
+#include "base/text.h"
+#include "base/util.h"
 #include "gpu/stage.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
 
 #include <tactus/units.h>
 

@@ -1,8 +1,8 @@
 /* A GPU executor's thread. It polls, since a context that has failed calls nobody back. */
+#include "base/text.h"
+#include "base/util.h"
+#include "executor/pool/pool.h"
 #include "gpu/executor.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
-#include "runtime/pool/pool.h"
 
 #include <tactus/units.h>
 

@@ -1,12 +1,12 @@
 /* A stage's life, and what becomes of each input. */
 #include "gpu/stage.h"
 
-#include "runtime/channels/channels.h"
-#include "runtime/core/context.h"
-#include "runtime/core/error.h"
-#include "runtime/core/poll.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
+#include "base/context.h"
+#include "base/error.h"
+#include "base/poll.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "data/channels.h"
 
 enum {
     STACK_BYTES = 8 * 1024 * 1024,

@@ -6,8 +6,8 @@
 #ifndef GPU_STAGE_H
 #define GPU_STAGE_H
 
+#include "data/channel.h"
 #include "gpu/executor.h"
-#include "runtime/channels/channel.h"
 
 #include <tactus/stage.h>
 

@@ -2,7 +2,7 @@
 #include "support/child.h"
 #include "support/rig.h"
 
-#include "cycle/analysis/response.h"
+#include "cycle/timing/response.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Why deadlines were missed. */
 #include "support/rig.h"
 
-#include "cycle/evidence/cause.h"
+#include "cycle/cause.h"
 
 #include <time.h>
 #include <unistd.h>

@@ -4,10 +4,10 @@
 #include "support/explorer.h"
 #include "support/harness.h"
 
-#include "runtime/channels/latest.h"
-#include "runtime/channels/ring.h"
-#include "runtime/pool/pool.h"
-#include "runtime/work/inbox.h"
+#include "data/latest.h"
+#include "data/ring.h"
+#include "executor/inbox.h"
+#include "executor/pool/pool.h"
 
 static void assert_always_right(struct scenario scenario)
 {

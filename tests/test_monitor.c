@@ -1,7 +1,7 @@
 /* Telemetry in shared memory, as another process finds it. */
 #include "support/rig.h"
 
-#include "runtime/core/runtime.h"
+#include "executor/runtime.h"
 
 #include <fcntl.h>
 #include <signal.h>

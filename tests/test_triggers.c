@@ -1,5 +1,5 @@
 /* Ticks that a descriptor releases. */
-#include "cycle/manager/manager.h"
+#include "runtime/manager.h"
 #include "support/device.h"
 
 #include <arpa/inet.h>

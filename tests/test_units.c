@@ -1,11 +1,11 @@
 /* The pure pieces: quantities, histograms, CPU lists, placement, and the waiter on a scripted clock. */
 #include "support/harness.h"
 
+#include "base/text.h"
 #include "cycle/placement.h"
 #include "cycle/table/quantity.h"
 #include "cycle/timing/waiter.h"
-#include "runtime/core/text.h"
-#include "runtime/telemetry/histogram.h"
+#include "telemetry/histogram.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* The values in effect for valid settings. */
 #include "cycle/table/defaults.h"
 
+#include "base/text.h"
+#include "base/util.h"
 #include "cycle/table/schema.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
-#include "runtime/telemetry/recorder.h"
+#include "telemetry/recorder.h"
 
 #include <errno.h>
 

@@ -2,8 +2,8 @@
  * directives, so its tokens are looked over before it builds anything. */
 #include "cycle/table/document.h"
 
-#include "runtime/core/error.h"
-#include "runtime/core/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 enum {
     MAX_BYTES = 1024 * 1024,

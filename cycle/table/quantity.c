@@ -1,10 +1,10 @@
 /* Numbers with units. A number is held as digits × 10^exponent, so nothing is ever rounded. */
 #include "cycle/table/quantity.h"
 
-#include "runtime/core/context.h"
-#include "runtime/core/error.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
+#include "base/context.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/util.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,13 +1,13 @@
 /* From a YAML tree to struct tct_table, by the schema. It notes where each field came from, so that the validator's
  * complaints get a line and a column too. */
+#include "base/context.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/util.h"
 #include "cycle/table/document.h"
 #include "cycle/table/schema.h"
 #include "cycle/table/validate.h"
 #include "hal/cpus.h"
-#include "runtime/core/context.h"
-#include "runtime/core/error.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
 
 #include <stdalign.h>
 

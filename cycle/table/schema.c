@@ -1,15 +1,15 @@
 /* Every key of the cycle table, and access to the field behind a key. */
 #include "cycle/table/schema.h"
 
-#include "cycle/safety/watch.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "cycle/watch.h"
+#include "data/latest.h"
+#include "executor/pool/pool.h"
+#include "executor/queue.h"
 #include "gpu/lanes.h"
 #include "hal/cpus.h"
-#include "runtime/channels/latest.h"
-#include "runtime/core/error.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
-#include "runtime/pool/pool.h"
-#include "runtime/work/queue.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Why a key is unknown, and what may have been meant. */
+#include "base/text.h"
+#include "base/util.h"
 #include "cycle/table/schema.h"
-#include "runtime/core/text.h"
-#include "runtime/core/util.h"
 
 #include <string.h>
 

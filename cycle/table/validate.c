@@ -1,14 +1,14 @@
 /* The one validator: each field against the schema, then the rules between fields. */
 #include "cycle/table/validate.h"
 
+#include "base/error.h"
+#include "base/text.h"
 #include "cycle/cycle.h"
 #include "cycle/table/defaults.h"
 #include "cycle/table/schema.h"
-#include "runtime/backends/low_latency.h"
-#include "runtime/channels/channel.h"
-#include "runtime/core/error.h"
-#include "runtime/core/text.h"
-#include "runtime/pool/pool.h"
+#include "data/channel.h"
+#include "executor/backends/low_latency.h"
+#include "executor/pool/pool.h"
 
 #include <string.h>
 

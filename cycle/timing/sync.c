@@ -1,7 +1,7 @@
 /* Keeping a grid in phase with another clock. */
 #include "cycle/timing/sync.h"
 
-#include "runtime/core/util.h"
+#include "base/util.h"
 
 #include <math.h>
 #include <tactus/units.h>

@@ -5,8 +5,8 @@
  * readable. The loop has then not ticked in between, so a stamp is never left over from input that has been read. */
 #include "cycle/timing/trigger.h"
 
+#include "base/util.h"
 #include "hal/descriptor.h"
-#include "runtime/core/util.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Precise release: the sleep, and learning how early to end it. */
 #include "cycle/timing/waiter.h"
 
-#include "runtime/core/util.h"
+#include "base/util.h"
 
 #include <tactus/table.h>
 #include <tactus/units.h>

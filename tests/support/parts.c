@@ -1,7 +1,7 @@
 /* A robot on virtual time. */
 #include "parts.h"
 
-#include "runtime/core/runtime.h"
+#include "executor/runtime.h"
 
 #include <string.h>
 

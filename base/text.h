@@ -1,0 +1,26 @@
+/* Fixed-size text that is safe to show: users' words may pass through it on their way to a terminal or to JSON. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* What is wrong with a name, in words that follow it, or NULL. */
+const char *text_objection_to_name(const char *name, char separator);
+
+/* As snprintf, but the result is printable: other bytes become '?'. */
+__attribute__((format(printf, 3, 4))) void text_format(char *text, size_t size, const char *format, ...);
+__attribute__((format(printf, 3, 0))) void text_vformat(char *text, size_t size, const char *format, va_list values);
+
+/* The same, after what `text` already holds. */
+__attribute__((format(printf, 3, 4))) void text_append(char *text, size_t size, const char *format, ...);
+
+/* The same, with the separator in between unless `text` is empty. */
+__attribute__((format(printf, 4, 5))) void text_join(char *text, size_t size, const char *separator, const char *format,
+                                                     ...);
+
+/* Copies as much as fits, unchecked. NULL copies as "". */
+void text_copy(char *text, size_t size, const char *source);
+
+#endif

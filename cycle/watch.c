@@ -1,0 +1,210 @@
+/* Whether one cycle is alive and well. */
+#include "cycle/watch.h"
+
+#include "base/rcu.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "cycle/cycle.h"
+#include "cycle/table/defaults.h"
+
+#include <tactus/units.h>
+
+/* How long a tick or a stop hook keeps its priority while a stop is waiting. */
+static const int64_t STOP_GRACE_NS = 2 * TCT_MS;
+static const int64_t NOT_BEGUN_NS = TCT_FOREVER - 1;
+
+static void describe_stall(const struct event_source *source, char *text, size_t size)
+{
+    const struct occurrence *first = &source->first;
+    text_format(text, size, "a tick had not ended %s after its release: ", tct_duration_format(first->amount_ns).text);
+    if (*first->task)
+        text_append(text, size, "task \"%s\" had not returned", first->task);
+    else
+        text_append(text, size, "%s", cycle_doing_text(first->code));
+    if (*first->executor)
+        text_append(text, size, ", and cycle \"%s\" was ahead of it on its CPU", first->executor);
+}
+
+void watch_init(struct tct_cycle *cycle)
+{
+    struct watch *watch = &cycle->watch;
+    watch->watchdog_ns = limit_or_forever(cycle->config.watchdog_ns);
+    watch->stall_ns = stall_limit_ns(cycle->period_ns);
+    watch->alarm_ns = min_i64(watch->watchdog_ns, watch->stall_ns);
+    watch_restart(watch);
+    event_source_init(&watch->stalls, &cycle->runtime->events, TCT_EVENT_STALL, describe_stall, cycle->config.name);
+}
+
+void watch_restart(struct watch *watch)
+{
+    watch->miss_count = 0;
+    atomic_store_explicit(&watch->stalled_due_ns, -1, memory_order_relaxed);
+    watch_expect(watch, NOT_BEGUN_NS);
+}
+
+void watch_begin(struct watch *watch, int64_t due_ns)
+{
+    atomic_compare_exchange_strong_explicit(&watch->due_ns, &(int64_t){NOT_BEGUN_NS}, due_ns, memory_order_relaxed,
+                                            memory_order_relaxed);
+}
+
+void watch_fault(const struct tct_cycle *cycle, int doing, struct fault_cause *cause, const char *note)
+{
+    text_copy(cause->cycle, sizeof cause->cycle, cycle->config.name);
+    text_copy(cause->task, sizeof cause->task, cycle_task_name(cycle, doing));
+    text_copy(cause->note, sizeof cause->note, note);
+    runtime_latch_fault(cycle->runtime, cause);
+}
+
+struct debt watch_debt(struct tct_cycle *cycle)
+{
+    /* In this order: a thread that attaches says what it owes before it is inside. */
+    const bool is_inside = atomic_load(&cycle->presence) == PRESENCE_INSIDE;
+    const int64_t due_ns = atomic_load_explicit(&cycle->watch.due_ns, memory_order_relaxed);
+    if (is_inside)
+        return (struct debt){min_i64(due_ns, trigger_stamped_ns(&cycle->trigger)), cycle_doing(cycle)};
+    const bool is_awaited = atomic_load(&cycle->gate) == GATE_OPEN && due_ns < run_end_ns(cycle->run);
+    return (struct debt){is_awaited ? due_ns : TCT_FOREVER, DOING_UNATTACHED};
+}
+
+/* A cycle that is being starved is not the one to look at. */
+static void expire(const struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+{
+    struct fault_cause cause = {TCT_FAULT_WATCHDOG, .amount = cycle->watch.watchdog_ns};
+    const struct tct_cycle *holder = witness_find_holder(cycle, now_ns - cause.amount / 2);
+    if (holder) {
+        char note[sizeof cause.note];
+        text_format(note, sizeof note, "that of cycle \"%.40s\", which it kept from running", cycle->config.name);
+        watch_fault(holder, cycle_doing(holder), &cause, note);
+    } else {
+        watch_fault(cycle, debt.doing, &cause, debt.doing < 0 ? cycle_doing_text(debt.doing) : NULL);
+    }
+}
+
+static void count_stall(struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+{
+    struct watch *watch = &cycle->watch;
+    const struct tct_cycle *holder = witness_find_holder(cycle, now_ns - watch->stall_ns / 2);
+    counter_add_shared(&cycle->record->stalls, 1);
+    event_raise(&watch->stalls, &(struct occurrence){.status = TCT_STUCK,
+                                                     .code = debt.doing < 0 ? debt.doing : 0,
+                                                     .amount_ns = watch->stall_ns,
+                                                     .task = cycle_task_name(cycle, debt.doing),
+                                                     .executor = holder ? holder->config.name : NULL});
+}
+
+int64_t watch_raise_alarms(struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+{
+    struct watch *watch = &cycle->watch;
+    /* A program detaches before it stops, and that is no fault. */
+    const int64_t expiry_ns =
+        time_after(debt.due_ns, debt.doing == DOING_UNATTACHED ? TCT_FOREVER : watch->watchdog_ns);
+    if (now_ns >= expiry_ns)
+        expire(cycle, debt, now_ns);
+    if (cycle->config.sync.enabled &&
+        now_ns - debt.due_ns > 2 * cycle->period_ns) /* a loop that does not tick follows no clock */
+        atomic_compare_exchange_strong(&cycle->record->sync.state.value, &(uint64_t){TCT_SYNC_LOCKED},
+                                       TCT_SYNC_HOLDOVER);
+
+    const int64_t stall_ns = time_after(debt.due_ns, watch->stall_ns);
+    if (now_ns >= stall_ns && atomic_exchange(&watch->stalled_due_ns, debt.due_ns) != debt.due_ns)
+        count_stall(cycle, debt, now_ns);
+    return min_i64(now_ns < expiry_ns ? expiry_ns : TCT_FOREVER, now_ns < stall_ns ? stall_ns : TCT_FOREVER);
+}
+
+/* A tick that spins would starve the loops below it, their fault tasks too, and with one CPU the whole program. So its
+ * thread is an ordinary one while it is overdue or holds up a stop. It keeps its CPU, where it thus loses only what
+ * others need. */
+static bool hogs(const struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+{
+    if (now_ns < atomic_load(&cycle->watch.cpu_share.yields_until_ns))
+        return true;
+    if (debt.doing == DOING_NOTHING || debt.doing == DOING_UNATTACHED)
+        return false;
+    return watch_is_past_alarm(&cycle->watch, debt, now_ns) ||
+           (now_ns - STOP_GRACE_NS >= run_end_ns(cycle->run) && !cycle_is_lingering(cycle));
+}
+
+static bool hook_lasts(const struct tct_cycle *cycle, int64_t now_ns)
+{
+    return now_ns - STOP_GRACE_NS >= atomic_load(&cycle->own_hook_ns);
+}
+
+bool watch_needs_tending(struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+{
+    return hogs(cycle, debt, now_ns) || atomic_load_explicit(&cycle->demoted, memory_order_relaxed) ||
+           hook_lasts(cycle, now_ns);
+}
+
+void watch_tend_priority(struct tct_cycle *cycle)
+{
+    if (pthread_mutex_trylock(&cycle->thread_lock) != 0)
+        return;
+    struct kernel *kernel = cycle->runtime->kernel;
+    const int64_t now_ns = kernel_now(kernel);
+    const bool demotes = hogs(cycle, watch_debt(cycle), now_ns);
+    const pid_t tid = atomic_load(&cycle->tid);
+    if (hook_lasts(cycle, now_ns)) {
+        kernel_demote(kernel, atomic_load(&cycle->thread.tid), &cycle->runtime->ordinary_cpus);
+    } else if (demotes != atomic_load_explicit(&cycle->demoted, memory_order_relaxed) && cycle_priority(cycle) > 0) {
+        if (tid == 0 || kernel->set_fifo(kernel, tid, demotes ? 0 : cycle_priority(cycle)) == 0)
+            atomic_store_explicit(&cycle->demoted, demotes, memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&cycle->thread_lock);
+}
+
+bool watch_is_past_alarm(const struct watch *watch, struct debt debt, int64_t now_ns)
+{
+    return now_ns - debt.due_ns >= watch->alarm_ns && debt.doing != DOING_UNATTACHED;
+}
+
+void watch_overdue(struct tct_cycle *cycle)
+{
+    const struct debt debt = {atomic_load_explicit(&cycle->watch.due_ns, memory_order_relaxed), cycle_doing(cycle)};
+    rcu_enter();
+    watch_raise_alarms(cycle, debt, cycle->now_ns);
+    rcu_leave();
+}
+
+void watch_note_misses(struct tct_cycle *cycle, uint64_t slot, uint64_t count, const char *note)
+{
+    struct watch *watch = &cycle->watch;
+    const struct tct_miss_limit *limit = &cycle->config.fault_after;
+    if (limit->misses == 0 || cycle->tick.faulted || fault_is_latched(cycle->runtime->fault)) {
+        watch->miss_count = 0;
+        return;
+    }
+    /* As many in a row as the limit allows are a fault in any case, so this ends early. */
+    const uint64_t misses = (uint64_t)limit->misses;
+    for (const uint64_t end = slot + count; slot < end; slot++) {
+        watch->missed[watch->miss_count++ % misses] = slot;
+        if (watch->miss_count >= misses && slot - watch->missed[watch->miss_count % misses] < (uint64_t)limit->in) {
+            watch->miss_count = 0;
+            watch_fault(cycle, DOING_NOTHING, &(struct fault_cause){TCT_FAULT_MISSES, (int)misses, .amount = limit->in},
+                        note);
+            return;
+        }
+    }
+}
+
+enum tct_status tct_fault(struct tct_runtime *runtime, int code, const char *why)
+{
+    if (!runtime)
+        return TCT_INVALID;
+    struct fault_cause cause = {.reason = TCT_FAULT_USER, .code = code};
+    struct tct_cycle *cycle = cycle_ticking(runtime);
+    if (cycle) {
+        watch_fault(cycle, cycle_doing(cycle), &cause, why);
+    } else {
+        text_copy(cause.note, sizeof cause.note, why);
+        runtime_latch_fault(runtime, &cause);
+    }
+    return TCT_OK;
+}
+
+enum tct_status tct_fault_read(struct tct_runtime *runtime, struct tct_fault_info *fault)
+{
+    if (!runtime)
+        return TCT_INVALID;
+    return fault_read(runtime->fault, fault) ? TCT_OK : TCT_EMPTY;
+}

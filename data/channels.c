@@ -1,0 +1,210 @@
+/* The channels of a runtime: finding, opening and closing them. */
+#include "data/channels.h"
+
+#include "base/context.h"
+#include "base/error.h"
+#include "base/rcu.h"
+#include "base/text.h"
+
+#include <string.h>
+
+void channels_init(struct channels *channels, struct tct_runtime *runtime)
+{
+    pthread_mutex_init(&channels->lock, NULL);
+    runtime->channels = channels;
+}
+
+struct channel *channels_next(const struct channels *channels, size_t *at)
+{
+    struct channel *channel = NULL;
+    while (!channel && *at < TCT_MAX_CHANNELS)
+        /* Acquire: pairs with the release in channels_add. */
+        channel = atomic_load_explicit(&channels->places[(*at)++], memory_order_acquire);
+    return channel;
+}
+
+void channels_destroy(struct channels *channels)
+{
+    size_t at = 0;
+    for (struct channel *channel; (channel = channels_next(channels, &at));)
+        channel_destroy(channel);
+    pthread_mutex_destroy(&channels->lock);
+}
+
+size_t channels_footprint(const struct channels *channels)
+{
+    size_t bytes = 0;
+    size_t at = 0;
+    for (const struct channel *channel; (channel = channels_next(channels, &at));)
+        bytes += channel_footprint(&channel->config);
+    return bytes;
+}
+
+void channels_set_stopped(struct channels *channels, bool stopped)
+{
+    size_t at = 0;
+    for (struct channel *channel; stopped && (channel = channels_next(channels, &at));)
+        if (channel->config.kind == TCT_CHANNEL_LATEST)
+            latest_show_all(&channel->latest, kernel_now(channel->runtime->kernel));
+    atomic_store(&channels->stopped, stopped); /* afterwards, so that a reader which finds it has had the last value */
+    at = 0;
+    for (struct channel *channel; stopped && (channel = channels_next(channels, &at));)
+        channel_wake(channel);
+}
+
+struct channel *channels_find(const struct channels *channels, const char *name)
+{
+    size_t at = 0;
+    for (struct channel *channel; name && (channel = channels_next(channels, &at));)
+        if (strcmp(channel->config.name, name) == 0)
+            return channel;
+    return NULL;
+}
+
+/* The place that holds `channel`, or with NULL a free one, or NULL. */
+static _Atomic(struct channel *) *place_of(struct channels *channels, const struct channel *channel)
+{
+    for (size_t at = 0; at < TCT_MAX_CHANNELS; at++)
+        if (atomic_load_explicit(&channels->places[at], memory_order_relaxed) == channel)
+            return &channels->places[at];
+    return NULL;
+}
+
+static enum tct_status no_such_channel(const struct channels *channels, const char *name, struct tct_error *error)
+{
+    char names[256] = "";
+    size_t at = 0;
+    for (const struct channel *channel; (channel = channels_next(channels, &at));)
+        text_join(names, sizeof names, ", ", "%s", channel->config.name);
+    return FAIL(error, TCT_NOT_FOUND, "there is no channel \"%.64s\"; the runtime has %s", name ? name : "",
+                *names ? names : "none");
+}
+
+enum tct_status channels_add(struct tct_runtime *runtime, const struct tct_channel_config *config,
+                             struct channel **added, struct tct_error *error)
+{
+    if (channels_find(runtime->channels, config->name))
+        return FAIL(error, TCT_BAD_TABLE, "there is a channel \"%s\" already", config->name);
+    _Atomic(struct channel *) *place = place_of(runtime->channels, NULL);
+    if (!place)
+        return FAIL(error, TCT_BAD_TABLE, "channel \"%s\": the limit is %d channels", config->name, TCT_MAX_CHANNELS);
+    enum tct_status status = channel_create(runtime, config, added, error);
+    if (status == TCT_OK)
+        atomic_store_explicit(place, *added, memory_order_release);
+    return status;
+}
+
+enum tct_status channels_unlist(struct tct_runtime *runtime, const char *name, struct channel **unlisted,
+                                struct tct_error *error)
+{
+    struct channels *channels = runtime->channels;
+    enum tct_status status = TCT_OK;
+    pthread_mutex_lock(&channels->lock);
+    struct channel *channel = *unlisted = channels_find(channels, name);
+    if (!channel)
+        status = no_such_channel(channels, name, error);
+    else if (channel->writer.opened > 0 || atomic_load(&channel->open_readers) != 0)
+        status = FAIL(error, TCT_BUSY, "channel \"%s\" is open; close its readers and writers first", name);
+    else
+        atomic_store(place_of(channels, channel), NULL);
+    pthread_mutex_unlock(&channels->lock);
+    return status;
+}
+
+/* On success the lock is held. */
+static enum tct_status find_to_open(struct tct_runtime *runtime, const char *function, const char *name, size_t size,
+                                    struct channel **found, struct tct_error *error)
+{
+    enum tct_status status = runtime_may_block(runtime, function, error);
+    if (status != TCT_OK)
+        return status;
+    pthread_mutex_lock(&runtime->channels->lock);
+    const struct channel *channel = *found = channels_find(runtime->channels, name);
+    if (!channel)
+        status = no_such_channel(runtime->channels, name, error);
+    else if (size != (size_t)channel->config.size_bytes)
+        status = FAIL(error, TCT_INVALID, "channel \"%s\" has a size of %zu bytes, and this opens it for %zu", name,
+                      (size_t)channel->config.size_bytes, size);
+    if (status != TCT_OK)
+        pthread_mutex_unlock(&runtime->channels->lock);
+    return status;
+}
+
+enum tct_status tct_writer_open(struct tct_runtime *runtime, const char *channel, size_t size,
+                                struct tct_writer **writer, struct tct_error *error)
+{
+    if (!runtime || !writer)
+        return FAIL(error, TCT_INVALID, "%s needs a runtime and a place for the writer", __func__);
+    *writer = NULL;
+    struct channel *found;
+    enum tct_status status = find_to_open(runtime, __func__, channel, size, &found, error);
+    if (status != TCT_OK)
+        return status;
+    if (found->config.kind != TCT_CHANNEL_LATEST || found->writer.opened == 0) {
+        found->writer.opened++;
+        *writer = &found->writer;
+    }
+    pthread_mutex_unlock(&runtime->channels->lock);
+    return *writer ? TCT_OK
+                   : FAIL(error, TCT_BUSY, "channel \"%s\" is a `latest`, which has one writer, and that one is open",
+                          channel);
+}
+
+enum tct_status tct_reader_open(struct tct_runtime *runtime, const char *channel, size_t size,
+                                struct tct_reader **reader, struct tct_error *error)
+{
+    if (!runtime || !reader)
+        return FAIL(error, TCT_INVALID, "%s needs a runtime and a place for the reader", __func__);
+    *reader = NULL;
+    struct channel *found;
+    enum tct_status status = find_to_open(runtime, __func__, channel, size, &found, error);
+    if (status != TCT_OK)
+        return status;
+    *reader = channel_open_reader(found);
+    int readers = (int)found->config.readers;
+    pthread_mutex_unlock(&runtime->channels->lock);
+    return *reader ? TCT_OK
+                   : FAIL(error, TCT_BUSY, "channel \"%s\" has all of its %d readers open; raise its `readers`",
+                          channel, readers);
+}
+
+enum tct_status tct_writer_close(struct tct_writer *writer)
+{
+    enum tct_status status = context_may_block(__func__, NULL);
+    if (!writer || status != TCT_OK || writer->channel->runtime->is_inherited)
+        return status;
+    pthread_mutex_t *lock = &writer->channel->runtime->channels->lock;
+    pthread_mutex_lock(lock);
+    status = writer->opened > 0 ? TCT_OK : TCT_STALE;
+    writer->opened -= status == TCT_OK;
+    pthread_mutex_unlock(lock);
+    return status;
+}
+
+enum tct_status tct_reader_close(struct tct_reader *reader)
+{
+    enum tct_status status = context_may_block(__func__, NULL);
+    if (!reader || status != TCT_OK || reader->channel->runtime->is_inherited)
+        return status;
+    pthread_mutex_t *lock = &reader->channel->runtime->channels->lock;
+    pthread_mutex_lock(lock);
+    status =
+        atomic_load(&reader->channel->open_readers) >> (reader - reader->channel->readers) & 1 ? TCT_OK : TCT_STALE;
+    if (status == TCT_OK)
+        channel_close_reader(reader);
+    pthread_mutex_unlock(lock);
+    return status;
+}
+
+enum tct_status tct_channel_stats_read(struct tct_runtime *runtime, const char *channel,
+                                       struct tct_channel_stats *stats)
+{
+    if (!runtime || !channel || !stats)
+        return TCT_INVALID;
+    rcu_enter();
+    const struct channel *found = channels_find(runtime->channels, channel);
+    if (found)
+        *stats = record_channel_stats(found->record);
+    rcu_leave();
+    return found ? TCT_OK : TCT_NOT_FOUND;
+}

@@ -1,0 +1,160 @@
+/* A low-latency executor. */
+#include "executor/backends/low_latency.h"
+
+#include "base/context.h"
+#include "base/error.h"
+#include "base/poll.h"
+#include "base/text.h"
+
+enum {
+    STACK_BYTES = 1024 * 1024,
+    POLLS_PER_CLOCK_READ = 512,
+};
+
+/* Reading the producers' ticket word costs the next of them a cache miss, so a spinning thread does it this seldom.
+ * It is how long a producer that is frozen in mid-call can hide the tasks behind it. */
+static const int64_t FULL_LOOK_NS = 50 * TCT_US;
+
+static struct inbox_shape shape_of(const struct tct_low_latency_config *config)
+{
+    return (struct inbox_shape){(size_t)config->capacity, (size_t)config->args_bytes.value};
+}
+
+static size_t region_size(const struct tct_low_latency_config *config)
+{
+    return hal_page_round(sizeof(struct low_latency) + inbox_size(shape_of(config)));
+}
+
+size_t low_latency_footprint(const struct tct_low_latency_config *config)
+{
+    return region_size(config) + inbox_cleanups_size(shape_of(config)) + telemetry_record_size(RECORD_EXECUTOR);
+}
+
+enum tct_status low_latency_create(struct tct_runtime *runtime, const struct tct_low_latency_config *config,
+                                   struct low_latency **created, struct tct_error *error)
+{
+    struct hal_region region;
+    int failure = hal_region_map(&region, region_size(config));
+    if (failure)
+        return FAIL_OS(error, failure, "executor \"%s\": cannot map its queue", config->name);
+    struct low_latency *executor = region.base;
+    executor->region = region;
+    executor->executor = (struct executor){
+        .inbox = &executor->inbox,
+        .backend = TCT_BACKEND_LOW_LATENCY,
+        .intent = TCT_INTENT_LOW_LATENCY,
+        .ops = &inbox_ops,
+    };
+    text_copy(executor->executor.name, TCT_NAME_SIZE, config->name);
+    executor->config = *config;
+    executor->config.name = executor->executor.name;
+
+    failure = telemetry_add_executor(&runtime->telemetry, config->name, TCT_BACKEND_LOW_LATENCY,
+                                     (uint64_t)config->capacity, &executor->record);
+    if (!failure)
+        failure = inbox_init(&executor->inbox, runtime, executor->config.name, shape_of(config),
+                             &executor->record->queue, executor + 1);
+    if (failure) {
+        low_latency_destroy(executor);
+        return telemetry_explain(&runtime->telemetry, failure, "executor", config->name, error);
+    }
+    atomic_init(&executor->inbox.parked, runtime->kernel->is_virtual);
+    *created = executor;
+    return TCT_OK;
+}
+
+void low_latency_destroy(struct low_latency *executor)
+{
+    inbox_destroy(&executor->inbox);
+    if (executor->record)
+        telemetry_give_back(&executor->inbox.runtime->telemetry, &executor->record->head);
+    hal_region_unmap(executor->region);
+}
+
+/* Gives true once it has run a task, or false when it is time for a full look. */
+static bool spin_until(struct inbox *inbox, int64_t until_ns)
+{
+    do {
+        const struct queue_watch watch = queue_watch_head(&inbox->queue);
+        for (int i = 0; i < POLLS_PER_CLOCK_READ; i++)
+            if (queue_watch_fired(watch))
+                return inbox_try_run_one(inbox, true);
+    } while (hal_now() < until_ns);
+    return false;
+}
+
+static bool spin(struct low_latency *executor)
+{
+    int64_t now_ns = hal_now();
+    for (int64_t until_ns = now_ns + executor->config.spin_ns.value; now_ns < until_ns; now_ns = hal_now()) {
+        if (spin_until(&executor->inbox, min_i64(until_ns, now_ns + FULL_LOOK_NS)) ||
+            inbox_try_run_one(&executor->inbox, false))
+            return true;
+        if (!queue_is_open(&executor->inbox.queue))
+            break;
+    }
+    return false;
+}
+
+static void consume(void *argument)
+{
+    struct low_latency *executor = argument;
+    struct inbox *inbox = &executor->inbox;
+    for (bool ran = false; !runtime_is_abandoned(inbox->runtime);) {
+        /* After a task, a backlog shows in the next cell; without one, the ticket word is left to the producers. */
+        bool look = !ran || queue_watch_fired(queue_watch_head(&inbox->queue));
+        ran = look && inbox_try_run_one(inbox, false);
+        if (ran && !inbox_has_many_cleanups(inbox))
+            continue;
+        inbox_wake_service(inbox);
+        ran = ran || spin(executor);
+        if (!ran && !inbox_park(inbox))
+            return;
+    }
+}
+
+enum tct_status low_latency_start(struct low_latency *executor, const cpu_set_t *spare_cpus, struct tct_error *error)
+{
+    struct tct_runtime *runtime = executor->inbox.runtime;
+    const char *name = executor->config.name;
+    queue_open(&executor->inbox.queue);
+    if (runtime->kernel->is_virtual)
+        return TCT_OK;
+    int failure =
+        side_thread_start(&executor->thread, runtime, (struct side_thread_setup){name, STACK_BYTES, .cpus = spare_cpus},
+                          consume, executor);
+    if (failure) {
+        queue_close(&executor->inbox.queue);
+        return FAIL_OS(error, failure, "executor \"%s\": cannot start its thread", name);
+    }
+    if (executor->config.cpu.given) /* one that the host lacks has been reported, and the thread stays where it is */
+        hal_pin(atomic_load(&executor->thread.tid), (int)executor->config.cpu.value);
+    return TCT_OK;
+}
+
+void low_latency_close(struct low_latency *executor)
+{
+    queue_close(&executor->inbox.queue);
+    inbox_unpark(&executor->inbox);
+}
+
+void low_latency_run_ready(struct low_latency *executor)
+{
+    const struct tct_runtime *outer = thread_context.serving;
+    thread_context.serving = executor->inbox.runtime;
+    for (int64_t left = executor->config.capacity; left > 0 && inbox_try_run_one(&executor->inbox, false);)
+        left--;
+    thread_context.serving = outer;
+    inbox_wake_service(&executor->inbox);
+}
+
+bool low_latency_join(struct low_latency *executor, int64_t until_ns)
+{
+    if (!side_thread_join(&executor->thread, until_ns))
+        return false;
+    /* What is left when there was no thread. */
+    for (low_latency_run_ready(executor); !inbox_is_empty(&executor->inbox); low_latency_run_ready(executor))
+        if (!poll_pause(until_ns))
+            return false;
+    return true;
+}

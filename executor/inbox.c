@@ -1,0 +1,251 @@
+/* An executor's intake. */
+#include "executor/inbox.h"
+
+#include "base/text.h"
+#include "base/util.h"
+
+#include <tactus/units.h>
+
+enum {
+    CLEANUP_BACKLOG = 1024, /* cleanups that may wait for the service while the queue is full again */
+    EXPIRED_BURST = 256,    /* expired tasks that a late tick will clear to reach a live one */
+};
+
+static size_t cell_size(struct inbox_shape shape)
+{
+    return round_up(sizeof(struct message) + shape.args_bytes + sizeof(cleanup_fn *), HAL_CACHE_LINE);
+}
+
+size_t inbox_size(struct inbox_shape shape)
+{
+    return queue_size(shape.capacity, cell_size(shape));
+}
+
+size_t inbox_cleanups_size(struct inbox_shape shape)
+{
+    return cleanup_ring_size(shape.capacity + CLEANUP_BACKLOG);
+}
+
+static void describe_refusal(const struct event_source *source, char *text, size_t size)
+{
+    const char *task = source->first.task;
+    text_format(text, size, "%s%s%s was refused: %s", *task ? "task \"" : "a task", task, *task ? "\"" : "",
+                source->first.code ? "too many cleanups are waiting to run" : tct_status_text(source->first.status));
+}
+
+static void describe_expiry(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size, "a queued task was dropped %s past its deadline",
+                tct_duration_format(source->first.amount_ns).text);
+}
+
+static void describe_stop(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size, "a queued task was dropped at the %s",
+                source->first.status == TCT_FAULTED ? "fault" : "stop");
+}
+
+static void describe_error(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size, "a queued task returned %d", source->first.code);
+}
+
+int inbox_init(struct inbox *inbox, struct tct_runtime *runtime, const char *name, struct inbox_shape shape,
+               struct queue_counters *counters, void *memory)
+{
+    static const struct {
+        enum tct_event_kind kind;
+        event_describe_fn *describe;
+    } events[INBOX_EVENTS] = {
+        [INBOX_FULL] = {TCT_EVENT_DROP, describe_refusal},
+        [INBOX_NOT_RUNNING] = {TCT_EVENT_DROP, describe_refusal},
+        [INBOX_EXPIRED] = {TCT_EVENT_TIMEOUT, describe_expiry},
+        [INBOX_AT_STOP] = {TCT_EVENT_DROP, describe_stop},
+        [INBOX_AT_FAULT] = {TCT_EVENT_DROP, describe_stop},
+        [INBOX_ERROR] = {TCT_EVENT_TASK_ERROR, describe_error},
+    };
+    *inbox = (struct inbox){.args_bytes = shape.args_bytes, .counters = counters, .runtime = runtime};
+    queue_init(&inbox->queue, shape.capacity, cell_size(shape), memory);
+    for (size_t i = 0; i < INBOX_EVENTS; i++)
+        event_source_init(&inbox->events[i], &runtime->events, events[i].kind, events[i].describe, name);
+    return cleanup_ring_create(&runtime->service.cleanups, shape.capacity + CLEANUP_BACKLOG, &inbox->cleanups);
+}
+
+void inbox_destroy(struct inbox *inbox)
+{
+    for (size_t i = 0; i < INBOX_EVENTS; i++)
+        event_source_retire(&inbox->events[i]);
+    if (inbox->cleanups)
+        cleanup_ring_abandon(inbox->cleanups);
+}
+
+enum tct_status inbox_refuse(struct inbox *inbox, enum tct_status status, const char *task, bool for_cleanups)
+{
+    if (for_cleanups && !queue_is_open(&inbox->queue))
+        status = TCT_NOT_RUNNING;
+    bool full = status == TCT_FULL;
+    counter_add_shared(full ? &inbox->counters->full : &inbox->counters->not_running, 1);
+    event_raise(&inbox->events[full ? INBOX_FULL : INBOX_NOT_RUNNING],
+                &(struct occurrence){.status = status, .code = full && for_cleanups, .task = task});
+    return status;
+}
+
+void inbox_publish(struct inbox *inbox)
+{
+    counter_raise_shared(&inbox->counters->accepted, queue_claimed(&inbox->queue));
+}
+
+static void describe(struct executor *executor, struct tct_capabilities *capabilities)
+{
+    struct inbox *inbox = executor->inbox;
+    inbox_publish(inbox);
+    const struct tct_queue_stats stats = record_queue_stats(inbox->counters);
+    capabilities->running = queue_is_open(&inbox->queue);
+    capabilities->takes_dispatch = true;
+    capabilities->depth = stats.depth;
+    capabilities->capacity = stats.capacity;
+}
+
+const struct executor_ops inbox_ops = {describe};
+
+enum tct_status tct_queue_stats_read(struct tct_runtime *runtime, const char *executor, struct tct_queue_stats *stats)
+{
+    if (!runtime || !executor || !stats)
+        return TCT_INVALID;
+    const struct tct_executor_handle handle = registry_resolve(&runtime->registry, executor);
+    const struct executor *pinned = registry_pin(&runtime->registry, handle);
+    if (!pinned)
+        return TCT_NOT_FOUND;
+    struct inbox *inbox = pinned->inbox;
+    if (inbox) {
+        inbox_publish(inbox);
+        *stats = record_queue_stats(inbox->counters);
+    }
+    registry_unpin(&runtime->registry, handle);
+    return inbox ? TCT_OK : TCT_NOT_FOUND;
+}
+
+static struct message *try_take(struct inbox *inbox, uint64_t claimed)
+{
+    counter_raise_shared(&inbox->counters->accepted, claimed);
+    counter_raise_shared(&inbox->counters->peak, queue_depth(&inbox->queue, claimed));
+    return (struct message *)queue_try_take(&inbox->queue, claimed);
+}
+
+/* The count comes before the cell is offered again, so that the counters never show more than `capacity` waiting. */
+static void finish(struct inbox *inbox, struct message *message, struct counter *count, enum tct_status outcome)
+{
+    counter_add(count, 1);
+    if (message->has_cleanup) {
+        cleanup_push(inbox->cleanups, (struct cleanup){*message_cleanup(inbox, message), message->context, outcome});
+        inbox->cleanups_pushed++;
+    }
+    queue_free(&inbox->queue, &message->cell);
+}
+
+static bool drop_if_expired(struct inbox *inbox, struct message *message, int64_t now_ns)
+{
+    int64_t late_ns = now_ns - (int64_t)message->deadline_ns;
+    if (message->deadline_ns == 0 || late_ns <= 0)
+        return false;
+    event_raise(&inbox->events[INBOX_EXPIRED], &(struct occurrence){.status = TCT_EXPIRED, .amount_ns = late_ns});
+    finish(inbox, message, &inbox->counters->expired, TCT_EXPIRED);
+    return true;
+}
+
+void inbox_void_backlog(struct inbox *inbox)
+{
+    atomic_store_explicit(&inbox->void_before, queue_claimed(&inbox->queue), memory_order_relaxed);
+}
+
+/* The latch is read after the task was taken and before `void_before`, so a fault between its dispatch and now is seen
+ * in one of the two. */
+static bool drop_if_void(struct inbox *inbox, struct message *message)
+{
+    if (!fault_is_latched(inbox->fault) && queue_ticket_of(&inbox->queue, &message->cell) >=
+                                               atomic_load_explicit(&inbox->void_before, memory_order_relaxed))
+        return false;
+    event_raise(&inbox->events[INBOX_AT_FAULT], &(struct occurrence){.status = TCT_FAULTED});
+    finish(inbox, message, &inbox->counters->at_stop, TCT_FAULTED);
+    return true;
+}
+
+static void execute(struct inbox *inbox, struct message *message)
+{
+    int code = message->run(message->context, message->args, NULL);
+    finish(inbox, message, &inbox->counters->executed, code ? TCT_TASK_FAILED : TCT_OK);
+    if (code) {
+        counter_add(&inbox->counters->errors, 1);
+        event_raise(&inbox->events[INBOX_ERROR], &(struct occurrence){.status = TCT_TASK_FAILED, .code = code});
+    }
+}
+
+int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_ns)
+{
+    uint64_t executed = 0;
+    for (uint64_t expired = 0; executed < limits.tasks && expired <= inbox->queue.capacity;) {
+        if (now_ns >= limits.until_ns && (executed > 0 || expired >= EXPIRED_BURST))
+            break;
+        bool stopping =
+            !queue_is_open(&inbox->queue) || atomic_load_explicit(limits.stop_ns, memory_order_relaxed) != TCT_FOREVER;
+        struct message *message = stopping ? NULL : try_take(inbox, queue_claimed(&inbox->queue));
+        if (!message)
+            break;
+        if (drop_if_void(inbox, message) || drop_if_expired(inbox, message, now_ns)) {
+            expired++;
+        } else {
+            execute(inbox, message);
+            executed++;
+        }
+        now_ns = kernel_now(inbox->runtime->kernel);
+    }
+    return now_ns;
+}
+
+bool inbox_try_run_one(struct inbox *inbox, bool watched)
+{
+    struct message *message = try_take(inbox, watched ? inbox->queue.head + 1 : queue_claimed(&inbox->queue));
+    if (message && (message->deadline_ns == 0 || !drop_if_expired(inbox, message, kernel_now(inbox->runtime->kernel))))
+        execute(inbox, message);
+    return message != NULL;
+}
+
+/* Every producer that finds the consumer parked wakes it, so that none depends on another that may be frozen. */
+void inbox_unpark(struct inbox *inbox)
+{
+    if (inbox->runtime->kernel->is_virtual)
+        atomic_store_explicit(&inbox->runtime->has_virtual_work, true, memory_order_release);
+    atomic_fetch_add_explicit(&inbox->wakes, 1, memory_order_seq_cst);
+    inbox->runtime->kernel->wake(inbox->runtime->kernel, &inbox->wakes);
+}
+
+/* A producer claims and then looks at `parked`; this sets `parked` and then looks for claims. One sees the other. A
+ * claim that is seen may belong to a producer that has looked already, so then the sleep is short. */
+bool inbox_park(struct inbox *inbox)
+{
+    uint32_t wakes = atomic_load_explicit(&inbox->wakes, memory_order_seq_cst);
+    atomic_store_explicit(&inbox->parked, true, memory_order_seq_cst);
+    bool open = queue_is_open(&inbox->queue);
+    bool empty = inbox_is_empty(inbox);
+    if (empty ? open : !inbox_try_run_one(inbox, false))
+        hal_wait(&inbox->wakes, wakes, empty ? TCT_FOREVER : hal_now() + 50 * TCT_US);
+    atomic_store_explicit(&inbox->parked, false, memory_order_relaxed);
+    return open || !empty;
+}
+
+void inbox_wake_service(struct inbox *inbox)
+{
+    if (inbox->cleanups_pushed > 0)
+        service_wake(&inbox->runtime->service);
+    inbox->cleanups_pushed = 0;
+}
+
+bool inbox_try_drop_backlog(struct inbox *inbox)
+{
+    for (struct message *message; (message = try_take(inbox, queue_claimed(&inbox->queue)));) {
+        event_raise(&inbox->events[INBOX_AT_STOP], &(struct occurrence){.status = TCT_NOT_RUNNING});
+        finish(inbox, message, &inbox->counters->at_stop, TCT_NOT_RUNNING);
+    }
+    inbox_wake_service(inbox);
+    return inbox_is_empty(inbox);
+}

@@ -1,0 +1,318 @@
+/* The pool's threads: where they look for work, when they sleep, and how many there are.
+ *
+ * Nobody is woken while a thread is spinning, so a spinner looks once more after it stops counting as one. A sleeper
+ * looks once more after it sets its bit. Those steps, a push and the look that follows it are sequentially consistent,
+ * so work is never left with everyone asleep. */
+#include "base/util.h"
+#include "executor/pool/pool.h"
+
+#include <errno.h>
+#include <tactus/units.h>
+
+enum {
+    FAIR_PICK_EVERY = 16,
+    PREFETCH_AHEAD = 4,
+    POLLS_PER_CLOCK_READ = 16,
+    STAND_BACK_NS = 3000,
+};
+
+static const int64_t RETIRE_AFTER_NS = 2 * TCT_S;
+
+/* In order of urgency. The three in the middle all hold tasks of normal priority. */
+enum source {
+    FROM_CRITICAL,
+    FROM_HIGH,
+    FROM_OWN,
+    FROM_NORMAL,
+    FROM_OTHERS,
+    FROM_LOW,
+    SOURCES
+};
+
+static uint64_t bit_of(const struct seat *seat)
+{
+    return UINT64_C(1) << (seat - seat->pool->seats);
+}
+
+static uint32_t pop(struct pool *pool, enum tct_priority priority)
+{
+    struct index_ring *ring = &pool->ready[priority];
+    uint64_t position;
+    uint32_t index = index_ring_pop(ring, &position);
+    if (index != NO_INDEX) {
+        position += PREFETCH_AHEAD;
+        uint64_t slot = atomic_load_explicit(&ring->slots[position & ring->mask], memory_order_relaxed);
+        if (index_ring_lead(slot, position) == 0)
+            __builtin_prefetch(node_at(pool, slot), 1);
+    }
+    return index;
+}
+
+/* From every deque, its own included, starting somewhere else each time. */
+static uint32_t steal(struct pool *pool, uint32_t start)
+{
+    uint32_t used = (uint32_t)atomic_load(&pool->seats_used);
+    uint32_t index = NO_INDEX;
+    for (uint32_t i = 0; i < used && index == NO_INDEX; i++)
+        index = index_deque_steal(&pool->seats[(start + i) % used].deque);
+    return index;
+}
+
+static inline uint32_t take_from(struct pool *pool, struct seat *seat, enum source source, uint32_t turn)
+{
+    uint32_t index;
+    switch (source) {
+    case FROM_CRITICAL:
+        return pop(pool, TCT_PRIORITY_CRITICAL);
+    case FROM_HIGH:
+        return pop(pool, TCT_PRIORITY_HIGH);
+    case FROM_OWN:
+        if (!seat || seat->next == NO_INDEX)
+            return seat ? index_deque_pop(&seat->deque) : NO_INDEX;
+        index = seat->next;
+        seat->next = NO_INDEX;
+        return index;
+    case FROM_NORMAL:
+        /* What a blocked thread waits for is most likely in its own deque; a new task might only block another. */
+        if (atomic_load_explicit(&pool->blocked, memory_order_relaxed) > 0 && (index = steal(pool, turn)) != NO_INDEX)
+            return index;
+        return pop(pool, TCT_PRIORITY_NORMAL);
+    case FROM_OTHERS:
+        return steal(pool, turn);
+    default:
+        return pop(pool, TCT_PRIORITY_LOW);
+    }
+}
+
+/* Only this thread can see `next`, so it must not keep it while it does something else. */
+static void share_next(struct pool *pool, struct seat *seat)
+{
+    if (!seat || seat->next == NO_INDEX)
+        return;
+    node_enqueue(pool, seat->next);
+    seat->next = NO_INDEX;
+    crew_notify(pool);
+}
+
+/* Every sixteenth task comes from each source in turn if it has one, so that none is starved. */
+uint32_t crew_pick(struct pool *pool)
+{
+    struct seat *seat = pool_own_seat(pool);
+    uint32_t picks = seat ? seat->picks : (uint32_t)counter_read(&pool->started);
+    uint32_t turn = picks / FAIR_PICK_EVERY;
+    uint32_t index = NO_INDEX;
+    if (picks % FAIR_PICK_EVERY == FAIR_PICK_EVERY - 1)
+        index = take_from(pool, seat, turn % SOURCES, turn / SOURCES);
+#pragma GCC unroll 6
+    for (enum source source = 0; source < SOURCES; source++)
+        index = index != NO_INDEX ? index : take_from(pool, seat, source, picks);
+    if (seat)
+        seat->picks += index != NO_INDEX;
+    share_next(pool, seat);
+    return index;
+}
+
+bool crew_has_work(struct pool *pool)
+{
+    uint64_t position;
+    for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
+        if (index_ring_peek(&pool->ready[priority], &position) != NO_INDEX)
+            return true;
+    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
+        if (!index_deque_is_empty(&pool->seats[i].deque))
+            return true;
+    return false;
+}
+
+static void wake(struct seat *seat)
+{
+    hal_signal(&seat->wakes);
+}
+
+/* Read-mostly, so a busy pool pays nothing for it. */
+static bool could_use_help(struct pool *pool)
+{
+    return atomic_load_explicit(&pool->sleepers, memory_order_seq_cst) != 0 ||
+           (!atomic_load(&pool->growth_asked) && crew_available(pool) < atomic_load(&pool->max_threads));
+}
+
+void crew_notify(struct pool *pool)
+{
+    if (pool->runtime->kernel->is_virtual) {
+        atomic_store_explicit(&pool->runtime->has_virtual_work, true, memory_order_release);
+        return;
+    }
+    if (!could_use_help(pool) || atomic_load_explicit(&pool->spinners, memory_order_seq_cst) > 0)
+        return;
+    /* The lowest seat, so that the highest ones stay idle and retire. */
+    for (uint64_t sleepers = atomic_load_explicit(&pool->sleepers, memory_order_seq_cst); sleepers != 0;) {
+        if (atomic_compare_exchange_strong_explicit(&pool->sleepers, &sleepers, sleepers & (sleepers - 1),
+                                                    memory_order_seq_cst, memory_order_seq_cst)) {
+            wake(&pool->seats[__builtin_ctzll(sleepers)]);
+            return;
+        }
+    }
+    if (crew_available(pool) < atomic_load(&pool->max_threads) && !atomic_exchange(&pool->growth_asked, true))
+        service_wake(&pool->runtime->service);
+}
+
+void crew_wake_all(struct pool *pool)
+{
+    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
+        wake(&pool->seats[i]);
+}
+
+/* A thread that has caught up with a stream of tasks first stands back: polling right behind the submitter would take
+ * each cache line from it again and again. */
+static uint32_t spin(struct pool *pool, bool after_stream)
+{
+    uint32_t index = NO_INDEX;
+    atomic_fetch_add_explicit(&pool->spinners, 1, memory_order_seq_cst);
+    for (int64_t until_ns = after_stream ? hal_now() + STAND_BACK_NS : 0; until_ns && hal_now() < until_ns;)
+        hal_relax();
+    for (int64_t until_ns = hal_now() + POOL_SPIN_NS; index == NO_INDEX && hal_now() < until_ns;)
+        for (int i = 0; i < POLLS_PER_CLOCK_READ && (index = crew_pick(pool)) == NO_INDEX; i++)
+            hal_relax();
+    atomic_fetch_sub_explicit(&pool->spinners, 1, memory_order_seq_cst);
+    return index;
+}
+
+bool crew_sleep(struct pool *pool, struct seat *seat)
+{
+    uint32_t wakes = atomic_load_explicit(&seat->wakes, memory_order_seq_cst);
+    bool spare = crew_available(pool) > atomic_load(&pool->min_threads);
+    int64_t until_ns = spare ? hal_now() + RETIRE_AFTER_NS : TCT_FOREVER;
+    atomic_fetch_or_explicit(&pool->sleepers, bit_of(seat), memory_order_seq_cst);
+    if (!crew_has_work(pool) && !atomic_load(&pool->quitting) &&
+        crew_available(pool) <= atomic_load(&pool->max_threads))
+        hal_wait(&seat->wakes, wakes, until_ns);
+    atomic_fetch_and_explicit(&pool->sleepers, ~bit_of(seat), memory_order_seq_cst);
+    return hal_now() < until_ns;
+}
+
+/* Under the lock, so that a thread about to block and this one cannot each count on the other. */
+static bool try_leave(struct pool *pool, _Atomic int *keep)
+{
+    if (crew_available(pool) <= atomic_load(keep))
+        return false;
+    pthread_mutex_lock(&pool->lock);
+    bool leaves = crew_available(pool) > atomic_load(keep);
+    atomic_fetch_sub(&pool->threads, leaves);
+    pthread_mutex_unlock(&pool->lock);
+    return leaves;
+}
+
+/* Gives when the thread is to leave, and no longer counts among the pool's. */
+static void work(struct pool *pool, struct seat *seat)
+{
+    for (bool in_stream = false; !try_leave(pool, &pool->max_threads);) {
+        uint32_t index = crew_pick(pool);
+        bool found_at_once = index != NO_INDEX;
+        if (!found_at_once) {
+            pool_tell_if_idle(pool);
+            index = spin(pool, in_stream);
+        }
+        in_stream = found_at_once;
+        if (index != NO_INDEX) {
+            if (could_use_help(pool) && crew_has_work(pool))
+                crew_notify(pool);
+            node_serve(pool, index);
+        } else if (atomic_load(&pool->quitting)) {
+            atomic_fetch_sub(&pool->threads, 1);
+            return;
+        } else if (!crew_sleep(pool, seat) && try_leave(pool, &pool->min_threads)) {
+            return;
+        }
+    }
+}
+
+static void sit(void *argument)
+{
+    struct seat *seat = argument;
+    struct pool *pool = seat->pool;
+    pool_context.seat = seat;
+    work(pool, seat);
+    share_next(pool, seat);
+    if (crew_has_work(pool))
+        crew_notify(pool);
+    pool_tell_if_idle(pool);
+}
+
+struct seat *crew_sit_in(struct pool *pool)
+{
+    struct seat *before = pool_context.seat;
+    if (pool->runtime->kernel->is_virtual)
+        pool_context.seat = pool->seats;
+    return before;
+}
+
+void crew_stand_up(struct pool *pool, struct seat *before)
+{
+    share_next(pool, pool_own_seat(pool));
+    pool_context.seat = before;
+}
+
+int crew_furnish(struct pool *pool, struct seat *seat)
+{
+    if (seat->pool)
+        return 0;
+    size_t size = power_of_two_from((size_t)pool->config.capacity);
+    int failure = hal_region_map(&seat->deque_region, size * sizeof *seat->deque.slots);
+    if (failure)
+        return failure;
+    seat->deque.slots = seat->deque_region.base;
+    seat->deque.mask = (int64_t)size - 1;
+    seat->next = NO_INDEX;
+    seat->pool = pool;
+    atomic_fetch_add(&pool->seats_used, 1);
+    return 0;
+}
+
+static int add_thread(struct pool *pool)
+{
+    struct seat *seat = pool->seats;
+    while (!side_thread_join(&seat->thread, 0))
+        if (++seat == pool->seats + TCT_MAX_POOL_THREADS)
+            return EAGAIN;
+    int failure = crew_furnish(pool, seat);
+    if (failure)
+        return failure;
+    atomic_fetch_add(&pool->threads, 1);
+    failure = side_thread_start(
+        &seat->thread, pool->runtime,
+        (struct side_thread_setup){"tct-pool", (size_t)pool->config.stack_bytes, .cpus = &pool->cpus}, sit, seat);
+    atomic_fetch_sub(&pool->threads, failure != 0);
+    return failure;
+}
+
+int crew_grow(struct pool *pool, int count)
+{
+    int failure = 0;
+    pthread_mutex_lock(&pool->lock);
+    while (!failure && crew_available(pool) < count && !atomic_load(&pool->quitting))
+        failure = add_thread(pool);
+    pthread_mutex_unlock(&pool->lock);
+    if (failure)
+        event_raise(&pool->events[POOL_NO_THREAD], &(struct occurrence){.status = TCT_HOST_REFUSED, .code = failure});
+    return failure;
+}
+
+int crew_reap(struct pool *pool)
+{
+    int remaining = 0;
+    pthread_mutex_lock(&pool->lock);
+    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
+        remaining += !side_thread_join(&pool->seats[i].thread, 0);
+    pthread_mutex_unlock(&pool->lock);
+    return remaining;
+}
+
+void crew_move(struct pool *pool, const cpu_set_t *cpus)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->cpus = *cpus;
+    atomic_store(&pool->cpu_count, CPU_COUNT(cpus));
+    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
+        side_thread_move(&pool->seats[i].thread, cpus);
+    pthread_mutex_unlock(&pool->lock);
+}

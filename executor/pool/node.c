@@ -1,0 +1,266 @@
+/* Running a node, settling it, and passing its outcome on to those that wait for it. */
+#include "base/context.h"
+#include "base/util.h"
+#include "executor/pool/pool.h"
+
+#include <assert.h>
+#include <tactus/units.h>
+
+static_assert(sizeof(struct node) == HAL_CACHE_LINE, "a task without arguments or result touches one cache line");
+
+HAL_THREAD_LOCAL struct pool_context pool_context;
+
+/* Anything may, but a pool thread between two tasks. */
+static bool submits_too(void)
+{
+    return !pool_context.seat || pool_context.running;
+}
+
+void node_free_if_unused(struct pool *pool, uint32_t index, uint64_t state)
+{
+    if ((state & (NODE_FUTURE | NODE_QUEUED | NODE_SETTLED)) == NODE_SETTLED)
+        free_list_give(&pool->free_nodes, index, submits_too());
+}
+
+static void start_queue_timeout(struct pool *pool, struct node *node)
+{
+    if (pool->config.queue_timeout_ns == 0)
+        return;
+    int64_t limit_ns = kernel_now(pool->runtime->kernel) + pool->config.queue_timeout_ns;
+    if (limit_ns < atomic_load_explicit(&node->expires_ns, memory_order_relaxed))
+        atomic_store_explicit(&node->expires_ns, limit_ns, memory_order_relaxed);
+}
+
+bool node_enqueue(struct pool *pool, uint32_t index)
+{
+    struct node *node = node_at(pool, index);
+    if (UNLIKELY(node_is_offloaded(node))) {
+        pool->runtime->offload->enqueue(pool->runtime->offload, node_ticket(node), index);
+        return false;
+    }
+    start_queue_timeout(pool, node);
+    struct seat *seat = pool_own_seat(pool);
+    if (seat && node->priority == TCT_PRIORITY_NORMAL)
+        index_deque_push(&seat->deque, index);
+    else
+        index_ring_push(&pool->ready[node->priority], index);
+    return true;
+}
+
+bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcome)
+{
+    struct node *node = node_at(pool, index);
+    /* A failure outranks a cancellation, whichever comes first. */
+    uint8_t none = TCT_OK;
+    if (outcome == TCT_CANCELLED)
+        atomic_compare_exchange_strong(&node->doom, &none, TCT_CANCELLED);
+    else if (outcome != TCT_OK)
+        atomic_store(&node->doom, TCT_DEPENDENCY_FAILED);
+
+    /* Acquire and release: the last to come has seen what every dependency did. */
+    if (atomic_fetch_sub_explicit(&node->awaited, 1, memory_order_acq_rel) != 1)
+        return false;
+    uint32_t edge = atomic_load_explicit(&pool->edges[node_own_edge(pool, index)].next_need, memory_order_relaxed);
+    for (uint32_t next; edge != NO_INDEX; edge = next) {
+        next = atomic_load_explicit(&pool->edges[edge].next_need, memory_order_relaxed);
+        free_list_give(&pool->free_edges, edge, submits_too());
+    }
+    return true;
+}
+
+/* Dependents go to the queues even when they are doomed, so a chain of any length takes no stack. */
+static void release_dependents(struct pool *pool, uint32_t edge, enum tct_status outcome)
+{
+    struct seat *between_tasks = pool_context.depth == 0 ? pool_own_seat(pool) : NULL;
+    for (uint32_t next; edge != NO_INDEX; edge = next) {
+        next = pool->edges[edge].next_dependent;
+        uint32_t index = pool->edges[edge].dependent;
+        struct node *node = node_at(pool, index);
+        if (!node_resolve_need(pool, index, outcome))
+            continue;
+        if (between_tasks && between_tasks->next == NO_INDEX && node->priority == TCT_PRIORITY_NORMAL &&
+            !node_is_offloaded(node))
+            between_tasks->next = index;
+        else if (node_enqueue(pool, index))
+            crew_notify(pool);
+    }
+}
+
+static void count_failure(struct pool *pool, enum tct_status outcome, int code)
+{
+    struct pool_counters *counters = pool->counters;
+    const struct occurrence occurrence = {.status = outcome, .code = code};
+    if (outcome == TCT_CANCELLED) {
+        counter_add_shared(&counters->cancelled, 1);
+        if (atomic_load_explicit(&pool->cancelling, memory_order_relaxed))
+            event_raise(&pool->events[POOL_AT_STOP], &occurrence);
+    } else if (outcome == TCT_EXPIRED) {
+        counter_add_shared(&counters->timed_out, 1);
+        event_raise(&pool->events[POOL_EXPIRED], &occurrence);
+    } else {
+        counter_add_shared(&counters->failed, 1);
+        if (outcome == TCT_TASK_FAILED)
+            event_raise(&pool->events[POOL_FAILED], &occurrence);
+    }
+}
+
+enum tct_status node_why_not_run(struct pool *pool, const struct node *node)
+{
+    enum tct_status doom = atomic_load_explicit(&node->doom, memory_order_relaxed);
+    if (doom != TCT_OK)
+        return doom;
+    if (atomic_load_explicit(&pool->cancelling, memory_order_relaxed))
+        return TCT_CANCELLED;
+    int64_t expires_ns = atomic_load_explicit(&node->expires_ns, memory_order_relaxed);
+    return expires_ns != TCT_FOREVER && kernel_now(pool->runtime->kernel) > expires_ns ? TCT_EXPIRED : TCT_OK;
+}
+
+static int run_timed(struct pool *pool, struct node *node, void *result)
+{
+    struct tct_runtime *runtime = pool->runtime;
+    const int64_t began_ns = kernel_now(runtime->kernel);
+    const int code = node->run(node->context, node + 1, result);
+    if (code == 0)
+        runtime->offload->note_cpu_time(runtime->offload, node_ticket(node), kernel_now(runtime->kernel) - began_ns);
+    return code;
+}
+
+/* The task, unless it is doomed or has run elsewhere, and its cleanup. Gives the outcome. */
+static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_status outcome, int code)
+{
+    const struct pool_context outer = pool_context;
+    const struct tct_runtime *outer_serving = thread_context.serving;
+    pool_context = (struct pool_context){outer.seat, pool, node, outer.depth + 1};
+    thread_context.serving = pool->runtime;
+
+    if (outcome == TCT_OK && node->run) {
+        char *result = (char *)node + pool->result_offset;
+        size_t result_size = atomic_load_explicit(&node->result_size, memory_order_relaxed);
+        if (result_size > 0)
+            memset(result, 0, result_size);
+        result = result_size > 0 ? result : NULL;
+        code = UNLIKELY(node_ticket(node)) ? run_timed(pool, node, result) : node->run(node->context, node + 1, result);
+        outcome = code == 0 ? TCT_OK : TCT_TASK_FAILED;
+    }
+    if (node->cleanup && !runtime_is_abandoned(pool->runtime))
+        node->cleanup(node->context, outcome);
+    pool_context = outer;
+    thread_context.serving = outer_serving;
+
+    atomic_store_explicit(&node->code, code, memory_order_relaxed);
+    atomic_store_explicit(&node->outcome, (uint8_t)outcome, memory_order_relaxed);
+    if (UNLIKELY(outcome != TCT_OK) && !node_is_offloaded(node))
+        count_failure(pool, outcome, code);
+    return outcome;
+}
+
+/* `dequeued` is NODE_QUEUED if this thread also took the node from its queue. */
+static void settle(struct pool *pool, uint32_t index, enum tct_status outcome, uint64_t dequeued)
+{
+    struct node *node = node_at(pool, index);
+    /* Release: publishes the outcome and the result. Acquire: the dependents' edges. After this the node may be in
+     * use again, so all that follows touches only its `wakes`, which any use of it tolerates. */
+    uint64_t change = NODE_SETTLED | dequeued;
+    uint64_t state = atomic_fetch_add_explicit(&node->state, NODE_SETTLED - dequeued, memory_order_acq_rel) ^ change;
+    if (state & NODE_WAITER)
+        hal_signal(&node->wakes);
+    release_dependents(pool, node_first_edge(state), outcome);
+    node_free_if_unused(pool, index, state);
+}
+
+void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code)
+{
+    settle(pool, index, call_user(pool, node_at(pool, index), outcome, code), NODE_QUEUED);
+}
+
+/* Along a chain, an edge and then its dependent would be fetched from the submitter's CPU one after the other. */
+static void prefetch_dependent(const struct pool *pool, const struct node *node)
+{
+    uint32_t edge = node_first_edge(atomic_load_explicit(&node->state, memory_order_relaxed));
+    if (edge == NO_INDEX || edge < node_own_edge(pool, 0))
+        return;
+    __builtin_prefetch(&pool->edges[edge]);
+    __builtin_prefetch(node_at(pool, edge - node_own_edge(pool, 0)), 1);
+}
+
+static void finish(struct pool *pool, uint32_t index, enum tct_status doom, uint64_t dequeued)
+{
+    struct node *node = node_at(pool, index);
+    if (UNLIKELY(node_is_offloaded(node))) { /* its future was cancelled, which its GPU will count */
+        settle(pool, index, call_user(pool, node, doom, 0), dequeued);
+        return;
+    }
+    prefetch_dependent(pool, node);
+    struct seat *seat = pool_own_seat(pool);
+    if (seat)
+        counter_add(&seat->started, 1);
+    else
+        counter_add_shared(&pool->started, 1);
+    settle(pool, index, call_user(pool, node, doom != TCT_OK ? doom : node_why_not_run(pool, node), 0), dequeued);
+    if (seat) {
+        counter_add(&seat->completed, 1);
+    } else {
+        counter_add_shared(&pool->completed, 1);
+        pool_tell_if_idle(pool);
+    }
+}
+
+void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom)
+{
+    finish(pool, index, doom, 0);
+}
+
+bool node_try_claim_held(struct pool *pool, uint32_t index)
+{
+    return !(atomic_fetch_or_explicit(&node_at(pool, index)->state, NODE_CLAIMED, memory_order_acquire) & NODE_CLAIMED);
+}
+
+bool node_try_claim_dequeued(struct pool *pool, uint32_t index)
+{
+    _Atomic uint64_t *state = &node_at(pool, index)->state;
+    if (node_try_claim_held(pool, index))
+        return true;
+    node_free_if_unused(pool, index, atomic_fetch_sub_explicit(state, NODE_QUEUED, memory_order_acq_rel) - NODE_QUEUED);
+    return false;
+}
+
+void node_serve(struct pool *pool, uint32_t index)
+{
+    if (node_try_claim_dequeued(pool, index))
+        finish(pool, index, TCT_OK, NODE_QUEUED);
+}
+
+bool node_try_claim(struct pool *pool, uint64_t id)
+{
+    struct node *node = node_at(pool, id);
+    uint64_t state = atomic_load_explicit(&node->state, memory_order_acquire);
+    while (future_id(state, future_index(id)) == id && !(state & NODE_CLAIMED) && atomic_load(&node->awaited) == 0 &&
+           !node_is_offloaded(node))
+        if (atomic_compare_exchange_weak(&node->state, &state, state | NODE_CLAIMED))
+            return true;
+    return false;
+}
+
+static void discard_claimed_from(struct pool *pool, struct index_ring *ring)
+{
+    uint64_t position;
+    for (uint32_t index; (index = index_ring_peek(ring, &position)) != NO_INDEX;) {
+        if (!node_is_claimed(pool, index))
+            return;
+        if (index_ring_try_take(ring, position))
+            node_serve(pool, index);
+    }
+}
+
+void node_discard_claimed(struct pool *pool)
+{
+    for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
+        discard_claimed_from(pool, &pool->ready[priority]);
+}
+
+bool tct_task_cancelled(void)
+{
+    return pool_context.running &&
+           ((atomic_load_explicit(&pool_context.running->state, memory_order_relaxed) & NODE_CANCEL) ||
+            atomic_load_explicit(&pool_context.running_for->cancelling, memory_order_relaxed));
+}

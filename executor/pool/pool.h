@@ -1,0 +1,299 @@
+/* The pool. Each task and its future share one preallocated node, and queues pass the nodes' indices.
+ *
+ *   submit.c  admits tasks and links them to those they wait for
+ *   node.c    runs and settles a node, and frees it
+ *   future.c  polls, waits and cancels
+ *   crew.c    the threads: where they look for work, when they sleep, and how many there are
+ *   tend.c    what the service thread does for it
+ *   pool.c    the pool's life and counters */
+#ifndef EXECUTOR_POOL_POOL_H
+#define EXECUTOR_POOL_POOL_H
+
+#include "base/indices.h"
+#include "executor/runtime.h"
+#include "executor/pool/offload.h"
+
+#include <tactus/pool.h>
+#include <tactus/table.h>
+
+enum {
+    POOL_MAX_CAPACITY = 1 << 20,
+    POOL_EDGES_PER_NODE = 2, /* in the common list, besides the one that each node has to itself */
+    POOL_PRIORITIES = 4,
+    POOL_SPIN_NS = 30000, /* about what a sleep and a wake would cost */
+};
+
+#define POOL_CLOSED (UINT64_C(1) << 63)
+
+/* A node's state is one word: these flags, the first edge to a dependent, and a generation that each use raises.
+ * It is free once it is settled, out of the queues and without a future, and whoever brings that about frees it. */
+enum {
+    NODE_FUTURE = 1,  /* a future refers to it */
+    NODE_QUEUED = 2,  /* it is in a queue, or will be when what it waits for has settled */
+    NODE_CLAIMED = 4, /* one thread has the job of settling it; a queue may still hold it, to be thrown away */
+    NODE_CANCEL = 8,  /* its future was cancelled */
+    NODE_WAITER = 16,
+    NODE_SETTLED = 32,
+    NODE_WITHDRAWN = 64, /* that came before any claim, so it never runs */
+    NODE_EDGE_SHIFT = 7,
+    NODE_GENERATION_SHIFT = NODE_EDGE_SHIFT + INDEX_BITS,
+};
+
+/* The arguments follow, then the result. The atomic fields can be read through a stale index. */
+struct node {
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t state;
+    int (*run)(void *context, const void *args, void *result);
+    void (*cleanup)(void *context, enum tct_status outcome);
+    void *context;
+    _Atomic int64_t expires_ns; /* or TCT_FOREVER */
+    _Atomic uint32_t awaited;   /* dependencies that have not settled */
+    _Atomic uint32_t wakes;     /* waiters sleep on it */
+    _Atomic int code;
+    _Atomic uint32_t result_size;
+    _Atomic uint32_t ticket; /* see offload.h */
+    _Atomic uint8_t doom;    /* why it must not run, or TCT_OK */
+    _Atomic uint8_t outcome;
+    uint8_t priority;
+};
+
+/* One task's wait for another. It is on a list of each, and is freed when the dependent has nothing left to wait for.
+ */
+struct edge {
+    _Atomic uint64_t dependency; /* a future's id */
+    _Atomic uint32_t next_need;
+    uint32_t dependent;
+    uint32_t next_dependent;
+};
+
+/* A place for one thread. Its deque and counts outlast the thread. */
+struct seat {
+    struct index_deque deque;
+    alignas(HAL_CACHE_LINE) _Atomic uint32_t wakes; /* the thread sleeps on it */
+
+    /* The thread's own. */
+    alignas(HAL_CACHE_LINE) struct counter started;
+    struct counter completed;
+    struct pool *pool;
+    uint32_t next; /* a dependent that its last task made ready, to run without a trip through a queue */
+    uint32_t picks;
+
+    struct side_thread thread; /* under the pool's lock */
+    struct hal_region deque_region;
+};
+
+enum pool_event {
+    POOL_FULL,
+    POOL_NOT_RUNNING,
+    POOL_FAILED,
+    POOL_EXPIRED,
+    POOL_AT_STOP,
+    POOL_NO_THREAD,
+    POOL_EVENTS
+};
+
+struct pool {
+    struct executor executor;
+    struct tct_runtime *runtime;
+    struct tct_pool_config config; /* with defaults, and without `cpus` */
+    struct executor_record *record;
+    struct pool_counters *counters;
+    char *nodes;
+    size_t node_size, result_offset;
+    struct edge *edges;
+    struct hal_region region;
+    atomic_bool cancelling;
+    atomic_bool quitting;
+    _Atomic int min_threads, max_threads;
+    _Atomic int threads;
+    _Atomic int cpu_count;
+    _Atomic int blocked;       /* threads waiting for a future, which do not count against the maximum */
+    _Atomic int seats_used;    /* no later seat has ever been taken */
+    _Atomic uint64_t sleepers; /* a bit for each seat */
+    atomic_bool growth_asked;
+    atomic_bool has_had_deadlines;
+
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t intake; /* tasks accepted, and POOL_CLOSED */
+    alignas(HAL_CACHE_LINE) _Atomic int spinners;
+    struct free_list free_nodes, free_edges;
+    struct index_ring ready[POOL_PRIORITIES];
+    struct index_ring cancelled; /* by loops, for the service thread to settle */
+
+    /* Tasks run or settled by threads that have no seat. */
+    alignas(HAL_CACHE_LINE) struct counter started;
+    struct counter completed;
+    _Atomic int completion_waiters;
+    _Atomic uint32_t idle_moments; /* tct_wait_for_completion sleeps on it */
+
+    uint64_t tended_completed; /* the service thread's */
+    int64_t tended_ns;
+    bool was_backed_up;
+    int64_t next_expiry_scan_ns;
+
+    pthread_mutex_t lock; /* to start or join a thread, and for the rest */
+    cpu_set_t cpus;
+    cpu_set_t given_cpus;
+    struct seat seats[TCT_MAX_POOL_THREADS];
+    struct event_source events[POOL_EVENTS];
+};
+
+/* What the calling thread is to the pool. */
+struct pool_context {
+    struct seat *seat;
+    struct pool *running_for; /* these two are NULL outside a task */
+    struct node *running;
+    int depth; /* tasks nested by waits */
+};
+
+extern HAL_THREAD_LOCAL struct pool_context pool_context;
+
+static inline struct seat *pool_own_seat(const struct pool *pool)
+{
+    return pool_context.seat && pool_context.seat->pool == pool ? pool_context.seat : NULL;
+}
+
+static inline struct node *node_at(const struct pool *pool, uint64_t index)
+{
+    return (void *)(pool->nodes + (index & INDEX_MASK) * pool->node_size);
+}
+
+static inline void *node_result(const struct pool *pool, uint32_t index)
+{
+    return (char *)node_at(pool, index) + pool->result_offset;
+}
+
+static inline uint32_t node_ticket(const struct node *node)
+{
+    return atomic_load_explicit(&node->ticket, memory_order_relaxed);
+}
+
+static inline bool node_is_offloaded(const struct node *node)
+{
+    return node_ticket(node) & TICKET_OFFLOADED;
+}
+
+static inline bool node_is_claimed(const struct pool *pool, uint32_t index)
+{
+    return atomic_load(&node_at(pool, index)->state) & NODE_CLAIMED;
+}
+
+static inline uint32_t node_first_edge(uint64_t state)
+{
+    return (uint32_t)(state >> NODE_EDGE_SHIFT & INDEX_MASK);
+}
+
+/* Most tasks wait for one other, and then touch no list that the threads would fight over. */
+static inline uint32_t node_own_edge(const struct pool *pool, uint32_t index)
+{
+    return POOL_EDGES_PER_NODE * (uint32_t)pool->config.capacity + index;
+}
+
+/* A future's id is its node's generation above its index, and the top bit so that it is never 0. */
+static inline uint64_t future_id(uint64_t state, uint32_t index)
+{
+    return UINT64_C(1) << 63 | state >> NODE_GENERATION_SHIFT << INDEX_BITS | index;
+}
+
+static inline uint32_t future_index(uint64_t id)
+{
+    return (uint32_t)(id & INDEX_MASK);
+}
+
+static inline bool future_is_held(uint64_t id, uint64_t state)
+{
+    return future_id(state, future_index(id)) == id && (state & NODE_FUTURE);
+}
+
+/* NULL for an id that cannot be one of this pool's. */
+static inline struct node *future_node(const struct pool *pool, uint64_t id)
+{
+    return future_index(id) < (uint64_t)pool->config.capacity ? node_at(pool, id) : NULL;
+}
+
+/* node.c */
+
+/* Puts a node that has nothing more to wait for in a queue. If that is the pool's own, which gives true, the caller
+ * then calls crew_notify. */
+bool node_enqueue(struct pool *pool, uint32_t index);
+
+/* Notes a dependency's outcome. Gives true if it was the last, and then the caller enqueues the node. */
+bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcome);
+
+/* For an index just taken from a queue: runs or drops the task, unless another thread has claimed it. */
+void node_serve(struct pool *pool, uint32_t index);
+
+/* The parts of that, for a GPU. If the claim fails, the node is no longer the caller's to touch. */
+bool node_try_claim_dequeued(struct pool *pool, uint32_t index);
+enum tct_status node_why_not_run(struct pool *pool, const struct node *node);
+bool node_try_claim_held(struct pool *pool, uint32_t index); /* which leaves it counted as queued if it fails */
+void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code);
+
+/* For a node claimed outside the queues: runs it, or with a status other than TCT_OK settles it so. */
+void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom);
+
+/* Claims the task with this id out of turn, if it is ready, the pool's to run, and nobody else has. */
+bool node_try_claim(struct pool *pool, uint64_t id);
+
+/* Throws away the entries at the heads of the common queues whose tasks were claimed out of turn: they hold places. */
+void node_discard_claimed(struct pool *pool);
+
+void node_free_if_unused(struct pool *pool, uint32_t index, uint64_t state);
+
+/* crew.c */
+
+/* The threads that count against the bounds. */
+static inline int crew_available(struct pool *pool)
+{
+    return atomic_load(&pool->threads) - atomic_load(&pool->blocked);
+}
+
+/* Sees that work which was just enqueued will be looked for. rt-wake */
+void crew_notify(struct pool *pool);
+bool crew_has_work(struct pool *pool);
+
+/* The next task for this thread, by priority, or NO_INDEX. */
+uint32_t crew_pick(struct pool *pool);
+
+/* Virtual time: the calling thread works from the first seat until it stands up again. Gives where it sat before. */
+struct seat *crew_sit_in(struct pool *pool);
+void crew_stand_up(struct pool *pool, struct seat *before);
+
+/* Gives 0 or an errno. Seats are furnished in order. */
+int crew_furnish(struct pool *pool, struct seat *seat);
+
+/* Sleeps unless there is work. Gives false if it slept for as long as a spare thread is kept. */
+bool crew_sleep(struct pool *pool, struct seat *seat);
+
+/* Starts threads until `count` of them are not blocked. Gives 0 or an errno. */
+int crew_grow(struct pool *pool, int count);
+
+/* Joins those that have left, and gives how many remain. */
+int crew_reap(struct pool *pool);
+void crew_wake_all(struct pool *pool);
+void crew_move(struct pool *pool, const cpu_set_t *cpus);
+
+/* pool.c. A configuration is valid and has its defaults. */
+size_t pool_footprint(const struct tct_pool_config *config);
+enum tct_status pool_create(struct tct_runtime *runtime, const struct tct_pool_config *config, struct pool **created,
+                            struct tct_error *error);
+void pool_destroy(struct pool *pool);
+enum tct_status pool_start(struct pool *pool, struct tct_error *error);
+
+/* The first step of a stop, before anything that may be waiting for a task is itself waited for. */
+void pool_begin_stop(struct pool *pool);
+
+/* Closes the intake and drains or cancels. Gives false if a task is stuck; then it can be called again. */
+bool pool_stop(struct pool *pool);
+
+/* The service thread's share: cancellations, expiry and growth. Gives the time by which it wants another call. */
+int64_t pool_tend(struct pool *pool);
+
+/* For any wait on the pool: if this is the service thread, tends it, and gives an earlier time to wait until. */
+int64_t pool_tend_while_waiting(struct pool *pool, int64_t until_ns);
+
+/* Runs what is ready on the calling thread, up to a capacity's worth. Gives how many it took. */
+size_t pool_run_ready(struct pool *pool);
+void pool_settle_cancelled(struct pool *pool);
+struct tct_pool_stats pool_count_tasks(struct pool *pool);
+void pool_tell_if_idle(struct pool *pool);
+
+#endif

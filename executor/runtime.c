@@ -1,0 +1,179 @@
+/* What every runtime has, and the public calls that need nothing more. */
+#include "executor/runtime.h"
+
+#include "base/context.h"
+#include "base/error.h"
+#include "base/rcu.h"
+
+#include "executor/router.h"
+
+#include <tactus/runtime.h>
+#include <tactus/units.h>
+
+enum tct_status runtime_init(struct tct_runtime *runtime, const struct runtime_options *options,
+                             struct tct_error *error)
+{
+    rcu_prepare_thread();
+    runtime->kernel = options->kernel;
+    runtime->stop_timeout_ns = options->stop_timeout_ns;
+    runtime->turn = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    runtime->service = (struct service){
+        .kernel = runtime->kernel,
+        .events = &runtime->events,
+        .duty = options->duty,
+        .runtime = runtime,
+    };
+    runtime->drop_capabilities = options->drop_capabilities;
+    registry_init(&runtime->registry);
+
+    enum tct_status status = telemetry_init(&runtime->telemetry, &options->telemetry, error);
+    if (status != TCT_OK)
+        return status;
+    runtime->fault = &runtime->telemetry.run->fault;
+    int failure = events_init(&runtime->events, runtime->kernel, runtime->telemetry.run);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot make the event descriptor");
+    router_init(runtime);
+    const char *name = runtime->telemetry.run->head.name;
+    event_source_init(&runtime->log_overflow, &runtime->events, TCT_EVENT_DROP, event_describe_by_text, name);
+    runtime->log_overflow.text = "a log line was dropped: too many were waiting";
+    event_source_init(&runtime->name_lost, &runtime->events, TCT_EVENT_NOT_GRANTED, event_describe_by_text, name);
+    runtime->name_lost.text = "the telemetry's name has been removed, so no new reader can find it; if a logout did "
+                              "that, set RemoveIPC=no in logind.conf";
+    return TCT_OK;
+}
+
+void runtime_refresh_telemetry(struct tct_runtime *runtime)
+{
+    struct telemetry *telemetry = &runtime->telemetry;
+    if (!telemetry->is_shared)
+        return;
+    const int64_t now_ns = hal_now();
+    registry_publish_counters(&runtime->registry);
+    counter_set(&telemetry->run->heard_ns, (uint64_t)now_ns);
+    if (now_ns < runtime->name_check_ns)
+        return;
+    const bool is_there = hal_segment_is_at(telemetry->fd, telemetry->path.text);
+    runtime->name_check_ns = is_there ? now_ns + TCT_S : TCT_FOREVER;
+    if (!is_there)
+        event_raise(&runtime->name_lost, &(struct occurrence){.status = TCT_NOT_FOUND});
+}
+
+void runtime_begin_close(struct tct_runtime *runtime)
+{
+    service_end(&runtime->service);
+    if (runtime->telemetry.run)
+        counter_set(&runtime->telemetry.run->closed, true);
+}
+
+void runtime_destroy(struct tct_runtime *runtime)
+{
+    cleanups_destroy(&runtime->service.cleanups);
+    events_destroy(&runtime->events);
+    telemetry_destroy(&runtime->telemetry);
+}
+
+void runtime_abandon(struct tct_runtime *runtime)
+{
+    service_quit(&runtime->service);
+    events_set_callback(&runtime->events, NULL, NULL, hal_now() + runtime->stop_timeout_ns);
+    side_thread_join(&runtime->service.thread, kernel_now(runtime->kernel) + SIDE_THREAD_QUIT_NS);
+}
+
+void runtime_alert(struct tct_runtime *runtime)
+{
+    kernel_signal(runtime->kernel, &runtime->alerts);
+}
+
+void runtime_latch_fault(struct tct_runtime *runtime, struct fault_cause *cause)
+{
+    cause->time_ns = kernel_now(runtime->kernel);
+    if (fault_try_latch(runtime->fault, cause))
+        runtime_alert(runtime);
+}
+
+enum tct_status runtime_may_block(const struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    if (!runtime)
+        return FAIL(error, TCT_INVALID, "%s needs a runtime", function);
+    if (runtime->is_inherited)
+        return FAIL(error, TCT_INVALID, "%s: this runtime belongs to the process that forked this one", function);
+    return context_may_block(function, error);
+}
+
+/* A simulated thread runs within the turn of the thread that is stepping. */
+static bool needs_turn(const struct tct_runtime *runtime)
+{
+    return runtime->kernel->is_virtual && !(thread_context.thread && thread_context.thread->runtime == runtime);
+}
+
+enum tct_status runtime_take_turn(struct tct_runtime *runtime, struct tct_error *error)
+{
+    if (!needs_turn(runtime) || pthread_mutex_trylock(&runtime->turn) == 0)
+        return TCT_OK;
+    return FAIL(error, TCT_BUSY, "another thread is stepping or changing this runtime, which is on virtual time");
+}
+
+void runtime_end_turn(struct tct_runtime *runtime)
+{
+    if (needs_turn(runtime))
+        pthread_mutex_unlock(&runtime->turn);
+}
+
+enum tct_status runtime_flush(struct tct_runtime *runtime, struct tct_error *error)
+{
+    enum tct_status status = runtime_take_turn(runtime, error);
+    if (status != TCT_OK)
+        return status;
+    bool flushed = service_flush(&runtime->service, runtime->stop_timeout_ns);
+    runtime_end_turn(runtime);
+    if (flushed)
+        return TCT_OK;
+    return FAIL(error, TCT_STUCK, "a cleanup or the event callback has not returned after %s",
+                tct_duration_format(runtime->stop_timeout_ns).text);
+}
+
+int64_t tct_now(struct tct_runtime *runtime)
+{
+    return runtime ? kernel_now(runtime->kernel) : 0;
+}
+
+enum tct_status tct_thread_prepare(void)
+{
+    enum tct_status status = context_may_block(__func__, NULL);
+    if (status != TCT_OK)
+        return status;
+    rcu_prepare_thread();
+    return hal_signal_stack_keep() == 0 ? TCT_OK : TCT_NO_MEMORY;
+}
+
+enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *callback, void *context)
+{
+    enum tct_status status = runtime_may_block(runtime, __func__, NULL);
+    if (status != TCT_OK)
+        return status;
+    bool is_the_callback = service_is_current(&runtime->service);
+    int64_t until_ns = is_the_callback ? 0 : hal_now() + runtime->stop_timeout_ns;
+    return events_set_callback(&runtime->events, callback, context, until_ns) || is_the_callback ? TCT_OK : TCT_STUCK;
+}
+
+enum tct_status tct_event_next(struct tct_runtime *runtime, struct tct_event *event)
+{
+    enum tct_status status = event ? runtime_may_block(runtime, __func__, NULL) : TCT_INVALID;
+    if (status != TCT_OK)
+        return status;
+    return events_next(&runtime->events, event) ? TCT_OK : TCT_EMPTY;
+}
+
+int tct_event_fd(struct tct_runtime *runtime)
+{
+    return runtime ? runtime->events.fd : -1;
+}
+
+uint64_t tct_event_count(struct tct_runtime *runtime, enum tct_event_kind kind)
+{
+    bool valid = runtime && (size_t)kind < TCT_EVENT_KIND_COUNT;
+    if (valid && kind == TCT_EVENT_LOG)
+        return counter_read(&runtime->events.lines->written);
+    return valid ? counter_read(&runtime->events.log->occurrences[kind]) : 0;
+}

@@ -1,0 +1,402 @@
+/* Asking the host for real-time settings, and explaining its refusals. Each is tried first and diagnosed after: there
+ * are too many ways to be allowed for a check beforehand to be right. */
+#include "runtime/host.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cycle/table/schema.h"
+#include "executor/backends/backends.h"
+#include "executor/pool/pool.h"
+#include "hal/privilege.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A setting, as the place where its refusal is recorded and the source that reports it. */
+struct setting {
+    struct refusal *refusal;
+    struct event_source *source;
+};
+
+static struct setting run_setting(struct manager *manager, enum run_setting which)
+{
+    return (struct setting){&manager->runtime.telemetry.run->refusals[which], &manager->refusals[which]};
+}
+
+static struct setting loop_setting(struct tct_cycle *cycle, enum loop_setting which)
+{
+    return (struct setting){&cycle->record->refusals[which], &cycle->refusals[which]};
+}
+
+/* Events are described under their own lock, so a refusal's text is written under both. */
+static void record(struct manager *manager, struct setting setting, const char *text)
+{
+    struct tct_runtime *runtime = &manager->runtime;
+    event_source_retire(setting.source);
+    telemetry_begin_change(&runtime->telemetry);
+    pthread_mutex_lock(&runtime->events.lock);
+    text_format(setting.refusal->text, sizeof setting.refusal->text, "%s", text);
+    pthread_mutex_unlock(&runtime->events.lock);
+    telemetry_end_change(&runtime->telemetry);
+}
+
+/* `why` is all zeros if the setting was granted. */
+static enum tct_status conclude(struct manager *manager, struct setting setting, const struct tct_error *why,
+                                struct tct_error *error)
+{
+    record(manager, setting, why->message);
+    if (why->status == TCT_OK)
+        return TCT_OK;
+    event_raise(setting.source, &(struct occurrence){.status = why->status});
+    return manager->table.realtime == TCT_REALTIME_REQUIRED ? error_pass(error, why) : TCT_OK;
+}
+
+static void watch(struct tct_runtime *runtime, struct setting setting, const char *owner)
+{
+    event_source_init(setting.source, &runtime->events, TCT_EVENT_NOT_GRANTED, event_describe_by_text, owner);
+    setting.source->text = setting.refusal->text;
+}
+
+void host_watch_run(struct manager *manager)
+{
+    for (enum run_setting which = 0; which < RUN_SETTINGS; which++)
+        watch(&manager->runtime, run_setting(manager, which), manager->runtime.telemetry.run->head.name);
+}
+
+void host_watch_cycle(struct tct_cycle *cycle)
+{
+    for (enum loop_setting which = 0; which < LOOP_SETTINGS; which++)
+        watch(cycle->runtime, loop_setting(cycle, which), cycle->config.name);
+}
+
+static struct tct_error refusal_with(int os_errno)
+{
+    return (struct tct_error){.status = os_errno ? TCT_HOST_REFUSED : TCT_OK, .os_errno = os_errno};
+}
+
+#define SAY(why, ...) text_append((why).message, sizeof(why).message, __VA_ARGS__)
+
+static void say_cpu_refused(struct tct_error *why, const struct manager *manager, int cpu)
+{
+    char allowed[128];
+    cpus_format(&manager->cpus.allowed, allowed, sizeof allowed);
+    SAY(*why, "CPU %d refused: %s; the allowed CPUs are %s", cpu,
+        why->os_errno == EINVAL ? "it is offline or outside this process's cpuset" : strerrordesc_np(why->os_errno),
+        allowed);
+}
+
+static struct tct_error explain_pin(const struct manager *manager, const struct tct_cycle *cycle, int failure)
+{
+    struct tct_error why = refusal_with(failure);
+    if (failure) {
+        SAY(why, "cycle \"%s\": ", cycle->config.name);
+        say_cpu_refused(&why, manager, cycle->placement.cpu);
+    }
+    return why;
+}
+
+static struct tct_error explain_fifo(const char *kind, const char *name, int priority, int failure)
+{
+    struct tct_error why = refusal_with(failure);
+    if (!failure)
+        return why;
+    const struct hal_privilege privilege = hal_privilege_probe();
+    bool capable = privilege.has_sys_nice && !privilege.in_user_namespace;
+    bool permitted = capable || privilege.rtprio_limit >= (uint64_t)priority;
+
+    SAY(why, "%s \"%s\": SCHED_FIFO %d refused: ", kind, name, priority);
+    if (failure != EPERM)
+        SAY(why, "%s", strerrordesc_np(failure));
+    else if (privilege.cgroup_has_no_budget)
+        SAY(why, "this process's cgroup has no real-time budget (cpu.rt_runtime_us is 0); give it one, as with "
+                 "docker run --cpu-rt-runtime=950000");
+    else if (permitted)
+        SAY(why, "the process has the right to it, so its cgroup has no real-time budget or a sandbox forbids the "
+                 "call; run it in the root cgroup, or set kernel.sched_rt_runtime_us to -1");
+    else if (privilege.has_sys_nice)
+        SAY(why, "CAP_SYS_NICE does not count inside a user namespace; start the container with --ulimit rtprio=99");
+    else if (privilege.is_root)
+        SAY(why, "this root process lacks CAP_SYS_NICE; add it, as with docker run --cap-add=SYS_NICE or "
+                 "systemd's CapabilityBoundingSet=");
+    else
+        SAY(why, "RLIMIT_RTPRIO is %" PRIu64 "; add \"@realtime - rtprio %d\" to limits.conf or grant CAP_SYS_NICE",
+            privilege.rtprio_limit, priority >= 95 ? 99 : 95);
+    return why;
+}
+
+static enum tct_status grant_priority(struct manager *manager, struct tct_cycle *cycle, pid_t tid,
+                                      struct tct_error *error)
+{
+    struct kernel *kernel = manager->runtime.kernel;
+    int failure = kernel->set_fifo(kernel, tid, cycle->placement.priority);
+    atomic_store_explicit(&cycle->record->priority, kernel->fifo_priority(kernel, tid), memory_order_relaxed);
+    const struct tct_error why = explain_fifo("cycle", cycle->config.name, cycle->placement.priority, failure);
+    return conclude(manager, loop_setting(cycle, LOOP_POLICY), &why, error);
+}
+
+enum tct_status host_grant_supervisor(struct manager *manager, struct tct_error *error)
+{
+    if (manager->cycle_count == 0)
+        return TCT_OK;
+    int priority = 0;
+    bool said_already = true;
+    for (size_t i = 0; i < manager->cycle_count; i++) {
+        struct tct_cycle *cycle = manager->cycles[i];
+        priority = (int)max_i64(priority, cycle->placement.priority + 1);
+        said_already &= atomic_load_explicit(&cycle->record->priority, memory_order_relaxed) == 0;
+    }
+    said_already &= manager->table.realtime == TCT_REALTIME_BEST_EFFORT; /* each loop reports its own refusal */
+    struct kernel *kernel = manager->runtime.kernel;
+    int failure = kernel->set_fifo(kernel, atomic_load(&manager->supervisor.thread.tid), priority);
+    if (manager->arrivals.thread.started)
+        kernel->set_fifo(kernel, atomic_load(&manager->arrivals.thread.tid), priority);
+    const struct tct_error why = explain_fifo("the supervisor of", manager->runtime.telemetry.run->head.name, priority,
+                                              said_already ? 0 : failure);
+    return conclude(manager, run_setting(manager, RUN_SUPERVISOR), &why, error);
+}
+
+enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cycle, pid_t tid, struct tct_error *error)
+{
+    struct kernel *kernel = manager->runtime.kernel;
+    int failure = kernel->pin(kernel, tid, cycle->placement.cpu);
+    atomic_store_explicit(&cycle->record->cpu, failure ? -1 : cycle->placement.cpu, memory_order_relaxed);
+    const struct tct_error why = explain_pin(manager, cycle, failure);
+    enum tct_status status = conclude(manager, loop_setting(cycle, LOOP_CPU), &why, error);
+    if (status == TCT_OK)
+        status = grant_priority(manager, cycle, tid, error);
+
+    /* A simulated clock does not move while a thread watches it. */
+    const struct waiter_setup setup = {
+        .spin_ns = trigger_has_fd(&cycle->trigger) || kernel->is_virtual ? TCT_SPIN_OFF : cycle->config.spin_ns,
+        .period_ns = cycle->period_ns,
+        .has_priority = cycle_priority(cycle) > 0,
+        .rttime_limit_us = kernel->is_virtual ? HAL_UNLIMITED : hal_rttime_limit_us(),
+    };
+    cycle->waiter = waiter_make(kernel, setup);
+    return status;
+}
+
+enum tct_status host_grant_own_thread(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+{
+    struct kernel *kernel = manager->runtime.kernel;
+    const pid_t tid = atomic_load(&cycle->thread.tid);
+    const bool ticks = cycle->config.thread == TCT_THREAD_OWN || cycle->ticks_unattached;
+    if (atomic_load(&cycle->is_attached)) {
+        kernel->set_fifo(kernel, tid, cycle->placement.priority);
+        if (ticks)
+            kernel->pin(kernel, tid, cycle->placement.cpu);
+        return TCT_OK;
+    }
+    /* For a caller's cycle this is also a trial, so that a refusal fails the start and not a later attach. */
+    enum tct_status status = host_grant_thread(manager, cycle, tid, error);
+    if (ticks) {
+        atomic_store(&cycle->tid, tid);
+    } else {
+        kernel->move(kernel, tid, &manager->spare_cpus);
+        atomic_store_explicit(&cycle->record->priority, 0, memory_order_relaxed);
+        atomic_store_explicit(&cycle->record->cpu, -1, memory_order_relaxed);
+    }
+    return status;
+}
+
+void host_set_priority(struct tct_cycle *cycle, int priority)
+{
+    struct kernel *kernel = cycle->runtime->kernel;
+    if (priority == cycle->placement.priority)
+        return;
+    cycle->placement.priority = priority;
+    pthread_mutex_lock(&cycle->thread_lock);
+    const pid_t tid = atomic_load(&cycle->tid);
+    const bool is_demoted = tid != 0 && atomic_load(&cycle->demoted); /* it gets the priority when it is back */
+    if (!is_demoted && tid != 0 && kernel->fifo_priority(kernel, tid) > 0)
+        grant_priority(manager_of(cycle->runtime), cycle, tid, NULL); /* a refusal is raised, and the loop runs on */
+    else if (is_demoted || kernel->is_virtual)
+        atomic_store_explicit(&cycle->record->priority, priority, memory_order_relaxed);
+    if (cycle->config.thread == TCT_THREAD_CALLER && cycle->phase == PHASE_OPEN)
+        kernel->set_fifo(kernel, atomic_load(&cycle->thread.tid), priority);
+    pthread_mutex_unlock(&cycle->thread_lock);
+}
+
+static void record_lock(struct manager *manager, enum memory_lock lock)
+{
+    struct telemetry *telemetry = &manager->runtime.telemetry;
+    telemetry_begin_change(telemetry);
+    telemetry->run->memory_lock = lock;
+    telemetry_end_change(telemetry);
+}
+
+enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycle, struct hal_region region,
+                                 struct tct_error *error)
+{
+    if (manager_is_virtual(manager) || !region.base)
+        return TCT_OK;
+    if (cycle)
+        hal_region_place(region, cycle->record->numa_node);
+    int failure = hal_region_lock(region);
+    if (!failure)
+        return TCT_OK;
+    bool said_already = run_setting(manager, RUN_MEMORY_LOCK).refusal->text[0] != '\0';
+    if (said_already && manager->table.realtime == TCT_REALTIME_BEST_EFFORT)
+        return TCT_OK;
+
+    struct tct_error why = refusal_with(failure);
+    uint64_t limit = hal_privilege_probe().memlock_limit_bytes;
+    SAY(why, "memory lock refused: the runtime needs %zuKiB", manager_footprint(manager) >> 10);
+    if (limit == HAL_UNLIMITED)
+        SAY(why, ": %s", strerrordesc_np(failure));
+    else
+        SAY(why,
+            " and RLIMIT_MEMLOCK is %" PRIu64 "KiB; add \"@realtime - memlock unlimited\" to limits.conf or grant "
+            "CAP_IPC_LOCK",
+            limit >> 10);
+    const uint64_t lock = manager->runtime.telemetry.run->memory_lock;
+    if (limit != HAL_UNLIMITED && (lock == MEMORY_TOUCHED_LOCKED || lock == MEMORY_PROCESS_LOCKED))
+        SAY(why, "; the whole process was locked before it gave that up, and counts against the limit unless the table "
+                 "has \"lock_memory: own\"");
+    record_lock(manager, MEMORY_UNLOCKED);
+    return conclude(manager, run_setting(manager, RUN_MEMORY_LOCK), &why, error);
+}
+
+static enum tct_status lock_regions(struct manager *manager, struct tct_cycle *cycle, const struct hal_region *regions,
+                                    size_t count, struct tct_error *error)
+{
+    enum tct_status status = TCT_OK;
+    for (size_t i = 0; i < count && status == TCT_OK; i++)
+        status = host_lock_region(manager, cycle, regions[i], error);
+    return status;
+}
+
+enum tct_status host_lock_low_latency(struct manager *manager, struct low_latency *executor, struct tct_error *error)
+{
+    const struct hal_region regions[] = {executor->region, executor->inbox.cleanups->region,
+                                         telemetry_region(&executor->record->head)};
+    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+}
+
+enum tct_status host_lock_channel(struct manager *manager, struct channel *channel, struct tct_error *error)
+{
+    const struct hal_region regions[] = {channel->region, telemetry_region(&channel->record->head)};
+    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+}
+
+enum tct_status host_lock_gpu(struct manager *manager, struct gpu *gpu, struct tct_error *error)
+{
+    const struct hal_region regions[] = {gpu->region, telemetry_region(&gpu->record->head)};
+    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+}
+
+enum tct_status host_lock_stage(struct manager *manager, struct stage *stage, struct tct_error *error)
+{
+    const struct hal_region regions[] = {stage->region, telemetry_region(&stage->record->head)};
+    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+}
+
+enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
+{
+    if (manager_is_virtual(manager))
+        return TCT_OK;
+    int node = hal_cpu_node(cycle->placement.cpu);
+    node = hal_region_place(cycle->region, node) ? node : -1;
+    telemetry_begin_change(&manager->runtime.telemetry);
+    cycle->record->numa_node = node;
+    telemetry_end_change(&manager->runtime.telemetry);
+
+    const struct hal_region regions[] = {cycle->region, cycle->thread.thread.stack, cycle->inbox.cleanups->region,
+                                         telemetry_region(&cycle->record->head),
+                                         telemetry_region(&cycle->history->head)};
+    enum tct_status status = lock_regions(manager, cycle, regions, COUNT_OF(regions), error);
+    if (status == TCT_OK && trigger_has_fd(&cycle->trigger))
+        status = host_lock_region(manager, NULL, manager->arrivals.thread.thread.stack, error);
+    for (struct task *task = task_first(cycle); task && status == TCT_OK; task = task_next(task))
+        status = host_lock_region(manager, cycle, telemetry_region(&task->record->head), error);
+    return status;
+}
+
+static enum tct_status hold_cpu_latency(struct manager *manager, struct tct_error *error)
+{
+    if (!optional_is_set(manager->table.cpu_latency_ns))
+        return TCT_OK;
+    int failure =
+        hal_hold_cpu_latency((int32_t)(manager->table.cpu_latency_ns.value / TCT_US), &manager->cpu_latency_fd);
+    manager->holds_cpu_latency = !failure;
+    struct tct_error why = refusal_with(failure);
+    if (failure)
+        SAY(why, "cpu_latency refused: /dev/cpu_dma_latency: %s; give this user write access to it, or remove the key",
+            strerrordesc_np(failure));
+    return conclude(manager, run_setting(manager, RUN_CPU_LATENCY), &why, error);
+}
+
+enum tct_status host_check_other_cpus(struct manager *manager, struct tct_error *error)
+{
+    if (manager_is_virtual(manager))
+        return TCT_OK;
+    const cpu_set_t given = backends_given_cpus(&manager->runtime);
+    const cpu_set_t missing = cpus_without(&given, &manager->cpus.allowed);
+    struct tct_error why = refusal_with(CPU_COUNT(&missing) > 0 ? EINVAL : 0);
+    if (why.status != TCT_OK) {
+        SAY(why, "the pool or a low-latency executor: ");
+        say_cpu_refused(&why, manager, cpus_next(&missing, 0));
+    }
+    return conclude(manager, run_setting(manager, RUN_OTHER_CPUS), &why, error);
+}
+
+static bool holds_a_task(struct hal_region pages, void *context)
+{
+    const struct manager *manager = context;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        for (struct task *task = task_first(manager->cycles[i]); task; task = task_next(task))
+            if ((uintptr_t)task_binding(task)->run - (uintptr_t)pages.base < pages.size)
+                return true;
+    return false;
+}
+
+enum memory_lock host_lock_process(struct manager *manager)
+{
+    const enum tct_lock_memory wanted = manager->table.lock_memory;
+    if (manager_is_virtual(manager))
+        return MEMORY_UNLOCKED;
+    const bool is_locked = wanted != TCT_LOCK_OWN && hal_lock_process(wanted == TCT_LOCK_PROCESS) == 0;
+    hal_prefault_program(holds_a_task, manager);
+    if (!is_locked)
+        return MEMORY_OWN_LOCKED;
+    return wanted == TCT_LOCK_PROCESS ? MEMORY_PROCESS_LOCKED : MEMORY_TOUCHED_LOCKED;
+}
+
+enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
+{
+    if (manager_is_virtual(manager))
+        return TCT_OK;
+    enum tct_status status = host_check_other_cpus(manager, error);
+    if (status == TCT_OK)
+        status = hold_cpu_latency(manager, error);
+    if (status != TCT_OK)
+        return status;
+
+    record(manager, run_setting(manager, RUN_MEMORY_LOCK), "");
+    record_lock(manager, host_lock_process(manager));
+    struct tct_runtime *runtime = &manager->runtime;
+    const struct hal_region regions[] = {manager->region, telemetry_region(&runtime->telemetry.run->head),
+                                         runtime->pool->region, telemetry_region(&runtime->pool->record->head),
+                                         manager->supervisor.thread.thread.stack};
+    status = lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+    for (size_t i = 0; i < runtime->backends->low_latency_count && status == TCT_OK; i++)
+        status = host_lock_low_latency(manager, runtime->backends->low_latency[i], error);
+    size_t at = 0;
+    for (struct channel *channel; status == TCT_OK && (channel = channels_next(&manager->channels, &at));)
+        status = host_lock_channel(manager, channel, error);
+    for (size_t i = 0; i < TCT_MAX_GPUS && status == TCT_OK; i++)
+        status = manager->gpus.places[i].runtime ? host_lock_gpu(manager, &manager->gpus.places[i], error) : TCT_OK;
+    for (size_t i = 0; i < TCT_MAX_STAGES && status == TCT_OK; i++) {
+        struct stage *stage = atomic_load(&manager->gpus.stages[i]);
+        status = stage ? host_lock_stage(manager, stage, error) : TCT_OK;
+    }
+    return status;
+}
+
+void host_release(struct manager *manager)
+{
+    if (manager->holds_cpu_latency)
+        close(manager->cpu_latency_fd);
+    manager->holds_cpu_latency = false;
+}

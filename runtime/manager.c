@@ -1,0 +1,240 @@
+/* A runtime's lock, and its list of cycles. */
+#include "runtime/manager.h"
+
+#include "base/context.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cycle/table/defaults.h"
+#include "executor/backends/backends.h"
+#include "executor/pool/pool.h"
+#include "runtime/caller.h"
+#include "runtime/host.h"
+#include "runtime/loop.h"
+
+static enum tct_status check_context(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    if (runtime && thread_context.controlling == runtime)
+        return FAIL(error, TCT_BUSY, "%s cannot be called from a start or stop hook", function);
+    if (runtime && thread_context.serving == runtime)
+        return FAIL(error, TCT_BUSY,
+                    "%s cannot be called from a thread or task that a stop waits for; those can use tct_request_stop",
+                    function);
+    return runtime_may_block(runtime, function, error);
+}
+
+static void become_holder(struct manager *manager)
+{
+    struct context *context = context_address();
+    manager->outer_controlling = context->controlling;
+    context->controlling = &manager->runtime;
+    atomic_store(&manager->holder, manager->runtime.kernel->tid(manager->runtime.kernel));
+}
+
+void manager_lock(struct manager *manager)
+{
+    lock_acquire(&manager->lock, manager->runtime.kernel);
+    become_holder(manager);
+}
+
+bool manager_try_lock(struct manager *manager)
+{
+    if (!lock_try_acquire(&manager->lock))
+        return false;
+    become_holder(manager);
+    return true;
+}
+
+void manager_unlock(struct manager *manager)
+{
+    atomic_store(&manager->holder, 0);
+    ((struct context *)context_address())->controlling = manager->outer_controlling;
+    lock_release(&manager->lock, manager->runtime.kernel);
+}
+
+enum tct_status manager_take_turn(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    enum tct_status status = check_context(runtime, function, error);
+    return status != TCT_OK ? status : runtime_take_turn(runtime, error);
+}
+
+enum tct_status manager_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    enum tct_status status = manager_take_turn(runtime, function, error);
+    if (status == TCT_OK)
+        manager_lock(manager_of(runtime));
+    return status;
+}
+
+void manager_leave(struct manager *manager)
+{
+    manager_unlock(manager);
+    runtime_end_turn(&manager->runtime);
+}
+
+void manager_leave_scope(struct manager **manager)
+{
+    manager_leave(*manager);
+}
+
+enum tct_status manager_may_wait(struct tct_runtime *runtime, const char *function, struct tct_error *error)
+{
+    enum tct_status status = check_context(runtime, function, error);
+    if (status == TCT_OK && service_is_current(&runtime->service))
+        return FAIL(error, TCT_BUSY, "%s cannot be called from a cleanup or the event callback", function);
+    return status;
+}
+
+static void await_change(struct manager *manager, uint32_t changes, int64_t until_ns)
+{
+    struct kernel *kernel = manager->runtime.kernel;
+    do
+        kernel_wait(kernel, &manager->changes, changes, until_ns);
+    while (atomic_load(&manager->changes) == changes && kernel_now(kernel) < until_ns);
+    if (kernel->is_virtual && atomic_load(&manager->changes) == changes)
+        sim_end_step(manager, changes);
+}
+
+enum tct_status manager_await_stop(struct manager *manager, int64_t until_ns, struct tct_error *error)
+{
+    enum tct_status status = runtime_take_turn(&manager->runtime, error);
+    if (status != TCT_OK)
+        return status;
+    const uint32_t changes = atomic_load(&manager->changes);
+    const bool is_running = changes % 2 == 1;
+    const struct tct_cycle *attached = caller_attached();
+    if (is_running && attached && attached->runtime == &manager->runtime && attached->ticks_unattached)
+        status = FAIL(error, TCT_BUSY, "this thread is attached to cycle \"%s\", so tct_cycle_wait steps the clock",
+                      attached->config.name);
+    else if (is_running)
+        await_change(manager, changes, until_ns);
+    runtime_end_turn(&manager->runtime);
+    if (status == TCT_OK && is_running && atomic_load(&manager->changes) == changes)
+        return FAIL(error, TCT_TIMED_OUT, "the runtime is still running");
+    return status;
+}
+
+/* About once a second, and more seldom if the stacks are so large that it would take over 1% of a CPU. */
+static void measure_stacks(struct manager *manager)
+{
+    const int64_t now_ns = manager_now(manager);
+    if (!manager_is_running(manager) || now_ns < manager->stacks_due_ns || !manager_try_lock(manager))
+        return;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        loop_measure_stack(manager->cycles[i]);
+    manager_unlock(manager);
+    manager->stacks_due_ns = now_ns + max_i64(TCT_S, 100 * (manager_now(manager) - now_ns));
+}
+
+int64_t manager_duty(struct tct_runtime *runtime)
+{
+    struct manager *manager = manager_of(runtime);
+    const int64_t wanted_ns = pool_tend(runtime->pool);
+    supervisor_print_unheard_fault(&manager->supervisor);
+    measure_stacks(manager);
+    counter_set(&runtime->telemetry.run->stopping, manager_now(manager) >= run_wind_ns(&manager->run));
+    runtime_refresh_telemetry(runtime);
+    return wanted_ns;
+}
+
+void manager_record_run(struct manager *manager, bool running)
+{
+    struct telemetry *telemetry = &manager->runtime.telemetry;
+    telemetry_begin_change(telemetry);
+    telemetry->run->running = running;
+    telemetry->run->epoch_ns = manager->run.epoch_ns;
+    counter_set(&telemetry->run->stopping, false);
+    if (!running)
+        telemetry->run->finished_ns += max_i64(manager->stopped_ns - manager->run.epoch_ns, 0);
+    telemetry_end_change(telemetry);
+    kernel_signal(manager->runtime.kernel, &manager->changes);
+}
+
+void manager_note_step(struct manager *manager, int64_t until_ns)
+{
+    atomic_store(&manager->run.progress_ns,
+                 max_i64(atomic_load(&manager->run.progress_ns), until_ns - manager->runtime.stop_timeout_ns));
+}
+
+int64_t manager_begin_step(struct manager *manager, int64_t extra_ns)
+{
+    const int64_t until_ns = manager_now(manager) + manager->runtime.stop_timeout_ns + extra_ns;
+    manager_note_step(manager, until_ns);
+    return until_ns;
+}
+
+enum tct_status manager_append(struct manager *manager, const struct tct_cycle_config *config, struct tct_error *error)
+{
+    const struct tct_cycle_config effective = cycle_with_defaults(config);
+    struct tct_cycle *cycle = NULL;
+    enum tct_status status = cycle_create(&manager->runtime, &manager->run, &effective, &cycle, error);
+    if (status != TCT_OK)
+        return status;
+    host_watch_cycle(cycle);
+    if (!registry_add(&manager->runtime.registry, &cycle->executor)) {
+        cycle_destroy(cycle);
+        return FAIL(error, TCT_BAD_TABLE, "there is an executor \"%s\" already", config->name);
+    }
+    manager->cycles[manager->cycle_count++] = cycle;
+    roster_replace(&manager->run.roster, NULL, cycle);
+    return TCT_OK;
+}
+
+void manager_unlist(struct manager *manager, const struct tct_cycle *cycle)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        if (manager->cycles[i] != cycle)
+            manager->cycles[kept++] = manager->cycles[i];
+    manager->cycle_count = kept;
+    roster_replace(&manager->run.roster, cycle, NULL);
+}
+
+void manager_place(struct manager *manager)
+{
+    struct placement placements[TCT_MAX_CYCLES];
+    for (size_t i = 0; i < manager->cycle_count; i++) {
+        placements[i] = manager->cycles[i]->placement;
+        placements[i].cpu_fixed |=
+            manager->cycles[i]->phase != PHASE_AT_REST || atomic_load(&manager->cycles[i]->is_attached);
+    }
+    placement_assign(placements, manager->cycle_count, manager_is_virtual(manager) ? NULL : &manager->cpus);
+    for (size_t i = 0; i < manager->cycle_count; i++) {
+        manager->cycles[i]->placement.cpu = placements[i].cpu;
+        host_set_priority(manager->cycles[i], placements[i].priority);
+    }
+    manager->spare_cpus = placement_spare_cpus(placements, manager->cycle_count, &manager->cpus);
+    service_move(&manager->runtime.service, &manager->spare_cpus);
+    side_thread_move(&manager->supervisor.thread, &manager->spare_cpus);
+    side_thread_move(&manager->arrivals.thread, &manager->spare_cpus);
+    side_thread_move(&manager->stop_thread, &manager->spare_cpus);
+    gpus_move(&manager->gpus, &manager->spare_cpus);
+    const cpu_set_t loop_cpus = placement_loop_cpus(placements, manager->cycle_count);
+    backends_move(&manager->runtime, &manager->spare_cpus, &loop_cpus, &manager->cpus.allowed);
+    manager_record_footprint(manager);
+}
+
+size_t manager_footprint(const struct manager *manager)
+{
+    size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN) + backends_footprint(&manager->runtime) +
+                   channels_footprint(&manager->channels) + gpus_footprint(&manager->gpus) + SUPERVISOR_STACK_BYTES;
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        bytes += cycle_footprint(&manager->cycles[i]->config, &manager->table.telemetry);
+    return bytes;
+}
+
+void manager_record_footprint(struct manager *manager)
+{
+    struct telemetry *telemetry = &manager->runtime.telemetry;
+    telemetry_begin_change(telemetry);
+    telemetry->run->own_bytes = manager_footprint(manager);
+    telemetry_end_change(telemetry);
+}
+
+enum tct_status manager_no_such_cycle(const struct manager *manager, const char *name, struct tct_error *error)
+{
+    char names[256] = "";
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        text_join(names, sizeof names, ", ", "%s", manager->cycles[i]->config.name);
+    return FAIL(error, TCT_NOT_FOUND, "there is no cycle \"%.64s\"; the runtime has %s", name ? name : "",
+                *names ? names : "none");
+}

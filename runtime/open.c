@@ -1,0 +1,215 @@
+/* Opening and closing a runtime. */
+#include "base/context.h"
+#include "base/error.h"
+#include "cycle/table/defaults.h"
+#include "cycle/table/validate.h"
+#include "executor/backends/backends.h"
+#include "executor/router.h"
+#include "hal/sim/sim.h"
+#include "runtime/caller.h"
+#include "runtime/ending.h"
+#include "runtime/host.h"
+#include "runtime/manager.h"
+#include "runtime/process.h"
+#include "runtime/stop.h"
+
+#include <tactus/runtime.h>
+#include <tactus/sim.h>
+#include <tactus/units.h>
+
+static void destroy(struct manager *manager)
+{
+    /* The threads come first, since they look at all the rest. */
+    stop_thread_end(manager, true);
+    sim_end_background(manager);
+    runtime_begin_close(&manager->runtime);
+    for (size_t i = 0; i < manager->cycle_count; i++)
+        cycle_destroy(manager->cycles[i]);
+    gpus_destroy(&manager->gpus);
+    backends_destroy(&manager->runtime);
+    channels_destroy(&manager->channels);
+    supervisor_destroy(&manager->supervisor);
+    runtime_destroy(&manager->runtime);
+    if (manager->runtime.kernel && manager_is_virtual(manager))
+        sim_destroy(manager->runtime.kernel);
+    hal_region_unmap(manager->region);
+}
+
+static enum tct_status add_contents(struct manager *manager, const struct tct_table *table, struct tct_error *error)
+{
+    enum tct_status status = backends_create(&manager->runtime, &table->pool, error);
+    for (size_t i = 0; i < table->channel_count && status == TCT_OK; i++) {
+        const struct tct_channel_config effective = channel_with_defaults(&table->channels[i]);
+        status = channels_add(&manager->runtime, &effective, &(struct channel *){NULL}, error);
+    }
+    for (size_t i = 0; i < table->low_latency_count && status == TCT_OK; i++) {
+        const struct tct_low_latency_config effective = low_latency_with_defaults(&table->low_latency[i]);
+        status = backends_add_low_latency(&manager->runtime, &effective, error);
+    }
+    for (size_t i = 0; i < table->gpu_count && status == TCT_OK; i++) {
+        const struct tct_gpu_config effective = gpu_with_defaults(&table->gpus[i]);
+        status = gpus_add(&manager->gpus, &effective, &(struct gpu *){NULL}, error);
+    }
+    for (size_t i = 0; i < table->stage_count && status == TCT_OK; i++) {
+        const struct tct_stage_config effective = stage_with_defaults(&table->stages[i]);
+        status = gpus_add_stage(&manager->gpus, &effective, &(struct stage *){NULL}, error);
+    }
+    for (size_t i = 0; i < table->cycle_count && status == TCT_OK; i++)
+        status = manager_append(manager, &table->cycles[i], error);
+    return status;
+}
+
+/* What the program's own threads have, even if this one is another runtime's. */
+static void take_heritage(struct manager *manager)
+{
+    struct tct_runtime *runtime = &manager->runtime;
+    hal_thread_save(&runtime->heritage);
+    runtime->heritage.cpus = manager->cpus.inherited;
+    if (hal_heritage)
+        runtime->heritage = *hal_heritage;
+    runtime->ordinary_cpus = placement_spare_cpus(NULL, 0, &manager->cpus);
+}
+
+static enum tct_status build(struct manager *manager, const struct tct_table *table, bool is_named, bool is_virtual,
+                             struct tct_error *error)
+{
+    int failure = is_virtual ? 0 : hal_cpus_probe(&manager->cpus);
+    if (failure)
+        return FAIL_OS(error, failure, "cannot tell which CPUs are allowed");
+    take_heritage(manager);
+
+    const struct runtime_options options = {
+        .kernel = is_virtual ? sim_kernel_for(manager) : &hal_linux,
+        .telemetry = {table->name, !is_named, is_virtual, table->telemetry},
+        .drop_capabilities = table->drop_capabilities,
+        .stop_timeout_ns = table->stop_timeout_ns,
+        .duty = manager_duty,
+    };
+    if (!options.kernel)
+        return FAIL_NO_MEMORY(error);
+    enum tct_status status = runtime_init(&manager->runtime, &options, error);
+    if (status != TCT_OK)
+        return status;
+    manager->run.runtime = &manager->runtime;
+    run_reset(&manager->run);
+    arrivals_init(&manager->arrivals, &manager->run);
+    supervisor_init(&manager->supervisor, &manager->runtime, &manager->run);
+    gpus_init(&manager->gpus, &manager->runtime);
+    status = add_contents(manager, table, error);
+    if (status != TCT_OK)
+        return status;
+
+    host_watch_run(manager);
+    manager_place(manager);
+    failure = service_start(&manager->runtime.service, &manager->spare_cpus);
+    if (!failure)
+        failure = stop_thread_start(manager);
+    if (!failure && is_virtual)
+        failure = sim_start_background(manager);
+    return failure ? FAIL_OS(error, failure, "cannot start the runtime's threads") : TCT_OK;
+}
+
+enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
+                               struct tct_error *error)
+{
+    if (!table || !runtime)
+        return FAIL(error, TCT_INVALID, "opening needs a table and a place for the runtime");
+    *runtime = NULL;
+    enum tct_status status = context_may_block(__func__, error);
+    if (status != TCT_OK)
+        return status;
+    struct complaint complaint = {0};
+    if (validate_table(table, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+
+    struct hal_region region;
+    int failure = hal_region_map(&region, sizeof(struct manager));
+    if (failure)
+        return FAIL_OS(error, failure, "cannot make room for a runtime");
+    const struct tct_table effective = table_with_defaults(table);
+    struct manager *manager = region.base;
+    manager->region = region;
+    manager->table = effective;
+    manager->table.name = NULL;
+    manager->table.cycles = NULL;
+    manager->table.low_latency = NULL;
+    manager->table.channels = NULL;
+    manager->table.gpus = NULL;
+    manager->table.stages = NULL;
+    manager->table.pool.cpus = NULL;
+    channels_init(&manager->channels, &manager->runtime);
+
+    status = build(manager, &effective, table->name != NULL, time == TCT_TIME_VIRTUAL, error);
+    if (status != TCT_OK) {
+        destroy(manager);
+        return status;
+    }
+    process_add(manager);
+    ending_note_open(manager);
+    *runtime = &manager->runtime;
+    return TCT_OK;
+}
+
+static enum tct_status open_file(const char *path, enum tct_time time, struct tct_runtime **runtime,
+                                 struct tct_error *error)
+{
+    if (runtime)
+        *runtime = NULL;
+    struct tct_table *table = NULL;
+    enum tct_status status = path ? tct_table_read(path, &table, error) : TCT_OK;
+    if (status == TCT_OK)
+        status = tct_open_table(table ? table : &(struct tct_table){.telemetry.readers = TCT_READERS_NONE}, time,
+                                runtime, error);
+    tct_table_free(table);
+    return status;
+}
+
+enum tct_status tct_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error)
+{
+    return open_file(table_path, TCT_TIME_REAL, runtime, error);
+}
+
+enum tct_status tct_sim_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error)
+{
+    return open_file(table_path, TCT_TIME_VIRTUAL, runtime, error);
+}
+
+/* Gives TCT_OK once nothing can touch the runtime any more. */
+static enum tct_status stop_for_good(struct manager *manager)
+{
+    atomic_store(&manager->closing, true);
+    enum tct_status status = tct_stop(&manager->runtime, NULL);
+    const int64_t until_ns = hal_now() + manager->runtime.stop_timeout_ns;
+    for (size_t i = 0; i < manager->cycle_count && status == TCT_OK; i++)
+        status = caller_await_detach(manager->cycles[i], until_ns) ? TCT_OK : TCT_STUCK;
+    return status;
+}
+
+/* Frees nothing, since stuck code may still use it, but sees to it that none of the program's code starts. */
+static void abandon(struct manager *manager)
+{
+    stop_thread_end(manager, false);
+    runtime_abandon(&manager->runtime);
+}
+
+enum tct_status tct_close(struct tct_runtime *runtime)
+{
+    if (!runtime || runtime->is_inherited) /* a forked child has none of the threads, and nothing to stop */
+        return TCT_OK;
+    struct manager *manager = manager_of(runtime);
+    caller_detach_from(runtime);
+    enum tct_status status = manager_may_wait(runtime, __func__, NULL);
+    if (status == TCT_OK)
+        status = stop_for_good(manager);
+    if (status != TCT_OK && status != TCT_STUCK) {
+        router_reject_call(runtime, __func__);
+        run_ask_to_stop(&manager->run);
+        return status;
+    }
+    process_remove(manager);
+    if (status == TCT_OK)
+        destroy(manager);
+    else
+        abandon(manager);
+    return status;
+}

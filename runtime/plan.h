@@ -1,0 +1,16 @@
+/* Where a table's cycles would run on this host, without opening it. */
+#ifndef RUNTIME_PLAN_H
+#define RUNTIME_PLAN_H
+
+#include "cycle/placement.h"
+
+struct plan {
+    struct hal_cpus cpus;
+    struct placement placements[TCT_MAX_CYCLES];
+};
+
+/* For a public function: checks the calling context and validates the table too. */
+enum tct_status plan_make(const struct tct_table *table, const char *function, struct plan *plan,
+                          struct tct_error *error);
+
+#endif

@@ -1,0 +1,114 @@
+/* The process's open runtimes, and what becomes of them at a fork. */
+#include "runtime/process.h"
+
+#include "base/poll.h"
+#include "base/rcu.h"
+#include "executor/backends/backends.h"
+#include "executor/pool/pool.h"
+#include "runtime/caller.h"
+#include "runtime/ending.h"
+#include "runtime/host.h"
+#include "runtime/signals.h"
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER; /* for changes; visitors do without */
+static _Atomic(struct manager *) list;
+static _Atomic int visitors;
+
+void process_visit(void (*visit)(struct manager *manager, void *context), void *context)
+{
+    atomic_fetch_add(&visitors, 1);
+    for (struct manager *manager = atomic_load(&list); manager; manager = atomic_load(&manager->next))
+        visit(manager, context);
+    atomic_fetch_sub(&visitors, 1);
+}
+
+static void unlink_manager(struct manager *manager)
+{
+    _Atomic(struct manager *) *link = &list;
+    while (atomic_load(link) && atomic_load(link) != manager)
+        link = &atomic_load(link)->next;
+    if (atomic_load(link))
+        atomic_store(link, atomic_load(&manager->next));
+}
+
+static void lock_telemetry(struct manager *manager, void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&manager->runtime.telemetry.lock);
+}
+
+static void unlock_telemetry(struct manager *manager, void *unused)
+{
+    (void)unused;
+    pthread_mutex_unlock(&manager->runtime.telemetry.lock);
+}
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&list_lock);
+    process_visit(lock_telemetry, NULL);
+    urcu_bp_before_fork();
+}
+
+static void in_parent(void)
+{
+    urcu_bp_after_fork_parent();
+    process_visit(unlock_telemetry, NULL);
+    pthread_mutex_unlock(&list_lock);
+}
+
+/* A runtime on virtual time has no threads and shares nothing, so the child's copy of it is as good as the parent's. */
+static void leave_to_parent(struct manager *manager, void *unused)
+{
+    unlock_telemetry(manager, unused);
+    atomic_store(&manager->handles_signals, false);
+    if (manager_is_virtual(manager))
+        return;
+    manager->runtime.is_inherited = true;
+    telemetry_leave_to_parent(&manager->runtime.telemetry);
+    backends_leave_to_parent(&manager->runtime);
+    host_release(manager);
+    unlink_manager(manager);
+}
+
+static void in_child(void)
+{
+    atomic_store(&visitors, 0);
+    ending_forget();
+    process_visit(leave_to_parent, NULL);
+    caller_leave_to_parent();
+    signals_forget();
+    urcu_bp_after_fork_child();
+    if (hal_heritage) { /* forked by a task or a callback, the child is now a program's main thread */
+        hal_thread_adopt(hal_heritage);
+        hal_heritage = NULL;
+        thread_context = (struct context){0};
+        pool_context = (struct pool_context){0};
+    }
+    pthread_mutex_unlock(&list_lock);
+}
+
+static void watch_for_forks(void)
+{
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+void process_add(struct manager *manager)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
+    pthread_mutex_lock(&list_lock);
+    atomic_store(&manager->next, atomic_load(&list));
+    atomic_store(&list, manager);
+    pthread_mutex_unlock(&list_lock);
+}
+
+void process_remove(struct manager *manager)
+{
+    pthread_mutex_lock(&list_lock);
+    unlink_manager(manager);
+    pthread_mutex_unlock(&list_lock);
+    while (atomic_load(&visitors) > 0)
+        poll_pause(TCT_FOREVER);
+    signals_release(manager);
+}

@@ -1,0 +1,64 @@
+/* A runtime's report and trace, from inside its own process. */
+#include "telemetry/reports/report.h"
+#include "base/context.h"
+#include "executor/runtime.h"
+
+#include <stdlib.h>
+
+/* On success the telemetry's lock is held. */
+static enum tct_status open_view(struct tct_runtime *runtime, FILE *out, struct view *view)
+{
+    enum tct_status status = runtime && out ? context_may_block("", NULL) : TCT_INVALID;
+    if (status != TCT_OK)
+        return status;
+    registry_publish_counters(&runtime->registry);
+    struct telemetry *telemetry = &runtime->telemetry;
+    pthread_mutex_lock(&telemetry->lock);
+    *view = (struct view){.now_ns = kernel_now(runtime->kernel)};
+    for (size_t i = 0; i < telemetry->record_count; i++) {
+        if (view_add(view, telemetry->records[i], SIZE_MAX) == SIZE_MAX) {
+            pthread_mutex_unlock(&telemetry->lock);
+            view_free(view);
+            return TCT_NO_MEMORY;
+        }
+    }
+    view_sort(view);
+    return TCT_OK;
+}
+
+static void close_view(struct tct_runtime *runtime, struct view *view)
+{
+    pthread_mutex_unlock(&runtime->telemetry.lock);
+    view_free(view);
+}
+
+enum tct_status tct_report_json(struct tct_runtime *runtime, FILE *out)
+{
+    struct view view;
+    enum tct_status status = open_view(runtime, out, &view);
+    if (status != TCT_OK)
+        return status;
+    json_t *report = report_build(&view);
+    close_view(runtime, &view);
+    return json_write(report, out);
+}
+
+/* Through memory, so that a stream that blocks does not hold the lock that a stop needs. */
+enum tct_status tct_trace_json(struct tct_runtime *runtime, FILE *out)
+{
+    struct view view;
+    enum tct_status status = open_view(runtime, out, &view);
+    if (status != TCT_OK)
+        return status;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&text, &size);
+    status = memory && view_copy_spans(&view) && trace_write(&view, memory) == TCT_OK ? TCT_OK : TCT_NO_MEMORY;
+    close_view(runtime, &view);
+    if (status == TCT_OK && (fwrite(text, 1, size, out) != size || fflush(out) != 0))
+        status = TCT_IO_ERROR;
+    if (memory)
+        fclose(memory);
+    free(text);
+    return status;
+}

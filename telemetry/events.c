@@ -1,0 +1,247 @@
+/* Failure events: raised on any thread, then held back, put into words and delivered on an ordinary one. */
+#include "telemetry/events.h"
+
+#include "hal/descriptor.h"
+#include "base/poll.h"
+#include "base/text.h"
+#include "base/util.h"
+
+#include <inttypes.h>
+#include <tactus/units.h>
+#include <unistd.h>
+
+static const int64_t GATHER_NS = 20 * TCT_MS; /* lets a burst finish, so that it makes one event */
+static const int64_t QUIET_NS = TCT_S;        /* between two events of one source */
+
+const char *tct_event_kind_name(enum tct_event_kind kind)
+{
+#define KIND_NAME(name, text) text,
+    static const char *const names[] = { TCT_EVENT_KINDS(KIND_NAME) };
+    return (size_t)kind < COUNT_OF(names) ? names[kind] : "unknown";
+}
+
+int events_init(struct events *events, struct kernel *kernel, struct run_record *run)
+{
+    int fd;
+    int failure = hal_bell_open(&fd);
+    if (failure)
+        return failure;
+    *events = (struct events){
+        kernel, &run->events, &run->log, .next_due_ns = INT64_MAX, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return 0;
+}
+
+void events_destroy(struct events *events)
+{
+    if (events->log)
+        close(events->fd);
+}
+
+void event_describe_by_text(const struct event_source *source, char *text, size_t size)
+{
+    text_format(text, size, "%s", source->text);
+}
+
+void event_source_init(struct event_source *source, struct events *events, enum tct_event_kind kind,
+                       event_describe_fn *describe, const char *owner)
+{
+    *source = (struct event_source){.events = events, .kind = kind, .describe = describe, .owner = owner};
+}
+
+void event_raise(struct event_source *source, const struct occurrence *occurrence)
+{
+    struct events *events = source->events;
+    counter_add_shared(&events->log->occurrences[source->kind], 1);
+    /* Acquire: the previous details have been read. Pairs with the exchange in log_source. */
+    if (atomic_fetch_add_explicit(&source->unreported, 1, memory_order_acquire) != 0)
+        return;
+
+    text_copy(source->task, sizeof source->task, occurrence->task);
+    text_copy(source->executor, sizeof source->executor, occurrence->executor);
+    source->first = *occurrence;
+    source->first.task = source->task;
+    source->first.executor = source->executor;
+    source->first_ns = kernel_now(events->kernel);
+
+    /* Release: publishes the details. Pairs with the exchange in hold_raised. */
+    source->next = atomic_load_explicit(&events->raised, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(&events->raised, &source->next, source, memory_order_release,
+                                                  memory_order_relaxed))
+        continue;
+}
+
+/* Moves the raised sources to the end of the held list, oldest first. */
+static void hold_raised(struct events *events)
+{
+    struct event_source *source = atomic_exchange_explicit(&events->raised, NULL, memory_order_acquire);
+    struct event_source **end = &events->held;
+    while (source && *end)
+        end = &(*end)->next;
+    while (source) {
+        struct event_source *older = source->next;
+        source->next = *end;
+        *end = source;
+        source = older;
+    }
+}
+
+/* Takes the source at `link` off the held list and writes its event. */
+static void log_source(struct events *events, struct event_source **link)
+{
+    struct event_source *source = *link;
+    *link = source->next;
+
+    struct event_log *log = events->log;
+    struct tct_event *event = &(struct tct_event){
+        .sequence = counter_read(&log->written),
+        .time_ns = source->first_ns,
+        .kind = source->kind,
+        .status = source->first.status,
+        .code = source->first.code,
+    };
+    text_format(event->source, sizeof event->source, "%s%s%s", source->owner, source->member ? "." : "",
+                source->member ? source->member : "");
+    source->describe(source, event->message, sizeof event->message);
+
+    /* Release: the details may be overwritten from here on. Pairs with the fetch-add in event_raise. */
+    event->count = atomic_exchange_explicit(&source->unreported, 0, memory_order_release);
+    if (event->count > 1)
+        text_append(event->message, sizeof event->message, " (and %" PRIu64 " more)", event->count - 1);
+    counter_add(&log->begun, 1);
+    words_store(log->history[event->sequence % TCT_EVENT_HISTORY], event, WORDS_IN(*event));
+    counter_add(&log->written, 1);
+    source->quiet_until_ns = time_after(kernel_now(events->kernel), QUIET_NS);
+    hal_bell_ring(events->fd);
+}
+
+/* Stops short of overwriting what the callback has yet to see. */
+static void log_due(struct events *events, bool release_held)
+{
+    int64_t now_ns = kernel_now(events->kernel);
+    int64_t gather_ns = events->kernel->is_virtual ? 0 : GATHER_NS; /* virtual rounds never fall inside a burst */
+    int64_t next_due_ns = INT64_MAX;
+    for (struct event_source **link = &events->held; *link;) {
+        if (counter_read(&events->log->written) - events->delivered >= TCT_EVENT_HISTORY)
+            break;
+        int64_t due_ns = max_i64((*link)->first_ns + gather_ns, (*link)->quiet_until_ns);
+        if (release_held || due_ns <= now_ns) {
+            log_source(events, link);
+        } else {
+            next_due_ns = min_i64(next_due_ns, due_ns);
+            link = &(*link)->next;
+        }
+    }
+    atomic_store_explicit(&events->next_due_ns, next_due_ns, memory_order_relaxed);
+}
+
+static uint64_t event_log_oldest(const struct event_log *log)
+{
+    const uint64_t written = counter_read(&log->written);
+    return written > TCT_EVENT_HISTORY ? written - TCT_EVENT_HISTORY : 0;
+}
+
+static bool take_at(const struct event_log *log, uint64_t *cursor, struct tct_event *event)
+{
+    if (*cursor < event_log_oldest(log))
+        *cursor = event_log_oldest(log);
+    if (*cursor == counter_read(&log->written))
+        return false;
+    words_load(event, log->history[(*cursor)++ % TCT_EVENT_HISTORY], WORDS_IN(*event));
+    return true;
+}
+
+/* Lets go of the lock meanwhile. */
+static void call_back(struct events *events, const struct tct_event *event, _Atomic uint32_t *progress)
+{
+    tct_event_fn *callback = events->callback;
+    void *context = events->context;
+    atomic_fetch_add(&events->calls, 1);
+    pthread_mutex_unlock(&events->lock);
+    if (callback)
+        callback(event, context);
+    atomic_fetch_add(&events->calls, 1);
+    atomic_fetch_add_explicit(progress, 1, memory_order_relaxed);
+    pthread_mutex_lock(&events->lock);
+}
+
+/* Only as many as can be waiting, so that a callback that logs cannot keep this going. */
+static void deliver_lines(struct events *events, _Atomic uint32_t *progress)
+{
+    struct log *lines = events->lines;
+    for (const uint64_t end = counter_read(&lines->written);
+         counter_read(&lines->delivered) < end && log_has_news(lines);) {
+        struct tct_event line;
+        if (events->callback && log_read(lines, counter_read(&lines->delivered), &line))
+            call_back(events, &line, progress);
+        counter_add(&lines->delivered, 1);
+    }
+}
+
+void events_deliver(struct events *events, bool release_held, _Atomic uint32_t *progress)
+{
+    pthread_mutex_lock(&events->lock);
+    deliver_lines(events, progress);
+    hold_raised(events); /* once, so that a callback that causes events cannot keep this going */
+    for (log_due(events, release_held); events->delivered != counter_read(&events->log->written);
+         log_due(events, release_held)) {
+        for (struct tct_event event; take_at(events->log, &events->delivered, &event);)
+            call_back(events, &event, progress);
+    }
+    pthread_mutex_unlock(&events->lock);
+}
+
+void event_source_retire(struct event_source *source)
+{
+    struct events *events = source->events;
+    if (!events)
+        return;
+    pthread_mutex_lock(&events->lock);
+    if (atomic_load_explicit(&source->unreported, memory_order_relaxed) != 0) {
+        hold_raised(events);
+        struct event_source **link = &events->held;
+        while (*link && *link != source)
+            link = &(*link)->next;
+        if (*link)
+            log_source(events, link);
+        atomic_store_explicit(&events->next_due_ns, 0, memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&events->lock);
+}
+
+bool events_set_callback(struct events *events, tct_event_fn *callback, void *context, int64_t until_ns)
+{
+    pthread_mutex_lock(&events->lock);
+    events->callback = callback;
+    events->context = context;
+    uint64_t calls = atomic_load(&events->calls);
+    pthread_mutex_unlock(&events->lock);
+    while (calls % 2 == 1 && atomic_load(&events->calls) == calls)
+        if (!poll_pause(until_ns))
+            return false;
+    return true;
+}
+
+bool events_have_callback(struct events *events)
+{
+    pthread_mutex_lock(&events->lock);
+    const bool has_callback = events->callback;
+    pthread_mutex_unlock(&events->lock);
+    return has_callback;
+}
+
+bool events_next(struct events *events, struct tct_event *event)
+{
+    pthread_mutex_lock(&events->lock);
+    bool taken = take_at(events->log, &events->read, event);
+    if (events->read == counter_read(&events->log->written))
+        hal_bell_clear(events->fd);
+    pthread_mutex_unlock(&events->lock);
+    return taken;
+}
+
+void events_copy_text(struct events *events, char *text, size_t size, const char *from)
+{
+    pthread_mutex_lock(&events->lock);
+    text_copy(text, size, from);
+    pthread_mutex_unlock(&events->lock);
+}

@@ -1,0 +1,270 @@
+/* Reading another process's telemetry block. */
+#include "base/context.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "telemetry/reports/report.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <tactus/monitor.h>
+#include <tactus/units.h>
+#include <unistd.h>
+
+enum {
+    TRIES = 20 /* to read between two of the owner's changes */
+};
+
+struct tct_monitor {
+    int fd;
+    struct hal_region mapping;
+    struct hal_path path;
+};
+
+struct found {
+    struct tct_runtime_entry entry;
+    uid_t user;
+    int failure; /* why it cannot be read, or 0 */
+};
+
+typedef void found_fn(const struct found *found, void *context);
+
+static enum tct_status scan(found_fn *visit, void *context, struct tct_error *error)
+{
+    enum tct_status status = context_may_block("a monitor", error);
+    if (status != TCT_OK)
+        return status;
+    struct dirent **files;
+    int count = scandir(hal_segment_directory(), &files, NULL, alphasort);
+    if (count < 0)
+        return FAIL_OS(error, errno, "cannot list %s", hal_segment_directory());
+    for (int i = 0; i < count; i++) {
+        struct found found = {0};
+        const char *name = sharing_parse(files[i]->d_name, &found.user, &found.entry.is_previous);
+        if (name && !text_objection_to_name(name, '/')) {
+            text_copy(found.entry.name, sizeof found.entry.name, name);
+            int fd;
+            found.failure = hal_segment_open(sharing_path(found.user, name, found.entry.is_previous).text, false, &fd);
+            found.entry.is_live = !found.failure && sharing_is_live(fd);
+            if (!found.failure)
+                close(fd);
+            visit(&found, context);
+        }
+        free(files[i]);
+    }
+    free(files);
+    return TCT_OK;
+}
+
+struct listing {
+    struct tct_runtime_entry *list;
+    size_t capacity, count;
+};
+
+static void add_to_listing(const struct found *found, void *context)
+{
+    struct listing *listing = context;
+    if (!found->failure && listing->count++ < listing->capacity)
+        listing->list[listing->count - 1] = found->entry;
+}
+
+enum tct_status tct_monitor_list(struct tct_runtime_entry *list, size_t capacity, size_t *count,
+                                 struct tct_error *error)
+{
+    if (!count || (!list && capacity > 0))
+        return FAIL(error, TCT_INVALID, "%s needs a list and a place for the count", __func__);
+    struct listing listing = {list, capacity, 0};
+    enum tct_status status = scan(add_to_listing, &listing, error);
+    *count = listing.count;
+    return status;
+}
+
+struct search {
+    const char *name;
+    bool previous;
+    int rank; /* of the best so far; 0 if there is none */
+    uid_t user;
+    char others[256];
+};
+
+static void consider(const struct found *found, void *context)
+{
+    struct search *search = context;
+    if (found->entry.is_previous != search->previous)
+        return;
+    int rank = 1 + 4 * found->entry.is_live + 2 * (found->user == geteuid()) + !found->failure;
+    if (strcmp(found->entry.name, search->name) != 0) {
+        text_join(search->others, sizeof search->others, ", ", "%s", found->entry.name);
+    } else if (rank > search->rank) {
+        search->rank = rank;
+        search->user = found->user;
+    }
+}
+
+/* Maps all that the file has by now, and checks that it starts as one of ours does. */
+static enum tct_status map(struct tct_monitor *monitor, struct tct_error *error)
+{
+    const char *path = monitor->path.text;
+    struct stat file;
+    if (fstat(monitor->fd, &file) != 0)
+        return FAIL_OS(error, errno, "cannot read %s", path);
+    const size_t size = (size_t)file.st_size;
+    if (size < sizeof(struct block_identity))
+        return FAIL(error, TCT_IO_ERROR, size ? "%s is too short to be telemetry" : "%s is empty", path);
+    if (size != monitor->mapping.size) {
+        void *base = mmap(NULL, size, PROT_READ, MAP_SHARED, monitor->fd, 0);
+        if (base == MAP_FAILED)
+            return FAIL_OS(error, errno, "cannot map %s", path);
+        hal_region_unmap(monitor->mapping);
+        monitor->mapping = (struct hal_region){base, size};
+    }
+    const struct block_identity identity = *(const struct block_identity *)monitor->mapping.base;
+    if (identity.magic != BLOCK_MAGIC)
+        return FAIL(error, TCT_IO_ERROR, "%s is not Tactus's telemetry", path);
+    if (identity.layout != BLOCK_LAYOUT)
+        return FAIL(error, TCT_IO_ERROR,
+                    "%s is from %s Tactus, with layout %u where %s has %d; use the tactus command that goes with the "
+                    "controller",
+                    path, identity.layout > BLOCK_LAYOUT ? "a newer" : "an older", identity.layout, TCT_VERSION,
+                    BLOCK_LAYOUT);
+    return size < sizeof(struct run_record) ? FAIL(error, TCT_IO_ERROR, "%s has been cut short", path) : TCT_OK;
+}
+
+static void destroy(struct tct_monitor *monitor)
+{
+    hal_region_unmap(monitor->mapping);
+    if (monitor->fd >= 0)
+        close(monitor->fd);
+    free(monitor);
+}
+
+enum tct_status tct_monitor_open(const char *name, bool previous, struct tct_monitor **monitor, struct tct_error *error)
+{
+    if (!name || !monitor)
+        return FAIL(error, TCT_INVALID, "%s needs a name and a place for the monitor", __func__);
+    *monitor = NULL;
+    struct search search = {.name = name, .previous = previous};
+    enum tct_status status = scan(consider, &search, error);
+    if (status != TCT_OK)
+        return status;
+    if (search.rank == 0)
+        return FAIL(error, TCT_NOT_FOUND, "there is no %sruntime \"%.64s\"; %s has %s", previous ? "previous " : "",
+                    name, hal_segment_directory(), *search.others ? search.others : "none");
+
+    struct tct_monitor *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return FAIL_NO_MEMORY(error);
+    opened->path = sharing_path(search.user, name, previous);
+    int failure = hal_segment_open(opened->path.text, false, &opened->fd);
+    if (failure == EACCES)
+        status = FAIL_OS(error, failure,
+                         "runtime \"%s\" is user %u's; be that user, or give its table \"telemetry: {readers: group}\"",
+                         name, search.user);
+    else
+        status = failure ? FAIL_OS(error, failure, "cannot open %s", opened->path.text) : map(opened, error);
+    if (status == TCT_OK)
+        *monitor = opened;
+    else
+        destroy(opened);
+    return status;
+}
+
+enum tct_status tct_monitor_close(struct tct_monitor *monitor)
+{
+    enum tct_status status = context_may_block(__func__, NULL);
+    if (monitor && status == TCT_OK)
+        destroy(monitor);
+    return status;
+}
+
+/* Gives TCT_PENDING if the records are not all there, which for a live runtime may be a matter of looking again. */
+static enum tct_status open_view(struct tct_monitor *monitor, bool is_live, struct view *view, struct tct_error *error)
+{
+    const struct run_record *run = monitor->mapping.base;
+    const uint64_t size = counter_read(&run->block_size);
+    const int64_t heard_ns = view_time((int64_t)counter_read(&run->heard_ns));
+    const int64_t now_ns = is_live ? hal_now() : heard_ns;
+    *view = (struct view){
+        .now_ns = now_ns,
+        .silent_ns = now_ns - heard_ns,
+        .is_dead = !is_live && !counter_read(&run->closed),
+    };
+    for (size_t at = 0, step; size <= monitor->mapping.size && at < size; at += step) {
+        step = view_add(view, (const void *)((const char *)run + at), size - at);
+        if (step == SIZE_MAX)
+            return FAIL_NO_MEMORY(error);
+        if (step == 0 || view->run != run)
+            break;
+        if (at + step == size) {
+            view_sort(view);
+            return TCT_OK;
+        }
+    }
+    return TCT_PENDING;
+}
+
+/* With `report`, builds one; with NULL, copies the spans. The last try settles for what it gets, since an owner
+ * that has been stopped in mid-change would never let it succeed. */
+static enum tct_status read_block(struct tct_monitor *monitor, struct view *view, json_t **report, bool *is_live,
+                                  struct tct_error *error)
+{
+    enum tct_status status = context_may_block("a monitor", error);
+    for (int tries = 1; status == TCT_OK && (status = map(monitor, error)) == TCT_OK; tries++) {
+        const struct counter *changes = &((const struct run_record *)monitor->mapping.base)->changes;
+        *is_live = sharing_is_live(monitor->fd);
+        const bool is_last = tries == TRIES || !*is_live;
+        const uint64_t before = counter_read(changes);
+        status = open_view(monitor, *is_live, view, error);
+        json_t *built = status == TCT_OK && report ? report_build(view) : NULL;
+        if (status == TCT_OK && !report && !view_copy_spans(view))
+            status = FAIL_NO_MEMORY(error);
+        const bool is_whole = before % 2 == 0 && counter_read_after_copy(changes) == before;
+        if (status == TCT_OK && (is_whole || is_last)) {
+            if (report)
+                *report = built;
+            return TCT_OK;
+        }
+        json_decref(built);
+        view_free(view);
+        if (status == TCT_PENDING && is_last)
+            return FAIL(error, TCT_IO_ERROR, "%s is damaged or has been cut short", monitor->path.text);
+        status = status == TCT_PENDING ? TCT_OK : status;
+        hal_sleep(TCT_MS);
+    }
+    return status;
+}
+
+static enum tct_status explain_output(enum tct_status status, struct tct_error *error)
+{
+    if (status != TCT_OK)
+        error_set(error, status, status == TCT_IO_ERROR ? errno : ENOMEM, "cannot write the output");
+    return status;
+}
+
+enum tct_status tct_monitor_report_json(struct tct_monitor *monitor, FILE *out, bool *is_live, struct tct_error *error)
+{
+    if (!monitor || !out)
+        return FAIL(error, TCT_INVALID, "%s needs a monitor and a stream", __func__);
+    struct view view;
+    json_t *report = NULL;
+    enum tct_status status = read_block(monitor, &view, &report, is_live ? is_live : &(bool){false}, error);
+    if (status != TCT_OK)
+        return status;
+    view_free(&view);
+    return explain_output(json_write(report, out), error);
+}
+
+enum tct_status tct_monitor_trace_json(struct tct_monitor *monitor, FILE *out, struct tct_error *error)
+{
+    if (!monitor || !out)
+        return FAIL(error, TCT_INVALID, "%s needs a monitor and a stream", __func__);
+    struct view view;
+    enum tct_status status = read_block(monitor, &view, NULL, &(bool){false}, error);
+    if (status != TCT_OK)
+        return status;
+    status = explain_output(trace_write(&view, out), error);
+    view_free(&view);
+    return status;
+}

@@ -1,0 +1,17 @@
+/* What is written from a telemetry block, and from it alone. */
+#ifndef TELEMETRY_REPORTS_REPORT_H
+#define TELEMETRY_REPORTS_REPORT_H
+
+#include "telemetry/reports/view.h"
+
+enum {
+    REPORT_VERSION = 1
+};
+
+/* Gives NULL when out of memory. */
+json_t *report_build(const struct view *view);
+
+/* The flight recorders, once view_copy_spans has copied them, as Chrome trace JSON. */
+enum tct_status trace_write(const struct view *view, FILE *out);
+
+#endif

@@ -1,0 +1,74 @@
+/* The owner's side of the telemetry block. The block is one segment of shared memory that grows at its end; each
+ * extension is mapped by itself, so no record ever moves. Where it is not shared, the extensions are private memory. */
+#ifndef TELEMETRY_TELEMETRY_H
+#define TELEMETRY_TELEMETRY_H
+
+#include "hal/memory.h"
+#include "telemetry/records.h"
+
+#include <pthread.h>
+#include <tactus/table.h>
+
+struct telemetry {
+    pthread_mutex_t lock; /* guards the list below and every field of a record that is not atomic; no tick takes it */
+    struct run_record *run;
+    struct record **records; /* all of them, in the block's order */
+    size_t record_count;
+    size_t spare[RECORD_KINDS];
+    size_t search_from[RECORD_KINDS]; /* no spare record of the kind comes earlier */
+    uint64_t last_serial;
+    size_t size;
+    size_t history_ticks;
+    bool is_shared;
+    int fd;
+    struct hal_path path;
+};
+
+struct telemetry_options {
+    const char *name;
+    bool name_may_vary; /* gets a number if it is taken */
+    bool is_virtual;
+    struct tct_telemetry_config config; /* with defaults */
+};
+
+/* After a failure too, telemetry_destroy frees what there is. It leaves the segment only if a fault is latched. */
+enum tct_status telemetry_init(struct telemetry *telemetry, const struct telemetry_options *options,
+                               struct tct_error *error);
+void telemetry_destroy(struct telemetry *telemetry);
+
+/* In a child that was forked with the lock held: gives it a private copy, which leaves the parent's untouched. */
+void telemetry_leave_to_parent(struct telemetry *telemetry);
+
+/* The lock, for changing what is not atomic. Readers in other processes see that they have to read again. */
+void telemetry_begin_change(struct telemetry *telemetry);
+void telemetry_end_change(struct telemetry *telemetry);
+
+/* Makes room for many records in one extension. Gives 0 or an errno. */
+int telemetry_reserve(struct telemetry *telemetry, enum record_kind kind, size_t count);
+
+/* Within a change: gives a zeroed record that was reserved. */
+struct record *telemetry_take(struct telemetry *telemetry, enum record_kind kind, const char *name,
+                              const struct record *parent);
+
+/* These reserve and take in one step, and the last two fill in too. They give 0 or an errno. */
+int telemetry_add(struct telemetry *telemetry, enum record_kind kind, const char *name, struct record **added);
+int telemetry_add_executor(struct telemetry *telemetry, const char *name, enum tct_backend backend, uint64_t capacity,
+                           struct executor_record **added);
+int telemetry_add_history(struct telemetry *telemetry, const struct record *cycle, size_t spans_per_tick,
+                          struct history_record **added, struct recording *recording);
+
+void telemetry_give_back(struct telemetry *telemetry, struct record *record);
+
+/* Fills in `error` for a failure of one of the above, about such a thing as cycle "servo". */
+enum tct_status telemetry_explain(const struct telemetry *telemetry, int failure, const char *kind, const char *name,
+                                  struct tct_error *error);
+
+size_t telemetry_record_size(enum record_kind kind);
+size_t telemetry_history_size(size_t ticks, size_t spans_per_tick);
+
+static inline struct hal_region telemetry_region(struct record *record)
+{
+    return (struct hal_region){record, record->size};
+}
+
+#endif
