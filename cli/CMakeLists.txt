@@ -4,6 +4,7 @@ pkg_check_modules(NCURSES REQUIRED ncursesw)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(tactus_commands STATIC ${sources} ../hal/cpu_set.c)
+tactus_check_layers(tactus_commands ".;verdict;page;run;doctor;check;validate;watch")
 target_include_directories(tactus_commands PUBLIC . PRIVATE ..)
 target_include_directories(tactus_commands SYSTEM PRIVATE ${NCURSES_INCLUDE_DIRS})
 target_link_libraries(tactus_commands PUBLIC tactus::tactus PkgConfig::JANSSON

@@ -1,7 +1,7 @@
 /* An output file that is written whole or not at all. */
 #include "output.h"
 
-#include "page/field_log.h"
+#include "field_log.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -6,10 +6,12 @@ set(TACTUS_REQUIRES liburcu-bp numa libcap yaml-0.1 jansson)
 pkg_check_modules(TACTUS_DEPS REQUIRED IMPORTED_TARGET GLOBAL ${TACTUS_REQUIRES})
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-# Lowest first. A layer may include itself and those before it.
-set(TACTUS_LAYERS hal base telemetry executor data gpu cycle runtime)
+# Lowest first. A folder may include itself and those before it.
+set(TACTUS_LAYERS hal hal/sim base telemetry telemetry/reports table executor executor/pool executor/backends data gpu
+  cycle/timing cycle/hooks cycle cycle/supervisor runtime)
 list(TRANSFORM TACTUS_LAYERS APPEND "/*.[ch]" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE TACTUS_SOURCES CONFIGURE_DEPENDS ${patterns})
+list(REMOVE_DUPLICATES TACTUS_SOURCES)
 # These wrappers find the C library's functions at run time, which a program that is linked statically cannot do.
 list(FILTER TACTUS_SOURCES EXCLUDE REGEX "/hal/spawn\\.c$")
 
@@ -25,14 +27,19 @@ else()
   list(FILTER TACTUS_SOURCES EXCLUDE REGEX "/gpu/cuda\\.c$")
 endif()
 
-add_custom_command(OUTPUT layers.checked
-  COMMAND ${CMAKE_COMMAND} "-DROOT=${PROJECT_SOURCE_DIR}" "-DLAYERS=${TACTUS_LAYERS}"
-          -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake
-  COMMAND ${CMAKE_COMMAND} -E touch layers.checked
-  DEPENDS ${TACTUS_SOURCES} cmake/CheckLayers.cmake
-  COMMENT "Checking that each layer includes only those below it"
-  VERBATIM)
-add_custom_target(tactus_layers DEPENDS layers.checked)
+# Has the target's build fail if its sources' folders do not keep to the order.
+function(tactus_check_layers target layers)
+  get_target_property(sources ${target} SOURCES)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
+  add_custom_command(OUTPUT layers.checked
+    COMMAND ${CMAKE_COMMAND} "-DROOT=${CMAKE_CURRENT_SOURCE_DIR}" "-DLAYERS=${layers}" -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+    DEPENDS ${sources} ${script}
+    COMMENT "Checking that each folder of ${target} includes only those below it"
+    VERBATIM)
+  add_custom_target(${target}_layers DEPENDS layers.checked)
+  add_dependencies(${target} ${target}_layers)
+endfunction()
 
 set(dependencies PkgConfig::TACTUS_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 
@@ -43,7 +50,7 @@ target_include_directories(tactus_internal SYSTEM INTERFACE ${CUDAToolkit_INCLUD
 target_link_libraries(tactus_internal INTERFACE ${dependencies})
 
 add_library(tactus_objects OBJECT ${TACTUS_SOURCES})
-add_dependencies(tactus_objects tactus_layers)
+tactus_check_layers(tactus_objects "${TACTUS_LAYERS}")
 set_target_properties(tactus_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_link_libraries(tactus_objects PRIVATE tactus_internal tactus_strict)
 target_compile_options(tactus_objects PRIVATE -fno-plt -fno-semantic-interposition

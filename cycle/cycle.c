@@ -5,10 +5,10 @@
 #include "base/rcu.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "cycle/config.h"
 #include "cycle/follow.h"
 #include "cycle/skips.h"
-#include "cycle/table/defaults.h"
-#include "cycle/table/schema.h"
+#include "table/schema.h"
 
 #include <string.h>
 

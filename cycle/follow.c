@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "cycle/table/defaults.h"
+#include "cycle/config.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* Which priority and CPU each cycle gets. */
 #include "cycle/placement.h"
 
-#include "cycle/table/defaults.h"
-#include "cycle/table/schema.h"
+#include "cycle/config.h"
 #include "cycle/timing/response.h"
+#include "table/schema.h"
 
 enum {
     TOP_PRIORITY = 90

@@ -50,7 +50,7 @@ void run_wake_loops(const struct run *run)
 {
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; (cycle = roster_next(&run->roster, &at));)
+    for (struct tct_cycle *cycle; (cycle = slots_next(&run->cycles, &at));)
         cycle_wake(cycle);
     rcu_leave();
 }

@@ -6,8 +6,8 @@
 #ifndef CYCLE_RUN_H
 #define CYCLE_RUN_H
 
+#include "base/slots.h"
 #include "base/util.h"
-#include "cycle/roster.h"
 #include "executor/runtime.h"
 
 #include <tactus/units.h>
@@ -27,7 +27,7 @@ struct run {
     atomic_bool lost_stopper;     /* the thread that would carry the stop out has crashed or is exiting */
 
     _Atomic int64_t arrivals_due_ns; /* when the thread that times arrivals means to wake next */
-    struct roster roster;
+    struct slots cycles;             /* for threads that cannot take the manager's lock, to be read in an RCU section */
 };
 
 /* For a runtime that is not running: forgets the end of the previous run, but not a request. */

@@ -1,8 +1,8 @@
 /* A cycle's list of tasks, which the control side changes while the loop walks it. */
 #include "base/error.h"
 #include "base/text.h"
+#include "cycle/config.h"
 #include "cycle/cycle.h"
-#include "cycle/table/defaults.h"
 
 #include <inttypes.h>
 

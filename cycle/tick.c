@@ -2,9 +2,9 @@
  * witness's, and the wakes that hand over cleanups or a fault. */
 #include "cycle/tick.h"
 
+#include "cycle/config.h"
 #include "cycle/follow.h"
 #include "cycle/skips.h"
-#include "cycle/table/defaults.h"
 
 /* The tasks start afresh, as if they had never run. */
 static void forget_ticks(struct tct_cycle *cycle)

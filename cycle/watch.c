@@ -4,8 +4,8 @@
 #include "base/rcu.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "cycle/config.h"
 #include "cycle/cycle.h"
-#include "cycle/table/defaults.h"
 
 #include <tactus/units.h>
 

@@ -5,7 +5,7 @@
 #ifndef CYCLE_WATCH_H
 #define CYCLE_WATCH_H
 
-#include "cycle/supervisor/throttle.h"
+#include "cycle/throttle.h"
 #include "telemetry/events.h"
 
 #include <tactus/table.h>

@@ -123,7 +123,7 @@ static int64_t add_overlap(struct rivalry *rivalry, const struct span *tick, int
 static const struct tct_cycle *next_rival(const struct tct_cycle *cycle, size_t *at)
 {
     const int cpu = atomic_load_explicit(&cycle->record->cpu, memory_order_relaxed);
-    for (const struct tct_cycle *other; cpu >= 0 && (other = roster_next(&cycle->run->roster, at));)
+    for (const struct tct_cycle *other; cpu >= 0 && (other = slots_next(&cycle->run->cycles, at));)
         if (other != cycle && atomic_load_explicit(&other->record->cpu, memory_order_relaxed) == cpu &&
             cycle_priority(other) >= cycle_priority(cycle))
             return other;
@@ -207,7 +207,7 @@ const char *witness_task_name(struct tct_cycle *cycle, uint64_t who)
 const char *witness_cycle_name(const struct tct_cycle *cycle, uint64_t serial)
 {
     size_t at = 0;
-    for (const struct tct_cycle *other; serial && (other = roster_next(&cycle->run->roster, &at));)
+    for (const struct tct_cycle *other; serial && (other = slots_next(&cycle->run->cycles, &at));)
         if (other->record->head.serial == serial)
             return other->config.name;
     return NULL;

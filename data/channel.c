@@ -1,10 +1,10 @@
 /* Making and freeing a channel and its readers. */
 #include "data/channel.h"
 
-#include "hal/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "hal/descriptor.h"
 
 #include <tactus/units.h>
 

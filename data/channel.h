@@ -2,9 +2,9 @@
 #ifndef DATA_CHANNEL_H
 #define DATA_CHANNEL_H
 
+#include "base/indices.h"
 #include "data/latest.h"
 #include "data/ring.h"
-#include "base/indices.h"
 #include "executor/runtime.h"
 
 #include <tactus/channel.h>

@@ -14,59 +14,29 @@ void channels_init(struct channels *channels, struct tct_runtime *runtime)
     runtime->channels = channels;
 }
 
-struct channel *channels_next(const struct channels *channels, size_t *at)
-{
-    struct channel *channel = NULL;
-    while (!channel && *at < TCT_MAX_CHANNELS)
-        /* Acquire: pairs with the release in channels_add. */
-        channel = atomic_load_explicit(&channels->places[(*at)++], memory_order_acquire);
-    return channel;
-}
-
 void channels_destroy(struct channels *channels)
 {
-    size_t at = 0;
-    for (struct channel *channel; (channel = channels_next(channels, &at));)
-        channel_destroy(channel);
     pthread_mutex_destroy(&channels->lock);
-}
-
-size_t channels_footprint(const struct channels *channels)
-{
-    size_t bytes = 0;
-    size_t at = 0;
-    for (const struct channel *channel; (channel = channels_next(channels, &at));)
-        bytes += channel_footprint(&channel->config);
-    return bytes;
 }
 
 void channels_set_stopped(struct channels *channels, bool stopped)
 {
     size_t at = 0;
-    for (struct channel *channel; stopped && (channel = channels_next(channels, &at));)
+    for (struct channel *channel; stopped && (channel = slots_next(&channels->list, &at));)
         if (channel->config.kind == TCT_CHANNEL_LATEST)
             latest_show_all(&channel->latest, kernel_now(channel->runtime->kernel));
     atomic_store(&channels->stopped, stopped); /* afterwards, so that a reader which finds it has had the last value */
     at = 0;
-    for (struct channel *channel; stopped && (channel = channels_next(channels, &at));)
+    for (struct channel *channel; stopped && (channel = slots_next(&channels->list, &at));)
         channel_wake(channel);
 }
 
 struct channel *channels_find(const struct channels *channels, const char *name)
 {
     size_t at = 0;
-    for (struct channel *channel; name && (channel = channels_next(channels, &at));)
+    for (struct channel *channel; name && (channel = slots_next(&channels->list, &at));)
         if (strcmp(channel->config.name, name) == 0)
             return channel;
-    return NULL;
-}
-
-/* The place that holds `channel`, or with NULL a free one, or NULL. */
-static _Atomic(struct channel *) *place_of(struct channels *channels, const struct channel *channel)
-{
-    for (size_t at = 0; at < TCT_MAX_CHANNELS; at++)
-        if (atomic_load_explicit(&channels->places[at], memory_order_relaxed) == channel)
-            return &channels->places[at];
     return NULL;
 }
 
@@ -74,41 +44,10 @@ static enum tct_status no_such_channel(const struct channels *channels, const ch
 {
     char names[256] = "";
     size_t at = 0;
-    for (const struct channel *channel; (channel = channels_next(channels, &at));)
+    for (const struct channel *channel; (channel = slots_next(&channels->list, &at));)
         text_join(names, sizeof names, ", ", "%s", channel->config.name);
     return FAIL(error, TCT_NOT_FOUND, "there is no channel \"%.64s\"; the runtime has %s", name ? name : "",
                 *names ? names : "none");
-}
-
-enum tct_status channels_add(struct tct_runtime *runtime, const struct tct_channel_config *config,
-                             struct channel **added, struct tct_error *error)
-{
-    if (channels_find(runtime->channels, config->name))
-        return FAIL(error, TCT_BAD_TABLE, "there is a channel \"%s\" already", config->name);
-    _Atomic(struct channel *) *place = place_of(runtime->channels, NULL);
-    if (!place)
-        return FAIL(error, TCT_BAD_TABLE, "channel \"%s\": the limit is %d channels", config->name, TCT_MAX_CHANNELS);
-    enum tct_status status = channel_create(runtime, config, added, error);
-    if (status == TCT_OK)
-        atomic_store_explicit(place, *added, memory_order_release);
-    return status;
-}
-
-enum tct_status channels_unlist(struct tct_runtime *runtime, const char *name, struct channel **unlisted,
-                                struct tct_error *error)
-{
-    struct channels *channels = runtime->channels;
-    enum tct_status status = TCT_OK;
-    pthread_mutex_lock(&channels->lock);
-    struct channel *channel = *unlisted = channels_find(channels, name);
-    if (!channel)
-        status = no_such_channel(channels, name, error);
-    else if (channel->writer.opened > 0 || atomic_load(&channel->open_readers) != 0)
-        status = FAIL(error, TCT_BUSY, "channel \"%s\" is open; close its readers and writers first", name);
-    else
-        atomic_store(place_of(channels, channel), NULL);
-    pthread_mutex_unlock(&channels->lock);
-    return status;
 }
 
 /* On success the lock is held. */

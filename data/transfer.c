@@ -1,7 +1,7 @@
 /* Writing and reading a channel. Nothing here allocates, locks or waits. */
-#include "data/channels.h"
 #include "base/context.h"
 #include "base/util.h"
+#include "data/channels.h"
 
 static struct cell *cell_at(const struct channel *channel, uint32_t index)
 {

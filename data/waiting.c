@@ -4,11 +4,11 @@
  * So one call wakes any number of them, and a writer makes it only if a reader has armed the bell since it last rang.
  * A reader takes its edges, arms, and looks once more; a writer publishes and then looks for arming. All of that is
  * sequentially consistent, so one sees the other. */
-#include "hal/descriptor.h"
-#include "data/channel.h"
-#include "data/channels.h"
 #include "base/error.h"
 #include "base/util.h"
+#include "data/channel.h"
+#include "data/channels.h"
+#include "hal/descriptor.h"
 
 /* `rung` follows the ring, so that a writer that is frozen here does not keep another from ringing. */
 void channel_wake(struct channel *channel)

@@ -2,9 +2,9 @@
 #ifndef EXECUTOR_INBOX_H
 #define EXECUTOR_INBOX_H
 
-#include "executor/runtime.h"
 #include "base/util.h"
 #include "executor/queue.h"
+#include "executor/runtime.h"
 
 #include <tactus/task.h>
 

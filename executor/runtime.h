@@ -2,11 +2,11 @@
 #ifndef EXECUTOR_RUNTIME_H
 #define EXECUTOR_RUNTIME_H
 
-#include "hal/kernel.h"
+#include "executor/registry.h"
 #include "executor/service.h"
+#include "hal/kernel.h"
 #include "telemetry/events.h"
 #include "telemetry/telemetry.h"
-#include "executor/registry.h"
 
 enum {
     REJECTION_CAUSES = 6

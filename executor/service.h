@@ -3,10 +3,10 @@
 #ifndef EXECUTOR_SERVICE_H
 #define EXECUTOR_SERVICE_H
 
-#include "hal/kernel.h"
-#include "executor/side_thread.h"
-#include "telemetry/events.h"
 #include "executor/cleanups.h"
+#include "executor/side_thread.h"
+#include "hal/kernel.h"
+#include "telemetry/events.h"
 
 /* The owner's share of a round. Gives the time by which it wants the next one. */
 typedef int64_t service_duty_fn(struct tct_runtime *runtime);

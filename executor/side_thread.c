@@ -1,10 +1,10 @@
 /* A thread of the runtime's. */
 #include "executor/side_thread.h"
 
-#include "hal/privilege.h"
 #include "base/context.h"
-#include "executor/runtime.h"
 #include "base/text.h"
+#include "executor/runtime.h"
+#include "hal/privilege.h"
 
 #include <tactus/units.h>
 

@@ -39,7 +39,6 @@ struct gpu {
     /* These outlast the executor, since whoever enqueues a task still wakes it when the task may be done already. */
     _Atomic uint32_t wakes;
     _Atomic(struct gpu_entry *) arrivals; /* a stack */
-    atomic_bool is_listed;
 
     struct executor executor;
     struct tct_runtime *runtime;  /* NULL while this place is free */

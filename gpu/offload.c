@@ -35,7 +35,7 @@ static enum tct_status offer_to_gpu(struct gpus *gpus, const char *name, const s
     text_copy(route->decision.executor, TCT_NAME_SIZE, gpu ? gpu->config.name : name);
     rcu_leave();
     if (status == TCT_OK)
-        route->ticket = TICKET_OFFLOADED | (uint32_t)(gpu - gpus->places) << TICKET_PLACE_SHIFT | entry;
+        route->ticket = TICKET_OFFLOADED | (uint32_t)(gpu - gpus->storage) << TICKET_PLACE_SHIFT | entry;
     return status;
 }
 
@@ -78,7 +78,7 @@ static struct route route_task(struct offload *offload, const struct tct_task_op
 
 static struct gpu *gpu_of(struct offload *offload, uint32_t ticket)
 {
-    return &gpus_of(offload)->places[(ticket & ~TICKET_OFFLOADED) >> TICKET_PLACE_SHIFT];
+    return &gpus_of(offload)->storage[(ticket & ~TICKET_OFFLOADED) >> TICKET_PLACE_SHIFT];
 }
 
 static uint32_t entry_of(uint32_t ticket)

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "cycle/table/defaults.h"
+#include "cycle/config.h"
 #include "cycle/timing/response.h"
 #include "cycle/timing/waiter.h"
 #include "runtime/plan.h"

@@ -1,4 +1,4 @@
-/* Changing what a runtime holds: adding and removing tasks, cycles, low-latency executors and channels.
+/* Changing what a runtime holds: adding and removing tasks and cycles.
  *
  * What is removed is freed after a grace period, which a frozen reader can make as long as it likes. That wait is made
  * without the manager's lock, so that it never holds up a stop; `edit_lock` keeps other edits out meanwhile. */
@@ -7,9 +7,7 @@
 #include "base/error.h"
 #include "base/rcu.h"
 #include "base/text.h"
-#include "cycle/table/defaults.h"
-#include "cycle/table/validate.h"
-#include "executor/backends/backends.h"
+#include "cycle/config.h"
 #include "runtime/admission.h"
 #include "runtime/caller.h"
 #include "runtime/hooks.h"
@@ -17,10 +15,10 @@
 #include "runtime/loop.h"
 #include "runtime/start.h"
 #include "runtime/stop.h"
+#include "runtime/table.h"
 
 #include <string.h>
 #include <tactus/cycle.h>
-#include <tactus/low_latency.h>
 #include <tactus/runtime.h>
 
 enum tct_status edit_no_such_task(struct manager *manager, const char *cycle_dot_task, struct tct_error *error)
@@ -46,7 +44,7 @@ static enum tct_status check_room_for_cycle(struct manager *manager, const struc
                                             struct tct_error *error)
 {
     struct complaint complaint = {0};
-    if (validate_cycle(config, &complaint) != TCT_OK ||
+    if (validate_item(&cycle_kind.section, config, &complaint) != TCT_OK ||
         validate_stopping(config->tasks, config->task_count, manager->table.wind_down_ns, &complaint) != TCT_OK)
         return error_pass(error, &complaint.error);
     if (manager->cycle_count == TCT_MAX_CYCLES)
@@ -131,7 +129,7 @@ static enum tct_status check_room_for_task(struct manager *manager, struct tct_c
 {
     const char *name = cycle->config.name;
     struct complaint complaint = {0};
-    if (validate_task(config, &complaint) != TCT_OK ||
+    if (validate_item(&task_section, config, &complaint) != TCT_OK ||
         validate_stopping(config, 1, manager->table.wind_down_ns, &complaint) != TCT_OK)
         return error_pass(error, &complaint.error);
     if (cycle_find_task(cycle, config->name))
@@ -204,91 +202,6 @@ static enum tct_status remove_task(struct manager *manager, const char *cycle_do
     return TCT_OK;
 }
 
-static enum tct_status retire_low_latency(struct manager *manager, struct low_latency *executor,
-                                          struct tct_error *error)
-{
-    struct tct_runtime *runtime = &manager->runtime;
-    low_latency_close(executor);
-    if (!low_latency_join(executor, hal_now() + runtime->stop_timeout_ns))
-        return FAIL(error, TCT_STUCK, "executor \"%s\" has not finished its backlog", executor->config.name);
-    backends_unlist_low_latency(runtime, executor);
-    edit_await_readers(manager, &executor->executor);
-    low_latency_destroy(executor);
-    manager_record_footprint(manager);
-    return TCT_OK;
-}
-
-static enum tct_status add_low_latency(struct manager *manager, const struct tct_low_latency_config *config,
-                                       struct tct_error *error)
-{
-    struct complaint complaint = {0};
-    if (!config)
-        return FAIL(error, TCT_INVALID, "adding an executor needs its configuration");
-    if (validate_low_latency(config, &complaint) != TCT_OK)
-        return error_pass(error, &complaint.error);
-    const struct tct_low_latency_config effective = low_latency_with_defaults(config);
-    enum tct_status status =
-        validate_memory(manager_footprint(manager) + low_latency_footprint(&effective), config->name, error);
-    if (status == TCT_OK)
-        status = backends_add_low_latency(&manager->runtime, &effective, error);
-    manager_record_footprint(manager);
-    if (status != TCT_OK || !manager_is_running(manager))
-        return status;
-
-    const struct backends *backends = manager->runtime.backends;
-    struct low_latency *executor = backends->low_latency[backends->low_latency_count - 1];
-    status = host_check_other_cpus(manager, error);
-    if (status == TCT_OK)
-        status = host_lock_low_latency(manager, executor, error);
-    if (status == TCT_OK)
-        status = low_latency_start(executor, &manager->spare_cpus, error);
-    if (status != TCT_OK)
-        retire_low_latency(manager, executor, NULL);
-    return status;
-}
-
-static enum tct_status remove_low_latency(struct manager *manager, const char *name, struct tct_error *error)
-{
-    const struct backends *backends = manager->runtime.backends;
-    for (size_t i = 0; i < backends->low_latency_count && name; i++)
-        if (strcmp(backends->low_latency[i]->config.name, name) == 0)
-            return retire_low_latency(manager, backends->low_latency[i], error);
-    return FAIL(error, TCT_NOT_FOUND, "there is no low-latency executor \"%.64s\"", name ? name : "");
-}
-
-static enum tct_status remove_channel(struct manager *manager, const char *name, struct tct_error *error)
-{
-    struct channel *channel;
-    enum tct_status status = channels_unlist(&manager->runtime, name, &channel, error);
-    if (status != TCT_OK)
-        return status;
-    edit_await_readers(manager, NULL);
-    channel_destroy(channel);
-    manager_record_footprint(manager);
-    return TCT_OK;
-}
-
-static enum tct_status add_channel(struct manager *manager, const struct tct_channel_config *config,
-                                   struct tct_error *error)
-{
-    struct complaint complaint = {0};
-    if (!config)
-        return FAIL(error, TCT_INVALID, "adding a channel needs its configuration");
-    if (validate_channel(config, &complaint) != TCT_OK)
-        return error_pass(error, &complaint.error);
-    const struct tct_channel_config effective = channel_with_defaults(config);
-    struct channel *channel;
-    enum tct_status status =
-        validate_memory(manager_footprint(manager) + channel_footprint(&effective), config->name, error);
-    if (status == TCT_OK)
-        status = channels_add(&manager->runtime, &effective, &channel, error);
-    manager_record_footprint(manager);
-    if (status == TCT_OK && manager_is_running(manager) &&
-        (status = host_lock_channel(manager, channel, error)) != TCT_OK)
-        remove_channel(manager, config->name, NULL);
-    return status;
-}
-
 enum tct_status edit_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
 {
     enum tct_status status = manager_take_turn(runtime, function, error);
@@ -348,32 +261,4 @@ enum tct_status tct_task_remove(struct tct_runtime *runtime, const char *cycle_d
         return status;
     ON_EXIT(edit_leave_scope) struct manager *manager = manager_of(runtime);
     return remove_task(manager, cycle_dot_task, error);
-}
-
-enum tct_status tct_low_latency_add(struct tct_runtime *runtime, const struct tct_low_latency_config *config,
-                                    struct tct_error *error)
-{
-    enum tct_status status = edit_enter(runtime, __func__, error);
-    return status != TCT_OK ? status : edit_leave(runtime, add_low_latency(manager_of(runtime), config, error));
-}
-
-enum tct_status tct_low_latency_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
-{
-    enum tct_status status = edit_enter(runtime, __func__, error);
-    if (status == TCT_OK)
-        status = edit_leave(runtime, remove_low_latency(manager_of(runtime), name, error));
-    return status != TCT_OK ? status : runtime_flush(runtime, error);
-}
-
-enum tct_status tct_channel_add(struct tct_runtime *runtime, const struct tct_channel_config *config,
-                                struct tct_error *error)
-{
-    enum tct_status status = edit_enter(runtime, __func__, error);
-    return status != TCT_OK ? status : edit_leave(runtime, add_channel(manager_of(runtime), config, error));
-}
-
-enum tct_status tct_channel_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error)
-{
-    enum tct_status status = edit_enter(runtime, __func__, error);
-    return status != TCT_OK ? status : edit_leave(runtime, remove_channel(manager_of(runtime), name, error));
 }

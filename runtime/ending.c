@@ -28,7 +28,7 @@ static void orphan_own_cycles(struct manager *manager)
 {
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; (cycle = roster_next(&manager->run.roster, &at));)
+    for (struct tct_cycle *cycle; (cycle = slots_next(&manager->run.cycles, &at));)
         if (cycle == caller_attached())
             orphan(cycle, true);
         else if (thread_context.thread == &cycle->thread)
@@ -59,7 +59,7 @@ bool ending_hooks_are_settled(struct manager *manager)
     bool are_settled = true;
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; are_settled && (cycle = roster_next(&manager->run.roster, &at));)
+    for (struct tct_cycle *cycle; are_settled && (cycle = slots_next(&manager->run.cycles, &at));)
         are_settled = !stop_hooks_are_busy(&cycle->hooks, now_ns) &&
                       (stop_hooks_next(&cycle->hooks) == 0 || atomic_load(&cycle->is_given_up));
     rcu_leave();

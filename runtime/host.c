@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cycle/table/schema.h"
-#include "executor/backends/backends.h"
 #include "executor/pool/pool.h"
 #include "hal/privilege.h"
+#include "runtime/items.h"
+#include "table/schema.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -267,29 +267,9 @@ static enum tct_status lock_regions(struct manager *manager, struct tct_cycle *c
     return status;
 }
 
-enum tct_status host_lock_low_latency(struct manager *manager, struct low_latency *executor, struct tct_error *error)
+enum tct_status host_lock_item(struct manager *manager, const struct item_facts *facts, struct tct_error *error)
 {
-    const struct hal_region regions[] = {executor->region, executor->inbox.cleanups->region,
-                                         telemetry_region(&executor->record->head)};
-    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
-}
-
-enum tct_status host_lock_channel(struct manager *manager, struct channel *channel, struct tct_error *error)
-{
-    const struct hal_region regions[] = {channel->region, telemetry_region(&channel->record->head)};
-    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
-}
-
-enum tct_status host_lock_gpu(struct manager *manager, struct gpu *gpu, struct tct_error *error)
-{
-    const struct hal_region regions[] = {gpu->region, telemetry_region(&gpu->record->head)};
-    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
-}
-
-enum tct_status host_lock_stage(struct manager *manager, struct stage *stage, struct tct_error *error)
-{
-    const struct hal_region regions[] = {stage->region, telemetry_region(&stage->record->head)};
-    return lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+    return lock_regions(manager, NULL, facts->regions, ITEM_REGIONS, error);
 }
 
 enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error)
@@ -331,7 +311,10 @@ enum tct_status host_check_other_cpus(struct manager *manager, struct tct_error 
 {
     if (manager_is_virtual(manager))
         return TCT_OK;
-    const cpu_set_t given = backends_given_cpus(&manager->runtime);
+    cpu_set_t given = manager->runtime.pool->given_cpus;
+    for (struct item_walk walk = {0}; items_next(&manager->runtime, &walk);)
+        if (walk.facts.cpu.given)
+            cpus_add(&given, (int)walk.facts.cpu.value);
     const cpu_set_t missing = cpus_without(&given, &manager->cpus.allowed);
     struct tct_error why = refusal_with(CPU_COUNT(&missing) > 0 ? EINVAL : 0);
     if (why.status != TCT_OK) {
@@ -380,17 +363,8 @@ enum tct_status host_acquire(struct manager *manager, struct tct_error *error)
                                          runtime->pool->region, telemetry_region(&runtime->pool->record->head),
                                          manager->supervisor.thread.thread.stack};
     status = lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
-    for (size_t i = 0; i < runtime->backends->low_latency_count && status == TCT_OK; i++)
-        status = host_lock_low_latency(manager, runtime->backends->low_latency[i], error);
-    size_t at = 0;
-    for (struct channel *channel; status == TCT_OK && (channel = channels_next(&manager->channels, &at));)
-        status = host_lock_channel(manager, channel, error);
-    for (size_t i = 0; i < TCT_MAX_GPUS && status == TCT_OK; i++)
-        status = manager->gpus.places[i].runtime ? host_lock_gpu(manager, &manager->gpus.places[i], error) : TCT_OK;
-    for (size_t i = 0; i < TCT_MAX_STAGES && status == TCT_OK; i++) {
-        struct stage *stage = atomic_load(&manager->gpus.stages[i]);
-        status = stage ? host_lock_stage(manager, stage, error) : TCT_OK;
-    }
+    for (struct item_walk walk = {0}; status == TCT_OK && items_next(runtime, &walk);)
+        status = host_lock_item(manager, &walk.facts, error);
     return status;
 }
 

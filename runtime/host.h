@@ -3,7 +3,7 @@
 #ifndef RUNTIME_HOST_H
 #define RUNTIME_HOST_H
 
-#include "executor/backends/low_latency.h"
+#include "executor/kind.h"
 #include "runtime/manager.h"
 
 /* Set up the sources of those events. */
@@ -37,9 +37,6 @@ enum memory_lock host_lock_process(struct manager *manager);
 enum tct_status host_lock_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 enum tct_status host_lock_region(struct manager *manager, struct tct_cycle *cycle, struct hal_region region,
                                  struct tct_error *error);
-enum tct_status host_lock_channel(struct manager *manager, struct channel *channel, struct tct_error *error);
-enum tct_status host_lock_gpu(struct manager *manager, struct gpu *gpu, struct tct_error *error);
-enum tct_status host_lock_stage(struct manager *manager, struct stage *stage, struct tct_error *error);
-enum tct_status host_lock_low_latency(struct manager *manager, struct low_latency *executor, struct tct_error *error);
+enum tct_status host_lock_item(struct manager *manager, const struct item_facts *facts, struct tct_error *error);
 
 #endif

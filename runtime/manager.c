@@ -4,11 +4,12 @@
 #include "base/context.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cycle/table/defaults.h"
+#include "cycle/config.h"
 #include "executor/backends/backends.h"
 #include "executor/pool/pool.h"
 #include "runtime/caller.h"
 #include "runtime/host.h"
+#include "runtime/items.h"
 #include "runtime/loop.h"
 
 static enum tct_status check_context(struct tct_runtime *runtime, const char *function, struct tct_error *error)
@@ -175,7 +176,7 @@ enum tct_status manager_append(struct manager *manager, const struct tct_cycle_c
         return FAIL(error, TCT_BAD_TABLE, "there is an executor \"%s\" already", config->name);
     }
     manager->cycles[manager->cycle_count++] = cycle;
-    roster_replace(&manager->run.roster, NULL, cycle);
+    slots_add(&manager->run.cycles, cycle);
     return TCT_OK;
 }
 
@@ -186,7 +187,7 @@ void manager_unlist(struct manager *manager, const struct tct_cycle *cycle)
         if (manager->cycles[i] != cycle)
             manager->cycles[kept++] = manager->cycles[i];
     manager->cycle_count = kept;
-    roster_replace(&manager->run.roster, cycle, NULL);
+    slots_remove(&manager->run.cycles, cycle);
 }
 
 void manager_place(struct manager *manager)
@@ -207,16 +208,20 @@ void manager_place(struct manager *manager)
     side_thread_move(&manager->supervisor.thread, &manager->spare_cpus);
     side_thread_move(&manager->arrivals.thread, &manager->spare_cpus);
     side_thread_move(&manager->stop_thread, &manager->spare_cpus);
-    gpus_move(&manager->gpus, &manager->spare_cpus);
+    for (struct item_walk walk = {0}; items_next(&manager->runtime, &walk);)
+        if (walk.facts.thread)
+            side_thread_move(walk.facts.thread, &manager->spare_cpus);
     const cpu_set_t loop_cpus = placement_loop_cpus(placements, manager->cycle_count);
     backends_move(&manager->runtime, &manager->spare_cpus, &loop_cpus, &manager->cpus.allowed);
     manager_record_footprint(manager);
 }
 
-size_t manager_footprint(const struct manager *manager)
+size_t manager_footprint(struct manager *manager)
 {
-    size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN) + backends_footprint(&manager->runtime) +
-                   channels_footprint(&manager->channels) + gpus_footprint(&manager->gpus) + SUPERVISOR_STACK_BYTES;
+    size_t bytes = manager->region.size + telemetry_record_size(RECORD_RUN) +
+                   pool_footprint(&manager->runtime.pool->config) + SUPERVISOR_STACK_BYTES;
+    for (struct item_walk walk = {0}; items_next(&manager->runtime, &walk);)
+        bytes += walk.kind->footprint(walk.facts.config, &manager->table.telemetry);
     for (size_t i = 0; i < manager->cycle_count; i++)
         bytes += cycle_footprint(&manager->cycles[i]->config, &manager->table.telemetry);
     return bytes;

@@ -128,7 +128,7 @@ void manager_unlist(struct manager *manager, const struct tct_cycle *cycle);
 void manager_place(struct manager *manager);
 
 /* The memory that the runtime keeps locked for itself. */
-size_t manager_footprint(const struct manager *manager);
+size_t manager_footprint(struct manager *manager);
 void manager_record_footprint(struct manager *manager);
 
 /* Sets `error` to say that a name is not there, and which are. Gives TCT_NOT_FOUND. */

@@ -1,17 +1,17 @@
 /* Opening and closing a runtime. */
 #include "base/context.h"
 #include "base/error.h"
-#include "cycle/table/defaults.h"
-#include "cycle/table/validate.h"
 #include "executor/backends/backends.h"
 #include "executor/router.h"
 #include "hal/sim/sim.h"
 #include "runtime/caller.h"
 #include "runtime/ending.h"
 #include "runtime/host.h"
+#include "runtime/items.h"
 #include "runtime/manager.h"
 #include "runtime/process.h"
 #include "runtime/stop.h"
+#include "runtime/table.h"
 
 #include <tactus/runtime.h>
 #include <tactus/sim.h>
@@ -25,7 +25,8 @@ static void destroy(struct manager *manager)
     runtime_begin_close(&manager->runtime);
     for (size_t i = 0; i < manager->cycle_count; i++)
         cycle_destroy(manager->cycles[i]);
-    gpus_destroy(&manager->gpus);
+    if (manager->runtime.backends) /* or the open failed before it came to any */
+        items_destroy(&manager->runtime);
     backends_destroy(&manager->runtime);
     channels_destroy(&manager->channels);
     supervisor_destroy(&manager->supervisor);
@@ -38,22 +39,8 @@ static void destroy(struct manager *manager)
 static enum tct_status add_contents(struct manager *manager, const struct tct_table *table, struct tct_error *error)
 {
     enum tct_status status = backends_create(&manager->runtime, &table->pool, error);
-    for (size_t i = 0; i < table->channel_count && status == TCT_OK; i++) {
-        const struct tct_channel_config effective = channel_with_defaults(&table->channels[i]);
-        status = channels_add(&manager->runtime, &effective, &(struct channel *){NULL}, error);
-    }
-    for (size_t i = 0; i < table->low_latency_count && status == TCT_OK; i++) {
-        const struct tct_low_latency_config effective = low_latency_with_defaults(&table->low_latency[i]);
-        status = backends_add_low_latency(&manager->runtime, &effective, error);
-    }
-    for (size_t i = 0; i < table->gpu_count && status == TCT_OK; i++) {
-        const struct tct_gpu_config effective = gpu_with_defaults(&table->gpus[i]);
-        status = gpus_add(&manager->gpus, &effective, &(struct gpu *){NULL}, error);
-    }
-    for (size_t i = 0; i < table->stage_count && status == TCT_OK; i++) {
-        const struct tct_stage_config effective = stage_with_defaults(&table->stages[i]);
-        status = gpus_add_stage(&manager->gpus, &effective, &(struct stage *){NULL}, error);
-    }
+    if (status == TCT_OK)
+        status = items_add_all(&manager->runtime, table, error);
     for (size_t i = 0; i < table->cycle_count && status == TCT_OK; i++)
         status = manager_append(manager, &table->cycles[i], error);
     return status;
@@ -119,7 +106,7 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     if (status != TCT_OK)
         return status;
     struct complaint complaint = {0};
-    if (validate_table(table, &complaint) != TCT_OK)
+    if (table_section.check(table, &complaint) != TCT_OK)
         return error_pass(error, &complaint.error);
 
     struct hal_region region;
@@ -131,11 +118,8 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     manager->region = region;
     manager->table = effective;
     manager->table.name = NULL;
-    manager->table.cycles = NULL;
-    manager->table.low_latency = NULL;
-    manager->table.channels = NULL;
-    manager->table.gpus = NULL;
-    manager->table.stages = NULL;
+    for (size_t i = 0; table_list(i); i++)
+        key_set_list(table_list(i), &manager->table, (struct list){0});
     manager->table.pool.cpus = NULL;
     channels_init(&manager->channels, &manager->runtime);
 

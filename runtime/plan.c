@@ -3,8 +3,8 @@
 
 #include "base/context.h"
 #include "base/error.h"
-#include "cycle/table/defaults.h"
-#include "cycle/table/validate.h"
+#include "cycle/config.h"
+#include "runtime/table.h"
 
 enum tct_status plan_make(const struct tct_table *table, const char *function, struct plan *plan,
                           struct tct_error *error)
@@ -13,7 +13,7 @@ enum tct_status plan_make(const struct tct_table *table, const char *function, s
     if (status != TCT_OK)
         return status;
     struct complaint complaint = {0};
-    if (validate_table(table, &complaint) != TCT_OK)
+    if (table_section.check(table, &complaint) != TCT_OK)
         return error_pass(error, &complaint.error);
     int failure = hal_cpus_probe(&plan->cpus);
     if (failure)

@@ -157,7 +157,7 @@ static int64_t time_for_fault_tasks(const struct manager *manager)
     int64_t time_ns = LEAST_CRASH_NS;
     size_t at = 0;
     rcu_enter();
-    for (const struct tct_cycle *cycle; (cycle = roster_next(&manager->run.roster, &at));)
+    for (const struct tct_cycle *cycle; (cycle = slots_next(&manager->run.cycles, &at));)
         if (cycle_has_safe_tasks(cycle))
             time_ns = max_i64(time_ns, 2 * cycle->period_ns);
     rcu_leave();

@@ -19,7 +19,7 @@ static bool has_background_work(struct manager *manager, bool has_news)
 {
     const struct tct_runtime *runtime = &manager->runtime;
     return atomic_load_explicit(&runtime->has_virtual_work, memory_order_relaxed) ||
-           backends_next_due_ns(runtime) < manager->background.due_ns || (has_news && manager->gpus.stage_count > 0);
+           backends_next_due_ns(runtime) < manager->background.due_ns || (has_news && manager->gpus.stages.count > 0);
 }
 
 /* Submitting a task or raising an event makes no wake that the kernel would see. */

@@ -8,6 +8,7 @@
 #include "runtime/ending.h"
 #include "runtime/hooks.h"
 #include "runtime/host.h"
+#include "runtime/items.h"
 #include "runtime/loop.h"
 #include "runtime/stop.h"
 
@@ -130,7 +131,7 @@ static enum tct_status make_ready(struct manager *manager, struct tct_error *err
     if (status == TCT_OK)
         status = backends_start(&manager->runtime, error);
     if (status == TCT_OK)
-        status = gpus_start(&manager->gpus, &manager->spare_cpus, error);
+        status = items_start(&manager->runtime, &manager->spare_cpus, error);
     if (status == TCT_OK)
         status = start_tasks(manager, cycles, error);
     if (status == TCT_OK)

@@ -10,6 +10,7 @@
 #include "runtime/ending.h"
 #include "runtime/hooks.h"
 #include "runtime/host.h"
+#include "runtime/items.h"
 #include "runtime/loop.h"
 #include "runtime/signals.h"
 
@@ -121,10 +122,9 @@ static void stop_cycles(struct manager *manager, char *stuck, size_t size)
 static void stop_other_executors(struct manager *manager, char *stuck, size_t size)
 {
     backends_stop_sources(&manager->runtime);
-    gpus_begin_stop(&manager->gpus, stuck, size);
+    items_begin_stop(&manager->runtime, stuck, size);
     backends_stop_pool(&manager->runtime, stuck, size);
-    gpus_end_stop(&manager->gpus, stuck, size);
-    backends_stop_low_latency(&manager->runtime, stuck, size);
+    items_end_stop(&manager->runtime, stuck, size);
 }
 
 enum tct_status stop_run(struct manager *manager, struct tct_error *error)
@@ -178,7 +178,7 @@ static struct tct_cycle *find_orphan(struct manager *manager, bool *any_is_owed)
     size_t at = 0;
     struct tct_cycle *cycle;
     rcu_enter();
-    while ((cycle = roster_next(&manager->run.roster, &at))) {
+    while ((cycle = slots_next(&manager->run.cycles, &at))) {
         if (!atomic_load(&cycle->lost_thread) || stop_hooks_next(&cycle->hooks) == 0)
             continue;
         *any_is_owed = true;

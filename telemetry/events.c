@@ -1,10 +1,10 @@
 /* Failure events: raised on any thread, then held back, put into words and delivered on an ordinary one. */
 #include "telemetry/events.h"
 
-#include "hal/descriptor.h"
 #include "base/poll.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "hal/descriptor.h"
 
 #include <inttypes.h>
 #include <tactus/units.h>

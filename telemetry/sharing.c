@@ -1,8 +1,8 @@
 /* The telemetry block's name in shared memory. */
 #include "telemetry/sharing.h"
 
-#include "hal/clock.h"
 #include "base/error.h"
+#include "hal/clock.h"
 
 #include <signal.h>
 #include <stdio.h>

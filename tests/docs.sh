@@ -70,6 +70,6 @@ while read -r name; do
 done < <(grep -ohP '\b(tct|TCT)_\w*[A-Za-z0-9]\b' README.md docs/*.md | sort -u)
 while read -r key; do
     grep -qF "\`$key\`" docs/table.md || grep -qE "[{ ]$key: " docs/table.md || fail "docs/table.md lacks the key $key"
-done < <(grep -oP '^    \{"\K\w+(?=", (KEY_|\.type))' cycle/table/schema.c)
+done < <(grep -rohP '^    \{"\K\w+(?=", (KEY_|\.type))' executor data gpu cycle runtime)
 
 /usr/bin/python3 tests/docs/check_schema.py "$1/table.schema.json"

@@ -51,7 +51,7 @@ run_all ./{c,cpp}_{shared,static}
 with_cmake found "-DCMAKE_PREFIX_PATH=$prefix"
 
 git init -q -b main ../origin
-cp -r "$tree"/{CMakeLists.txt,cmake,include,hal,base,telemetry,executor,data,gpu,cycle,runtime} ../origin
+cp -r "$tree"/{CMakeLists.txt,cmake,include,hal,base,telemetry,table,executor,data,gpu,cycle,runtime} ../origin
 git -C ../origin add .
 git -C ../origin -c user.name=test -c user.email=test@localhost commit -qm "The library"
 with_cmake fetched "-DTACTUS_URL=file://$scratch/origin"
@@ -88,8 +88,12 @@ completes "record report" re
 completes --stress validate --str
 completes 'a\ b\;c' top a
 
-mkdir -p layers/hal
-echo '#include "runtime/core/text.h"' >layers/hal/upward.c
-if cmake -DROOT="$PWD/layers" "-DLAYERS=hal;runtime" -P "$tree/cmake/CheckLayers.cmake" 2>/dev/null; then
-    fail "the layer check let an upward include through"
-fi
+layers_pass() {
+    cmake -DROOT="$PWD/layers" "-DLAYERS=$1" -P "$tree/cmake/CheckLayers.cmake" 2>/dev/null
+}
+mkdir -p layers/hal/sim
+echo '#include "hal/sim/sim.h"' >layers/hal/outer.c
+touch layers/hal/sim/sim.h
+layers_pass 'hal/sim;hal' || fail "the layer check refused a downward include"
+! layers_pass 'hal;hal/sim' || fail "the layer check let an upward include through"
+! layers_pass hal || fail "the layer check let a folder through that has no place in the order"

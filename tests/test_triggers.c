@@ -312,7 +312,7 @@ static void connect_on_loopback(int type)
     ends[0] = type == SOCK_STREAM ? accept(ends[0], NULL, NULL) : ends[0];
 }
 
-enum kind {
+enum descriptor_kind {
     UDP,
     URGENT_BYTE, /* which signals with POLLPRI, as a GPIO does */
     TERMINAL,
@@ -321,7 +321,7 @@ enum kind {
     KINDS
 };
 
-static void open_kind(enum kind kind)
+static void open_kind(enum descriptor_kind kind)
 {
     char name[32];
     snprintf(name, sizeof name, "/tactus-test-%d", getpid());
@@ -343,14 +343,15 @@ static int read_kind(const struct tct_tick *tick, void *kind)
 {
     char bytes[8];
     ticks++;
-    if (*(enum kind *)kind == URGENT_BYTE)
+    if (*(enum descriptor_kind *)kind == URGENT_BYTE)
         return recv(ends[0], bytes, 1, MSG_OOB) != 1;
-    return (*(enum kind *)kind == MESSAGE_QUEUE ? mq_receive(ends[0], bytes, 8, NULL) : read(ends[0], bytes, 8)) <= 0;
+    return (*(enum descriptor_kind *)kind == MESSAGE_QUEUE ? mq_receive(ends[0], bytes, 8, NULL)
+                                                           : read(ends[0], bytes, 8)) <= 0;
 }
 
 TEST_EACH(each_kind_of_descriptor_ticks_once_for_each_signal, EMULATED ? MESSAGE_QUEUE : KINDS)
 {
-    enum kind kind = _i;
+    enum descriptor_kind kind = _i;
     open_device(true, "timeout: off");
     open_kind(kind);
     assert_ok(tct_trigger_bind(runtime, "servo", ends[0], NULL));

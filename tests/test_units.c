@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "cycle/placement.h"
-#include "cycle/table/quantity.h"
 #include "cycle/timing/waiter.h"
+#include "table/quantity.h"
 #include "telemetry/histogram.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "support/child.h"
 #include "support/rig.h"
 
-#include "validate/cyclictest.h"
+#include "verdict/cyclictest.h"
 
 #include <signal.h>
 #include <stdlib.h>

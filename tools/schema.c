@@ -1,6 +1,6 @@
 /* Prints the cycle table's JSON Schema, from the keys that the reader itself walks. It is for editors, so it has the
  * usual spelling of each key and word, and leaves units, their ranges and the rules between keys to `tactus check`. */
-#include "cycle/table/schema.h"
+#include "runtime/table.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A table with a real run's times in place of its budgets. What never ran keeps its budget. */
 #include "check/measured.h"
 
-#include "page/field_log.h"
+#include "field_log.h"
 
 #include <stdlib.h>
 

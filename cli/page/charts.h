@@ -2,7 +2,7 @@
 #ifndef CLI_PAGE_CHARTS_H
 #define CLI_PAGE_CHARTS_H
 
-#include "page/field_log.h"
+#include "field_log.h"
 
 struct series {
     const char *name;

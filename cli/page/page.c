@@ -4,7 +4,7 @@
 #include "page/charts.h"
 #include "summary.h"
 #include "tables.h"
-#include "validate/verdict.h"
+#include "verdict/verdict.h"
 
 #include <stdlib.h>
 

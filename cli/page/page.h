@@ -2,7 +2,7 @@
 #ifndef CLI_PAGE_PAGE_H
 #define CLI_PAGE_PAGE_H
 
-#include "page/field_log.h"
+#include "field_log.h"
 
 void page_write(FILE *out, const struct field_log *log);
 

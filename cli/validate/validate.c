@@ -6,7 +6,7 @@
 #include "run/runner.h"
 #include "summary.h"
 #include "tables.h"
-#include "validate/verdict.h"
+#include "verdict/verdict.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* tactus record: a field log, in JSON Lines. It is only ever appended to, a whole line at a time. */
-#include "page/field_log.h"
+#include "field_log.h"
 #include "watch/follower.h"
 
 #include <errno.h>

@@ -16,7 +16,7 @@ static void stamp_cycles(const struct run *run, int fd)
 {
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; (cycle = roster_next(&run->roster, &at));)
+    for (struct tct_cycle *cycle; (cycle = slots_next(&run->cycles, &at));)
         if (atomic_load(&cycle->trigger.fd) == fd)
             trigger_stamp(&cycle->trigger);
     rcu_leave();

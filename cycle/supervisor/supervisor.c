@@ -44,8 +44,8 @@ static struct survey survey_cycles(struct supervisor *supervisor, int64_t now_ns
     size_t at = 0;
     rcu_enter();
     if (supervisor->guards_against_throttling)
-        throttle_look(&supervisor->run->roster, now_ns, &supervisor->throttle_looked_ns);
-    for (struct tct_cycle *cycle; (cycle = roster_next(&supervisor->run->roster, &at));) {
+        throttle_look(&supervisor->run->cycles, now_ns, &supervisor->throttle_looked_ns);
+    for (struct tct_cycle *cycle; (cycle = slots_next(&supervisor->run->cycles, &at));) {
         const struct debt debt = watch_debt(cycle);
         survey.next_ns = min_i64(survey.next_ns, watch_raise_alarms(cycle, debt, now_ns));
         /* A tick that is not owed yet, as one that a descriptor will release, cannot be overdue any sooner than this.
@@ -63,7 +63,7 @@ static void tend_priorities(struct supervisor *supervisor)
 {
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; (cycle = roster_next(&supervisor->run->roster, &at));)
+    for (struct tct_cycle *cycle; (cycle = slots_next(&supervisor->run->cycles, &at));)
         watch_tend_priority(cycle);
     rcu_leave();
 }
@@ -72,7 +72,7 @@ static void interrupt_triggers(const struct run *run)
 {
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; (cycle = roster_next(&run->roster, &at));)
+    for (struct tct_cycle *cycle; (cycle = slots_next(&run->cycles, &at));)
         trigger_interrupt(&cycle->trigger);
     rcu_leave();
 }
@@ -270,7 +270,7 @@ static enum tct_status leave_safe_state(struct supervisor *supervisor, uint64_t 
     enum tct_status status = TCT_OK;
     size_t at = 0;
     rcu_enter();
-    for (struct tct_cycle *cycle; status == TCT_OK && (cycle = roster_next(&supervisor->run->roster, &at));) {
+    for (struct tct_cycle *cycle; status == TCT_OK && (cycle = slots_next(&supervisor->run->cycles, &at));) {
         const char *objection = objection_to_rearming(cycle, now_ns);
         if (objection)
             status =

@@ -1,17 +1,19 @@
-/* The pool, timers, workers and low-latency executors, as one thing to start, stop and move. Calls here take turns,
- * under the cycle manager's lock, or on virtual time on the stepping thread. */
+/* The pool, timers and workers, as one thing to start, stop and move, and the list of low-latency executors. Calls here
+ * take turns, under the manager's lock, or on virtual time on the stepping thread. */
 #ifndef EXECUTOR_BACKENDS_BACKENDS_H
 #define EXECUTOR_BACKENDS_BACKENDS_H
 
 #include "executor/backends/low_latency.h"
 #include "executor/backends/timers.h"
 #include "executor/backends/workers.h"
+#include "executor/kind.h"
+
+extern const struct kind low_latency_kind;
 
 struct backends {
     struct timers timers;
     struct workers workers;
-    struct low_latency *low_latency[TCT_MAX_LOW_LATENCY];
-    size_t low_latency_count;
+    struct slots low_latency;
     cpu_set_t spare_cpus;
 };
 
@@ -22,29 +24,17 @@ void backends_destroy(struct tct_runtime *runtime);
 /* In a forked child, which has none of the threads: closes the pool and every queue, the cycles' too. */
 void backends_leave_to_parent(struct tct_runtime *runtime);
 
-/* The memory that loops touch when they submit or dispatch, and so has to be locked. */
-size_t backends_footprint(const struct tct_runtime *runtime);
-
 /* Keeps the threads on `spare_cpus`, or on those that the table gives them, less `loop_cpus` if any are left. */
 void backends_move(struct tct_runtime *runtime, const cpu_set_t *spare_cpus, const cpu_set_t *loop_cpus,
                    const cpu_set_t *allowed);
 
-/* Every CPU that the table names for them. */
-cpu_set_t backends_given_cpus(const struct tct_runtime *runtime);
-
 /* After a failure too, they have to be stopped. */
 enum tct_status backends_start(struct tct_runtime *runtime, struct tct_error *error);
 
-/* In this order, so that each can still hand work to the later ones: timers and workers, the pool, low-latency
- * executors. They append to `stuck` what did not end in time, and can then be called again. */
+/* In this order, so that each can still hand work to the later ones: timers and workers, then the pool.
+ * The second appends to `stuck` what did not end in time, and can then be called again. */
 void backends_stop_sources(struct tct_runtime *runtime);
 void backends_stop_pool(struct tct_runtime *runtime, char *stuck, size_t size);
-void backends_stop_low_latency(struct tct_runtime *runtime, char *stuck, size_t size);
-
-/* Takes a new executor into the list and the registry, not started; and takes a stopped one out of both. */
-enum tct_status backends_add_low_latency(struct tct_runtime *runtime, const struct tct_low_latency_config *config,
-                                         struct tct_error *error);
-void backends_unlist_low_latency(struct tct_runtime *runtime, struct low_latency *executor);
 
 /* Virtual time: runs, on the calling thread, what has become ready or due. */
 void backends_step(struct tct_runtime *runtime);

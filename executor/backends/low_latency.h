@@ -2,8 +2,8 @@
 #ifndef EXECUTOR_BACKENDS_LOW_LATENCY_H
 #define EXECUTOR_BACKENDS_LOW_LATENCY_H
 
-#include "executor/side_thread.h"
 #include "executor/inbox.h"
+#include "executor/side_thread.h"
 
 #include <tactus/table.h>
 

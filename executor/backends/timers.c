@@ -1,9 +1,9 @@
 /* Timers. */
 #include "executor/backends/timers.h"
 
-#include "executor/backends/backends.h"
 #include "base/context.h"
 #include "base/util.h"
+#include "executor/backends/backends.h"
 #include "executor/pool/pool.h"
 
 #include <stdlib.h>

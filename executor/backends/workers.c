@@ -1,13 +1,13 @@
 /* Workers. */
 #include "executor/backends/workers.h"
 
-#include "hal/descriptor.h"
-#include "executor/backends/backends.h"
 #include "base/context.h"
 #include "base/error.h"
 #include "base/poll.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "executor/backends/backends.h"
+#include "hal/descriptor.h"
 
 #include <unistd.h>
 

@@ -10,8 +10,8 @@
 #define EXECUTOR_POOL_POOL_H
 
 #include "base/indices.h"
-#include "executor/runtime.h"
 #include "executor/pool/offload.h"
+#include "executor/runtime.h"
 
 #include <tactus/pool.h>
 #include <tactus/table.h>
@@ -270,6 +270,9 @@ int crew_grow(struct pool *pool, int count);
 int crew_reap(struct pool *pool);
 void crew_wake_all(struct pool *pool);
 void crew_move(struct pool *pool, const cpu_set_t *cpus);
+
+/* config.c */
+extern const struct section pool_section;
 
 /* pool.c. A configuration is valid and has its defaults. */
 size_t pool_footprint(const struct tct_pool_config *config);

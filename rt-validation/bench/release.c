@@ -2,7 +2,7 @@
  * period and CPU latency request. */
 #include "bench.h"
 #include "peers.h"
-#include "validate/cyclictest.h"
+#include "verdict/cyclictest.h"
 
 #include <stdlib.h>
 #include <unistd.h>

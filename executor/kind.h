@@ -1,0 +1,53 @@
+/* A kind of thing that a runtime holds a list of, such as channels or GPUs. Each kind fills in one of these beside its
+ * own code. The runtime reads, checks, prints, creates, locks, starts, moves, stops and removes them all by walking the
+ * lists of the table: see runtime/table.c. Every call comes under the manager's lock. */
+#ifndef EXECUTOR_KIND_H
+#define EXECUTOR_KIND_H
+
+#include "base/slots.h"
+#include "executor/runtime.h"
+#include "table/schema.h"
+
+enum {
+    ITEM_REGIONS = 3
+};
+
+/* What the runtime needs to know of one item. */
+struct item_facts {
+    const void *config;
+    struct hal_region regions[ITEM_REGIONS]; /* the memory that loops touch, and so has to be locked */
+    struct executor *executor;               /* for the registry, or NULL */
+    struct side_thread *thread;              /* which is kept off the loops' CPUs, or NULL */
+    struct tct_optional cpu;                 /* that the table gives it instead */
+};
+
+struct kind {
+    struct section section;
+    const char *plural;
+
+    /* The memory that an item keeps locked. Here and below, `config` is valid and has its defaults. */
+    size_t (*footprint)(const void *config, const struct tct_telemetry_config *telemetry);
+
+    /* NULL for the cycles, and so is all the rest: their start and stop are the runtime's own steps. */
+    struct slots *(*items)(struct tct_runtime *runtime);
+
+    /* The item is not started, and the runtime lists it. */
+    enum tct_status (*create)(struct tct_runtime *runtime, const void *config, void **item, struct tct_error *error);
+    struct item_facts (*facts)(void *item);
+
+    /* Optional. After a failure too, the item is stopped or retired. */
+    enum tct_status (*start)(void *item, const cpu_set_t *cpus, struct tct_error *error);
+
+    /* Optional, and for all the items at once. The first is called in the table's order before the pool stops, and the
+     * second in reverse order after that. They append to `stuck` what did not end in time, and can be called again. */
+    void (*begin_stop)(struct tct_runtime *runtime, char *stuck, size_t size);
+    void (*end_stop)(struct tct_runtime *runtime, char *stuck, size_t size);
+
+    /* Stops one item so that it can be removed, or says why it cannot be. */
+    enum tct_status (*retire)(void *item, struct tct_error *error);
+
+    /* Once no reader can have it. */
+    void (*destroy)(void *item);
+};
+
+#endif

@@ -1,0 +1,172 @@
+/* The whole table. */
+#include "runtime/table.h"
+
+#include "base/text.h"
+#include "cycle/config.h"
+#include "data/channels.h"
+#include "executor/backends/backends.h"
+#include "executor/pool/pool.h"
+#include "gpu/gpus.h"
+#include "table/keys.h"
+
+#include <alloca.h>
+#include <errno.h>
+
+#define MAX_MEMORY ((size_t)2 << 30)
+
+#define TABLE(field) offsetof(struct tct_table, field)
+#define TELEMETRY(field) offsetof(struct tct_telemetry_config, field)
+
+enum {
+    DEFAULT_STOP_TIMEOUT_NS = 2 * TCT_S,
+    DEFAULT_HISTORY = 1024,
+    DEFAULT_HISTORY_SPANS = 16384,
+};
+
+static const struct word realtime_words[] = {
+    {"required", TCT_REALTIME_REQUIRED}, {"best-effort", TCT_REALTIME_BEST_EFFORT}, {0}};
+static const struct word lock_words[] = {
+    {"touched", TCT_LOCK_TOUCHED}, {"process", TCT_LOCK_PROCESS}, {"own", TCT_LOCK_OWN}, {0}};
+static const struct word readers_words[] = {{"owner", TCT_READERS_OWNER},
+                                            {"group", TCT_READERS_GROUP},
+                                            {"all", TCT_READERS_ALL},
+                                            {"none", TCT_READERS_NONE},
+                                            {0}};
+static const struct key telemetry_keys[] = {
+    {"readers", KEY_CHOICE, TELEMETRY(readers), .words = readers_words},
+    {"history", KEY_NUMBER, TELEMETRY(history), COUNT(RECORDER_KEPT_TICKS, 1 << 18)}, /* a record's size has 32 bits */
+};
+static const struct section telemetry_section = {"telemetry", "under telemetry",
+                                                 SECTION_OF(struct tct_telemetry_config, telemetry_keys)};
+
+static const struct key table_keys[] = {
+    {"tactus", .type = KEY_VERSION},
+    {"name", KEY_NAME, .offset = TABLE(name)},
+    {"realtime", KEY_CHOICE, TABLE(realtime), .words = realtime_words},
+    {"cpu_latency", KEY_OPTIONAL, TABLE(cpu_latency_ns), DURATION(0, TCT_S)},
+    {"lock_memory", KEY_CHOICE, TABLE(lock_memory), .words = lock_words},
+    {"drop_capabilities", KEY_FLAG, TABLE(drop_capabilities), .words = flag_words},
+    {"wind_down", KEY_NUMBER, TABLE(wind_down_ns), DURATION(1, HOUR)},
+    {"stop_timeout", KEY_NUMBER, TABLE(stop_timeout_ns), DURATION(10 * TCT_MS, HOUR)},
+    {"telemetry", KEY_SECTION, TABLE(telemetry), .section = &telemetry_section},
+    {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},
+
+    /* The kinds, in the order in which they are created and started. A later one may use the earlier. */
+    {"low_latency", KEY_LIST, TABLE(low_latency), .max = TCT_MAX_LOW_LATENCY, .section = &low_latency_kind.section,
+     TABLE(low_latency_count)},
+    {"channels", KEY_LIST, TABLE(channels), .max = TCT_MAX_CHANNELS, .section = &channel_kind.section,
+     TABLE(channel_count)},
+    {"gpus", KEY_LIST, TABLE(gpus), .max = TCT_MAX_GPUS, .section = &gpu_kind.section, TABLE(gpu_count)},
+    {"stages", KEY_LIST, TABLE(stages), .max = TCT_MAX_STAGES, .section = &stage_kind.section, TABLE(stage_count)},
+    {"cycles", KEY_LIST, TABLE(cycles), .max = TCT_MAX_CYCLES, .section = &cycle_kind.section, TABLE(cycle_count)},
+};
+
+const struct key *table_list(size_t index)
+{
+    for (const struct key *key = table_keys; key < table_keys + COUNT_OF(table_keys); key++)
+        if (key->type == KEY_LIST && index-- == 0)
+            return key;
+    return NULL;
+}
+
+/* Shorter where a cycle has so many tasks that its history would outweigh all else. */
+static int64_t default_history(const struct tct_table *table)
+{
+    int64_t most_tasks = 1;
+    for (size_t i = 0; i < table->cycle_count; i++)
+        most_tasks = max_i64(most_tasks, (int64_t)table->cycles[i].task_count);
+    return min_i64(DEFAULT_HISTORY, max_i64(DEFAULT_HISTORY_SPANS / most_tasks, RECORDER_KEPT_TICKS));
+}
+
+static void fill_defaults(void *config)
+{
+    struct tct_table *table = config;
+    table->name = table->name ? table->name : program_invocation_short_name;
+    if (text_objection_to_name(table->name, '/'))
+        table->name = "tactus";
+    fill(&table->telemetry.history, default_history(table));
+    fill(&table->stop_timeout_ns, DEFAULT_STOP_TIMEOUT_NS);
+    pool_section.fill_defaults(&table->pool);
+}
+
+struct tct_table table_with_defaults(const struct tct_table *table)
+{
+    struct tct_table effective = *table;
+    fill_defaults(&effective);
+    return effective;
+}
+
+enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error *error)
+{
+    if (bytes <= MAX_MEMORY)
+        return TCT_OK;
+    return FAIL(error, TCT_BAD_TABLE,
+                "\"%s\" brings the memory needed to %zuMiB; the limit is %zuMiB, so shrink stacks, queues, channels or "
+                "the history",
+                name, bytes >> 20, MAX_MEMORY >> 20);
+}
+
+/* Against the items before it in its list, and for an executor against those of the earlier lists too. */
+static enum tct_status check_name_is_free(const struct tct_table *table, const struct key *own, size_t index,
+                                          struct complaint *complaint)
+{
+    const struct list list = key_get_list(own, table);
+    const char *item = list.items + index * own->section->size;
+    const char *name = config_name(item);
+    if (find_named(list.items, index, own->section->size, name))
+        return COMPLAIN(complaint, item, "two %s are named \"%s\"", kind_of(own)->plural, name);
+    for (const struct key *key = table_list(0); key < own && own->section->is_executor; key++) {
+        const struct list earlier = key_get_list(key, table);
+        const void *other = find_named(earlier.items, earlier.count, key->section->size, name);
+        if (other && key->section->is_executor)
+            return COMPLAIN(complaint, other, "two executors are named \"%s\"", name);
+    }
+    return TCT_OK;
+}
+
+/* Adds the memory that its items need to `*bytes`. */
+static enum tct_status check_list(const struct tct_table *table, const struct key *key, size_t *bytes,
+                                  struct complaint *complaint)
+{
+    const struct section *section = key->section;
+    const struct tct_telemetry_config telemetry = table_with_defaults(table).telemetry;
+    const struct list list = key_get_list(key, table);
+    void *effective = alloca(section->size);
+    for (size_t i = 0; i < list.count; i++) {
+        const char *item = list.items + i * section->size;
+        if (validate_item(section, item, complaint) != TCT_OK || check_name_is_free(table, key, i, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        if (section->check_in_table && section->check_in_table(table, item, complaint) != TCT_OK)
+            return complaint_within(section, config_name(item), complaint);
+        *bytes += kind_of(key)->footprint(section_with_defaults(section, item, effective), &telemetry);
+        complaint->field = item;
+        if (validate_memory(*bytes, config_name(item), &complaint->error) != TCT_OK)
+            return TCT_BAD_TABLE;
+    }
+    return TCT_OK;
+}
+
+static enum tct_status check(const void *config, struct complaint *complaint)
+{
+    const struct tct_table *table = config;
+    const char *objection = table->name ? text_objection_to_name(table->name, '/') : NULL;
+    if (objection)
+        return COMPLAIN(complaint, &table->name, "the name \"%.64s\" %s", table->name, objection);
+    if (validate_fields(&table_section, table, complaint) != TCT_OK ||
+        pool_section.check(&table->pool, complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
+    if (table->cpu_latency_ns.value % TCT_US != 0)
+        return COMPLAIN(complaint, &table->cpu_latency_ns, "cpu_latency must be a whole number of microseconds");
+
+    const struct tct_pool_config pool = table_with_defaults(table).pool;
+    size_t bytes = 0;
+    for (size_t i = 0; table_list(i); i++)
+        if (check_list(table, table_list(i), &bytes, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+    complaint->field = &table->pool;
+    return validate_memory(bytes + pool_footprint(&pool) + (size_t)(pool.threads.max * pool.stack_bytes), "pool",
+                           &complaint->error);
+}
+
+const struct section table_section = {"table", "at the top level", SECTION_OF(struct tct_table, table_keys),
+                                      .fill_defaults = fill_defaults, .check = check};

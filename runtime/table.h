@@ -1,0 +1,26 @@
+/* The whole table: its own keys, and the one list of kinds. */
+#ifndef RUNTIME_TABLE_H
+#define RUNTIME_TABLE_H
+
+#include "base/util.h"
+#include "executor/kind.h"
+#include "table/validate.h"
+
+/* Its check validates all of a table. */
+extern const struct section table_section;
+
+/* Each list in the table is of one kind. Returns the key of the list with that index, or NULL after the last. */
+const struct key *table_list(size_t index);
+
+static inline const struct kind *kind_of(const struct key *list)
+{
+    return (const struct kind *)list->section; /* which is its first member */
+}
+
+/* For a valid table. The items of its lists are left as they are. */
+struct tct_table table_with_defaults(const struct tct_table *table);
+
+/* The limit on memory, for a runtime that would come to hold `bytes` with the named item in it. */
+enum tct_status validate_memory(size_t bytes, const char *name, struct tct_error *error);
+
+#endif

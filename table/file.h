@@ -1,0 +1,15 @@
+/* Reading and printing a whole table, whose keys `root` describes. */
+#ifndef TABLE_FILE_H
+#define TABLE_FILE_H
+
+#include "table/schema.h"
+
+/* The table has passed the root's `check`, and is for tct_table_free. */
+enum tct_status table_read(const struct section *root, const char *path, struct tct_table **table,
+                           struct tct_error *error);
+
+/* Prints a valid table with its defaults filled in. */
+enum tct_status table_print(const struct section *root, const struct tct_table *table, enum tct_format format,
+                            FILE *out, struct tct_error *error);
+
+#endif

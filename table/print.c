@@ -1,0 +1,137 @@
+/* The values in effect, printed by the schema: as JSON with plain integers, or as YAML that is itself a table. */
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "table/file.h"
+
+#include <alloca.h>
+#include <yaml.h>
+
+static json_t *section_json(const struct section *section, const void *object, bool spelled);
+
+static json_t *list_json(const struct key *key, const void *object, bool spelled)
+{
+    const struct list list = key_get_list(key, object);
+    json_t *array = json_array();
+    for (size_t i = 0; i < list.count; i++)
+        array = json_with_item(array, section_json(key->section, list.items + i * key->section->size, spelled));
+    return array;
+}
+
+static bool has_values(const struct section *section, const void *object)
+{
+    const struct key *first = section->keys; /* which has a default wherever the section is in effect */
+    return first->type == KEY_SECTION || key_get(first, object, &(int64_t){0});
+}
+
+/* Null for a key that has no value in effect. */
+static json_t *value_json(const struct key *key, const void *object, bool spelled)
+{
+    if (key->type == KEY_VERSION)
+        return json_integer(TABLE_VERSION);
+    if (key->type == KEY_NAME || key->type == KEY_CPUS)
+        return json_pack("s?", *(const char *const *)key_field(key, object));
+    if (key->type == KEY_SECTION && !has_values(key->section, key_field(key, object)))
+        return json_null();
+    if (key->type == KEY_SECTION)
+        return section_json(key->section, key_field(key, object), spelled);
+    if (key->type == KEY_LIST)
+        return list_json(key, object, spelled);
+
+    int64_t value;
+    if (!key_get(key, object, &value))
+        return json_null();
+    if (key->type == KEY_FLAG)
+        return json_boolean(value);
+    if (key_word(key, value))
+        return json_string(key_word(key, value));
+    return spelled ? json_string(quantity_format(key->quantity, value).text) : json_integer(value);
+}
+
+static json_t *section_json(const struct section *section, const void *object, bool spelled)
+{
+    static const char *const suffixes[] = {[QUANTITY_COUNT] = "",
+                                           [QUANTITY_DURATION] = "_ns",
+                                           [QUANTITY_RATE] = "_uhz",
+                                           [QUANTITY_SIZE] = "_bytes",
+                                           [QUANTITY_RATIO] = "_ppb"};
+    object = section_with_defaults(section, object, alloca(section->size));
+    json_t *members = json_object();
+    for (const struct key *key = section->keys; key < section->keys + section->key_count; key++) {
+        char name[TCT_NAME_SIZE];
+        text_format(name, sizeof name, "%s%s", key->name, spelled ? "" : suffixes[key->quantity]);
+        json_t *value = value_json(key, object, spelled);
+        if (!spelled || !json_is_null(value))
+            members = json_with(members, name, value);
+    }
+    return members;
+}
+
+static int add_scalar(yaml_document_t *document, const char *text)
+{
+    bool reads_as_null = word_matches(text, "null") || word_matches(text, "~");
+    return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
+                                    reads_as_null ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
+}
+
+/* Gives the new node, or 0. A mapping with nothing nested in it goes on one line. */
+static int add_node(yaml_document_t *document, json_t *value)
+{
+    const char *name;
+    size_t index;
+    json_t *member;
+    if (json_is_array(value)) {
+        int list = yaml_document_add_sequence(document, NULL, YAML_BLOCK_SEQUENCE_STYLE);
+        json_array_foreach(value, index, member) {
+            int item = list ? add_node(document, member) : 0;
+            list = item && yaml_document_append_sequence_item(document, list, item) ? list : 0;
+        }
+        return list;
+    }
+    if (json_is_object(value)) {
+        bool flat = true;
+        json_object_foreach(value, name, member)
+            flat &= !json_is_array(member) && !json_is_object(member);
+        int map = yaml_document_add_mapping(document, NULL, flat ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE);
+        json_object_foreach(value, name, member) {
+            int key = map ? add_scalar(document, name) : 0;
+            int item = key ? add_node(document, member) : 0;
+            map = item && yaml_document_append_mapping_pair(document, map, key, item) ? map : 0;
+        }
+        return map;
+    }
+    char literal[32] = "";
+    if (!json_is_string(value))
+        json_dumpb(value, literal, sizeof literal - 1, JSON_ENCODE_ANY);
+    return add_scalar(document, json_is_string(value) ? json_string_value(value) : literal);
+}
+
+/* Frees `values`. */
+static enum tct_status write_yaml(json_t *values, FILE *out)
+{
+    yaml_document_t document;
+    yaml_emitter_t emitter;
+    enum tct_status status = TCT_NO_MEMORY;
+    if (values && yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1)) {
+        if (add_node(&document, values) && yaml_emitter_initialize(&emitter)) {
+            yaml_emitter_set_output_file(&emitter, out);
+            yaml_emitter_set_unicode(&emitter, 1);
+            yaml_emitter_set_width(&emitter, -1);
+            status = yaml_emitter_dump(&emitter, &document) && fflush(out) == 0 ? TCT_OK : TCT_IO_ERROR;
+            yaml_emitter_delete(&emitter);
+        }
+        yaml_document_delete(&document);
+    }
+    json_decref(values);
+    return status;
+}
+
+enum tct_status table_print(const struct section *root, const struct tct_table *table, enum tct_format format,
+                            FILE *out, struct tct_error *error)
+{
+    json_t *values = section_json(root, table, format == TCT_FORMAT_YAML);
+    const enum tct_status status = format == TCT_FORMAT_YAML ? write_yaml(values, out) : json_write(values, out);
+    if (status != TCT_OK)
+        error_set(error, status, status == TCT_IO_ERROR ? errno : ENOMEM, "cannot print the table");
+    return status;
+}

@@ -1,0 +1,110 @@
+/* How a table's keys are described, as data. The reader, the validator and the printer walk such descriptions, and know
+ * no section themselves. */
+#ifndef TABLE_SCHEMA_H
+#define TABLE_SCHEMA_H
+
+#include "table/quantity.h"
+
+#include <tactus/table.h>
+
+enum {
+    TABLE_VERSION = 1
+};
+
+enum key_type {
+    KEY_VERSION,  /* has no field */
+    KEY_NAME,     /* const char * */
+    KEY_CPUS,     /* const char *, a list such as "0,2-3" */
+    KEY_NUMBER,   /* int64_t */
+    KEY_OPTIONAL, /* struct tct_optional */
+    KEY_CHOICE,   /* an enum */
+    KEY_FLAG,     /* bool */
+    KEY_SECTION,  /* a struct */
+    KEY_LIST,     /* a pointer to structs, and a size_t */
+};
+
+/* A value's first word is the one printed; later ones are other spellings. The list ends with a NULL text. */
+struct word {
+    const char *text;
+    int64_t value;
+};
+
+struct complaint;
+struct section;
+
+struct key {
+    const char *name;
+    enum key_type type;
+    size_t offset;
+    enum quantity quantity;
+    int64_t min, max; /* of a number, or of a list's length */
+    int64_t zero;     /* what a written 0 stands for, where the field's own 0 means something else */
+    const struct word *words;
+    const struct section *section;
+    size_t count_offset; /* of a list's length, or of an optional section's switch */
+    bool is_optional;    /* a section that counts only if it is there, and so takes a flag's words too */
+    bool one_for_all;    /* a single value in a section's place goes to each of its keys */
+};
+
+struct section {
+    const char *noun;  /* "cycle" */
+    const char *place; /* "under a cycle" */
+    size_t size;
+    const struct key *keys;
+    size_t key_count;
+
+    /* Each of the rest is optional. A check gives TCT_OK or TCT_BAD_TABLE, and sees only values that are in range. */
+    void (*fill_defaults)(void *object);                                       /* not those of the lists inside */
+    enum tct_status (*check)(const void *object, struct complaint *complaint); /* the rules between its own keys */
+    enum tct_status (*check_in_table)(const struct tct_table *table, const void *object, struct complaint *complaint);
+    bool is_executor; /* its name is unique among all of those */
+};
+
+enum {
+    SECTION_MAX_KEYS = 32
+};
+
+/* Returns `copy`, which has room for the section's struct. */
+void *section_with_defaults(const struct section *section, const void *object, void *copy);
+
+const struct key *section_find(const struct section *section, const char *name);
+
+/* Why `name` is no key of the section: it belongs elsewhere, is near one, or is none of these. */
+void section_explain_unknown(const struct section *root, const struct section *section, const char *name, char *text,
+                             size_t size);
+
+/* For numbers, optionals, choices and flags. Getting gives false for a field that is left to its default. */
+bool key_get(const struct key *key, const void *object, int64_t *value);
+void key_set(const struct key *key, void *object, int64_t value);
+
+/* The word for a value, or NULL. */
+const char *key_word(const struct key *key, int64_t value);
+
+/* Gives TCT_OK or TCT_INVALID. */
+enum tct_status key_check_range(const struct key *key, int64_t value, struct tct_error *error);
+
+static inline const void *key_field(const struct key *key, const void *object)
+{
+    return (const char *)object + key->offset;
+}
+
+struct list {
+    const char *items;
+    size_t count;
+};
+
+/* Every struct in a list has its name as its first field. */
+static inline const char *config_name(const void *config)
+{
+    return *(const char *const *)config;
+}
+
+struct list key_get_list(const struct key *key, const void *object);
+void key_set_list(const struct key *key, void *object, struct list list);
+
+static inline bool optional_is_set(struct tct_optional optional)
+{
+    return optional.given || optional.value != 0;
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* Why a key is unknown, and what may have been meant. */
+#include "base/text.h"
+#include "base/util.h"
+#include "table/schema.h"
+
+#include <string.h>
+
+/* Levenshtein's, but whatever follows a whole key, as in "period_us", costs one edit. */
+static int64_t edit_distance(const char *typed, const char *key)
+{
+    int64_t row[32];
+    size_t length = strnlen(key, COUNT_OF(row) - 1);
+    for (size_t k = 0; k <= length; k++)
+        row[k] = (int64_t)k;
+    for (; *typed; typed++) {
+        if (row[length] == 0)
+            return 1;
+        int64_t diagonal = row[0]++;
+        for (size_t k = 1; k <= length; k++) {
+            int64_t replaced = diagonal + (word_fold(*typed) != key[k - 1]);
+            diagonal = row[k];
+            row[k] = min_i64(replaced, min_i64(row[k], row[k - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static const char *nearest_key(const struct section *section, const char *name)
+{
+    const char *nearest = NULL;
+    int64_t least = strlen(name) > 4 ? 3 : 2;
+    for (size_t i = 0; i < section->key_count; i++) {
+        int64_t distance = edit_distance(name, section->keys[i].name);
+        if (distance < least) {
+            least = distance;
+            nearest = section->keys[i].name;
+        }
+    }
+    return nearest;
+}
+
+/* The section that has such a key. Later and outer sections come first, since the cycles are the likeliest. */
+static const struct section *find_home(const struct section *outer, const char *name)
+{
+    for (size_t i = outer->key_count; i-- > 0;) {
+        const struct section *inner = outer->keys[i].section;
+        const struct section *home = inner && !section_find(inner, name) ? find_home(inner, name) : inner;
+        if (home)
+            return home;
+    }
+    return NULL;
+}
+
+void section_explain_unknown(const struct section *root, const struct section *section, const char *name, char *text,
+                             size_t size)
+{
+    const char *nearest = nearest_key(section, name);
+    const bool is_a_slip = nearest && edit_distance(name, nearest) == 1; /* "cpu" for "cpus" */
+    const struct section *home = find_home(root, name);
+    if (!home && section_find(root, name))
+        home = root;
+    if (home && !is_a_slip) {
+        text_format(text, size, "\"%s\" belongs %s, not %s; check the indentation", name, home->place, section->place);
+        return;
+    }
+    if (nearest) {
+        text_format(text, size, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest);
+        return;
+    }
+    text_format(text, size, "unknown key \"%s\"; the keys %s are", name, section->place);
+    for (size_t i = 0; i < section->key_count; i++)
+        text_append(text, size, "%s %s", i ? "," : "", section->keys[i].name);
+}
