@@ -77,9 +77,14 @@ static void *run_with_signal_stack(void *allocated)
     return routine.run(routine.argument);
 }
 
+/* A sanitizer's own wrapper comes before this one. Nothing may run in a new thread until that has set it up. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
+__attribute__((weak, visibility("default"))) void __sanitizer_set_report_path(const char *path);
+
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *how, void *(*run)(void *), void *argument)
 {
-    struct routine *routine = atomic_load(&hal_threads_want_signal_stacks) ? malloc(sizeof *routine) : NULL;
+    const bool needs_stack = atomic_load(&hal_threads_want_signal_stacks) && !__sanitizer_set_report_path;
+    struct routine *routine = needs_stack ? malloc(sizeof *routine) : NULL;
     if (!routine)
         return create_thread(thread, how, run, argument);
     *routine = (struct routine){run, argument};
