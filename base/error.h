@@ -1,4 +1,4 @@
-/* Filling in a caller's struct tct_error. Each form gives the status, so that `return FAIL(...)` reads well. */
+/* Filling in a caller's struct tct_error. Each form returns the status, so that `return FAIL(...)` reads well. */
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
 

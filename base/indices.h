@@ -63,7 +63,7 @@ static inline void free_list_give(struct free_list *list, uint32_t index, bool a
     index_stack_push(&list->sides[atomic_load_explicit(&list->takers_side, memory_order_relaxed) ^ !as_taker], index);
 }
 
-/* Gives NO_INDEX only if there was a moment when both sides were empty: the tag shows that the first stayed so. */
+/* Returns NO_INDEX only if there was a moment when both sides were empty: the tag shows that the first stayed so. */
 static inline uint32_t free_list_take(struct free_list *list)
 {
     for (;;) {

@@ -6,7 +6,7 @@
 
 #include <tactus/units.h>
 
-/* Sleeps a little, or gives false if it is `until_ns` on the real clock already. */
+/* Sleeps a little, or returns false if it is `until_ns` on the real clock already. */
 static inline bool poll_pause(int64_t until_ns)
 {
     if (hal_now() >= until_ns)

@@ -54,7 +54,7 @@ void cli_print_json(FILE *out, const json_t *document);
 /* Flushes the stream, and says so if anything could not be written to it. */
 enum exit_status cli_finish(FILE *out, const char *name);
 
-/* Prints the error, and gives the exit status that goes with it. */
+/* Prints the error, and returns the exit status that goes with it. */
 enum exit_status cli_report(const struct tct_error *error);
 
 /* As getopt_long. Exits after --help, which must be among the options as 'h', and after a mistake.

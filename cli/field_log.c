@@ -169,7 +169,7 @@ static void enter_runtime(struct reader *reader, const json_t *identity)
     reader->cursors = cursors;
 }
 
-/* Gives by how much it moved the cursor on. Where a new cursor starts, it gives 0. */
+/* Returns by how much it moved the cursor on. Where a new cursor starts, it gives 0. */
 static int64_t advance(struct reader *reader, const char *key, int64_t value)
 {
     const json_t *cursor = json_object_get(reader->cursors, key);

@@ -15,7 +15,7 @@ struct output {
 /* It refuses to replace a field log, or `input`, which may be NULL. */
 enum exit_status output_open(struct output *output, const char *path, const char *input);
 
-/* Keeps what was written only if `status` is EXIT_DONE. Gives that status, or its own failure. */
+/* Keeps what was written only if `status` is EXIT_DONE. Returns that status, or its own failure. */
 enum exit_status output_close(struct output *output, enum exit_status status);
 
 #endif

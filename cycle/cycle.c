@@ -75,7 +75,7 @@ void cycle_halt(struct tct_cycle *cycle)
 {
     queue_close(&cycle->inbox.queue);
     atomic_compare_exchange_strong(&cycle->halted_ns, &(int64_t){TCT_FOREVER}, kernel_now(cycle->runtime->kernel));
-    if (atomic_exchange(&cycle->gate, GATE_HALTED) != GATE_HALTED)
+    if (atomic_exchange(&cycle->state, LOOP_HALTED) != LOOP_HALTED)
         cycle_wake(cycle);
 }
 
@@ -129,7 +129,7 @@ size_t cycle_footprint(const struct tct_cycle_config *config, const struct tct_t
 enum tct_status cycle_fit_history(struct tct_cycle *cycle, struct tct_error *error)
 {
     struct telemetry *telemetry = &cycle->runtime->telemetry;
-    struct recording *recording = &cycle->witness.recording;
+    struct recording *recording = &cycle->trace.recording;
     struct history_record *earlier = cycle->history;
     const size_t spans = spans_per_tick(&cycle->config);
     if (recording->written > 0 || recording->kept_capacity >= spans * RECORDER_KEPT_TICKS)
@@ -176,9 +176,9 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
     cycle->placement = placement_of(config);
     pthread_mutex_init(&cycle->thread_lock, NULL);
     atomic_init(&cycle->doing, DOING_NOTHING);
-    event_source_init(&cycle->misses, &cycle->runtime->events, TCT_EVENT_MISS, witness_describe_miss,
+    event_source_init(&cycle->misses, &cycle->runtime->events, TCT_EVENT_MISS, tick_trace_describe_miss,
                       cycle->executor.name);
-    event_source_init(&cycle->astray, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_astray,
+    event_source_init(&cycle->follow_events, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_trouble,
                       cycle->executor.name);
     event_source_init(&cycle->bursts, &cycle->runtime->events, TCT_EVENT_TIMEOUT, follow_describe_bursts,
                       cycle->executor.name);
@@ -203,7 +203,7 @@ static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_conf
     if (!failure) {
         take_record(cycle);
         failure = telemetry_add_history(&runtime->telemetry, &cycle->record->head, spans_per_tick(config),
-                                        &cycle->history, &cycle->witness.recording);
+                                        &cycle->history, &cycle->trace.recording);
     }
     if (!failure)
         failure = inbox_init(&cycle->inbox, runtime, cycle->executor.name, shape_of(config), &cycle->record->queue,
@@ -251,7 +251,7 @@ void cycle_destroy(struct tct_cycle *cycle)
     inbox_destroy(&cycle->inbox);
     event_source_retire(&cycle->misses);
     event_source_retire(&cycle->skips);
-    event_source_retire(&cycle->astray);
+    event_source_retire(&cycle->follow_events);
     event_source_retire(&cycle->bursts);
     event_source_retire(&cycle->watch.stalls);
     trigger_destroy(&cycle->trigger);

@@ -1,7 +1,7 @@
 /* One cycle: its tasks, its inbox, and the state of the loop that runs it.
  *
  * Two sides share it. The control side holds the manager's lock. The loop side is one thread at a time, and owns the
- * fields marked so from the opening of the gate until it is no longer inside. */
+ * fields marked so from when its state becomes LOOP_RUNNING until it is no longer inside. */
 #ifndef CYCLE_CYCLE_H
 #define CYCLE_CYCLE_H
 
@@ -9,17 +9,17 @@
 #include "cycle/hooks/stop_hooks.h"
 #include "cycle/placement.h"
 #include "cycle/run.h"
+#include "cycle/tick_trace.h"
 #include "cycle/timing/sync.h"
 #include "cycle/timing/trigger.h"
 #include "cycle/timing/waiter.h"
 #include "cycle/watch.h"
-#include "cycle/witness.h"
 #include "executor/inbox.h"
 
 struct task {
     _Atomic(struct task *) next;
     _Atomic(const struct tct_binding *) offered; /* for the loop to take before the task next runs */
-    struct task_record *record;                  /* NULL while this place is free */
+    struct task_record *record;                  /* NULL while this slot is free */
     uint64_t serial;                             /* its record's */
     int64_t budget_ns;
     uint64_t every;
@@ -45,10 +45,11 @@ struct task {
     struct event_source errors;
 };
 
-enum gate {
-    GATE_SHUT,
-    GATE_OPEN,
-    GATE_HALTED
+/* What the loop has been told to do. */
+enum loop_state {
+    LOOP_WAITING,
+    LOOP_RUNNING,
+    LOOP_HALTED
 };
 
 /* Where the loop side is. */
@@ -60,8 +61,8 @@ enum presence {
 
 enum phase {
     PHASE_AT_REST,
-    PHASE_LAUNCHED, /* its thread waits at the gate */
-    PHASE_OPEN,     /* the gate was opened, and the loop has not been seen to leave since */
+    PHASE_LAUNCHED, /* its thread waits for LOOP_RUNNING */
+    PHASE_OPEN,     /* the loop was let go, and has not been seen to leave since */
     PHASE_LEFT,     /* it is halted and has left; its thread and backlog are still to be reaped */
 };
 
@@ -70,7 +71,7 @@ enum {
     DOING_NOTHING = -1,
     DOING_QUEUE = -2,
     DOING_CALLERS_CODE = -3,
-    DOING_UNATTACHED = -4, /* only as watch_debt sees it */
+    DOING_UNATTACHED = -4, /* only as watch_pending_tick sees it */
 };
 
 /* What tells whether a trigger's input comes, and is read, as the table says. */
@@ -105,7 +106,7 @@ struct tct_cycle {
 
     /* Between the two sides. */
     _Atomic(struct task *) tasks;
-    _Atomic uint32_t gate;
+    _Atomic uint32_t state;
     _Atomic uint32_t wakes; /* raised after any change that the loop should see; it sleeps on it */
     _Atomic int presence;
     atomic_bool is_lingering;   /* it is running its `always` and `fault` tasks until its turn in a stop */
@@ -134,7 +135,7 @@ struct tct_cycle {
     bool has_requested;   /* a stop, in this run */
     int64_t requested_ns; /* the release of the latest tick that did */
     int64_t now_ns;       /* the latest reading of the clock */
-    struct witness witness;
+    struct tick_trace trace;
     struct watch watch; /* this and the trigger have parts for other threads too */
     struct trigger trigger;
     struct trigger_watch trigger_watch;
@@ -162,9 +163,9 @@ struct tct_cycle {
     atomic_bool is_attached;     /* a thread of the program's is */
     struct borrowed_thread borrowed;
 
-    struct event_source misses, skips, astray, bursts;
+    struct event_source misses, skips, follow_events, bursts;
     struct event_source refusals[LOOP_SETTINGS];
-    struct task task_places[TCT_MAX_TASKS];
+    struct task task_slots[TCT_MAX_TASKS];
 };
 
 /* For both, `config` is valid and has its defaults. The footprint is all the memory that the cycle keeps locked. */
@@ -188,10 +189,10 @@ enum tct_status cycle_bind_trigger(struct tct_cycle *cycle, int fd, struct tct_e
 /* A task whose stop hook is running, or NULL. */
 const struct task *cycle_stopping_task(struct tct_cycle *cycle);
 
-/* Has the loop look again at the run and at its gate. From any thread. */
+/* Has the loop look again at the run and at its own state. From any thread. */
 void cycle_wake(struct tct_cycle *cycle);
 
-/* Closes the inbox and the gate, so that the loop leaves after the tick that it is in, for good. From any thread. */
+/* Closes the inbox and halts the loop, so that it leaves after the tick that it is in, for good. From any thread. */
 void cycle_halt(struct tct_cycle *cycle);
 
 static inline bool cycle_is_lingering(const struct tct_cycle *cycle)
@@ -251,10 +252,10 @@ static inline const char *task_name(const struct task *task)
 /* The name of the task that `doing` stands for, or "". */
 static inline const char *cycle_task_name(const struct tct_cycle *cycle, int doing)
 {
-    return doing >= 0 && cycle->task_places[doing].record ? task_name(&cycle->task_places[doing]) : "";
+    return doing >= 0 && cycle->task_slots[doing].record ? task_name(&cycle->task_slots[doing]) : "";
 }
 
-/* A task is created, then linked at the end of the list. The cycle must have a free place. */
+/* A task is created, then linked at the end of the list. The cycle must have a free slot. */
 enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_config *config, struct task **created,
                             struct tct_error *error);
 void task_link(struct task *task);
@@ -265,11 +266,12 @@ static inline const struct tct_binding *task_binding(const struct task *task)
     return &task->bindings[task->in_force];
 }
 
-/* Gives true once the loop cannot call the earlier binding any more. If that takes past `until_ns`, it stays in force.
+/* Returns true once the loop cannot call the earlier binding any more. If that takes past `until_ns`, it stays in
+ * force.
  */
 bool task_rebind(struct task *task, const struct tct_binding *binding, int64_t until_ns);
 
-/* Gives true once the loop cannot reach the task any more. If that takes past `until_ns`, the task stays linked. */
+/* Returns true once the loop cannot reach the task any more. If that takes past `until_ns`, the task stays linked. */
 bool task_unlink(struct task *task, int64_t until_ns);
 void task_destroy(struct task *task);
 

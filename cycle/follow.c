@@ -108,7 +108,7 @@ static void watch_backlog(struct tct_cycle *cycle)
     const int64_t lasted_ns = cycle->now_ns - watch->backlog_ns;
     if (lasted_ns > WINDOW_PERIODS * cycle->period_ns) {
         watch->backlog_ns = cycle->now_ns;
-        event_raise(&cycle->astray, &(struct occurrence){.status = TCT_FULL, .amount_ns = lasted_ns});
+        event_raise(&cycle->follow_events, &(struct occurrence){.status = TCT_FULL, .amount_ns = lasted_ns});
     }
 }
 
@@ -164,7 +164,7 @@ void follow_describe_bursts(const struct event_source *source, char *text, size_
                 source->first.slot, tct_duration_format(source->first.amount_ns).text);
 }
 
-void follow_describe_astray(const struct event_source *source, char *text, size_t size)
+void follow_describe_trouble(const struct event_source *source, char *text, size_t size)
 {
     if (source->first.status == TCT_FULL)
         text_format(text, size,
@@ -212,8 +212,8 @@ void follow_trim(struct tct_cycle *cycle)
                     explain_loss(sync));
     } else if (sync->state == TCT_SYNC_SEARCHING && release_ns >= cycle->lock_by_ns) {
         cycle->lock_by_ns = TCT_FOREVER;
-        event_raise(&cycle->astray, &(struct occurrence){.status = sync->has_report ? TCT_TIMED_OUT : TCT_EMPTY,
-                                                         .amount_ns = (int64_t)sync->error_ns});
+        event_raise(&cycle->follow_events, &(struct occurrence){.status = sync->has_report ? TCT_TIMED_OUT : TCT_EMPTY,
+                                                                .amount_ns = (int64_t)sync->error_ns});
     }
 }
 
@@ -224,7 +224,7 @@ enum tct_status tct_sync_report(struct tct_runtime *runtime, int64_t phase_error
         return TCT_INVALID;
     const struct sync_step step = sync_report(&cycle->sync, cycle->tick.release_ns, phase_error_ns);
     if (step.left_lock)
-        event_raise(&cycle->astray, &(struct occurrence){.status = TCT_STALE, .amount_ns = step.error_ns});
+        event_raise(&cycle->follow_events, &(struct occurrence){.status = TCT_STALE, .amount_ns = step.error_ns});
     if (state)
         *state = cycle->sync.state;
     return TCT_OK;

@@ -21,7 +21,7 @@ bool follow_holds_back(struct tct_cycle *cycle);
 /* When a tick of a cycle with `sync` has chosen the next slot. */
 void follow_trim(struct tct_cycle *cycle);
 
-void follow_describe_astray(const struct event_source *source, char *text, size_t size);
+void follow_describe_trouble(const struct event_source *source, char *text, size_t size);
 void follow_describe_bursts(const struct event_source *source, char *text, size_t size);
 
 #endif

@@ -17,11 +17,11 @@ static struct kernel *kernel_of(const struct tct_cycle *cycle)
 /* Sequentially consistent against cycle_halt: either this sees the halt, or whoever halted sees the loop inside. */
 static bool try_go_inside(struct tct_cycle *cycle)
 {
-    if (atomic_load(&cycle->gate) != GATE_OPEN)
+    if (atomic_load(&cycle->state) != LOOP_RUNNING)
         return false;
     watch_expect(&cycle->watch, TCT_FOREVER); /* it owes nothing from before it came */
     atomic_store(&cycle->presence, PRESENCE_INSIDE);
-    return atomic_load(&cycle->gate) == GATE_OPEN;
+    return atomic_load(&cycle->state) == LOOP_RUNNING;
 }
 
 static void go_outside(struct tct_cycle *cycle)
@@ -58,7 +58,7 @@ static bool may_linger(const struct tct_cycle *cycle, int64_t now_ns)
 static bool await_turn(struct tct_cycle *cycle, int64_t until_ns)
 {
     atomic_store(&cycle->presence, PRESENCE_PAUSED);
-    for (uint32_t wakes; wakes = atomic_load(&cycle->wakes), atomic_load(&cycle->gate) == GATE_OPEN;) {
+    for (uint32_t wakes; wakes = atomic_load(&cycle->wakes), atomic_load(&cycle->state) == LOOP_RUNNING;) {
         if (kernel_now(kernel_of(cycle)) >= until_ns) {
             atomic_store(&cycle->is_lingering, true);
             return try_go_inside(cycle);
@@ -90,13 +90,13 @@ bool leaving_begin_tick(struct tct_cycle *cycle)
 }
 
 /* Returns false if the cycle is not to begin: one that has not ticked has nothing to wind down. */
-static bool await_gate(struct tct_cycle *cycle)
+static bool await_start(struct tct_cycle *cycle)
 {
-    for (uint32_t wakes; wakes = atomic_load(&cycle->wakes), atomic_load(&cycle->gate) == GATE_SHUT;) {
+    for (uint32_t wakes; wakes = atomic_load(&cycle->wakes), atomic_load(&cycle->state) == LOOP_WAITING;) {
         const int64_t wind_ns = run_wind_ns(cycle->run);
         if (kernel_now(kernel_of(cycle)) < wind_ns)
             kernel_wait(kernel_of(cycle), &cycle->wakes, wakes, wind_ns);
-        else if (atomic_compare_exchange_strong(&cycle->gate, &(uint32_t){GATE_SHUT}, GATE_HALTED))
+        else if (atomic_compare_exchange_strong(&cycle->state, &(uint32_t){LOOP_WAITING}, LOOP_HALTED))
             atomic_store(&cycle->left_ns, kernel_now(kernel_of(cycle)));
     }
     return atomic_load(&cycle->presence) == PRESENCE_INSIDE;
@@ -111,7 +111,7 @@ static void run_ticks(struct tct_cycle *cycle)
 /* Ticks a caller's cycle whenever no thread is attached to it, until the run ends. */
 static void tick_while_unattached(struct tct_cycle *cycle)
 {
-    for (uint32_t wakes; wakes = atomic_load(&cycle->wakes), atomic_load(&cycle->gate) == GATE_OPEN;) {
+    for (uint32_t wakes; wakes = atomic_load(&cycle->wakes), atomic_load(&cycle->state) == LOOP_RUNNING;) {
         const int64_t end_ns = run_end_ns(cycle->run);
         if (kernel_now(kernel_of(cycle)) >= end_ns || cycle->tick_was_cut)
             return;
@@ -165,7 +165,7 @@ static void stand_by_for_hooks(struct tct_cycle *cycle)
 void leaving_run_thread(void *argument)
 {
     struct tct_cycle *cycle = argument;
-    const bool is_inside = await_gate(cycle);
+    const bool is_inside = await_start(cycle);
     if (cycle->config.thread == TCT_THREAD_OWN && is_inside) {
         watch_begin(&cycle->watch, max_i64(cycle->next.at_ns, kernel_now(kernel_of(cycle))));
         run_ticks(cycle);

@@ -8,7 +8,7 @@
 
 #include "cycle/cycle.h"
 
-/* Joins a run in progress. Returns false if the gate is not open. */
+/* Joins a run in progress. Returns false if the cycle is not running. */
 bool leaving_try_enter(struct tct_cycle *cycle);
 
 /* As tick_begin, for a thread that has entered. When it returns false, the thread has left. */

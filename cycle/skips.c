@@ -15,15 +15,15 @@ void skips_restart(struct tct_cycle *cycle)
 
 static void record_span(struct tct_cycle *cycle, const struct skip *skip, int64_t until_ns)
 {
-    struct witness *witness = &cycle->witness;
-    recording_add(&witness->recording, &(struct span){.start_ns = skip->time_ns,
-                                                      .duration_ns = until_ns - skip->time_ns,
-                                                      .number = skip->count,
-                                                      .flags = SPAN_SKIPPED,
-                                                      .detail = (uint8_t)skip->cause});
-    if (skip->count > witness->longest_skip && skip->cause < TCT_MISS_CAUSE_COUNT) {
-        witness->longest_skip = skip->count;
-        recording_keep(&witness->recording, KEEP_LONGEST_SKIP);
+    struct tick_trace *trace = &cycle->trace;
+    recording_add(&trace->recording, &(struct span){.start_ns = skip->time_ns,
+                                                    .duration_ns = until_ns - skip->time_ns,
+                                                    .number = skip->count,
+                                                    .flags = SPAN_SKIPPED,
+                                                    .detail = (uint8_t)skip->cause});
+    if (skip->count > trace->longest_skip && skip->cause < TCT_MISS_CAUSE_COUNT) {
+        trace->longest_skip = skip->count;
+        recording_keep(&trace->recording, KEEP_LONGEST_SKIP);
     }
 }
 
@@ -41,14 +41,14 @@ static uint64_t skip_to(struct tct_cycle *cycle, uint64_t slot, const struct mis
     cycle->accounted_ns = last.at_ns + 1;
 
     struct cycle_record *record = cycle->record;
-    words_store(record->recent_skips[counter_read(&record->skips) % RECORD_MISS_PLACES], &skip, WORDS_IN(skip));
+    words_store(record->recent_skips[counter_read(&record->skips) % RECORD_MISS_SLOTS], &skip, WORDS_IN(skip));
     counter_add(&record->skips, 1);
     counter_add(&record->skip_causes[skip.cause], skip.count);
     record_span(cycle, &skip, min_i64(last.following_ns, max_i64(cycle->now_ns, last.at_ns)));
     rcu_enter();
     event_raise(&cycle->skips,
                 &(struct occurrence){TCT_EXPIRED, (int)skip.cause, skip.slot, (int64_t)skip.count,
-                                     witness_task_name(cycle, skip.who), witness_cycle_name(cycle, skip.rival)});
+                                     tick_trace_task_name(cycle, skip.who), tick_trace_cycle_name(cycle, skip.rival)});
     rcu_leave();
     return skip.count;
 }
@@ -74,7 +74,7 @@ void skips_count_rest(struct tct_cycle *cycle, int64_t until_ns)
     const uint64_t slot = grid_first_from(&cycle->accounted_grid, until_ns);
     struct miss blame = {.cause = TCT_MISS_LATE_WAKE};
     if (cycle->tick_was_cut)
-        blame = (struct miss){.cause = TCT_MISS_UNKNOWN, .who = cycle->witness.slowest};
+        blame = (struct miss){.cause = TCT_MISS_UNKNOWN, .who = cycle->trace.slowest};
     else if (slot == cycle->accounted + 1) /* the stop came between that slot's release and its tick */
         blame.cause = TCT_SKIP_STOP;
     else if (cycle->config.thread == TCT_THREAD_CALLER)
@@ -85,7 +85,7 @@ void skips_count_rest(struct tct_cycle *cycle, int64_t until_ns)
 void skips_describe(const struct event_source *source, char *text, size_t size)
 {
     const struct occurrence *first = &source->first;
-    witness_describe_cause(first, tct_skip_cause_name(first->code), text, size);
+    tick_trace_describe_cause(first, tct_skip_cause_name(first->code), text, size);
     if (first->amount_ns == 1)
         text_append(text, size, ": slot %" PRIu64 " was skipped", first->slot);
     else

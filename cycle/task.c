@@ -19,7 +19,7 @@ enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_confi
     if (failure)
         return telemetry_explain(telemetry, failure, "task", config->name, error);
 
-    struct task *task = cycle->task_places;
+    struct task *task = cycle->task_slots;
     while (task->record)
         task++;
     *task = (struct task){

@@ -1,5 +1,5 @@
 /* One period of a cycle. Nothing here allocates, locks or makes a system call, but for the wait for the release, the
- * witness's, and the wakes that hand over cleanups or a fault. */
+ * tick trace's, and the wakes that hand over cleanups or a fault. */
 #include "cycle/tick.h"
 
 #include "cycle/config.h"
@@ -11,7 +11,7 @@ static void forget_ticks(struct tct_cycle *cycle)
 {
     cycle->has_ticked = false;
     cycle->armed_state = UINT64_MAX;
-    witness_restart(&cycle->witness);
+    tick_trace_restart(&cycle->trace);
 }
 
 void tick_prepare(struct tct_cycle *cycle, int64_t from_ns)
@@ -103,7 +103,7 @@ static void count_run(struct tct_cycle *cycle, struct task *task, int code)
     cycle->now_ns = kernel_now(cycle->runtime->kernel);
     task->previous_release_ns = cycle->tick.release_ns;
     task->previous_skipped = cycle->skipped;
-    witness_leave(cycle, task->serial, began_ns, &task->usual_ns);
+    tick_trace_leave(cycle, task->serial, began_ns, &task->usual_ns);
     histogram_record(&task->record->exec_ns, cycle->now_ns - began_ns);
     if (task->budget_ns > 0 && cycle->now_ns - began_ns > task->budget_ns)
         counter_add(&task->record->over_budget, 1);
@@ -120,8 +120,8 @@ static void count_run(struct tct_cycle *cycle, struct task *task, int code)
 
 static void run_task(struct tct_cycle *cycle, struct task *task)
 {
-    set_doing(cycle, (int)(task - cycle->task_places));
-    witness_enter(cycle->record, task->serial, cycle->now_ns);
+    set_doing(cycle, (int)(task - cycle->task_slots));
+    tick_trace_enter(cycle->record, task->serial, cycle->now_ns);
     const struct tct_binding *offered = atomic_load(&task->offered); /* see task_rebind */
     if (UNLIKELY(offered) && (offered = atomic_exchange(&task->offered, NULL))) {
         task->binding = offered;
@@ -197,7 +197,7 @@ static int64_t ends_ns(const struct tct_cycle *cycle)
 
 static bool must_leave(const struct tct_cycle *cycle)
 {
-    return atomic_load_explicit(&cycle->gate, memory_order_relaxed) != GATE_OPEN || cycle->tick_was_cut ||
+    return atomic_load_explicit(&cycle->state, memory_order_relaxed) != LOOP_RUNNING || cycle->tick_was_cut ||
            (run_is_cut(cycle->run) && !cycle_is_lingering(cycle));
 }
 
@@ -220,13 +220,13 @@ static void prefetch_tick(const struct tct_cycle *cycle, const struct task *firs
     __builtin_prefetch(&cycle->record->running_who, 1);
     __builtin_prefetch(&cycle->record->latency_ns, 1);
     __builtin_prefetch(&cycle->record->exec_ns, 1);
-    recording_prefetch(&cycle->witness.recording);
+    recording_prefetch(&cycle->trace.recording);
 }
 
 /* The wake came so late that later slots have been released. */
 static void move_on_after_late_wake(struct tct_cycle *cycle)
 {
-    const struct miss blame = witness_explain_wait(cycle);
+    const struct miss blame = tick_trace_explain_wait(cycle);
     cycle->next = release_on_wake(&cycle->next, &cycle->rule, cycle->now_ns);
     if (watch_is_overdue(&cycle->watch, cycle->now_ns))
         watch_overdue(cycle);
@@ -270,7 +270,7 @@ static bool try_run_tasks(struct tct_cycle *cycle, uint32_t wakes, int64_t end_n
         run_tasks(cycle);
         set_doing(cycle, DOING_CALLERS_CODE);
         if (cycle->config.thread == TCT_THREAD_CALLER)
-            witness_enter(cycle->record, WHO_CALLER, cycle->now_ns);
+            tick_trace_enter(cycle->record, WHO_CALLER, cycle->now_ns);
     }
     /* Release: the tasks have been left. Pairs with the loads in await_pass. */
     atomic_store_explicit(&cycle->task_passes, passes + 2, memory_order_release);
@@ -292,7 +292,7 @@ static bool await_end(struct tct_cycle *cycle, uint32_t wakes, int64_t end_ns)
 /* Flattened, so that the way from the spin to the first task is one run of code, which a sleep leaves cold. */
 __attribute__((flatten)) bool tick_begin(struct tct_cycle *cycle)
 {
-    witness_rest(cycle);
+    tick_trace_prepare(cycle);
     for (uint32_t wakes;
          wakes = atomic_load(&cycle->wakes), !must_leave(cycle) && !atomic_load(&cycle->must_hand_over);) {
         const int64_t end_ns = ends_ns(cycle);
@@ -301,7 +301,7 @@ __attribute__((flatten)) bool tick_begin(struct tct_cycle *cycle)
         if (cycle->next.at_ns >= end_ns) {
             if (!await_end(cycle, wakes, end_ns))
                 break;
-        } else if (waiter_sleep(&cycle->waiter, cycle->next.at_ns, &cycle->wakes, wakes, &cycle->witness.woke_ns) &&
+        } else if (waiter_sleep(&cycle->waiter, cycle->next.at_ns, &cycle->wakes, wakes, &cycle->trace.woke_ns) &&
                    try_run_tasks(cycle, wakes, end_ns)) {
             return true;
         }
@@ -315,7 +315,7 @@ static void end_part(struct tct_cycle *cycle, uint64_t who, int64_t now_ns, int6
 {
     const int64_t began_ns = cycle->now_ns;
     cycle->now_ns = now_ns;
-    witness_leave(cycle, who, began_ns, usual_ns);
+    tick_trace_leave(cycle, who, began_ns, usual_ns);
     look_for_trouble(cycle);
 }
 
@@ -330,8 +330,8 @@ static void run_queue(struct tct_cycle *cycle)
     if (queue->budget_ns > 0)
         limits.until_ns = min_i64(limits.until_ns, cycle->now_ns + queue->budget_ns);
     set_doing(cycle, DOING_QUEUE);
-    witness_enter(cycle->record, WHO_QUEUE, cycle->now_ns);
-    end_part(cycle, WHO_QUEUE, inbox_run(&cycle->inbox, limits, cycle->now_ns), &cycle->witness.usual_queue_ns);
+    tick_trace_enter(cycle->record, WHO_QUEUE, cycle->now_ns);
+    end_part(cycle, WHO_QUEUE, inbox_run(&cycle->inbox, limits, cycle->now_ns), &cycle->trace.usual_queue_ns);
 }
 
 static void count_tick(struct tct_cycle *cycle)
@@ -362,7 +362,7 @@ static void choose_next(struct tct_cycle *cycle)
     /* A loop that is catching up owes its next tick only from now. */
     watch_expect(&cycle->watch, max_i64(cycle->next.at_ns, cycle->now_ns));
     if (UNLIKELY(cycle->next.slot != cycle->following_slot))
-        skips_count(cycle, &cycle->witness.previous_miss);
+        skips_count(cycle, &cycle->trace.previous_miss);
 }
 
 /* A tick that a stop has given up on is not counted: its slot is among those that the stop finds skipped. */
@@ -370,7 +370,7 @@ void tick_end(struct tct_cycle *cycle)
 {
     const bool is_lingering = cycle_is_lingering(cycle);
     if (cycle->config.thread == TCT_THREAD_CALLER)
-        end_part(cycle, WHO_CALLER, kernel_now(cycle->runtime->kernel), &cycle->witness.usual_caller_ns);
+        end_part(cycle, WHO_CALLER, kernel_now(cycle->runtime->kernel), &cycle->trace.usual_caller_ns);
     if (!inbox_is_empty(&cycle->inbox) && !cycle->tick_was_cut && !is_lingering)
         run_queue(cycle);
 
@@ -382,7 +382,7 @@ void tick_end(struct tct_cycle *cycle)
             counter_add(&cycle->record->stop_ticks, 1);
         else
             count_tick(cycle);
-        witness_end_tick(cycle, !is_lingering);
+        tick_trace_end_tick(cycle, !is_lingering);
         choose_next(cycle);
     }
     counter_set(&cycle->record->running_who, WHO_NOBODY);
@@ -390,5 +390,5 @@ void tick_end(struct tct_cycle *cycle)
     set_ticking(NULL);
     inbox_wake_service(&cycle->inbox);
     if (UNLIKELY(atomic_load_explicit(&cycle->demoted, memory_order_relaxed)))
-        watch_tend_priority(cycle); /* the supervisor may be busy in the fault handler */
+        watch_update_priority(cycle); /* the supervisor may be busy in the fault handler */
 }

@@ -4,7 +4,7 @@
 
 #include "cycle/cycle.h"
 
-/* Puts the cycle on the run's grid, from its first slot at or after `from_ns`. Before the gate opens. */
+/* Puts the cycle on the run's grid, from its first slot at or after `from_ns`. Call it before the loop is let go. */
 void tick_prepare(struct tct_cycle *cycle, int64_t from_ns);
 
 /* Both pass over the slots that have been released already: for a thread that joins a run in progress, and for a loop

@@ -56,72 +56,72 @@ void watch_fault(const struct tct_cycle *cycle, int doing, struct fault_cause *c
     runtime_latch_fault(cycle->runtime, cause);
 }
 
-struct debt watch_debt(struct tct_cycle *cycle)
+struct pending_tick watch_pending_tick(struct tct_cycle *cycle)
 {
     /* In this order: a thread that attaches says what it owes before it is inside. */
     const bool is_inside = atomic_load(&cycle->presence) == PRESENCE_INSIDE;
     const int64_t due_ns = atomic_load_explicit(&cycle->watch.due_ns, memory_order_relaxed);
     if (is_inside)
-        return (struct debt){min_i64(due_ns, trigger_stamped_ns(&cycle->trigger)), cycle_doing(cycle)};
-    const bool is_awaited = atomic_load(&cycle->gate) == GATE_OPEN && due_ns < run_end_ns(cycle->run);
-    return (struct debt){is_awaited ? due_ns : TCT_FOREVER, DOING_UNATTACHED};
+        return (struct pending_tick){min_i64(due_ns, trigger_stamped_ns(&cycle->trigger)), cycle_doing(cycle)};
+    const bool is_awaited = atomic_load(&cycle->state) == LOOP_RUNNING && due_ns < run_end_ns(cycle->run);
+    return (struct pending_tick){is_awaited ? due_ns : TCT_FOREVER, DOING_UNATTACHED};
 }
 
 /* A cycle that is being starved is not the one to look at. */
-static void expire(const struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+static void expire(const struct tct_cycle *cycle, struct pending_tick pending, int64_t now_ns)
 {
     struct fault_cause cause = {TCT_FAULT_WATCHDOG, .amount = cycle->watch.watchdog_ns};
-    const struct tct_cycle *holder = witness_find_holder(cycle, now_ns - cause.amount / 2);
+    const struct tct_cycle *holder = tick_trace_find_holder(cycle, now_ns - cause.amount / 2);
     if (holder) {
         char note[sizeof cause.note];
         text_format(note, sizeof note, "that of cycle \"%.40s\", which it kept from running", cycle->config.name);
         watch_fault(holder, cycle_doing(holder), &cause, note);
     } else {
-        watch_fault(cycle, debt.doing, &cause, debt.doing < 0 ? cycle_doing_text(debt.doing) : NULL);
+        watch_fault(cycle, pending.doing, &cause, pending.doing < 0 ? cycle_doing_text(pending.doing) : NULL);
     }
 }
 
-static void count_stall(struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+static void count_stall(struct tct_cycle *cycle, struct pending_tick pending, int64_t now_ns)
 {
     struct watch *watch = &cycle->watch;
-    const struct tct_cycle *holder = witness_find_holder(cycle, now_ns - watch->stall_ns / 2);
+    const struct tct_cycle *holder = tick_trace_find_holder(cycle, now_ns - watch->stall_ns / 2);
     counter_add_shared(&cycle->record->stalls, 1);
     event_raise(&watch->stalls, &(struct occurrence){.status = TCT_STUCK,
-                                                     .code = debt.doing < 0 ? debt.doing : 0,
+                                                     .code = pending.doing < 0 ? pending.doing : 0,
                                                      .amount_ns = watch->stall_ns,
-                                                     .task = cycle_task_name(cycle, debt.doing),
+                                                     .task = cycle_task_name(cycle, pending.doing),
                                                      .executor = holder ? holder->config.name : NULL});
 }
 
-int64_t watch_raise_alarms(struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+int64_t watch_raise_alarms(struct tct_cycle *cycle, struct pending_tick pending, int64_t now_ns)
 {
     struct watch *watch = &cycle->watch;
     /* A program detaches before it stops, and that is no fault. */
     const int64_t expiry_ns =
-        time_after(debt.due_ns, debt.doing == DOING_UNATTACHED ? TCT_FOREVER : watch->watchdog_ns);
+        time_after(pending.due_ns, pending.doing == DOING_UNATTACHED ? TCT_FOREVER : watch->watchdog_ns);
     if (now_ns >= expiry_ns)
-        expire(cycle, debt, now_ns);
+        expire(cycle, pending, now_ns);
     if (cycle->config.sync.enabled &&
-        now_ns - debt.due_ns > 2 * cycle->period_ns) /* a loop that does not tick follows no clock */
+        now_ns - pending.due_ns > 2 * cycle->period_ns) /* a loop that does not tick follows no clock */
         atomic_compare_exchange_strong(&cycle->record->sync.state.value, &(uint64_t){TCT_SYNC_LOCKED},
                                        TCT_SYNC_HOLDOVER);
 
-    const int64_t stall_ns = time_after(debt.due_ns, watch->stall_ns);
-    if (now_ns >= stall_ns && atomic_exchange(&watch->stalled_due_ns, debt.due_ns) != debt.due_ns)
-        count_stall(cycle, debt, now_ns);
+    const int64_t stall_ns = time_after(pending.due_ns, watch->stall_ns);
+    if (now_ns >= stall_ns && atomic_exchange(&watch->stalled_due_ns, pending.due_ns) != pending.due_ns)
+        count_stall(cycle, pending, now_ns);
     return min_i64(now_ns < expiry_ns ? expiry_ns : TCT_FOREVER, now_ns < stall_ns ? stall_ns : TCT_FOREVER);
 }
 
 /* A tick that spins would starve the loops below it, their fault tasks too, and with one CPU the whole program. So its
  * thread is an ordinary one while it is overdue or holds up a stop. It keeps its CPU, where it thus loses only what
  * others need. */
-static bool hogs(const struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+static bool hogs(const struct tct_cycle *cycle, struct pending_tick pending, int64_t now_ns)
 {
     if (now_ns < atomic_load(&cycle->watch.cpu_share.yields_until_ns))
         return true;
-    if (debt.doing == DOING_NOTHING || debt.doing == DOING_UNATTACHED)
+    if (pending.doing == DOING_NOTHING || pending.doing == DOING_UNATTACHED)
         return false;
-    return watch_is_past_alarm(&cycle->watch, debt, now_ns) ||
+    return watch_is_past_alarm(&cycle->watch, pending, now_ns) ||
            (now_ns - STOP_GRACE_NS >= run_end_ns(cycle->run) && !cycle_is_lingering(cycle));
 }
 
@@ -130,19 +130,19 @@ static bool hook_lasts(const struct tct_cycle *cycle, int64_t now_ns)
     return now_ns - STOP_GRACE_NS >= atomic_load(&cycle->own_hook_ns);
 }
 
-bool watch_needs_tending(struct tct_cycle *cycle, struct debt debt, int64_t now_ns)
+bool watch_needs_new_priority(struct tct_cycle *cycle, struct pending_tick pending, int64_t now_ns)
 {
-    return hogs(cycle, debt, now_ns) || atomic_load_explicit(&cycle->demoted, memory_order_relaxed) ||
+    return hogs(cycle, pending, now_ns) || atomic_load_explicit(&cycle->demoted, memory_order_relaxed) ||
            hook_lasts(cycle, now_ns);
 }
 
-void watch_tend_priority(struct tct_cycle *cycle)
+void watch_update_priority(struct tct_cycle *cycle)
 {
     if (pthread_mutex_trylock(&cycle->thread_lock) != 0)
         return;
     struct kernel *kernel = cycle->runtime->kernel;
     const int64_t now_ns = kernel_now(kernel);
-    const bool demotes = hogs(cycle, watch_debt(cycle), now_ns);
+    const bool demotes = hogs(cycle, watch_pending_tick(cycle), now_ns);
     const pid_t tid = atomic_load(&cycle->tid);
     if (hook_lasts(cycle, now_ns)) {
         kernel_demote(kernel, atomic_load(&cycle->thread.tid), &cycle->runtime->ordinary_cpus);
@@ -153,16 +153,17 @@ void watch_tend_priority(struct tct_cycle *cycle)
     pthread_mutex_unlock(&cycle->thread_lock);
 }
 
-bool watch_is_past_alarm(const struct watch *watch, struct debt debt, int64_t now_ns)
+bool watch_is_past_alarm(const struct watch *watch, struct pending_tick pending, int64_t now_ns)
 {
-    return now_ns - debt.due_ns >= watch->alarm_ns && debt.doing != DOING_UNATTACHED;
+    return now_ns - pending.due_ns >= watch->alarm_ns && pending.doing != DOING_UNATTACHED;
 }
 
 void watch_overdue(struct tct_cycle *cycle)
 {
-    const struct debt debt = {atomic_load_explicit(&cycle->watch.due_ns, memory_order_relaxed), cycle_doing(cycle)};
+    const struct pending_tick pending = {atomic_load_explicit(&cycle->watch.due_ns, memory_order_relaxed),
+                                         cycle_doing(cycle)};
     rcu_enter();
-    watch_raise_alarms(cycle, debt, cycle->now_ns);
+    watch_raise_alarms(cycle, pending, cycle->now_ns);
     rcu_leave();
 }
 

@@ -15,7 +15,7 @@ enum {
 };
 
 /* The tick that is owed. */
-struct debt {
+struct pending_tick {
     int64_t due_ns; /* TCT_FOREVER if none is */
     int doing;
 };
@@ -42,7 +42,7 @@ struct tct_cycle;
 
 void watch_init(struct tct_cycle *cycle);
 
-/* Forgets earlier runs, before the gate opens. Nothing is owed until the loop, or whoever opened the gate, has said
+/* Forgets earlier runs, before the loop is let go. No tick is pending until the loop, or whoever let it go, has said
  * that it is open: the first tick cannot be late for an opener that was held up. */
 void watch_restart(struct watch *watch);
 void watch_begin(struct watch *watch, int64_t due_ns);
@@ -53,7 +53,7 @@ static inline void watch_expect(struct watch *watch, int64_t due_ns)
     atomic_store_explicit(&watch->due_ns, due_ns, memory_order_relaxed);
 }
 
-/* For the loop, between tasks: if this gives true, it calls watch_overdue. */
+/* For the loop, between tasks: if this returns true, it calls watch_overdue. */
 static inline bool watch_is_overdue(const struct watch *watch, int64_t now_ns)
 {
     return now_ns - atomic_load_explicit(&watch->due_ns, memory_order_relaxed) >= watch->alarm_ns;
@@ -65,16 +65,16 @@ void watch_overdue(struct tct_cycle *cycle);
 /* For the loop: `count` slots from `slot` on count against `fault_after`. `note` is for the fault. rt-wake */
 void watch_note_misses(struct tct_cycle *cycle, uint64_t slot, uint64_t count, const char *note);
 
-/* From outside, in an RCU section: what the cycle owes. Raising its alarms gives the time of the next. */
-struct debt watch_debt(struct tct_cycle *cycle);
-int64_t watch_raise_alarms(struct tct_cycle *cycle, struct debt debt, int64_t now_ns);
-bool watch_is_past_alarm(const struct watch *watch, struct debt debt, int64_t now_ns);
+/* From outside, in an RCU section: what the cycle owes. Raising its alarms returns the time of the next. */
+struct pending_tick watch_pending_tick(struct tct_cycle *cycle);
+int64_t watch_raise_alarms(struct tct_cycle *cycle, struct pending_tick pending, int64_t now_ns);
+bool watch_is_past_alarm(const struct watch *watch, struct pending_tick pending, int64_t now_ns);
 
 /* Whether the cycle has a thread whose real-time priority is in others' way, or has been taken for that. */
-bool watch_needs_tending(struct tct_cycle *cycle, struct debt debt, int64_t now_ns);
+bool watch_needs_new_priority(struct tct_cycle *cycle, struct pending_tick pending, int64_t now_ns);
 
 /* Takes such a priority away, or gives it back. For the supervisor, and for a loop that was demoted. */
-void watch_tend_priority(struct tct_cycle *cycle);
+void watch_update_priority(struct tct_cycle *cycle);
 
 /* Latches a fault that lies with this cycle, and with the task at index `doing` if there is one. rt-wake */
 void watch_fault(const struct tct_cycle *cycle, int doing, struct fault_cause *cause, const char *note);

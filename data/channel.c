@@ -109,7 +109,7 @@ enum tct_status channel_create(struct tct_runtime *runtime, const struct tct_cha
     if (failure)
         return FAIL_OS(error, failure, "channel \"%s\": cannot map %zuKiB", config->name, layout.end >> 10);
     struct channel *channel = region.base;
-    *channel = (struct channel){runtime, *config, .region = region, .bell = -1, .writer = {channel, 0}};
+    *channel = (struct channel){runtime, *config, .region = region, .wake_fd = -1, .writer = {channel, 0}};
     failure = take_record(channel, config);
     if (failure) {
         hal_region_unmap(region);
@@ -137,7 +137,7 @@ void channel_destroy(struct channel *channel)
         event_source_retire(&channel->events[i]);
     for (size_t i = 0; i < LATEST_MAX_READERS; i++)
         hal_close(&channel->readers[i].edges);
-    hal_close(&channel->bell);
+    hal_close(&channel->wake_fd);
     telemetry_give_back(&channel->runtime->telemetry, &channel->record->head);
     hal_region_unmap(channel->region);
 }

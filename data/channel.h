@@ -26,7 +26,7 @@ struct tct_reader {
     uint8_t slot;                      /* the one of a `latest` that it holds */
     uint64_t seen;                     /* the sequence number of the value that it had last */
     uint64_t taken, taken_before_open; /* the number in its ring of the last value taken */
-    int edges;                         /* of the channel's bell, or -1 */
+    int edges;                         /* of the channel's eventfd, or -1 */
 };
 
 enum channel_event {
@@ -48,7 +48,7 @@ struct channel {
 
     _Atomic uint32_t open_readers; /* a bit for each; changed under the channels' lock */
     _Atomic uint32_t arms, rung;   /* see waiting.c */
-    int bell;                      /* -1 until a reader waits */
+    int wake_fd;                   /* -1 until a reader waits */
 
     struct latest latest;
     struct index_stack spare_cells; /* for writers to bring to a ring */
@@ -63,7 +63,7 @@ enum tct_status channel_create(struct tct_runtime *runtime, const struct tct_cha
                                struct channel **created, struct tct_error *error);
 void channel_destroy(struct channel *channel);
 
-/* Under the channels' lock. Opening gives NULL if every reader is taken. */
+/* Under the channels' lock. Opening returns NULL if every reader is taken. */
 struct tct_reader *channel_open_reader(struct channel *channel);
 void channel_close_reader(struct tct_reader *reader);
 

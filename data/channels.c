@@ -73,7 +73,7 @@ enum tct_status tct_writer_open(struct tct_runtime *runtime, const char *channel
                                 struct tct_writer **writer, struct tct_error *error)
 {
     if (!runtime || !writer)
-        return FAIL(error, TCT_INVALID, "%s needs a runtime and a place for the writer", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a runtime and a pointer for the writer", __func__);
     *writer = NULL;
     struct channel *found;
     enum tct_status status = find_to_open(runtime, __func__, channel, size, &found, error);
@@ -93,7 +93,7 @@ enum tct_status tct_reader_open(struct tct_runtime *runtime, const char *channel
                                 struct tct_reader **reader, struct tct_error *error)
 {
     if (!runtime || !reader)
-        return FAIL(error, TCT_INVALID, "%s needs a runtime and a place for the reader", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a runtime and a pointer for the reader", __func__);
     *reader = NULL;
     struct channel *found;
     enum tct_status status = find_to_open(runtime, __func__, channel, size, &found, error);

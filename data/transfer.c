@@ -52,7 +52,7 @@ static void count_loss(struct channel *channel, struct counter *counter, enum ch
     event_raise(&channel->events[event], &(struct occurrence){.status = status});
 }
 
-/* Gives false if the ring refuses it. */
+/* Returns false if the ring refuses it. */
 static bool push(struct channel *channel, struct ring *ring, uint32_t *own_cell, const void *value, int64_t now_ns)
 {
     struct cell *cell = cell_at(channel, *own_cell);

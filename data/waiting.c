@@ -1,22 +1,22 @@
 /* Waiting for a channel's next value.
  *
- * A channel has one bell, which is never cleared, and each reader that waits has its own detector of that bell's edges.
- * So one call wakes any number of them, and a writer makes it only if a reader has armed the bell since it last rang.
- * A reader takes its edges, arms, and looks once more; a writer publishes and then looks for arming. All of that is
- * sequentially consistent, so one sees the other. */
+ * A channel has one eventfd, which is never cleared, and each reader that waits has its own detector of that eventfd's
+ * edges. So one call wakes any number of them, and a writer makes it only if a reader has armed the eventfd since it
+ * was last signalled. A reader takes its edges, arms, and looks once more; a writer publishes and then looks for
+ * arming. All of that is sequentially consistent, so one sees the other. */
 #include "base/error.h"
 #include "base/util.h"
 #include "data/channel.h"
 #include "data/channels.h"
 #include "hal/descriptor.h"
 
-/* `rung` follows the ring, so that a writer that is frozen here does not keep another from ringing. */
+/* `rung` is stored after the eventfd write, so that a writer preempted here does not suppress another's wake. */
 void channel_wake(struct channel *channel)
 {
     uint32_t arms = atomic_load(&channel->arms);
     if (arms == atomic_load(&channel->rung))
         return;
-    hal_bell_ring(channel->bell);
+    hal_eventfd_signal(channel->wake_fd);
     atomic_store(&channel->rung, arms);
 }
 
@@ -33,12 +33,12 @@ static enum tct_status open_edges(struct tct_reader *reader, struct tct_error *e
         return TCT_OK;
     struct channel *channel = reader->channel;
     pthread_mutex_lock(&channel->runtime->channels->lock);
-    int failure = channel->bell < 0 ? hal_bell_open(&channel->bell) : 0;
+    int failure = channel->wake_fd < 0 ? hal_eventfd_open(&channel->wake_fd) : 0;
     pthread_mutex_unlock(&channel->runtime->channels->lock);
     if (!failure)
         failure = hal_edges_open(&reader->edges);
     if (!failure)
-        failure = hal_edges_watch(reader->edges, channel->bell);
+        failure = hal_edges_watch(reader->edges, channel->wake_fd);
     if (!failure)
         return TCT_OK;
     hal_close(&reader->edges);
@@ -106,7 +106,7 @@ static bool has_news(struct tct_reader *reader)
 enum tct_status tct_reader_fd(struct tct_reader *reader, int *fd, struct tct_error *error)
 {
     if (!reader || !fd)
-        return FAIL(error, TCT_INVALID, "%s needs a reader and a place for the descriptor", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a reader and a pointer for the descriptor", __func__);
     struct channel *channel = reader->channel;
     enum tct_status status = runtime_may_block(channel->runtime, __func__, error);
     if (status == TCT_OK && channel->config.publish == TCT_PUBLISH_AT_DEADLINE)

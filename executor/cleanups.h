@@ -34,7 +34,7 @@ struct cleanups {
 
 size_t cleanup_ring_size(size_t capacity);
 
-/* Gives 0 or an errno. */
+/* Returns 0 or an errno. */
 int cleanup_ring_create(struct cleanups *cleanups, size_t capacity, struct cleanup_ring **created);
 
 /* The service frees the ring once it is empty. */

@@ -54,7 +54,7 @@ struct inbox {
 size_t inbox_size(struct inbox_shape shape);
 size_t inbox_cleanups_size(struct inbox_shape shape);
 
-/* The inbox starts closed. Gives 0 or an errno. */
+/* The inbox starts closed. Returns 0 or an errno. */
 int inbox_init(struct inbox *inbox, struct tct_runtime *runtime, const char *name, struct inbox_shape shape,
                struct queue_counters *counters, void *memory);
 
@@ -124,14 +124,15 @@ struct inbox_limits {
     const _Atomic int64_t *stop_ns; /* nor any once this is not TCT_FOREVER */
 };
 
-/* The rest is for the consumer. A cycle's runs tasks while the inbox is open, and gives the time afterwards. rt-safe */
+/* The rest is for the consumer. A cycle's runs tasks while the inbox is open, and returns the time afterwards. rt-safe
+ */
 int64_t inbox_run(struct inbox *inbox, struct inbox_limits limits, int64_t now_ns);
 
 /* Runs or expires one task, open or not. `watched` says that a queue_watch has fired, which spares a look at the ticket
  * word. */
 bool inbox_try_run_one(struct inbox *inbox, bool watched);
 
-/* Sleeps until there may be a task. Gives false, at once, when it is closed and empty. */
+/* Sleeps until there may be a task. Returns false, at once, when it is closed and empty. */
 bool inbox_park(struct inbox *inbox);
 
 /* Whether a consumer that is never idle should wake the service by now. */
@@ -148,7 +149,7 @@ static inline bool inbox_is_empty(const struct inbox *inbox)
 /* Has the cleanups of the tasks finished so far run soon. rt-wake */
 void inbox_wake_service(struct inbox *inbox);
 
-/* Drops what a closed inbox holds. Gives false while a producer is still inside. */
+/* Drops what a closed inbox holds. Returns false while a producer is still inside. */
 bool inbox_try_drop_backlog(struct inbox *inbox);
 
 #endif

@@ -86,9 +86,9 @@ static struct queue_cell *take_straggler(struct queue *queue)
     if (oldest == queue->straggler_count)
         return NULL;
 
-    uint64_t *place = &queue->stragglers[oldest];
-    struct queue_cell *cell = queue_cell_of(queue, *place);
-    memmove(place, place + 1, (--queue->straggler_count - oldest) * sizeof *place);
+    uint64_t *slot = &queue->stragglers[oldest];
+    struct queue_cell *cell = queue_cell_of(queue, *slot);
+    memmove(slot, slot + 1, (--queue->straggler_count - oldest) * sizeof *slot);
     return cell;
 }
 

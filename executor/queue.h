@@ -76,7 +76,7 @@ static inline void queue_prefetch(const struct queue *queue, uint64_t ticket)
     __builtin_prefetch(&queue->offers[(ticket + 4 * QUEUE_LOOKAHEAD) & queue->offer_mask]);
 }
 
-/* Gives TCT_OK, TCT_FULL or TCT_NOT_RUNNING. It retries only when another producer has succeeded. */
+/* Returns TCT_OK, TCT_FULL or TCT_NOT_RUNNING. It retries only when another producer has succeeded. */
 static inline enum tct_status queue_try_claim(struct queue *queue, struct queue_claim *claim)
 {
     uint64_t ticket = atomic_load_explicit(&queue->tail, memory_order_relaxed);

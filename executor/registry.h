@@ -50,7 +50,7 @@ struct registry {
 
 void registry_init(struct registry *registry);
 
-/* Gives false if the name is taken. The limits on each kind of executor leave slots to spare. */
+/* Returns false if the name is taken. The limits on each kind of executor leave slots to spare. */
 bool registry_add(struct registry *registry, struct executor *executor);
 
 /* The executor may be freed once registry_await_readers has returned. */
@@ -69,7 +69,7 @@ static inline void registry_unpin(struct registry *registry, struct tct_executor
     atomic_fetch_sub_explicit(&registry->slots[handle.id % REGISTRY_SLOTS].pins, 1, memory_order_release);
 }
 
-/* Gives the executor, which stays until it is unpinned, or NULL. */
+/* Returns the executor, which stays until it is unpinned, or NULL. */
 static inline struct executor *registry_pin(struct registry *registry, struct tct_executor_handle handle)
 {
     struct registry_slot *slot = &registry->slots[handle.id % REGISTRY_SLOTS];

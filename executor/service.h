@@ -8,7 +8,7 @@
 #include "hal/kernel.h"
 #include "telemetry/events.h"
 
-/* The owner's share of a round. Gives the time by which it wants the next one. */
+/* The owner's share of a round. Returns the time by which it wants the next one. */
 typedef int64_t service_duty_fn(struct tct_runtime *runtime);
 
 struct service {
@@ -27,7 +27,7 @@ struct service {
     struct side_thread thread;
 };
 
-/* The caller fills in the fields above `asked`. Gives 0 or an errno. */
+/* The caller fills in the fields above `asked`. Returns 0 or an errno. */
 int service_start(struct service *service, const cpu_set_t *cpus);
 void service_quit(struct service *service); /* after the round in progress, for which it does not wait */
 void service_end(struct service *service);
@@ -36,8 +36,8 @@ void service_move(struct service *service, const cpu_set_t *cpus);
 /* rt-wake, and safe in a signal handler. */
 void service_wake(struct service *service);
 
-/* Has all that is pending done, and waits for it. Gives false once one cleanup or callback has taken `stop_timeout_ns`.
- * From inside a round it returns at once, and the work follows when the caller returns. */
+/* Has all that is pending done, and waits for it. Returns false once one cleanup or callback has taken
+ * `stop_timeout_ns`. From inside a round it returns at once, and the work follows when the caller returns. */
 bool service_flush(struct service *service, int64_t stop_timeout_ns);
 
 /* Has the next round deliver even the events that are being held back. */

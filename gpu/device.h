@@ -76,7 +76,7 @@ struct device {
     struct tct_gpu_device about;
 };
 
-/* Loads the driver and retains the device's primary context. Gives NULL and the reason if it cannot. */
+/* Loads the driver and retains the device's primary context. Returns NULL and the reason if it cannot. */
 struct device *device_open(int ordinal, struct device_report *report);
 
 #endif

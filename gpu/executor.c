@@ -238,7 +238,7 @@ static enum tct_status try_hold(struct gpu *gpu, const struct tct_gpu_work *work
     return TCT_NOT_RUNNING;
 }
 
-enum tct_status gpu_try_reserve(struct gpu *gpu, const struct tct_gpu_work *work, uint32_t history_place,
+enum tct_status gpu_try_reserve(struct gpu *gpu, const struct tct_gpu_work *work, uint32_t history_slot,
                                 uint32_t *entry)
 {
     enum tct_status status = try_hold(gpu, work);
@@ -246,7 +246,7 @@ enum tct_status gpu_try_reserve(struct gpu *gpu, const struct tct_gpu_work *work
     if (status != TCT_OK)
         return status;
     *entry = index_stack_pop(&gpu->free_entries); /* there is one, since entries come back before the count goes down */
-    gpu->entries[*entry] = (struct gpu_entry){.work = *work, .history_place = history_place};
+    gpu->entries[*entry] = (struct gpu_entry){.work = *work, .history_slot = history_slot};
     return TCT_OK;
 }
 

@@ -12,7 +12,7 @@
 
 struct gpu_entry {
     struct tct_gpu_work work;
-    uint32_t history_place, node;
+    uint32_t history_slot, node;
     struct gpu_entry *next;
     int64_t began_ns;
     enum tct_status outcome; /* as known at the launch */
@@ -41,7 +41,7 @@ struct gpu {
     _Atomic(struct gpu_entry *) arrivals; /* a stack */
 
     struct executor executor;
-    struct tct_runtime *runtime;  /* NULL while this place is free */
+    struct tct_runtime *runtime;  /* NULL while this slot is free */
     struct tct_gpu_config config; /* with defaults */
     struct history *history;
     struct gpu_record *record;
@@ -77,7 +77,7 @@ void gpu_destroy(struct gpu *gpu);
 enum tct_status gpu_start(struct gpu *gpu, const cpu_set_t *cpus, struct tct_error *error);
 
 /* A stop's two halves. The first closes the intake, waits for the backlog until then, and has the rest cancelled. The
- * second needs the tasks that those wait for to have settled, and gives false if something is stuck. */
+ * second needs the tasks that those wait for to have settled, and returns false if something is stuck. */
 void gpu_begin_stop(struct gpu *gpu, int64_t until_ns);
 bool gpu_end_stop(struct gpu *gpu, int64_t until_ns);
 
@@ -93,11 +93,11 @@ static inline enum tct_gpu_state gpu_state(const struct gpu *gpu)
 void gpu_read_status(const struct gpu *gpu, struct tct_gpu_status *status);
 void gpu_fail(struct gpu *gpu, const char *reason);
 
-/* For the thread that opened them. Gives false, and says so in an event, if they had to be left alone. */
+/* For the thread that opened them. Returns false, and says so in an event, if they had to be left alone. */
 bool gpu_close_lanes(struct gpu *gpu, struct lanes *lanes);
 
-/* rt-safe. Holds an entry for the work and gives TCT_OK, or says why not. */
-enum tct_status gpu_try_reserve(struct gpu *gpu, const struct tct_gpu_work *work, uint32_t history_place,
+/* rt-safe. Holds an entry for the work and returns TCT_OK, or says why not. */
+enum tct_status gpu_try_reserve(struct gpu *gpu, const struct tct_gpu_work *work, uint32_t history_slot,
                                 uint32_t *entry);
 void gpu_withdraw(struct gpu *gpu, uint32_t entry);
 void gpu_release(struct gpu *gpu, struct gpu_entry *entry);

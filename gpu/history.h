@@ -12,7 +12,7 @@ enum side {
 };
 
 enum {
-    HISTORY_PLACES = 256,
+    HISTORY_SLOTS = 256,
     HISTORY_SAMPLES = 3, /* before an estimate counts; it starts from the least of them, since first runs are slow */
 };
 
@@ -20,15 +20,15 @@ struct history {
     struct {
         _Atomic uint64_t key;
         _Atomic int64_t samples[2], estimate_ns[2];
-    } places[HISTORY_PLACES];
+    } slots[HISTORY_SLOTS];
 };
 
-/* Sizes with the same highest bit count as one. Gives the place + 1, or 0 for a task without a name. */
-uint32_t history_place(struct history *history, const char *name, size_t bytes);
+/* Sizes with the same highest bit count as one. Returns the slot + 1, or 0 for a task without a name. */
+uint32_t history_slot(struct history *history, const char *name, size_t bytes);
 
-void history_note(struct history *history, uint32_t place, enum side side, int64_t duration_ns);
+void history_note(struct history *history, uint32_t slot, enum side side, int64_t duration_ns);
 
 /* 0 while there are too few samples. */
-int64_t history_estimate_ns(const struct history *history, uint32_t place, enum side side);
+int64_t history_estimate_ns(const struct history *history, uint32_t slot, enum side side);
 
 #endif

@@ -38,7 +38,7 @@ size_t lanes_find_free(const struct lanes *lanes);
 /* Notes which of them have finished. */
 void lanes_poll_all(struct lanes *lanes);
 
-/* Freeing memory waits for all of the device's work. So this gives false, and leaves them open, unless all that was
+/* Freeing memory waits for all of the device's work. So this returns false, and leaves them open, unless all that was
  * under way has finished by `until_ns`. */
 bool lanes_close(struct lanes *lanes, int64_t until_ns);
 

@@ -6,9 +6,9 @@
 #include "gpu/gpus.h"
 #include "gpu/routing.h"
 
-/* An offloaded ticket has its GPU's place above its entry. */
+/* An offloaded ticket has its GPU's index above its entry. */
 enum {
-    TICKET_PLACE_SHIFT = 24
+    TICKET_GPU_SHIFT = 24
 };
 
 static void describe_refusal(const struct event_source *source, char *text, size_t size)
@@ -35,7 +35,7 @@ static enum tct_status offer_to_gpu(struct gpus *gpus, const char *name, const s
     text_copy(route->decision.executor, TCT_NAME_SIZE, gpu ? gpu->config.name : name);
     rcu_leave();
     if (status == TCT_OK)
-        route->ticket = TICKET_OFFLOADED | (uint32_t)(gpu - gpus->storage) << TICKET_PLACE_SHIFT | entry;
+        route->ticket = TICKET_OFFLOADED | (uint32_t)(gpu - gpus->storage) << TICKET_GPU_SHIFT | entry;
     return status;
 }
 
@@ -44,22 +44,22 @@ static struct route route_task(struct offload *offload, const struct tct_task_op
 {
     struct gpus *gpus = gpus_of(offload);
     const size_t bytes = task->gpu->input_size + task->gpu->output_size;
-    const uint32_t place = history_place(&gpus->history, options->name, bytes);
+    const uint32_t slot = history_slot(&gpus->history, options->name, bytes);
     struct route on_cpu = {{"default", TCT_BACKEND_POOL,
                             options->intent == TCT_INTENT_AUTO ? TCT_REASON_DEFAULT_POLICY : TCT_REASON_EXPLICIT_INTENT,
                             TCT_OK, false},
-                           place};
+                           slot};
     if (options->intent != TCT_INTENT_CPU_OR_GPU)
         return on_cpu;
 
     const struct routing_facts facts = {task->run != NULL, bytes, task->gpu->intensity,
-                                        history_estimate_ns(&gpus->history, place, ON_CPU),
-                                        history_estimate_ns(&gpus->history, place, ON_GPU)};
+                                        history_estimate_ns(&gpus->history, slot, ON_CPU),
+                                        history_estimate_ns(&gpus->history, slot, ON_GPU)};
     const struct preference preference = routing_prefer(options, &facts);
     on_cpu.decision.reason = preference.reason;
     if (!preference.wants_gpu)
         return on_cpu;
-    struct route on_gpu = {{"", TCT_BACKEND_GPU, preference.reason, TCT_OK, false}, place};
+    struct route on_gpu = {{"", TCT_BACKEND_GPU, preference.reason, TCT_OK, false}, slot};
     const enum tct_status status = offer_to_gpu(gpus, options->preferred_executor, task->gpu, &on_gpu);
     if (status == TCT_OK)
         return on_gpu;
@@ -78,12 +78,12 @@ static struct route route_task(struct offload *offload, const struct tct_task_op
 
 static struct gpu *gpu_of(struct offload *offload, uint32_t ticket)
 {
-    return &gpus_of(offload)->storage[(ticket & ~TICKET_OFFLOADED) >> TICKET_PLACE_SHIFT];
+    return &gpus_of(offload)->storage[(ticket & ~TICKET_OFFLOADED) >> TICKET_GPU_SHIFT];
 }
 
 static uint32_t entry_of(uint32_t ticket)
 {
-    return ticket % (1U << TICKET_PLACE_SHIFT);
+    return ticket % (1U << TICKET_GPU_SHIFT);
 }
 
 static void withdraw(struct offload *offload, uint32_t ticket)

@@ -105,7 +105,7 @@ static bool launch(struct stage *stage, size_t lane, const void *input, const st
 }
 
 /* Lowers `*pause_ns` to when the lane is worth another look. */
-static bool tend_lane(struct stage *stage, size_t lane, int64_t *pause_ns, struct device_report *report)
+static bool poll_lane(struct stage *stage, size_t lane, int64_t *pause_ns, struct device_report *report)
 {
     struct flight *flight = &stage->flights[lane];
     const int64_t busy_ns = hal_now() - flight->launched_ns;
@@ -130,7 +130,7 @@ static bool serve_on_gpu(struct stage *stage, struct device_report *report)
     while (!is_quitting(stage)) {
         int64_t pause_ns = LONGEST_WAIT_NS;
         for (size_t lane = 0; lane < stage->lanes.count; lane++)
-            if (stage->lanes.busy[lane] && !tend_lane(stage, lane, &pause_ns, report))
+            if (stage->lanes.busy[lane] && !poll_lane(stage, lane, &pause_ns, report))
                 return false;
         if (gpu_state(stage->gpu) != TCT_GPU_READY)
             return give_up(report, "", 0);
@@ -148,7 +148,7 @@ static bool serve_on_gpu(struct stage *stage, struct device_report *report)
     return true;
 }
 
-/* Gives whether it is to go on, on the CPU. */
+/* Returns whether it is to go on, on the CPU. */
 static bool leave_gpu(struct stage *stage, struct device_report *report)
 {
     for (size_t lane = 0; lane < stage->lanes.count; lane++)

@@ -89,11 +89,11 @@ static void take_output(struct gpu *gpu, const struct gpu_entry *entry, size_t l
     if (work->output_size > 0)
         memcpy(work->output ? work->output : node_result(gpu->runtime->pool, entry->node),
                gpu->lanes.each[lane].host_output, work->output_size);
-    history_note(gpu->history, entry->history_place, ON_GPU, hal_now() - entry->began_ns);
+    history_note(gpu->history, entry->history_slot, ON_GPU, hal_now() - entry->began_ns);
 }
 
-/* A task that is given up leaves its lane busy until the device is done with it. Gives whether anything ended. */
-static bool tend_lane(struct gpu *gpu, size_t lane)
+/* A task that is given up leaves its lane busy until the device is done with it. Returns whether anything ended. */
+static bool poll_lane(struct gpu *gpu, size_t lane)
 {
     struct device_report report = {.result = DEVICE_LOST};
     const bool was_busy = gpu->lanes.busy[lane];
@@ -129,7 +129,7 @@ static void take_arrivals(struct gpu *gpu)
 }
 
 /* Oldest first. Those further back are looked at too, so that they expire or go while the device is held up. */
-static bool tend_waiting(struct gpu *gpu, bool looks_at_all)
+static bool poll_waiting(struct gpu *gpu, bool looks_at_all)
 {
     struct pool *pool = gpu->runtime->pool;
     bool did = false;
@@ -172,10 +172,10 @@ void gpu_serve(struct gpu *gpu)
         const bool looks_at_all = now_ns - looked_ns >= TCT_MS;
         looked_ns = looks_at_all ? now_ns : looked_ns;
         take_arrivals(gpu);
-        bool did = tend_waiting(gpu, looks_at_all);
+        bool did = poll_waiting(gpu, looks_at_all);
         bool is_busy = gpu->waiting != NULL;
         for (size_t lane = 0; lane < gpu->lanes.count; lane++) {
-            did |= tend_lane(gpu, lane);
+            did |= poll_lane(gpu, lane);
             is_busy |= gpu->lanes.busy[lane] != NULL;
         }
         moved_ns = did ? hal_now() : moved_ns;

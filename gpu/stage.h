@@ -63,16 +63,16 @@ enum tct_status stage_bind(struct stage *stage, const struct tct_stage_binding *
 enum tct_status stage_start(struct stage *stage, const cpu_set_t *cpus, struct tct_error *error);
 bool stage_stop(struct stage *stage, int64_t until_ns);
 
-/* Virtual time: runs the CPU function if there is an input. Gives when there may next be one without a write. */
+/* Virtual time: runs the CPU function if there is an input. Returns when there may next be one without a write. */
 int64_t stage_step(struct stage *stage);
 
 /* The rest is between the two files. */
 void stage_run_thread(void *argument);
 
-/* Goes on without a GPU: on the CPU if it may, which gives true. */
+/* Goes on without a GPU: on the CPU if it may, which returns true. */
 bool stage_lose_gpu(struct stage *stage, const char *reason);
 
-/* Notes an input that was just taken. Gives false, having counted it, if it is past the deadline already. */
+/* Notes an input that was just taken. Returns false, having counted it, if it is past the deadline already. */
 bool stage_begin_flight(struct stage *stage, struct flight *flight, const struct tct_sample *input);
 
 /* With a NULL result, the output channel's draft has it. */

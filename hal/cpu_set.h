@@ -10,7 +10,7 @@ enum {
     HAL_MAX_CPUS = CPU_SETSIZE
 };
 
-/* The kernel's list format, "0,2-5". Anything else gives false and an empty set. */
+/* The kernel's list format, "0,2-5". Anything else returns false and an empty set. */
 bool cpus_parse(const char *list, cpu_set_t *set);
 void cpus_format(const cpu_set_t *set, char *list, size_t size);
 

@@ -10,7 +10,7 @@ struct hal_cpus {
     cpu_set_t isolated;  /* allowed, and kept from the scheduler by isolcpus */
 };
 
-/* Gives 0 or an errno. */
+/* Returns 0 or an errno. */
 int hal_cpus_probe(struct hal_cpus *cpus);
 
 /* The NUMA node of a CPU, or -1 where the host has no NUMA or forbids its calls. */

@@ -15,20 +15,20 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-int hal_bell_open(int *bell)
+int hal_eventfd_open(int *wake_fd)
 {
-    *bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return *bell < 0 ? errno : 0;
+    *wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return *wake_fd < 0 ? errno : 0;
 }
 
-void hal_bell_ring(int bell)
+void hal_eventfd_signal(int wake_fd)
 {
-    eventfd_write(bell, 1);
+    eventfd_write(wake_fd, 1);
 }
 
-void hal_bell_clear(int bell)
+void hal_eventfd_clear(int wake_fd)
 {
-    eventfd_read(bell, &(eventfd_t){0});
+    eventfd_read(wake_fd, &(eventfd_t){0});
 }
 
 /* A detector is marked by the signal that it would send, which without O_ASYNC it never does. */

@@ -9,13 +9,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A bell polls readable from when it is rung until it is cleared. */
-int hal_bell_open(int *bell);
-void hal_bell_ring(int bell);
-void hal_bell_clear(int bell);
+/* An eventfd polls readable from when it is signalled until it is cleared. */
+int hal_eventfd_open(int *wake_fd);
+void hal_eventfd_signal(int wake_fd);
+void hal_eventfd_clear(int wake_fd);
 
 /* An edge detector polls readable when something has arrived on a descriptor that it watches since its edges were last
- * taken, however much was unread there already. Taking gives whether anything had. */
+ * taken, however much was unread there already. Taking returns whether anything had. */
 int hal_edges_open(int *edges);
 int hal_edges_watch(int edges, int fd);
 void hal_edges_unwatch(int edges, int fd);

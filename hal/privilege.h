@@ -25,11 +25,11 @@ uint64_t hal_rttime_limit_us(void);
 bool hal_throttles_real_time(void);
 
 /* Drops the calling thread's capabilities for good. CAP_IPC_LOCK stays: without it, this thread's mappings would fail
- * in a process that is locked whole. So does CAP_SYS_NICE if asked. Gives 0 or an errno. */
+ * in a process that is locked whole. So does CAP_SYS_NICE if asked. Returns 0 or an errno. */
 int hal_drop_capabilities(bool keep_sys_nice);
 
 /* Keeps every CPU out of idle states that take longer than this to leave, until the descriptor is closed.
- * Gives 0 or an errno. */
+ * Returns 0 or an errno. */
 int hal_hold_cpu_latency(int32_t latency_us, int *fd);
 
 #endif

@@ -15,7 +15,7 @@ struct hal_path {
 const char *hal_segment_directory(void);
 
 /* An empty segment under a temporary name, held until `*fd` is closed in this process and in those forked from it.
- * Gives EMEDIUMTYPE where the directory is not in memory. */
+ * Returns EMEDIUMTYPE where the directory is not in memory. */
 int hal_segment_create(mode_t mode, struct hal_path *path, int *fd);
 
 /* Read-only unless `writable`. Neither follows a link nor waits on a pipe; what is no plain file gives EINVAL. */
@@ -23,7 +23,7 @@ int hal_segment_open(const char *path, bool writable, int *fd);
 
 bool hal_segment_is_held(int fd);
 
-/* Gives EEXIST, with nothing changed, if the name is taken. */
+/* Returns EEXIST, with nothing changed, if the name is taken. */
 int hal_segment_name(const char *from, const char *to);
 
 /* Renames the segment that `fd` has open for writing, unless another process is doing so or has done so. */

@@ -36,7 +36,7 @@ static struct demand demand_of(const struct tct_cycle_config *given, int priorit
     };
 }
 
-/* Gives whether there is something without a budget. */
+/* Returns whether there is something without a budget. */
 static bool explain_gap(const struct tct_cycle_config *cycle, char *text, size_t size)
 {
     for (const struct tct_task_config *task = cycle->tasks; task && task < cycle->tasks + cycle->task_count; task++) {
@@ -138,7 +138,7 @@ enum tct_status tct_table_analyze(const struct tct_table *table, int64_t latency
                                   struct tct_error *error)
 {
     if (!table || (!cycles && table->cycle_count > 0) || latency_ns < 0 || latency_ns > 3600 * TCT_S)
-        return FAIL(error, TCT_INVALID, "%s needs a table, a place for each cycle, and a latency of up to 1h",
+        return FAIL(error, TCT_INVALID, "%s needs a table, an entry for each cycle, and a latency of up to 1h",
                     __func__);
     struct plan plan;
     enum tct_status status = plan_make(table, __func__, &plan, error);

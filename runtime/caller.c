@@ -111,7 +111,7 @@ enum tct_status tct_cycle_attach(struct tct_runtime *runtime, const char *name, 
                                  struct tct_error *error)
 {
     if (!cycle)
-        return FAIL(error, TCT_INVALID, "%s needs a place for the cycle", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a pointer for the cycle", __func__);
     *cycle = NULL;
     enum tct_status status = manager_may_wait(runtime, __func__, error);
     if (status == TCT_OK)
@@ -139,7 +139,7 @@ static bool is_the_callers_turn(struct tct_cycle *cycle)
     return is_in_callers_code(cycle) || manager_may_wait(cycle->runtime, "", NULL) == TCT_OK;
 }
 
-/* Gives whether there was one. */
+/* Returns whether there was one. */
 static bool end_open_tick(struct tct_cycle *cycle)
 {
     const bool is_open = is_in_callers_code(cycle);

@@ -36,7 +36,7 @@ enum tct_status hooks_start_binding(struct task *task, const struct tct_binding 
                                     struct tct_error *error)
 {
     struct tct_cycle *cycle = task->cycle;
-    if (run_is_cut(cycle->run) || atomic_load(&cycle->gate) == GATE_HALTED)
+    if (run_is_cut(cycle->run) || atomic_load(&cycle->state) == LOOP_HALTED)
         return FAIL(error, TCT_CANCELLED, "task \"%s.%s\" was not started, since its cycle is stopping",
                     cycle->config.name, task_name(task));
     const int code = binding->start ? call_start(task, binding) : 0;

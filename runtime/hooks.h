@@ -4,7 +4,7 @@
 
 #include "runtime/manager.h"
 
-/* Gives TCT_UNBOUND, naming the first task of the cycle that has no function, or its trigger. */
+/* Returns TCT_UNBOUND, naming the first task of the cycle that has no function, or its trigger. */
 enum tct_status hooks_check_bound(struct tct_cycle *cycle, struct tct_error *error);
 
 /* One start hook by itself, for a binding that replaces another in a started task. On success its stop hook is owed,

@@ -22,7 +22,7 @@ enum tct_status items_add(struct tct_runtime *runtime, const struct kind *kind, 
 /* The same for all that a valid table has. */
 enum tct_status items_add_all(struct tct_runtime *runtime, const struct tct_table *table, struct tct_error *error);
 
-/* Gives TCT_OK, or TCT_NOT_FOUND and which there are. */
+/* Returns TCT_OK, or TCT_NOT_FOUND and which there are. */
 enum tct_status items_find(struct tct_runtime *runtime, const struct kind *kind, const char *name, void **item,
                            struct tct_error *error);
 

@@ -30,7 +30,7 @@ static int prepare_own_thread(void *argument)
 
 static void reset(struct tct_cycle *cycle)
 {
-    atomic_store(&cycle->gate, GATE_SHUT);
+    atomic_store(&cycle->state, LOOP_WAITING);
     atomic_store(&cycle->halted_ns, TCT_FOREVER);
     atomic_store(&cycle->left_ns, 0);
     atomic_store(&cycle->invited_from, INT64_MAX);
@@ -57,10 +57,10 @@ void loop_open(struct tct_cycle *cycle, int64_t from_ns)
     tick_prepare(cycle, from_ns);
     cycle->phase = PHASE_OPEN;
     const int64_t first_ns = cycle->next.at_ns;
-    /* The gate publishes the grid and the waiter. The thread halts it by itself if the run is called off. */
+    /* The state publishes the grid and the waiter. The thread halts by itself if the run is called off. */
     if (cycle->config.thread == TCT_THREAD_OWN)
         atomic_store(&cycle->presence, PRESENCE_INSIDE);
-    if (!atomic_compare_exchange_strong(&cycle->gate, &(uint32_t){GATE_SHUT}, GATE_OPEN))
+    if (!atomic_compare_exchange_strong(&cycle->state, &(uint32_t){LOOP_WAITING}, LOOP_RUNNING))
         atomic_store(&cycle->presence, PRESENCE_OUTSIDE);
     cycle_wake(cycle);
     watch_begin(&cycle->watch, max_i64(first_ns, kernel_now(cycle->runtime->kernel)));

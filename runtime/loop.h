@@ -4,14 +4,14 @@
 
 #include "runtime/manager.h"
 
-/* What a thread does to itself before it runs a cycle on Linux. Gives 0 or an errno. */
+/* What a thread does to itself before it runs a cycle on Linux. Returns 0 or an errno. */
 int loop_prepare_thread(const struct tct_cycle *cycle);
 
-/* Starts the cycle's thread and gets it its settings. The thread waits at the gate. After a failure too, the cycle has
- * to be stopped. */
+/* Starts the cycle's thread and gets it its settings. The thread waits for loop_open. After a failure too, the cycle
+ * has to be stopped. */
 enum tct_status loop_launch(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 
-/* Opens the gate. The first slot is the first at or after `from_ns`. */
+/* Lets the loop go. The first slot is the first at or after `from_ns`. */
 void loop_open(struct tct_cycle *cycle, int64_t from_ns);
 
 /* When a loop that was told to leave at `from_ns` counts as stuck. */

@@ -129,7 +129,7 @@ static void measure_stacks(struct manager *manager)
 int64_t manager_duty(struct tct_runtime *runtime)
 {
     struct manager *manager = manager_of(runtime);
-    const int64_t wanted_ns = pool_tend(runtime->pool);
+    const int64_t wanted_ns = pool_poll(runtime->pool);
     supervisor_print_unheard_fault(&manager->supervisor);
     measure_stacks(manager);
     counter_set(&runtime->telemetry.run->stopping, manager_now(manager) >= run_wind_ns(&manager->run));

@@ -99,7 +99,7 @@ void manager_unlock(struct manager *manager);
 /* As manager_enter without the lock, for calls that wait for the service thread and so cannot be made from it. */
 enum tct_status manager_may_wait(struct tct_runtime *runtime, const char *function, struct tct_error *error);
 
-/* Waits until the run in progress has stopped, or gives TCT_TIMED_OUT. On virtual time that steps the clock. */
+/* Waits until the run in progress has stopped, or returns TCT_TIMED_OUT. On virtual time that steps the clock. */
 enum tct_status manager_await_stop(struct manager *manager, int64_t until_ns, struct tct_error *error);
 
 /* The manager's share of a service round. */
@@ -131,7 +131,7 @@ void manager_place(struct manager *manager);
 size_t manager_footprint(struct manager *manager);
 void manager_record_footprint(struct manager *manager);
 
-/* Sets `error` to say that a name is not there, and which are. Gives TCT_NOT_FOUND. */
+/* Sets `error` to say that a name is not there, and which are. Returns TCT_NOT_FOUND. */
 enum tct_status manager_no_such_cycle(const struct manager *manager, const char *name, struct tct_error *error);
 
 #endif

@@ -100,7 +100,7 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
                                struct tct_error *error)
 {
     if (!table || !runtime)
-        return FAIL(error, TCT_INVALID, "opening needs a table and a place for the runtime");
+        return FAIL(error, TCT_INVALID, "opening needs a table and a pointer for the runtime");
     *runtime = NULL;
     enum tct_status status = context_may_block(__func__, error);
     if (status != TCT_OK)
@@ -158,7 +158,7 @@ enum tct_status tct_sim_open(const char *table_path, struct tct_runtime **runtim
     return open_file(table_path, TCT_TIME_VIRTUAL, runtime, error);
 }
 
-/* Gives TCT_OK once nothing can touch the runtime any more. */
+/* Returns TCT_OK once nothing can touch the runtime any more. */
 static enum tct_status stop_for_good(struct manager *manager)
 {
     atomic_store(&manager->closing, true);

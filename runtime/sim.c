@@ -136,7 +136,7 @@ static void hang(struct tct_cycle *cycle)
     struct kernel *kernel = cycle->runtime->kernel;
     for (uint32_t wakes; wakes = atomic_load(&cycle->wakes), !atomic_load(&cycle->is_awaited);) {
         const int64_t left_ns = min_i64(run_end_ns(cycle->run), SIM_HORIZON_NS) - kernel_now(kernel);
-        cycle->tick_was_cut = left_ns <= 0 || atomic_load(&cycle->gate) != GATE_OPEN;
+        cycle->tick_was_cut = left_ns <= 0 || atomic_load(&cycle->state) != LOOP_RUNNING;
         if (cycle->tick_was_cut)
             return;
         sim_spin(kernel, &cycle->wakes, wakes, left_ns);

@@ -1,4 +1,4 @@
-/* Starting. A start goes: loop threads, supervisor, memory, other executors, hooks, epoch, gates. One that fails is
+/* Starting. A start goes: loop threads, supervisor, memory, other executors, hooks, epoch, ticks. One that fails is
  * undone by an ordinary stop. */
 #include "runtime/start.h"
 
@@ -14,7 +14,7 @@
 
 #include <tactus/runtime.h>
 
-/* From opening the gates to the first release: time for each thread to get from its gate to its first sleep. */
+/* From letting the loops go to the first release: time for each thread to get to its first sleep. */
 static const int64_t LEAD_NS = 2 * TCT_MS;
 static const int64_t LEAD_PER_CYCLE_NS = 50 * TCT_US;
 

@@ -306,7 +306,7 @@ enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error)
 static bool is_repeated_by_task(struct tct_cycle *cycle)
 {
     const int doing = cycle_doing(cycle);
-    const int64_t previous_ns = doing >= 0 ? cycle->task_places[doing].previous_release_ns : cycle->current.at_ns;
+    const int64_t previous_ns = doing >= 0 ? cycle->task_slots[doing].previous_release_ns : cycle->current.at_ns;
     const bool is_repeated = cycle->has_requested && cycle->requested_ns >= previous_ns;
     cycle->has_requested = true;
     cycle->requested_ns = cycle->tick.release_ns;

@@ -4,8 +4,8 @@
 
 #include "runtime/manager.h"
 
-/* These need the manager's lock, and do not wind down. Each takes everything as far as it will go, gives TCT_STUCK for
- * the rest, and can then be called again. */
+/* These need the manager's lock, and do not wind down. Each takes everything as far as it will go, returns TCT_STUCK
+ * for the rest, and can then be called again. */
 enum tct_status stop_run(struct manager *manager, struct tct_error *error);
 enum tct_status stop_cycle(struct manager *manager, struct tct_cycle *cycle, struct tct_error *error);
 

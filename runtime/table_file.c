@@ -9,7 +9,7 @@
 enum tct_status tct_table_read(const char *path, struct tct_table **table, struct tct_error *error)
 {
     if (!path || !table)
-        return FAIL(error, TCT_INVALID, "%s needs a path and a place for the table", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a path and a pointer for the table", __func__);
     *table = NULL;
     const enum tct_status status = context_may_block(__func__, error);
     return status != TCT_OK ? status : table_read(&table_section, path, table, error);

@@ -74,7 +74,7 @@ static int add_scalar(yaml_document_t *document, const char *text)
                                     reads_as_null ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
 }
 
-/* Gives the new node, or 0. A mapping with nothing nested in it goes on one line. */
+/* Returns the new node, or 0. A mapping with nothing nested in it goes on one line. */
 static int add_node(yaml_document_t *document, json_t *value)
 {
     const char *name;

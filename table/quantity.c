@@ -123,7 +123,7 @@ static const char *read_exponent(const char *text, struct decimal *number)
     return digits;
 }
 
-/* Gives the text after the number, or NULL if there is no number. */
+/* Returns the text after the number, or NULL if there is no number. */
 static const char *read_decimal(const char *text, struct decimal *number)
 {
     *number = (struct decimal){.negative = *text == '-'};
@@ -227,7 +227,7 @@ struct tct_duration_text quantity_format(enum quantity quantity, int64_t value)
 enum tct_status tct_duration_parse(const char *text, int64_t *duration_ns, struct tct_error *error)
 {
     if (!text || !duration_ns)
-        return FAIL(error, TCT_INVALID, "%s needs a text and a place for the result", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a text and a pointer for the result", __func__);
     enum tct_status status = context_may_block(__func__, error);
     return status != TCT_OK ? status : quantity_parse(QUANTITY_DURATION, text, duration_ns, error);
 }

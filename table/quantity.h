@@ -12,7 +12,7 @@ enum quantity {
     QUANTITY_RATIO,    /* parts per billion */
 };
 
-/* Gives TCT_OK or TCT_INVALID. The message starts with the quoted text. */
+/* Returns TCT_OK or TCT_INVALID. The message starts with the quoted text. */
 enum tct_status quantity_parse(enum quantity quantity, const char *text, int64_t *value, struct tct_error *error);
 
 struct tct_duration_text quantity_format(enum quantity quantity, int64_t value);

@@ -53,7 +53,7 @@ struct section {
     const struct key *keys;
     size_t key_count;
 
-    /* Each of the rest is optional. A check gives TCT_OK or TCT_BAD_TABLE, and sees only values that are in range. */
+    /* Each of the rest is optional. A check returns TCT_OK or TCT_BAD_TABLE, and sees only values that are in range. */
     void (*fill_defaults)(void *object);                                       /* not those of the lists inside */
     enum tct_status (*check)(const void *object, struct complaint *complaint); /* the rules between its own keys */
     enum tct_status (*check_in_table)(const struct tct_table *table, const void *object, struct complaint *complaint);
@@ -73,14 +73,14 @@ const struct key *section_find(const struct section *section, const char *name);
 void section_explain_unknown(const struct section *root, const struct section *section, const char *name, char *text,
                              size_t size);
 
-/* For numbers, optionals, choices and flags. Getting gives false for a field that is left to its default. */
+/* For numbers, optionals, choices and flags. Getting returns false for a field that is left to its default. */
 bool key_get(const struct key *key, const void *object, int64_t *value);
 void key_set(const struct key *key, void *object, int64_t value);
 
 /* The word for a value, or NULL. */
 const char *key_word(const struct key *key, int64_t value);
 
-/* Gives TCT_OK or TCT_INVALID. */
+/* Returns TCT_OK or TCT_INVALID. */
 enum tct_status key_check_range(const struct key *key, int64_t value, struct tct_error *error);
 
 static inline const void *key_field(const struct key *key, const void *object)

@@ -1,4 +1,4 @@
-/* The one validator, for tables from files and from code alike. Each function gives TCT_OK or TCT_BAD_TABLE. */
+/* The one validator, for tables from files and from code alike. Each function returns TCT_OK or TCT_BAD_TABLE. */
 #ifndef TABLE_VALIDATE_H
 #define TABLE_VALIDATE_H
 

@@ -23,7 +23,7 @@ const char *tct_event_kind_name(enum tct_event_kind kind)
 int events_init(struct events *events, struct kernel *kernel, struct run_record *run)
 {
     int fd;
-    int failure = hal_bell_open(&fd);
+    int failure = hal_eventfd_open(&fd);
     if (failure)
         return failure;
     *events = (struct events){
@@ -111,7 +111,7 @@ static void log_source(struct events *events, struct event_source **link)
     words_store(log->history[event->sequence % TCT_EVENT_HISTORY], event, WORDS_IN(*event));
     counter_add(&log->written, 1);
     source->quiet_until_ns = time_after(kernel_now(events->kernel), QUIET_NS);
-    hal_bell_ring(events->fd);
+    hal_eventfd_signal(events->fd);
 }
 
 /* Stops short of overwriting what the callback has yet to see. */
@@ -234,7 +234,7 @@ bool events_next(struct events *events, struct tct_event *event)
     pthread_mutex_lock(&events->lock);
     bool taken = take_at(events->log, &events->read, event);
     if (events->read == counter_read(&events->log->written))
-        hal_bell_clear(events->fd);
+        hal_eventfd_clear(events->fd);
     pthread_mutex_unlock(&events->lock);
     return taken;
 }

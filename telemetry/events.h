@@ -60,7 +60,7 @@ struct events {
     _Atomic uint64_t calls; /* odd while a callback is running */
 };
 
-/* Gives 0 or an errno. */
+/* Returns 0 or an errno. */
 int events_init(struct events *events, struct kernel *kernel, struct run_record *run);
 void events_destroy(struct events *events);
 
@@ -88,7 +88,7 @@ static inline bool events_due(struct events *events)
            atomic_load_explicit(&events->next_due_ns, memory_order_relaxed) <= kernel_now(events->kernel);
 }
 
-/* Gives false if a call of the previous one is still running at `until_ns` on the real clock. */
+/* Returns false if a call of the previous one is still running at `until_ns` on the real clock. */
 bool events_set_callback(struct events *events, tct_event_fn *callback, void *context, int64_t until_ns);
 bool events_have_callback(struct events *events);
 bool events_next(struct events *events, struct tct_event *event);

@@ -18,21 +18,21 @@ bool log_write(struct log *log, int64_t time_ns, const char *cycle, const char *
         }
     } while (!atomic_compare_exchange_weak_explicit(&log->written.value, &number, number + 1, memory_order_relaxed,
                                                     memory_order_relaxed));
-    struct log_place *place = &log->places[number % TCT_LOG_LINES];
-    atomic_store_explicit(&place->stamp, 0, memory_order_relaxed);
-    words_store(place->words, &line, (offsetof(struct log_line, bytes) + line.used + 7) / sizeof(uint64_t));
-    atomic_store_explicit(&place->stamp, number + 1, memory_order_release);
+    struct log_slot *slot = &log->slots[number % TCT_LOG_LINES];
+    atomic_store_explicit(&slot->stamp, 0, memory_order_relaxed);
+    words_store(slot->words, &line, (offsetof(struct log_line, bytes) + line.used + 7) / sizeof(uint64_t));
+    atomic_store_explicit(&slot->stamp, number + 1, memory_order_release);
     return true;
 }
 
 bool log_read(const struct log *log, uint64_t number, struct tct_event *event)
 {
-    const struct log_place *place = &log->places[number % TCT_LOG_LINES];
-    if (atomic_load_explicit(&place->stamp, memory_order_acquire) != number + 1)
+    const struct log_slot *slot = &log->slots[number % TCT_LOG_LINES];
+    if (atomic_load_explicit(&slot->stamp, memory_order_acquire) != number + 1)
         return false;
     struct log_line line;
-    words_load(&line, place->words, WORDS_IN(line));
-    if (atomic_load_explicit(&place->stamp, memory_order_relaxed) != number + 1)
+    words_load(&line, slot->words, WORDS_IN(line));
+    if (atomic_load_explicit(&slot->stamp, memory_order_relaxed) != number + 1)
         return false;
     *event = (struct tct_event){.sequence = number, .count = 1, .time_ns = line.time_ns, .kind = TCT_EVENT_LOG};
     log_unpack(&line, event);

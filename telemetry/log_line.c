@@ -80,7 +80,7 @@ static struct conversion parse(const char *at)
     return conversion;
 }
 
-/* Each gives false once the line is full. A string that is cut has no terminator. */
+/* Each returns false once the line is full. A string that is cut has no terminator. */
 static bool put_bytes(struct log_line *line, const void *bytes, size_t size)
 {
     size_t room = sizeof line->bytes - line->used;

@@ -91,7 +91,7 @@ static inline void recording_prefetch(const struct recording *recording)
 void recording_keep(struct recording *recording, enum keep keep);
 void recording_copy_some(struct recording *recording);
 
-/* For any reader. `capacity` is one that the caller has checked. Gives false for a span that is not in the ring. */
+/* For any reader. `capacity` is one that the caller has checked. Returns false for a span that is not in the ring. */
 bool recorder_read(const struct recorder *recorder, uint64_t capacity, uint64_t index, struct span *span);
 
 struct numbered_span {
@@ -104,7 +104,7 @@ struct spans {
     size_t count;
 };
 
-/* Each span that is still there once, oldest first. `size` is the recorder's in bytes, and all that is trusted. Gives
+/* Each span that is still there once, oldest first. `size` is the recorder's in bytes, and all that is trusted. Returns
  * false when out of memory. */
 bool recorder_copy(const struct recorder *recorder, size_t size, struct spans *spans);
 

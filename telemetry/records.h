@@ -159,7 +159,7 @@ struct skip {
 };
 
 enum {
-    RECORD_MISS_PLACES = 33 /* one of them may be being overwritten */
+    RECORD_MISS_SLOTS = 33 /* one of them may be being overwritten */
 };
 
 struct cycle_record {
@@ -174,10 +174,10 @@ struct cycle_record {
     struct counter running_who, running_since_ns; /* so that a hang or a crash shows where it was */
     TCT_CYCLE_COUNTERS(RECORD_COUNTER)
     struct counter miss_causes[TCT_MISS_CAUSE_COUNT];
-    _Atomic uint64_t recent_misses[RECORD_MISS_PLACES][WORDS_IN(struct miss)];
+    _Atomic uint64_t recent_misses[RECORD_MISS_SLOTS][WORDS_IN(struct miss)];
     struct counter skip_causes[TCT_SKIP_CAUSE_COUNT];
     struct counter skips; /* how many have been written to the list below */
-    _Atomic uint64_t recent_skips[RECORD_MISS_PLACES][WORDS_IN(struct skip)];
+    _Atomic uint64_t recent_skips[RECORD_MISS_SLOTS][WORDS_IN(struct skip)];
     struct counter stop_ticks, stack_bytes, stack_used_bytes;
     struct sync_counters sync;
     struct queue_counters queue;

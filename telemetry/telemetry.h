@@ -43,7 +43,7 @@ void telemetry_leave_to_parent(struct telemetry *telemetry);
 void telemetry_begin_change(struct telemetry *telemetry);
 void telemetry_end_change(struct telemetry *telemetry);
 
-/* Makes room for many records in one extension. Gives 0 or an errno. */
+/* Makes room for many records in one extension. Returns 0 or an errno. */
 int telemetry_reserve(struct telemetry *telemetry, enum record_kind kind, size_t count);
 
 /* Within a change: gives a zeroed record that was reserved. */

@@ -112,7 +112,7 @@ static size_t choose(const struct machine *machine)
     return chosen;
 }
 
-/* Gives false if the unit of time is still to be had, since the tick took none. */
+/* Returns false if the unit of time is still to be had, since the tick took none. */
 static bool run_for_a_unit(struct machine *machine, size_t i, int64_t now)
 {
     struct thread *thread = &machine->threads[i];

@@ -111,7 +111,7 @@ static void start_with(const char *keys, tct_tick_fn *first, void *context)
     assert_ok(tct_start(runtime, NULL));
 }
 
-/* Checks every one of the cycle's misses, and gives how many there were. */
+/* Checks every one of the cycle's misses, and returns how many there were. */
 static int64_t assert_misses(int cycle, const char *cause, const char *task)
 {
     json_t *report = report_of(runtime);

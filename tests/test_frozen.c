@@ -35,7 +35,7 @@ static void *dispatch_until(void *step)
     return NULL;
 }
 
-/* Gives false once `step` is past the end of the call. */
+/* Returns false once `step` is past the end of the call. */
 static bool freeze_in(void *(*call)(void *), int step, pthread_t *thread)
 {
     cpu_set_t one;

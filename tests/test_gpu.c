@@ -198,9 +198,9 @@ TEST(a_call_that_cannot_work_is_refused)
 TEST(history_decides_once_both_sides_have_it_and_prefer_gpu_wins_even_so)
 {
     struct history history = {0};
-    const uint32_t place = history_place(&history, "job", 1000);
-    ck_assert(place == history_place(&history, "job", 600) && place != history_place(&history, "job", 1024) &&
-              place != history_place(&history, "other", 1000) && history_place(&history, NULL, 1000) == 0);
+    const uint32_t place = history_slot(&history, "job", 1000);
+    ck_assert(place == history_slot(&history, "job", 600) && place != history_slot(&history, "job", 1024) &&
+              place != history_slot(&history, "other", 1000) && history_slot(&history, NULL, 1000) == 0);
     for (int sample = 0; sample < HISTORY_SAMPLES; sample++) {
         ck_assert_int_eq(history_estimate_ns(&history, place, ON_GPU), 0);
         history_note(&history, place, ON_GPU, sample ? 100 : TCT_S); /* a slow first run is forgotten */
@@ -218,14 +218,14 @@ TEST(history_decides_once_both_sides_have_it_and_prefer_gpu_wins_even_so)
 TEST(more_names_than_the_history_holds_never_inherit_an_estimate)
 {
     static struct history history;
-    for (int i = 0; i < 4 * HISTORY_PLACES; i++) {
+    for (int i = 0; i < 4 * HISTORY_SLOTS; i++) {
         char name[16];
         snprintf(name, sizeof name, "job%d", i);
-        const uint32_t place = history_place(&history, name, 8);
+        const uint32_t place = history_slot(&history, name, 8);
         ck_assert_int_eq(history_estimate_ns(&history, place, ON_CPU), 0);
         for (int sample = 0; sample < HISTORY_SAMPLES; sample++)
             history_note(&history, place, ON_CPU, i + 1);
-        ck_assert_int_eq(history_estimate_ns(&history, history_place(&history, name, 8), ON_CPU), i + 1);
+        ck_assert_int_eq(history_estimate_ns(&history, history_slot(&history, name, 8), ON_CPU), i + 1);
     }
 }
 

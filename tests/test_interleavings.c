@@ -210,20 +210,20 @@ static struct {
 #define POOL_STATE                                                                            \
     {                                                                                         \
         {&pool.sleepers, offsetof(struct pool, cancelled) - offsetof(struct pool, sleepers)}, \
-            {pool.seats, offsetof(struct seat, thread)}, {&arrays, sizeof arrays},            \
+            {pool.slots, offsetof(struct thread_slot, thread)}, {&arrays, sizeof arrays},     \
             {&world.accepted, sizeof world - offsetof(__typeof__(world), accepted)},          \
     }
 
 static void set_up_pool(void)
 {
     set_up_queue();
-    memset(&pool, 0, offsetof(struct pool, seats[1]));
+    memset(&pool, 0, offsetof(struct pool, slots[1]));
     memset(&arrays, 0, sizeof arrays);
     pool.runtime = &runtime;
     pool.threads = pool.min_threads = pool.max_threads = 1;
-    pool.seats[0].pool = &pool;
-    pool.seats[0].deque.slots = arrays.deque_slots;
-    pool.seats[0].deque.mask = 3;
+    pool.slots[0].pool = &pool;
+    pool.slots[0].deque.slots = arrays.deque_slots;
+    pool.slots[0].deque.mask = 3;
     for (size_t i = 0; i < POOL_PRIORITIES; i++)
         index_ring_init(&pool.ready[i], arrays.slots[i], 4);
     free_list_fill(&pool.free_nodes, arrays.links, 3);
@@ -233,7 +233,7 @@ static void submit(uint32_t number)
 {
     index_ring_push(&pool.ready[0], number);
     world.accepted |= 1U << number;
-    crew_notify(&pool);
+    pool_notify(&pool);
 }
 
 static void submit_1(void)
@@ -254,7 +254,7 @@ static void serve_two(void)
         if (number != NO_INDEX)
             note_taken(number);
         else
-            crew_sleep(&pool, pool.seats);
+            pool_sleep(&pool, pool.slots);
     }
 }
 
@@ -272,15 +272,15 @@ static void note_unless_none(uint32_t number)
 static void push_and_pop(void)
 {
     world.accepted = 6;
-    index_deque_push(&pool.seats[0].deque, 1);
-    index_deque_push(&pool.seats[0].deque, 2);
-    note_unless_none(index_deque_pop(&pool.seats[0].deque));
-    note_unless_none(index_deque_pop(&pool.seats[0].deque));
+    index_deque_push(&pool.slots[0].deque, 1);
+    index_deque_push(&pool.slots[0].deque, 2);
+    note_unless_none(index_deque_pop(&pool.slots[0].deque));
+    note_unless_none(index_deque_pop(&pool.slots[0].deque));
 }
 
 static void steal(void)
 {
-    note_unless_none(index_deque_steal(&pool.seats[0].deque));
+    note_unless_none(index_deque_steal(&pool.slots[0].deque));
 }
 
 TEST(a_task_goes_to_its_owner_or_to_one_thief)

@@ -183,7 +183,7 @@ static void scripted_wait(struct kernel *kernel, const _Atomic uint32_t *word, u
 
 static struct kernel scripted = {.now = scripted_now, .wait_for_release = scripted_wait};
 
-/* Gives how many releases were more than a microsecond late. */
+/* Returns how many releases were more than a microsecond late. */
 static int count_late(struct waiter *waiter, int64_t period_ns, int releases)
 {
     const _Atomic uint32_t word = 0;

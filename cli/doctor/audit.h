@@ -4,7 +4,7 @@
 
 #include "cli.h"
 
-/* Gives {"table_can_miss", "loop_cpus", "problems", "findings"}. `root` is "" for this host. Without a table, or
+/* Returns {"table_can_miss", "loop_cpus", "problems", "findings"}. `root` is "" for this host. Without a table, or
  * cycles, the loops are taken to be on the isolated CPUs or else the last. */
 enum exit_status audit_run(const char *root, const struct tct_table *table, json_t **audit);
 

@@ -33,7 +33,7 @@ static enum severity isolcpus(struct exam *exam)
     return lacking(exam, &isolated, SEVERITY_WARNING, "isolcpus=managed_irq,domain,");
 }
 
-/* Empty if the kernel was not given it. Gives false if that cannot be told. */
+/* Empty if the kernel was not given it. Returns false if that cannot be told. */
 static bool boot_cpus(struct exam *exam, const char *parameter, cpu_set_t *cpus)
 {
     CPU_ZERO(cpus);

@@ -25,7 +25,7 @@ bool host_may_write(const struct host *host, const char *path);
 /* What follows `start` on the first line of the file that begins with it, or NULL. */
 const char *host_field(struct host *host, const char *path, const char *start);
 
-/* The paths that match, as the host itself would name them. Gives false if there are none, and otherwise has to be
+/* The paths that match, as the host itself would name them. Returns false if there are none, and otherwise has to be
  * freed with globfree. */
 bool host_list(const struct host *host, const char *pattern, glob_t *paths);
 

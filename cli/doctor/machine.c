@@ -60,7 +60,7 @@ static enum severity numa(struct exam *exam)
     return found(exam, SEVERITY_NOTE, "the loops are on several nodes");
 }
 
-/* Gives false if there is no NVIDIA GPU. `near` gets the CPUs that are next to one. */
+/* Returns false if there is no NVIDIA GPU. `near` gets the CPUs that are next to one. */
 static bool find_gpus(struct exam *exam, const glob_t *devices, cpu_set_t *near)
 {
     bool has_gpu = false;

@@ -63,7 +63,7 @@ static void show(struct tct_runtime *runtime, const struct progress *progress, i
     notice_show_progress(line);
 }
 
-/* Says so at once, and gives when the run is to end for it. */
+/* Says so at once, and returns when the run is to end for it. */
 static int64_t announce_fault(struct tct_runtime *runtime, const struct progress *progress)
 {
     struct tct_fault_info fault;

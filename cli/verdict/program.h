@@ -14,7 +14,7 @@ struct program {
     int result_fd, message_fd; /* files in memory; the second is its standard error */
 };
 
-/* It may use every CPU, whatever this thread is pinned to. Gives 0 or an errno; after either, it has to be closed. */
+/* It may use every CPU, whatever this thread is pinned to. Returns 0 or an errno; after either, it has to be closed. */
 int program_start(struct program *program, char *const *arguments);
 
 bool program_has_ended(struct program *program);

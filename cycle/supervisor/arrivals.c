@@ -9,7 +9,7 @@
 
 void arrivals_init(struct arrivals *arrivals, struct run *run)
 {
-    *arrivals = (struct arrivals){run, .edges = -1, .bell = -1};
+    *arrivals = (struct arrivals){run, .edges = -1, .wake_fd = -1};
 }
 
 static void stamp_cycles(const struct run *run, int fd)
@@ -30,7 +30,7 @@ static void watch_descriptors(void *argument)
     while (!atomic_load(&arrivals->quitting)) {
         const int64_t look_ns = atomic_load(&arrivals->look_ns);
         atomic_store(&arrivals->run->arrivals_due_ns, kernel_now(kernel) + look_ns);
-        struct pollfd fds[] = {{arrivals->edges, POLLIN, 0}, {arrivals->bell, POLLIN, 0}};
+        struct pollfd fds[] = {{arrivals->edges, POLLIN, 0}, {arrivals->wake_fd, POLLIN, 0}};
         kernel->poll(kernel, fds, COUNT_OF(fds), look_ns);
         int arrived[HAL_MOST_EDGES];
         for (size_t i = hal_edges_take_all(arrivals->edges, arrived); i-- > 0;)
@@ -44,7 +44,7 @@ static int start(struct arrivals *arrivals, const cpu_set_t *cpus)
     atomic_store(&arrivals->quitting, false);
     int failure = hal_edges_open(&arrivals->edges);
     if (!failure)
-        failure = hal_bell_open(&arrivals->bell);
+        failure = hal_eventfd_open(&arrivals->wake_fd);
     const struct side_thread_setup setup = {"tct-arrivals", ARRIVALS_STACK_BYTES, .cpus = cpus};
     if (!failure)
         failure = side_thread_start(&arrivals->thread, arrivals->run->runtime, setup, watch_descriptors, arrivals);
@@ -67,8 +67,8 @@ void arrivals_stop(struct arrivals *arrivals)
 {
     atomic_store(&arrivals->quitting, true);
     if (arrivals->thread.started)
-        hal_bell_ring(arrivals->bell);
+        hal_eventfd_signal(arrivals->wake_fd);
     side_thread_join(&arrivals->thread, TCT_FOREVER); /* it runs no user code */
     hal_close(&arrivals->edges);
-    hal_close(&arrivals->bell);
+    hal_close(&arrivals->wake_fd);
 }

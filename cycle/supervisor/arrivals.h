@@ -11,7 +11,7 @@ enum {
 
 struct arrivals {
     struct run *run;
-    int edges, bell;
+    int edges, wake_fd;
     _Atomic int64_t look_ns; /* the shortest of the triggers' */
     atomic_bool quitting;
     struct side_thread thread;

@@ -35,7 +35,7 @@ void supervisor_destroy(struct supervisor *supervisor)
 struct survey {
     int64_t next_ns;
     bool all_on_time;
-    bool needs_tending;
+    bool needs_new_priorities;
 };
 
 static struct survey survey_cycles(struct supervisor *supervisor, int64_t now_ns)
@@ -46,25 +46,25 @@ static struct survey survey_cycles(struct supervisor *supervisor, int64_t now_ns
     if (supervisor->guards_against_throttling)
         throttle_look(&supervisor->run->cycles, now_ns, &supervisor->throttle_looked_ns);
     for (struct tct_cycle *cycle; (cycle = slots_next(&supervisor->run->cycles, &at));) {
-        const struct debt debt = watch_debt(cycle);
-        survey.next_ns = min_i64(survey.next_ns, watch_raise_alarms(cycle, debt, now_ns));
+        const struct pending_tick pending = watch_pending_tick(cycle);
+        survey.next_ns = min_i64(survey.next_ns, watch_raise_alarms(cycle, pending, now_ns));
         /* A tick that is not owed yet, as one that a descriptor will release, cannot be overdue any sooner than this.
          */
         if (cycle->config.trigger == TCT_TRIGGER_FD || cycle->config.thread == TCT_THREAD_CALLER)
             survey.next_ns = min_i64(survey.next_ns, now_ns + cycle->watch.alarm_ns);
-        survey.all_on_time &= now_ns - debt.due_ns <= max_i64(cycle->config.deadline_ns, supervisor->heartbeat_ns);
-        survey.needs_tending |= watch_needs_tending(cycle, debt, now_ns);
+        survey.all_on_time &= now_ns - pending.due_ns <= max_i64(cycle->config.deadline_ns, supervisor->heartbeat_ns);
+        survey.needs_new_priorities |= watch_needs_new_priority(cycle, pending, now_ns);
     }
     rcu_leave();
     return survey;
 }
 
-static void tend_priorities(struct supervisor *supervisor)
+static void update_priorities(struct supervisor *supervisor)
 {
     size_t at = 0;
     rcu_enter();
     for (struct tct_cycle *cycle; (cycle = slots_next(&supervisor->run->cycles, &at));)
-        watch_tend_priority(cycle);
+        watch_update_priority(cycle);
     rcu_leave();
 }
 
@@ -121,7 +121,7 @@ static void handle_fault(struct supervisor *supervisor, int duty)
     atomic_store(&supervisor->handled, number);
 }
 
-/* Gives the time of the next. It goes on through a wind-down, in which the drives still need their power. */
+/* Returns the time of the next. It goes on through a wind-down, in which the drives still need their power. */
 static int64_t beat(struct supervisor *supervisor, bool all_on_time, int64_t now_ns)
 {
     if (!supervisor->heartbeat || atomic_load(&supervisor->duty) != DUTY_ON || now_ns >= run_end_ns(supervisor->run))
@@ -145,7 +145,7 @@ static void pass_on_stop(struct supervisor *supervisor)
     supervisor->seen_stop_ns = stop_ns;
 }
 
-/* Gives the time of the next round. */
+/* Returns the time of the next round. */
 static int64_t do_round(struct supervisor *supervisor)
 {
     int duty = atomic_load(&supervisor->duty);
@@ -153,14 +153,14 @@ static int64_t do_round(struct supervisor *supervisor)
     const int64_t now_ns = kernel_now(supervisor->runtime->kernel);
     const struct survey survey = survey_cycles(supervisor, now_ns);
     /* Before the handler, which may take its time, or wait for a thread that is being starved. */
-    if (survey.needs_tending)
-        tend_priorities(supervisor);
+    if (survey.needs_new_priorities)
+        update_priorities(supervisor);
     handle_fault(supervisor, duty);
     if (duty == DUTY_FINISHING)
         atomic_store(&supervisor->duty, DUTY_OVER);
 
     const int64_t wind_ns = run_wind_ns(supervisor->run);
-    const int64_t watch_ns = survey.needs_tending || now_ns >= wind_ns ? now_ns + OVERDUE_POLL_NS : wind_ns;
+    const int64_t watch_ns = survey.needs_new_priorities || now_ns >= wind_ns ? now_ns + OVERDUE_POLL_NS : wind_ns;
     return min_i64(min_i64(survey.next_ns, watch_ns), beat(supervisor, survey.all_on_time, now_ns));
 }
 
@@ -251,10 +251,10 @@ void supervisor_print_unheard_fault(struct supervisor *supervisor)
 /* Why the cycle would fault again at once, or NULL. */
 static const char *objection_to_rearming(struct tct_cycle *cycle, int64_t now_ns)
 {
-    const struct debt debt = watch_debt(cycle);
-    if (watch_is_past_alarm(&cycle->watch, debt, now_ns))
+    const struct pending_tick pending = watch_pending_tick(cycle);
+    if (watch_is_past_alarm(&cycle->watch, pending, now_ns))
         return "its tick has still not ended";
-    if (atomic_load(&cycle->gate) != GATE_OPEN)
+    if (atomic_load(&cycle->state) != LOOP_RUNNING)
         return NULL;
     if (atomic_load_explicit(&cycle->trigger.silent, memory_order_relaxed))
         return "its trigger is still silent, or is not being read by a task with \"when: always\"";

@@ -54,7 +54,7 @@ struct supervisor {
 void supervisor_init(struct supervisor *supervisor, struct tct_runtime *runtime, struct run *run);
 void supervisor_destroy(struct supervisor *supervisor);
 
-/* Starts the thread, as an ordinary one whose duty begins with supervisor_begin. Gives 0 or an errno. */
+/* Starts the thread, as an ordinary one whose duty begins with supervisor_begin. Returns 0 or an errno. */
 int supervisor_start(struct supervisor *supervisor, const cpu_set_t *cpus);
 void supervisor_begin(struct supervisor *supervisor);
 

@@ -64,7 +64,7 @@ static bool is_rival(const struct level *level, const struct demand *other)
 }
 
 /* When the window's first `ticks` of its own have ended, searching upwards from `window_ns`. A tick that takes no time
- * still has to get the CPU. Gives -1 if that takes too long to find. */
+ * still has to get the CPU. Returns -1 if that takes too long to find. */
 static int64_t finish(struct level *level, int64_t ticks, int64_t window_ns)
 {
     const int64_t work_ns = demand_of_ticks(level->own, ticks);

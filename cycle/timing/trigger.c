@@ -28,13 +28,13 @@ int64_t trigger_look_ns(int64_t watchdog_ns)
 
 void trigger_init(struct trigger *trigger, struct trigger_setup setup)
 {
-    *trigger = (struct trigger){setup, .fd = -1, .edges = -1, .bell = -1, .stamp = NOT_WAITING, .unblocked_fd = -1};
+    *trigger = (struct trigger){setup, .fd = -1, .edges = -1, .wake_fd = -1, .stamp = NOT_WAITING, .unblocked_fd = -1};
 }
 
 void trigger_destroy(struct trigger *trigger)
 {
     hal_close(&trigger->edges);
-    hal_close(&trigger->bell);
+    hal_close(&trigger->wake_fd);
 }
 
 static int prepare_to_watch(struct trigger *trigger, int fd)
@@ -45,7 +45,7 @@ static int prepare_to_watch(struct trigger *trigger, int fd)
         return ENOTSUP;
     if (hal_signal_events(fd) == 0)
         return EPERM;
-    int failure = trigger->bell < 0 ? hal_bell_open(&trigger->bell) : 0;
+    int failure = trigger->wake_fd < 0 ? hal_eventfd_open(&trigger->wake_fd) : 0;
     if (!failure && trigger->edges < 0)
         failure = hal_edges_open(&trigger->edges);
     return failure ? failure : hal_edges_watch(trigger->edges, fd);
@@ -71,7 +71,7 @@ int trigger_bind(struct trigger *trigger, int fd)
 void trigger_interrupt(struct trigger *trigger)
 {
     if (atomic_load(&trigger->fd) >= 0)
-        hal_bell_ring(trigger->bell);
+        hal_eventfd_signal(trigger->wake_fd);
 }
 
 static struct pollfd watched(const struct trigger *trigger)
@@ -201,10 +201,10 @@ static void look_for_leftover(struct trigger *trigger, int64_t now_ns, int64_t u
     trigger->is_fresh = false;
 }
 
-/* Returns whether the bell has rung. */
-static bool poll_with_bell(struct trigger *trigger, struct pollfd *fd, int64_t timeout_ns)
+/* Returns whether the eventfd has been signalled. */
+static bool poll_with_wake_fd(struct trigger *trigger, struct pollfd *fd, int64_t timeout_ns)
 {
-    struct pollfd fds[] = {*fd, {trigger->bell, POLLIN, 0}};
+    struct pollfd fds[] = {*fd, {trigger->wake_fd, POLLIN, 0}};
     trigger->setup.kernel->poll(trigger->setup.kernel, fds, 2, timeout_ns);
     *fd = fds[0];
     return fds[1].revents;
@@ -216,9 +216,9 @@ static bool wait_on_empty(struct trigger *trigger, int64_t now_ns, int64_t until
     int64_t stamp = atomic_load(&trigger->stamp);
     const bool was_stamped = stamp >= 0 || !atomic_compare_exchange_strong(&trigger->stamp, &stamp, -1 - until_ns);
     struct pollfd fd = watched(trigger);
-    const bool has_rung = poll_with_bell(trigger, &fd, was_stamped ? 0 : until_ns - now_ns);
+    const bool was_woken = poll_with_wake_fd(trigger, &fd, was_stamped ? 0 : until_ns - now_ns);
     if (!fd.revents && !was_stamped)
-        return has_rung;
+        return was_woken;
 
     now_ns = kernel_now(trigger->setup.kernel);
     const int64_t latest_ns = arrival_by(trigger, -1 - until_ns, now_ns);
@@ -227,22 +227,22 @@ static bool wait_on_empty(struct trigger *trigger, int64_t now_ns, int64_t until
         note_arrival(trigger, stamp >= 0 ? min_i64(stamp, latest_ns) : latest_ns, now_ns);
     else
         trigger->leftover = fd.revents;
-    return has_rung;
+    return was_woken;
 }
 
 /* One that polls ready already needs the edge detector. */
 static bool wait_on_leftover(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
 {
     struct pollfd edges = {trigger->edges, POLLIN, 0};
-    const bool has_rung = poll_with_bell(trigger, &edges, until_ns - now_ns);
+    const bool was_woken = poll_with_wake_fd(trigger, &edges, until_ns - now_ns);
     if (!edges.revents || !hal_edges_take(trigger->edges))
-        return has_rung;
+        return was_woken;
     now_ns = kernel_now(trigger->setup.kernel);
     if (has_input(trigger, trigger->leftover))
         hear(trigger, now_ns);
     else if (has_input(trigger, poll_now(trigger)))
         note_arrival(trigger, now_ns, now_ns);
-    return has_rung;
+    return was_woken;
 }
 
 void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
@@ -255,7 +255,7 @@ void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
         until_ns = max_i64(min_i64(until_ns, trigger_due_ns(trigger)), now_ns);
     }
     if ((trigger->leftover ? wait_on_leftover : wait_on_empty)(trigger, now_ns, until_ns)) {
-        hal_bell_clear(trigger->bell);
+        hal_eventfd_clear(trigger->wake_fd);
         trigger->has_looked = trigger->has_looked && !trigger->leftover; /* it may be another descriptor by now */
     }
 }

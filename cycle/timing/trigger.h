@@ -27,7 +27,7 @@ struct trigger {
     _Atomic int fd;       /* the program's, or -1, or TCT_TRIGGER_STAND_IN */
     _Atomic short events; /* by which it signals */
     int edges;            /* an edge detector, which sees arrivals on a descriptor that is readable already */
-    int bell;
+    int wake_fd;
     atomic_bool silent;
     atomic_bool has_inherited; /* input of unknown age, with a descriptor that has just been bound */
 

@@ -17,7 +17,7 @@ int64_t waiter_most_spin_ns(int64_t spin_ns, int64_t period_ns)
 
 struct waiter waiter_make(struct kernel *kernel, struct waiter_setup setup)
 {
-    struct waiter waiter = {.kernel = kernel, .period_ns = setup.period_ns, .stamina_ns = INT64_MAX};
+    struct waiter waiter = {.kernel = kernel, .period_ns = setup.period_ns, .max_awake_ns = INT64_MAX};
     if (setup.spin_ns > 0)
         waiter.guard_ns = setup.spin_ns;
     else if (setup.spin_ns == TCT_SPIN_AUTO && setup.has_priority)
@@ -25,7 +25,7 @@ struct waiter waiter_make(struct kernel *kernel, struct waiter_setup setup)
 
     /* RLIMIT_RTTIME kills a real-time thread that never sleeps, as one that is always late would not. */
     if (setup.has_priority && setup.rttime_limit_us < (uint64_t)(INT64_MAX / TCT_US))
-        waiter.stamina_ns = (int64_t)setup.rttime_limit_us * TCT_US / 4;
+        waiter.max_awake_ns = (int64_t)setup.rttime_limit_us * TCT_US / 4;
     return waiter;
 }
 
@@ -57,7 +57,7 @@ bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint3
 {
     const int64_t from_ns = *woke_ns = kernel_now(waiter->kernel);
     int64_t until_ns = release_ns - waiter->guard_ns;
-    if (from_ns - waiter->rested_ns > waiter->stamina_ns)
+    if (from_ns - waiter->rested_ns > waiter->max_awake_ns)
         until_ns = max_i64(until_ns, from_ns + REST_NS);
     if (until_ns < from_ns)
         return true;

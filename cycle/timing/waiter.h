@@ -10,7 +10,7 @@ struct waiter {
     int64_t guard_ns;
     int64_t guard_limit_ns; /* 0 if the guard is fixed */
     int64_t timely_ns;      /* periods woken in time since the guard last shrank */
-    int64_t stamina_ns;     /* how long the thread may go without sleeping */
+    int64_t max_awake_ns;   /* how long the thread may go without sleeping */
     int64_t rested_ns;      /* when it last slept */
     int64_t sleeps;         /* for its owner to read and reset */
 };
@@ -27,7 +27,7 @@ int64_t waiter_most_spin_ns(int64_t spin_ns, int64_t period_ns);
 
 struct waiter waiter_make(struct kernel *kernel, struct waiter_setup setup);
 
-/* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which gives false.
+/* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which returns false.
  * `*woke_ns` gets the time afterwards. */
 bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected,
                   int64_t *woke_ns);
@@ -35,7 +35,7 @@ bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint3
 /* For a thread that has waited elsewhere. */
 void waiter_note_sleep(struct waiter *waiter, int64_t from_ns, int64_t until_ns);
 
-/* Gives the time, which is `release_ns` or later unless *word changed. The loop has no pause instruction: that would
+/* Returns the time, which is `release_ns` or later unless *word changed. The loop has no pause instruction: that would
  * coarsen the release, and invites a hypervisor to take the CPU away. */
 static inline int64_t waiter_spin(const struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word,
                                   uint32_t expected)

@@ -15,7 +15,7 @@ struct plant {
     int socket;
 };
 
-/* Says why, and gives false, if the model does not load. `socket` is connected to the controller. */
+/* Says why, and returns false, if the model does not load. `socket` is connected to the controller. */
 bool plant_open(struct plant *plant, int socket);
 void plant_close(struct plant *plant);
 

@@ -52,7 +52,7 @@ void backends_move(struct tct_runtime *runtime, const cpu_set_t *spare_cpus, con
     CPU_AND(&given, &runtime->pool->given_cpus, allowed);
     const cpu_set_t clear_of_loops = cpus_without(&given, loop_cpus);
     const cpu_set_t *chosen = CPU_COUNT(&clear_of_loops) > 0 ? &clear_of_loops : &given;
-    crew_move(runtime->pool, CPU_COUNT(chosen) > 0 ? chosen : spare_cpus);
+    pool_move_threads(runtime->pool, CPU_COUNT(chosen) > 0 ? chosen : spare_cpus);
 }
 
 enum tct_status backends_start(struct tct_runtime *runtime, struct tct_error *error)

@@ -71,7 +71,7 @@ void low_latency_destroy(struct low_latency *executor)
     hal_region_unmap(executor->region);
 }
 
-/* Gives true once it has run a task, or false when it is time for a full look. */
+/* Returns true once it has run a task, or false when it is time for a full look. */
 static bool spin_until(struct inbox *inbox, int64_t until_ns)
 {
     do {

@@ -27,7 +27,7 @@ enum tct_status low_latency_start(struct low_latency *executor, const cpu_set_t 
 /* Closes the intake. The thread then runs the backlog and ends. */
 void low_latency_close(struct low_latency *executor);
 
-/* Gives false if the backlog has not been run by `until_ns`; then it can be called again. */
+/* Returns false if the backlog has not been run by `until_ns`; then it can be called again. */
 bool low_latency_join(struct low_latency *executor, int64_t until_ns);
 
 /* Runs up to a capacity's worth on the calling thread. */

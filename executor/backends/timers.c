@@ -42,7 +42,7 @@ static void arm(struct timer *timer, int64_t slot_ns)
     }
 }
 
-/* Frees the place, lets go of the lock, and runs the cleanup. */
+/* Frees the slot, lets go of the lock, and runs the cleanup. */
 static void end_and_unlock(struct timer *timer, enum tct_status outcome)
 {
     const struct tct_task task = timer->task;
@@ -86,7 +86,7 @@ void timers_fire(struct timers *timers)
     pthread_mutex_lock(&timers->lock);
     int64_t now_ns = kernel_now(timers->runtime->kernel);
     int64_t next_due_ns = TCT_FOREVER;
-    for (struct timer *timer = timers->places; timer < timers->places + timers->used; timer++) {
+    for (struct timer *timer = timers->slots; timer < timers->slots + timers->used; timer++) {
         if (timer->state == TIMER_ARMED && timer->due_ns <= now_ns) {
             const struct tct_task_options options = {.name = "timer", .priority = timer->options.priority};
             const struct tct_task task = {.run = run_timer, .cleanup = after_run, .context = timer};
@@ -150,7 +150,7 @@ void timers_stop(struct timers *timers)
 {
     pthread_mutex_lock(&timers->lock);
     timers->open = false;
-    for (struct timer *timer = timers->places; timer < timers->places + timers->used; timer++) {
+    for (struct timer *timer = timers->slots; timer < timers->slots + timers->used; timer++) {
         cancel_and_unlock(timer);
         pthread_mutex_lock(&timers->lock);
     }
@@ -172,12 +172,12 @@ static enum tct_status check(struct tct_runtime *runtime, const struct tct_timer
     return runtime_may_block(runtime, "", NULL);
 }
 
-static struct timer *free_place(struct timers *timers)
+static struct timer *free_slot(struct timers *timers)
 {
-    for (struct timer *timer = timers->places; timer < timers->places + timers->used; timer++)
+    for (struct timer *timer = timers->slots; timer < timers->slots + timers->used; timer++)
         if (timer->state == TIMER_FREE)
             return timer;
-    return timers->used < TCT_MAX_TIMERS ? &timers->places[timers->used++] : NULL;
+    return timers->used < TCT_MAX_TIMERS ? &timers->slots[timers->used++] : NULL;
 }
 
 enum tct_status tct_timer_start(struct tct_runtime *runtime, const struct tct_timer_options *options,
@@ -195,13 +195,13 @@ enum tct_status tct_timer_start(struct tct_runtime *runtime, const struct tct_ti
 
     struct timers *timers = &runtime->backends->timers;
     pthread_mutex_lock(&timers->lock);
-    struct timer *place = timers->open ? free_place(timers) : NULL;
-    if (place) {
-        uint64_t id = (atomic_fetch_add(&last_serial, 1) + 1) * TCT_MAX_TIMERS + (uint64_t)(place - timers->places);
-        *place = (struct timer){timers, id, .options = *options, .task = *task, .args = args};
+    struct timer *slot = timers->open ? free_slot(timers) : NULL;
+    if (slot) {
+        uint64_t id = (atomic_fetch_add(&last_serial, 1) + 1) * TCT_MAX_TIMERS + (uint64_t)(slot - timers->slots);
+        *slot = (struct timer){timers, id, .options = *options, .task = *task, .args = args};
         if (timer)
             timer->id = id;
-        arm(place, time_after(kernel_now(runtime->kernel), options->delay_ns));
+        arm(slot, time_after(kernel_now(runtime->kernel), options->delay_ns));
     } else {
         status = timers->open ? TCT_FULL : TCT_NOT_RUNNING;
         free(args);
@@ -216,10 +216,10 @@ enum tct_status tct_timer_cancel(struct tct_runtime *runtime, struct tct_timer t
     if (status != TCT_OK)
         return status;
     struct timers *timers = &runtime->backends->timers;
-    struct timer *place = &timers->places[timer.id % TCT_MAX_TIMERS];
+    struct timer *slot = &timers->slots[timer.id % TCT_MAX_TIMERS];
     pthread_mutex_lock(&timers->lock);
-    if (place->state != TIMER_FREE && place->id == timer.id)
-        return cancel_and_unlock(place);
+    if (slot->state != TIMER_FREE && slot->id == timer.id)
+        return cancel_and_unlock(slot);
     pthread_mutex_unlock(&timers->lock);
     return TCT_STALE;
 }

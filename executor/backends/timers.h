@@ -35,13 +35,13 @@ struct timers {
     pthread_mutex_t lock;        /* for the rest */
     bool open;
     int64_t earliest_ns; /* on virtual time, just after the latest firing */
-    size_t used;         /* no later place has ever been taken */
-    struct timer places[TCT_MAX_TIMERS];
+    size_t used;         /* no later slot has ever been taken */
+    struct timer slots[TCT_MAX_TIMERS];
 };
 
 void timers_init(struct timers *timers, struct tct_runtime *runtime);
 
-/* Gives 0 or an errno. */
+/* Returns 0 or an errno. */
 int timers_start(struct timers *timers, const cpu_set_t *cpus);
 
 /* Cancels them all. Those that are in the pool end when it has dealt with them. */

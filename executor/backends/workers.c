@@ -77,8 +77,8 @@ static void unregister(struct worker *worker)
 void workers_destroy(struct workers *workers)
 {
     for (size_t i = 0; i < TCT_MAX_WORKERS; i++)
-        if (workers->places[i].record)
-            vacate(&workers->places[i]);
+        if (workers->slots[i].record)
+            vacate(&workers->slots[i]);
     pthread_mutex_destroy(&workers->lock);
 }
 
@@ -94,7 +94,7 @@ void workers_move(struct workers *workers, const cpu_set_t *cpus)
     pthread_mutex_lock(&workers->lock);
     workers->cpus = *cpus;
     for (size_t i = 0; i < TCT_MAX_WORKERS; i++)
-        side_thread_move(&workers->places[i].thread, cpus);
+        side_thread_move(&workers->slots[i].thread, cpus);
     pthread_mutex_unlock(&workers->lock);
 }
 
@@ -106,10 +106,10 @@ static bool is_over(const struct worker *worker)
 }
 
 /* That of an ended worker with the same name, else a free one, else that of the oldest ended worker. */
-static struct worker *choose_place(struct workers *workers, const char *name)
+static struct worker *choose_slot(struct workers *workers, const char *name)
 {
     struct worker *best = NULL;
-    for (struct worker *worker = workers->places; worker < workers->places + TCT_MAX_WORKERS; worker++) {
+    for (struct worker *worker = workers->slots; worker < workers->slots + TCT_MAX_WORKERS; worker++) {
         if (worker->record && !is_over(worker))
             continue;
         if (worker->record && strcmp(worker->executor.name, name) == 0) {
@@ -136,7 +136,7 @@ static enum tct_status launch(struct tct_runtime *runtime, struct worker *worker
         .runtime = runtime,
         .config = *config,
     };
-    int failure = hal_bell_open(&worker->token.fd);
+    int failure = hal_eventfd_open(&worker->token.fd);
     if (failure)
         return FAIL_OS(error, failure, "worker \"%s\": cannot make its descriptor", config->name);
     failure = telemetry_add_executor(&runtime->telemetry, config->name, TCT_BACKEND_WORKER, 0, &worker->record);
@@ -188,9 +188,9 @@ enum tct_status tct_start_worker(struct tct_runtime *runtime, const struct tct_w
 
     struct workers *workers = &runtime->backends->workers;
     pthread_mutex_lock(&workers->lock);
-    struct worker *place = workers->open ? choose_place(workers, config->name) : NULL;
-    if (place)
-        status = launch(runtime, place, config, worker ? worker : &(struct tct_worker){0}, error);
+    struct worker *slot = workers->open ? choose_slot(workers, config->name) : NULL;
+    if (slot)
+        status = launch(runtime, slot, config, worker ? worker : &(struct tct_worker){0}, error);
     else if (workers->open)
         status = FAIL(error, TCT_FULL, "worker \"%s\": the limit is %d running at once", config->name, TCT_MAX_WORKERS);
     else
@@ -221,7 +221,7 @@ static void request_stop(struct worker *worker)
     atomic_store(&worker->requester, gettid());
     int running = TCT_WORKER_RUNNING;
     if (atomic_compare_exchange_strong(&worker->record->worker_state, &running, TCT_WORKER_STOPPING)) {
-        hal_bell_ring(worker->token.fd);
+        hal_eventfd_signal(worker->token.fd);
         if (worker->config.wake)
             worker->config.wake(worker->config.context);
     }
@@ -268,7 +268,7 @@ enum tct_status tct_worker_status_read(struct tct_runtime *runtime, struct tct_w
     return unpin(pinned, TCT_OK);
 }
 
-/* Once it is closed no place changes hands, so the workers can be walked without the lock. */
+/* Once it is closed no slot changes hands, so the workers can be walked without the lock. */
 void workers_stop(struct tct_runtime *runtime, int64_t until_ns, char *stuck, size_t size)
 {
     struct workers *workers = &runtime->backends->workers;
@@ -283,9 +283,9 @@ void workers_stop(struct tct_runtime *runtime, int64_t until_ns, char *stuck, si
     pthread_mutex_unlock(&workers->lock);
 
     for (size_t i = 0; i < TCT_MAX_WORKERS; i++)
-        if (workers->places[i].record)
-            request_stop(&workers->places[i]);
-    for (struct worker *worker = workers->places; worker < workers->places + TCT_MAX_WORKERS; worker++) {
+        if (workers->slots[i].record)
+            request_stop(&workers->slots[i]);
+    for (struct worker *worker = workers->slots; worker < workers->slots + TCT_MAX_WORKERS; worker++) {
         if (worker->record && await_return(worker, until_ns) != TCT_OK) {
             text_join(stuck, size, "; ", "worker \"%s\" has not returned", worker->executor.name);
             continue;

@@ -20,7 +20,7 @@ struct worker {
     _Atomic pid_t requester;
     atomic_bool request_done; /* the requester has finished with `wake` */
     _Atomic uint32_t returned;
-    struct executor_record *record; /* NULL while this place is free */
+    struct executor_record *record; /* NULL while this slot is free */
     struct side_thread thread;
     struct event_source failures;
 };
@@ -29,7 +29,7 @@ struct workers {
     pthread_mutex_t lock; /* for the rest, and for each worker's thread; never held over user code */
     bool open;
     cpu_set_t cpus;
-    struct worker places[TCT_MAX_WORKERS];
+    struct worker slots[TCT_MAX_WORKERS];
 };
 
 void workers_init(struct workers *workers);

@@ -51,7 +51,7 @@ enum tct_status tct_future_code(struct tct_runtime *runtime, struct tct_future f
     return status;
 }
 
-/* Sets and clears flags while the future is held. Gives the state before, or 0 if it is stale. */
+/* Sets and clears flags while the future is held. Returns the state before, or 0 if it is stale. */
 static uint64_t change(struct node *node, struct tct_future future, uint64_t set, uint64_t clear)
 {
     uint64_t state = node ? state_of(node) : 0;
@@ -75,9 +75,9 @@ enum tct_status tct_future_release(struct tct_runtime *runtime, struct tct_futur
 static void discard_claimed(struct pool *pool)
 {
     node_discard_claimed(pool);
-    struct seat *seat = pool_own_seat(pool);
-    for (uint32_t index; seat && (index = index_deque_peek(&seat->deque)) != NO_INDEX;) {
-        if (!(state_of(node_at(pool, index)) & NODE_CLAIMED) || index_deque_pop(&seat->deque) == NO_INDEX)
+    struct thread_slot *slot = pool_own_slot(pool);
+    for (uint32_t index; slot && (index = index_deque_peek(&slot->deque)) != NO_INDEX;) {
+        if (!(state_of(node_at(pool, index)) & NODE_CLAIMED) || index_deque_pop(&slot->deque) == NO_INDEX)
             return;
         node_serve(pool, index);
     }
@@ -126,7 +126,7 @@ static void help_dependencies(struct pool *pool, uint64_t id, int depth)
     }
 }
 
-/* Gives whether the task has settled. Stopping at the first that has not keeps the walk linear. */
+/* Returns whether the task has settled. Stopping at the first that has not keeps the walk linear. */
 static bool help(struct pool *pool, uint64_t id, int depth)
 {
     struct node *node = node_at(pool, id);
@@ -143,9 +143,9 @@ static bool help(struct pool *pool, uint64_t id, int depth)
 }
 
 /* A task that is run out of turn shares its waiter's stack, and is given at least half of it. */
-static bool has_stack_to_help(const struct seat *seat)
+static bool has_stack_to_help(const struct thread_slot *slot)
 {
-    const struct hal_region stack = seat->thread.thread.stack;
+    const struct hal_region stack = slot->thread.thread.stack;
     return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.base > stack.size / 2;
 }
 
@@ -182,7 +182,7 @@ static bool spin_for(struct pool *pool, const struct node *node, struct tct_futu
 static void sleep_for(struct pool *pool, struct node *node, struct tct_future future, int64_t timeout_ns)
 {
     for (int64_t until_ns = time_after(hal_now(), timeout_ns); hal_now() < until_ns;) {
-        int64_t slice_ends_ns = pool_tend_while_waiting(pool, until_ns);
+        int64_t slice_ends_ns = pool_poll_while_waiting(pool, until_ns);
         uint32_t wakes = atomic_load(&node->wakes);
         uint64_t before = change(node, future, NODE_WAITER, 0);
         if (!before || (before & NODE_SETTLED))
@@ -191,12 +191,12 @@ static void sleep_for(struct pool *pool, struct node *node, struct tct_future fu
     }
 }
 
-/* Gives false, without waiting, if no thread would be left to do the work. */
-static bool sleep_in_seat(struct pool *pool, struct node *node, struct tct_future future, int64_t timeout_ns)
+/* Returns false, without waiting, if no thread would be left to do the work. */
+static bool sleep_in_slot(struct pool *pool, struct node *node, struct tct_future future, int64_t timeout_ns)
 {
     atomic_fetch_add(&pool->blocked, 1);
-    bool covered = crew_grow(pool, 1) == 0;
-    crew_notify(pool);
+    bool covered = pool_grow(pool, 1) == 0;
+    pool_notify(pool);
     if (covered)
         sleep_for(pool, node, future, timeout_ns);
     atomic_fetch_sub(&pool->blocked, 1);
@@ -210,13 +210,13 @@ static enum tct_status wait_on_virtual_time(struct pool *pool, const struct node
         pool_context.depth < MAX_VIRTUAL_NESTING ? runtime_take_turn(pool->runtime, NULL) : TCT_BUSY;
     if (status != TCT_OK)
         return status;
-    pool_tend(pool);
-    struct seat *before = crew_sit_in(pool);
+    pool_poll(pool);
+    struct thread_slot *before = pool_borrow_slot(pool);
     if (pool_context.depth > 0)
         help(pool, future.id, 0);
-    for (uint32_t index; is_pending(node, future) && (index = crew_pick(pool)) != NO_INDEX;)
+    for (uint32_t index; is_pending(node, future) && (index = pool_pick_task(pool)) != NO_INDEX;)
         node_serve(pool, index);
-    crew_stand_up(pool, before);
+    pool_return_slot(pool, before);
     runtime_end_turn(pool->runtime);
     return TCT_OK;
 }
@@ -227,16 +227,16 @@ static enum tct_status await(struct pool *pool, struct node *node, struct tct_fu
         return TCT_BUSY;
     if (pool->runtime->kernel->is_virtual)
         return wait_on_virtual_time(pool, node, future);
-    const struct seat *seat = pool_own_seat(pool);
-    bool can_help = seat && has_stack_to_help(seat);
+    const struct thread_slot *slot = pool_own_slot(pool);
+    bool can_help = slot && has_stack_to_help(slot);
     if ((can_help && timeout_ns == TCT_FOREVER && help(pool, future.id, 0)) || spin_for(pool, node, future, timeout_ns))
         return TCT_OK;
-    if (!seat) {
+    if (!slot) {
         sleep_for(pool, node, future, timeout_ns);
         return TCT_OK;
     }
     /* Helping may outlast a timeout, so a timed wait does it only when no thread can stand in. */
-    return sleep_in_seat(pool, node, future, timeout_ns) || (can_help && help(pool, future.id, 0)) ? TCT_OK : TCT_BUSY;
+    return sleep_in_slot(pool, node, future, timeout_ns) || (can_help && help(pool, future.id, 0)) ? TCT_OK : TCT_BUSY;
 }
 
 enum tct_status tct_future_wait(struct tct_runtime *runtime, struct tct_future future, int64_t timeout_ns, void *result,

@@ -13,7 +13,7 @@ HAL_THREAD_LOCAL struct pool_context pool_context;
 /* Anything may, but a pool thread between two tasks. */
 static bool submits_too(void)
 {
-    return !pool_context.seat || pool_context.running;
+    return !pool_context.slot || pool_context.running;
 }
 
 void node_free_if_unused(struct pool *pool, uint32_t index, uint64_t state)
@@ -39,9 +39,9 @@ bool node_enqueue(struct pool *pool, uint32_t index)
         return false;
     }
     start_queue_timeout(pool, node);
-    struct seat *seat = pool_own_seat(pool);
-    if (seat && node->priority == TCT_PRIORITY_NORMAL)
-        index_deque_push(&seat->deque, index);
+    struct thread_slot *slot = pool_own_slot(pool);
+    if (slot && node->priority == TCT_PRIORITY_NORMAL)
+        index_deque_push(&slot->deque, index);
     else
         index_ring_push(&pool->ready[node->priority], index);
     return true;
@@ -53,9 +53,9 @@ bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcom
     /* A failure outranks a cancellation, whichever comes first. */
     uint8_t none = TCT_OK;
     if (outcome == TCT_CANCELLED)
-        atomic_compare_exchange_strong(&node->doom, &none, TCT_CANCELLED);
+        atomic_compare_exchange_strong(&node->skip_status, &none, TCT_CANCELLED);
     else if (outcome != TCT_OK)
-        atomic_store(&node->doom, TCT_DEPENDENCY_FAILED);
+        atomic_store(&node->skip_status, TCT_DEPENDENCY_FAILED);
 
     /* Acquire and release: the last to come has seen what every dependency did. */
     if (atomic_fetch_sub_explicit(&node->awaited, 1, memory_order_acq_rel) != 1)
@@ -68,10 +68,10 @@ bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcom
     return true;
 }
 
-/* Dependents go to the queues even when they are doomed, so a chain of any length takes no stack. */
+/* Dependents go to the queues even when they will be skipped, so a chain of any length takes no stack. */
 static void release_dependents(struct pool *pool, uint32_t edge, enum tct_status outcome)
 {
-    struct seat *between_tasks = pool_context.depth == 0 ? pool_own_seat(pool) : NULL;
+    struct thread_slot *between_tasks = pool_context.depth == 0 ? pool_own_slot(pool) : NULL;
     for (uint32_t next; edge != NO_INDEX; edge = next) {
         next = pool->edges[edge].next_dependent;
         uint32_t index = pool->edges[edge].dependent;
@@ -82,7 +82,7 @@ static void release_dependents(struct pool *pool, uint32_t edge, enum tct_status
             !node_is_offloaded(node))
             between_tasks->next = index;
         else if (node_enqueue(pool, index))
-            crew_notify(pool);
+            pool_notify(pool);
     }
 }
 
@@ -106,9 +106,9 @@ static void count_failure(struct pool *pool, enum tct_status outcome, int code)
 
 enum tct_status node_why_not_run(struct pool *pool, const struct node *node)
 {
-    enum tct_status doom = atomic_load_explicit(&node->doom, memory_order_relaxed);
-    if (doom != TCT_OK)
-        return doom;
+    enum tct_status skip_status = atomic_load_explicit(&node->skip_status, memory_order_relaxed);
+    if (skip_status != TCT_OK)
+        return skip_status;
     if (atomic_load_explicit(&pool->cancelling, memory_order_relaxed))
         return TCT_CANCELLED;
     int64_t expires_ns = atomic_load_explicit(&node->expires_ns, memory_order_relaxed);
@@ -125,12 +125,12 @@ static int run_timed(struct pool *pool, struct node *node, void *result)
     return code;
 }
 
-/* The task, unless it is doomed or has run elsewhere, and its cleanup. Gives the outcome. */
+/* The task, unless it is to be skipped or has run elsewhere, and its cleanup. Returns the outcome. */
 static enum tct_status call_user(struct pool *pool, struct node *node, enum tct_status outcome, int code)
 {
     const struct pool_context outer = pool_context;
     const struct tct_runtime *outer_serving = thread_context.serving;
-    pool_context = (struct pool_context){outer.seat, pool, node, outer.depth + 1};
+    pool_context = (struct pool_context){outer.slot, pool, node, outer.depth + 1};
     thread_context.serving = pool->runtime;
 
     if (outcome == TCT_OK && node->run) {
@@ -183,31 +183,32 @@ static void prefetch_dependent(const struct pool *pool, const struct node *node)
     __builtin_prefetch(node_at(pool, edge - node_own_edge(pool, 0)), 1);
 }
 
-static void finish(struct pool *pool, uint32_t index, enum tct_status doom, uint64_t dequeued)
+static void finish(struct pool *pool, uint32_t index, enum tct_status skip_status, uint64_t dequeued)
 {
     struct node *node = node_at(pool, index);
     if (UNLIKELY(node_is_offloaded(node))) { /* its future was cancelled, which its GPU will count */
-        settle(pool, index, call_user(pool, node, doom, 0), dequeued);
+        settle(pool, index, call_user(pool, node, skip_status, 0), dequeued);
         return;
     }
     prefetch_dependent(pool, node);
-    struct seat *seat = pool_own_seat(pool);
-    if (seat)
-        counter_add(&seat->started, 1);
+    struct thread_slot *slot = pool_own_slot(pool);
+    if (slot)
+        counter_add(&slot->started, 1);
     else
         counter_add_shared(&pool->started, 1);
-    settle(pool, index, call_user(pool, node, doom != TCT_OK ? doom : node_why_not_run(pool, node), 0), dequeued);
-    if (seat) {
-        counter_add(&seat->completed, 1);
+    settle(pool, index, call_user(pool, node, skip_status != TCT_OK ? skip_status : node_why_not_run(pool, node), 0),
+           dequeued);
+    if (slot) {
+        counter_add(&slot->completed, 1);
     } else {
         counter_add_shared(&pool->completed, 1);
         pool_tell_if_idle(pool);
     }
 }
 
-void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom)
+void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status skip_status)
 {
-    finish(pool, index, doom, 0);
+    finish(pool, index, skip_status, 0);
 }
 
 bool node_try_claim_held(struct pool *pool, uint32_t index)

@@ -37,11 +37,11 @@ size_t pool_footprint(const struct tct_pool_config *config)
 struct tct_pool_stats pool_count_tasks(struct pool *pool)
 {
     struct tct_pool_stats stats = {.completed = counter_read(&pool->completed)};
-    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
-        stats.completed += counter_read(&pool->seats[i].completed);
+    for (int i = atomic_load(&pool->slots_used); i-- > 0;)
+        stats.completed += counter_read(&pool->slots[i].completed);
     uint64_t started = counter_read(&pool->started);
-    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
-        started += counter_read(&pool->seats[i].started);
+    for (int i = atomic_load(&pool->slots_used); i-- > 0;)
+        started += counter_read(&pool->slots[i].started);
     stats.accepted = atomic_load(&pool->intake) & ~POOL_CLOSED;
     stats.running = started - stats.completed;
     stats.queued = stats.accepted - started;
@@ -154,7 +154,7 @@ enum tct_status pool_create(struct tct_runtime *runtime, const struct tct_pool_c
         event_source_init(&pool->events[i], &runtime->events, kinds[i], describe_event, pool->executor.name);
     registry_add(&runtime->registry, &pool->executor);
     lay_out(pool, &at);
-    failure = crew_furnish(pool, pool->seats);
+    failure = pool_allocate_slot(pool, pool->slots);
     return failure ? FAIL_OS(error, failure, "cannot make room for the pool") : TCT_OK;
 }
 
@@ -165,14 +165,14 @@ void pool_destroy(struct pool *pool)
     for (size_t i = 0; i < POOL_EVENTS; i++)
         event_source_retire(&pool->events[i]);
     for (size_t i = 0; i < TCT_MAX_POOL_THREADS; i++)
-        hal_region_unmap(pool->seats[i].deque_region);
+        hal_region_unmap(pool->slots[i].deque_region);
     pthread_mutex_destroy(&pool->lock);
     hal_region_unmap(pool->region);
 }
 
 static enum tct_status grow_to_minimum(struct pool *pool, struct tct_error *error)
 {
-    int failure = pool->runtime->kernel->is_virtual ? 0 : crew_grow(pool, atomic_load(&pool->min_threads));
+    int failure = pool->runtime->kernel->is_virtual ? 0 : pool_grow(pool, atomic_load(&pool->min_threads));
     return failure ? FAIL_OS(error, failure, "cannot start the pool's threads") : TCT_OK;
 }
 
@@ -198,7 +198,7 @@ enum tct_status tct_pool_resize(struct tct_runtime *runtime, int min_threads, in
     atomic_store(&pool->min_threads, min_threads);
     atomic_store(&pool->max_threads, max_threads);
     pthread_mutex_unlock(&pool->lock);
-    crew_wake_all(pool);
+    pool_wake_all(pool);
     return grow_to_minimum(pool, error);
 }
 
@@ -218,11 +218,11 @@ void pool_tell_if_idle(struct pool *pool)
 size_t pool_run_ready(struct pool *pool)
 {
     pool_settle_cancelled(pool);
-    struct seat *before = crew_sit_in(pool);
+    struct thread_slot *before = pool_borrow_slot(pool);
     size_t taken = 0;
-    for (uint32_t index; taken < (size_t)pool->config.capacity && (index = crew_pick(pool)) != NO_INDEX; taken++)
+    for (uint32_t index; taken < (size_t)pool->config.capacity && (index = pool_pick_task(pool)) != NO_INDEX; taken++)
         node_serve(pool, index);
-    crew_stand_up(pool, before);
+    pool_return_slot(pool, before);
     return taken;
 }
 
@@ -233,7 +233,7 @@ static bool await_idle(struct pool *pool, int64_t until_ns, bool serves)
     bool idle;
     for (;;) {
         uint32_t moments = atomic_load(&pool->idle_moments);
-        int64_t slice_ends_ns = pool_tend_while_waiting(pool, min_i64(until_ns, hal_now() + 50 * TCT_MS));
+        int64_t slice_ends_ns = pool_poll_while_waiting(pool, min_i64(until_ns, hal_now() + 50 * TCT_MS));
         pool_settle_cancelled(pool);
         bool served = serves && pool_run_ready(pool) > 0;
         idle = pool_is_idle(pool);
@@ -281,8 +281,8 @@ bool pool_stop(struct pool *pool)
     pthread_mutex_lock(&pool->lock);
     atomic_store(&pool->quitting, true);
     pthread_mutex_unlock(&pool->lock);
-    crew_wake_all(pool);
-    for (int64_t until_ns = hal_now() + stop_timeout_ns; crew_reap(pool) > 0;)
+    pool_wake_all(pool);
+    for (int64_t until_ns = hal_now() + stop_timeout_ns; pool_reap_threads(pool) > 0;)
         if (!poll_pause(until_ns))
             return false;
     return true;

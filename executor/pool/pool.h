@@ -3,8 +3,8 @@
  *   submit.c  admits tasks and links them to those they wait for
  *   node.c    runs and settles a node, and frees it
  *   future.c  polls, waits and cancels
- *   crew.c    the threads: where they look for work, when they sleep, and how many there are
- *   tend.c    what the service thread does for it
+ *   threads.c the threads: where they look for work, when they sleep, and how many there are
+ *   poll.c    what the service thread does for it
  *   pool.c    the pool's life and counters */
 #ifndef EXECUTOR_POOL_POOL_H
 #define EXECUTOR_POOL_POOL_H
@@ -50,8 +50,8 @@ struct node {
     _Atomic uint32_t wakes;     /* waiters sleep on it */
     _Atomic int code;
     _Atomic uint32_t result_size;
-    _Atomic uint32_t ticket; /* see offload.h */
-    _Atomic uint8_t doom;    /* why it must not run, or TCT_OK */
+    _Atomic uint32_t ticket;     /* see offload.h */
+    _Atomic uint8_t skip_status; /* why it must not run, or TCT_OK */
     _Atomic uint8_t outcome;
     uint8_t priority;
 };
@@ -65,8 +65,8 @@ struct edge {
     uint32_t next_dependent;
 };
 
-/* A place for one thread. Its deque and counts outlast the thread. */
-struct seat {
+/* A slot for one thread. Its deque and counts outlast the thread. */
+struct thread_slot {
     struct index_deque deque;
     alignas(HAL_CACHE_LINE) _Atomic uint32_t wakes; /* the thread sleeps on it */
 
@@ -107,8 +107,8 @@ struct pool {
     _Atomic int threads;
     _Atomic int cpu_count;
     _Atomic int blocked;       /* threads waiting for a future, which do not count against the maximum */
-    _Atomic int seats_used;    /* no later seat has ever been taken */
-    _Atomic uint64_t sleepers; /* a bit for each seat */
+    _Atomic int slots_used;    /* no later slot has ever been taken */
+    _Atomic uint64_t sleepers; /* a bit for each slot */
     atomic_bool growth_asked;
     atomic_bool has_had_deadlines;
 
@@ -118,27 +118,27 @@ struct pool {
     struct index_ring ready[POOL_PRIORITIES];
     struct index_ring cancelled; /* by loops, for the service thread to settle */
 
-    /* Tasks run or settled by threads that have no seat. */
+    /* Tasks run or settled by threads that have no slot. */
     alignas(HAL_CACHE_LINE) struct counter started;
     struct counter completed;
     _Atomic int completion_waiters;
     _Atomic uint32_t idle_moments; /* tct_wait_for_completion sleeps on it */
 
-    uint64_t tended_completed; /* the service thread's */
-    int64_t tended_ns;
+    uint64_t polled_completed; /* the service thread's */
+    int64_t polled_ns;
     bool was_backed_up;
     int64_t next_expiry_scan_ns;
 
     pthread_mutex_t lock; /* to start or join a thread, and for the rest */
     cpu_set_t cpus;
     cpu_set_t given_cpus;
-    struct seat seats[TCT_MAX_POOL_THREADS];
+    struct thread_slot slots[TCT_MAX_POOL_THREADS];
     struct event_source events[POOL_EVENTS];
 };
 
 /* What the calling thread is to the pool. */
 struct pool_context {
-    struct seat *seat;
+    struct thread_slot *slot;
     struct pool *running_for; /* these two are NULL outside a task */
     struct node *running;
     int depth; /* tasks nested by waits */
@@ -146,9 +146,9 @@ struct pool_context {
 
 extern HAL_THREAD_LOCAL struct pool_context pool_context;
 
-static inline struct seat *pool_own_seat(const struct pool *pool)
+static inline struct thread_slot *pool_own_slot(const struct pool *pool)
 {
-    return pool_context.seat && pool_context.seat->pool == pool ? pool_context.seat : NULL;
+    return pool_context.slot && pool_context.slot->pool == pool ? pool_context.slot : NULL;
 }
 
 static inline struct node *node_at(const struct pool *pool, uint64_t index)
@@ -211,11 +211,11 @@ static inline struct node *future_node(const struct pool *pool, uint64_t id)
 
 /* node.c */
 
-/* Puts a node that has nothing more to wait for in a queue. If that is the pool's own, which gives true, the caller
- * then calls crew_notify. */
+/* Puts a node that has nothing more to wait for in a queue. If that is the pool's own, which returns true, the caller
+ * then calls pool_notify. */
 bool node_enqueue(struct pool *pool, uint32_t index);
 
-/* Notes a dependency's outcome. Gives true if it was the last, and then the caller enqueues the node. */
+/* Notes a dependency's outcome. Returns true if it was the last, and then the caller enqueues the node. */
 bool node_resolve_need(struct pool *pool, uint32_t index, enum tct_status outcome);
 
 /* For an index just taken from a queue: runs or drops the task, unless another thread has claimed it. */
@@ -228,7 +228,7 @@ bool node_try_claim_held(struct pool *pool, uint32_t index); /* which leaves it 
 void node_settle_offloaded(struct pool *pool, uint32_t index, enum tct_status outcome, int code);
 
 /* For a node claimed outside the queues: runs it, or with a status other than TCT_OK settles it so. */
-void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status doom);
+void node_finish_claimed(struct pool *pool, uint32_t index, enum tct_status skip_status);
 
 /* Claims the task with this id out of turn, if it is ready, the pool's to run, and nobody else has. */
 bool node_try_claim(struct pool *pool, uint64_t id);
@@ -238,38 +238,39 @@ void node_discard_claimed(struct pool *pool);
 
 void node_free_if_unused(struct pool *pool, uint32_t index, uint64_t state);
 
-/* crew.c */
+/* threads.c */
 
 /* The threads that count against the bounds. */
-static inline int crew_available(struct pool *pool)
+static inline int pool_available_threads(struct pool *pool)
 {
     return atomic_load(&pool->threads) - atomic_load(&pool->blocked);
 }
 
 /* Sees that work which was just enqueued will be looked for. rt-wake */
-void crew_notify(struct pool *pool);
-bool crew_has_work(struct pool *pool);
+void pool_notify(struct pool *pool);
+bool pool_has_work(struct pool *pool);
 
 /* The next task for this thread, by priority, or NO_INDEX. */
-uint32_t crew_pick(struct pool *pool);
+uint32_t pool_pick_task(struct pool *pool);
 
-/* Virtual time: the calling thread works from the first seat until it stands up again. Gives where it sat before. */
-struct seat *crew_sit_in(struct pool *pool);
-void crew_stand_up(struct pool *pool, struct seat *before);
+/* Virtual time: the calling thread borrows the first thread slot, and later gives it back. Returns the slot that it
+ * had. */
+struct thread_slot *pool_borrow_slot(struct pool *pool);
+void pool_return_slot(struct pool *pool, struct thread_slot *before);
 
-/* Gives 0 or an errno. Seats are furnished in order. */
-int crew_furnish(struct pool *pool, struct seat *seat);
+/* Allocates a thread slot's deque. Call it in index order. Returns 0 or an errno. */
+int pool_allocate_slot(struct pool *pool, struct thread_slot *slot);
 
-/* Sleeps unless there is work. Gives false if it slept for as long as a spare thread is kept. */
-bool crew_sleep(struct pool *pool, struct seat *seat);
+/* Sleeps unless there is work. Returns false if it slept for as long as a spare thread is kept. */
+bool pool_sleep(struct pool *pool, struct thread_slot *slot);
 
-/* Starts threads until `count` of them are not blocked. Gives 0 or an errno. */
-int crew_grow(struct pool *pool, int count);
+/* Starts threads until `count` of them are not blocked. Returns 0 or an errno. */
+int pool_grow(struct pool *pool, int count);
 
-/* Joins those that have left, and gives how many remain. */
-int crew_reap(struct pool *pool);
-void crew_wake_all(struct pool *pool);
-void crew_move(struct pool *pool, const cpu_set_t *cpus);
+/* Joins those that have left, and returns how many remain. */
+int pool_reap_threads(struct pool *pool);
+void pool_wake_all(struct pool *pool);
+void pool_move_threads(struct pool *pool, const cpu_set_t *cpus);
 
 /* config.c */
 extern const struct section pool_section;
@@ -284,16 +285,17 @@ enum tct_status pool_start(struct pool *pool, struct tct_error *error);
 /* The first step of a stop, before anything that may be waiting for a task is itself waited for. */
 void pool_begin_stop(struct pool *pool);
 
-/* Closes the intake and drains or cancels. Gives false if a task is stuck; then it can be called again. */
+/* Closes the intake and drains or cancels. Returns false if a task is stuck; then it can be called again. */
 bool pool_stop(struct pool *pool);
 
-/* The service thread's share: cancellations, expiry and growth. Gives the time by which it wants another call. */
-int64_t pool_tend(struct pool *pool);
+/* The service thread's share: cancellations, expiry and growth. Returns the time by which it wants another call. */
+int64_t pool_poll(struct pool *pool);
 
-/* For any wait on the pool: if this is the service thread, tends it, and gives an earlier time to wait until. */
-int64_t pool_tend_while_waiting(struct pool *pool, int64_t until_ns);
+/* For any wait on the pool: if this is the service thread, polls the pool, and returns an earlier time to wait until.
+ */
+int64_t pool_poll_while_waiting(struct pool *pool, int64_t until_ns);
 
-/* Runs what is ready on the calling thread, up to a capacity's worth. Gives how many it took. */
+/* Runs what is ready on the calling thread, up to a capacity's worth. Returns how many it took. */
 size_t pool_run_ready(struct pool *pool);
 void pool_settle_cancelled(struct pool *pool);
 struct tct_pool_stats pool_count_tasks(struct pool *pool);

@@ -107,7 +107,7 @@ static inline void prefetch_next_node(const struct pool *pool)
         __builtin_prefetch(node_at(pool, index), 1);
 }
 
-/* Gives the future's id. */
+/* Returns the future's id. */
 static inline uint64_t fill(struct pool *pool, uint32_t index, const struct submission *submission,
                             const struct tct_task *task)
 {
@@ -125,7 +125,7 @@ static inline uint64_t fill(struct pool *pool, uint32_t index, const struct subm
                           memory_order_relaxed);
     atomic_store_explicit(&node->result_size, (uint32_t)task->result_size, memory_order_relaxed);
     const struct route *route = submission->route;
-    atomic_store_explicit(&node->doom, (uint8_t)(route ? route->decision.status : TCT_OK), memory_order_relaxed);
+    atomic_store_explicit(&node->skip_status, (uint8_t)(route ? route->decision.status : TCT_OK), memory_order_relaxed);
     atomic_store_explicit(&node->ticket, route ? route->ticket : 0, memory_order_relaxed);
     if (is_offloaded(submission))
         memset(node_result(pool, index), 0, task->result_size);
@@ -138,7 +138,7 @@ static inline uint64_t fill(struct pool *pool, uint32_t index, const struct subm
     return future_id(state, index);
 }
 
-/* Gives TCT_PENDING once the edge is on the dependency's list, or else that one's outcome. */
+/* Returns TCT_PENDING once the edge is on the dependency's list, or else that one's outcome. */
 static enum tct_status attach(struct pool *pool, uint64_t id, uint32_t edge)
 {
     struct node *dependency = node_at(pool, id);
@@ -205,7 +205,7 @@ __attribute__((always_inline)) static inline enum tct_status submit(struct tct_r
         index = next;
     }
     if (enqueued)
-        crew_notify(pool);
+        pool_notify(pool);
     return TCT_OK;
 }
 

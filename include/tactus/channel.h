@@ -28,7 +28,7 @@ struct tct_sample {
 TCT_API enum tct_status tct_channel_add(struct tct_runtime *runtime, const struct tct_channel_config *config,
                                         struct tct_error *error);
 
-/* Gives TCT_BUSY while a reader or writer has it open. blocking */
+/* Returns TCT_BUSY while a reader or writer has it open. blocking */
 TCT_API enum tct_status tct_channel_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error);
 
 /* `size` must be the channel's: pass the sizeof of what will be written. A second writer of a `latest` gets TCT_BUSY.
@@ -39,7 +39,7 @@ TCT_API enum tct_status tct_writer_open(struct tct_runtime *runtime, const char 
 /* Takes NULL. blocking */
 TCT_API enum tct_status tct_writer_close(struct tct_writer *writer);
 
-/* Copies a value in. A full `fifo` with `when_full: reject` gives TCT_FULL. The wake is made only for a reader that
+/* Copies a value in. A full `fifo` with `when_full: reject` returns TCT_FULL. The wake is made only for a reader that
  * waits or polls. rt-wake */
 TCT_API enum tct_status tct_writer_write(struct tct_writer *writer, const void *value);
 
@@ -48,26 +48,26 @@ TCT_API enum tct_status tct_writer_write(struct tct_writer *writer, const void *
 TCT_API void *tct_writer_borrow(struct tct_writer *writer);
 
 /* Publishes the borrowed place. `time_ns` is TCT_NOW, or the earlier time on tct_now's clock that readers should count
- * the value's age from, such as that of the measurement behind it. A later one, or nothing borrowed, gives TCT_INVALID.
- * rt-wake */
+ * the value's age from, such as that of the measurement behind it. A later one, or nothing borrowed, returns
+ * TCT_INVALID. rt-wake */
 TCT_API enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t time_ns);
 
-/* As tct_writer_open. Gives TCT_BUSY past the channel's `readers`. A topic's reader gets what is written from then on.
- * blocking */
+/* As tct_writer_open. Returns TCT_BUSY past the channel's `readers`. A topic's reader gets what is written from then
+ * on. blocking */
 TCT_API enum tct_status tct_reader_open(struct tct_runtime *runtime, const char *channel, size_t size,
                                         struct tct_reader **reader, struct tct_error *error);
 
 /* Takes NULL. blocking */
 TCT_API enum tct_status tct_reader_close(struct tct_reader *reader);
 
-/* Copies a value out, and gives TCT_OK, or TCT_STALE if it is older than `max_age`. Gives TCT_EMPTY, with `value`
+/* Copies a value out, and returns TCT_OK, or TCT_STALE if it is older than `max_age`. Returns TCT_EMPTY, with `value`
  * untouched, if there is none. `sample` may be NULL. rt-safe */
 TCT_API enum tct_status tct_reader_read(struct tct_reader *reader, void *value, struct tct_sample *sample);
 
 /* The same without the copy. The value stays as it is until the next call on this reader. rt-safe */
 TCT_API enum tct_status tct_reader_borrow(struct tct_reader *reader, const void **value, struct tct_sample *sample);
 
-/* As tct_reader_read, but waits for a value that is new to this reader. Without one it gives TCT_TIMED_OUT, or
+/* As tct_reader_read, but waits for a value that is new to this reader. Without one it returns TCT_TIMED_OUT, or
  * TCT_NOT_RUNNING from a stop until the next start. A negative timeout waits without limit. On virtual time it never
  * waits. blocking */
 TCT_API enum tct_status tct_reader_wait(struct tct_reader *reader, int64_t timeout_ns, void *value,

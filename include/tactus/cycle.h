@@ -21,8 +21,8 @@ TCT_API enum tct_status tct_cycle_remove(struct tct_runtime *runtime, const char
 TCT_API enum tct_status tct_task_add(struct tct_runtime *runtime, const char *cycle,
                                      const struct tct_task_config *config, struct tct_error *error);
 
-/* Removes a task between two ticks and runs its stop hook. On success its context is free. After TCT_STUCK the
- * task is still in place. blocking */
+/* Removes a task between two ticks and runs its stop hook. After TCT_OK, Tactus no longer uses its context. After
+ * TCT_STUCK the task is still in place. blocking */
 TCT_API enum tct_status tct_task_remove(struct tct_runtime *runtime, const char *cycle_dot_task,
                                         struct tct_error *error);
 
@@ -35,7 +35,7 @@ TCT_API enum tct_status tct_cycle_attach(struct tct_runtime *runtime, const char
  *
  *     while (tct_cycle_wait(servo, &tick) == TCT_OK) { ... }
  *
- * Until the next call the thread is a loop thread, and its code is part of that tick. Gives TCT_NOT_RUNNING before a
+ * Until the next call the thread is a loop thread, and its code is part of that tick. Returns TCT_NOT_RUNNING before a
  * start and after a stop. Only for the attached thread. Apart from its sleep, and reading the thread's own usage before
  * it, rt-wake */
 TCT_API enum tct_status tct_cycle_wait(struct tct_cycle *cycle, struct tct_tick *tick);

@@ -52,7 +52,7 @@ typedef void tct_event_fn(const struct tct_event *event, void *context);
  * this returns TCT_OK, the previous callback is no longer running elsewhere. blocking */
 TCT_API enum tct_status tct_event_callback(struct tct_runtime *runtime, tct_event_fn *callback, void *context);
 
-/* Takes the oldest unread event of the history, or gives TCT_EMPTY. blocking */
+/* Takes the oldest unread event of the history, or returns TCT_EMPTY. blocking */
 TCT_API enum tct_status tct_event_next(struct tct_runtime *runtime, struct tct_event *event);
 
 /* A descriptor that polls readable while tct_event_next has something. The runtime owns it. rt-safe */

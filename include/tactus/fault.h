@@ -52,11 +52,11 @@ TCT_API enum tct_status tct_heartbeat_hook(struct tct_runtime *runtime, int64_t 
  * it are kept. Safe in a signal handler. rt-wake */
 TCT_API enum tct_status tct_fault(struct tct_runtime *runtime, int code, const char *why);
 
-/* Gives TCT_OK and the latched fault, or TCT_EMPTY. `fault` may be NULL. rt-safe */
+/* Returns TCT_OK and the latched fault, or TCT_EMPTY. `fault` may be NULL. rt-safe */
 TCT_API enum tct_status tct_fault_read(struct tct_runtime *runtime, struct tct_fault_info *fault);
 
-/* Leaves the safe state once the handler has returned; each cycle follows at its next tick. Gives TCT_FAULTED, and says
- * why, while a tick is still overdue, a trigger silent or a lock lost, and if another cause came during the call.
+/* Leaves the safe state once the handler has returned; each cycle follows at its next tick. Returns TCT_FAULTED, and
+ * says why, while a tick is still overdue, a trigger silent or a lock lost, and if another cause came during the call.
  * Without a fault it does nothing. blocking */
 TCT_API enum tct_status tct_rearm(struct tct_runtime *runtime, struct tct_error *error);
 

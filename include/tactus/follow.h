@@ -25,7 +25,7 @@ enum tct_sync_state {
 
 /* From inside a tick of a cycle with `sync`: this tick's release came `phase_error_ns` after the point on the other
  * clock that it should keep to, or before it if negative. Whole periods do not count, so the other clock's own reading
- * will do, also if it wraps. `state` may be NULL. Anywhere else it gives TCT_INVALID. rt-safe */
+ * will do, also if it wraps. `state` may be NULL. Anywhere else it returns TCT_INVALID. rt-safe */
 TCT_API enum tct_status tct_sync_report(struct tct_runtime *runtime, int64_t phase_error_ns,
                                         enum tct_sync_state *state);
 

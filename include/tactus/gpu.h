@@ -45,7 +45,7 @@ struct tct_gpu_status {
 TCT_API enum tct_status tct_gpu_add(struct tct_runtime *runtime, const struct tct_gpu_config *config,
                                     struct tct_error *error);
 
-/* Runs its backlog for up to `stop_timeout`, and cancels the rest. Gives TCT_BUSY while a stage uses it, and
+/* Runs its backlog for up to `stop_timeout`, and cancels the rest. Returns TCT_BUSY while a stage uses it, and
  * TCT_STUCK if one of its tasks still waits for another by then; the GPU then stays in use. blocking */
 TCT_API enum tct_status tct_gpu_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error);
 

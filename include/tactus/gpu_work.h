@@ -20,9 +20,9 @@ struct tct_gpu_job {
 typedef int tct_gpu_fn(const struct tct_gpu_job *job, void *context);
 
 /* A task's GPU side. The struct is copied by the call; `input` and `output` must stay until the task has settled.
- * A call gives TCT_INVALID if there is no `run`; if `output` is NULL and `output_size` is not the task's `result_size`;
- * if the task has no CPU function but another intent or TCT_FALLBACK_ALLOW_CPU; or for TCT_FALLBACK_REQUIRE_BACKEND
- * without a name. */
+ * A call returns TCT_INVALID if there is no `run`; if `output` is NULL and `output_size` is not the task's
+ * `result_size`; if the task has no CPU function but another intent or TCT_FALLBACK_ALLOW_CPU; or for
+ * TCT_FALLBACK_REQUIRE_BACKEND without a name. */
 struct tct_gpu_work {
     tct_gpu_fn *run;
     const void *input; /* copied to the device before */

@@ -13,7 +13,7 @@ enum {
 
 /* Copies the format and the arguments, strings included, and leaves the formatting to whoever reads the line. What does
  * not fit in about 280 bytes, at 8 for each number, is cut and ends in "...". %n, wide strings and numbered arguments
- * end the line likewise. Gives TCT_FULL, and counts the line as dropped, while TCT_LOG_LINES are waiting for the
+ * end the line likewise. Returns TCT_FULL, and counts the line as dropped, while TCT_LOG_LINES are waiting for the
  * service thread. Safe in a signal handler. rt-safe */
 TCT_API enum tct_status tct_log(struct tct_runtime *runtime, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

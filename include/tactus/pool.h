@@ -34,13 +34,14 @@ TCT_API enum tct_status tct_submit_after(struct tct_runtime *runtime, const stru
 TCT_API enum tct_status tct_when_all(struct tct_runtime *runtime, const struct tct_future *after, size_t count,
                                      struct tct_future *future);
 
-/* Gives TCT_PENDING, TCT_STALE for a future that was released, or the outcome: TCT_OK, TCT_TASK_FAILED, TCT_CANCELLED,
- * TCT_EXPIRED, TCT_DEPENDENCY_FAILED, or a GPU's refusal or error. By then the task's cleanup has run. If the task ran,
- * its result is copied; `result` may be NULL, and otherwise `result_size` must be the task's. rt-safe */
+/* Returns TCT_PENDING, TCT_STALE for a future that was released, or the outcome: TCT_OK, TCT_TASK_FAILED,
+ * TCT_CANCELLED, TCT_EXPIRED, TCT_DEPENDENCY_FAILED, or a GPU's refusal or error. By then the task's cleanup has run.
+ * If the task ran, its result is copied; `result` may be NULL, and otherwise `result_size` must be the task's. rt-safe
+ */
 TCT_API enum tct_status tct_future_poll(struct tct_runtime *runtime, struct tct_future future, void *result,
                                         size_t result_size);
 
-/* As tct_future_poll, but waits, and gives TCT_TIMED_OUT in place of TCT_PENDING. A negative timeout waits without
+/* As tct_future_poll, but waits, and returns TCT_TIMED_OUT in place of TCT_PENDING. A negative timeout waits without
  * limit. A pool task may wait too: it runs the awaited task on its own stack if it can, and gets TCT_BUSY if the
  * wait could only deadlock. blocking */
 TCT_API enum tct_status tct_future_wait(struct tct_runtime *runtime, struct tct_future future, int64_t timeout_ns,

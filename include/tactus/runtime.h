@@ -11,7 +11,7 @@ enum tct_time {
     TCT_TIME_VIRTUAL, /* see sim.h */
 };
 
-/* Opens a table file on real time. With a NULL path the runtime has only its pool, and shares no telemetry. Gives
+/* Opens a table file on real time. With a NULL path the runtime has only its pool, and shares no telemetry. Returns
  * TCT_BUSY while another runtime of this user has the same name. blocking */
 TCT_API enum tct_status tct_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error);
 
@@ -33,7 +33,7 @@ TCT_API enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *
 /* Has Tactus take the process's signals until this runtime is closed. Call it straight after opening.
  *
  * INT, TERM and HUP request a stop, with its wind-down, and interrupt the system call that a start hook is waiting in.
- * After one of them tct_start gives TCT_CANCELLED, until this is called again.
+ * After one of them tct_start returns TCT_CANCELLED, until this is called again.
  *
  * SEGV, BUS, FPE, ILL and ABRT latch the fault `crash`. The handler runs, the other cycles run their fault tasks for a
  * bounded time, the stop hooks run, and the process then dies of that signal, with its core.
@@ -42,9 +42,9 @@ TCT_API enum tct_status tct_bind_hooks(struct tct_runtime *runtime, const char *
  * taken for a stop or a crash if the program neither handles nor ignores them. blocking */
 TCT_API enum tct_status tct_handle_signals(struct tct_runtime *runtime, struct tct_error *error);
 
-/* Locks memory, starts the loop threads, runs the start hooks and sets the epoch. On failure no task has ticked. Gives
- * TCT_CANCELLED if a stop is requested meanwhile, or has been since the previous run. A stopped runtime can start
- * again: slots count from 0 and the counters carry on. blocking */
+/* Locks memory, starts the loop threads, runs the start hooks and sets the epoch. On failure no task has ticked.
+ * Returns TCT_CANCELLED if a stop is requested meanwhile, or has been since the previous run. A stopped runtime can
+ * start again: slots count from 0 and the counters carry on. blocking */
 TCT_API enum tct_status tct_start(struct tct_runtime *runtime, struct tct_error *error);
 
 /* As tct_start, for the slots released before epoch + duration. Then the runtime winds down and stops itself.
@@ -59,7 +59,7 @@ TCT_API enum tct_status tct_wait(struct tct_runtime *runtime, int64_t timeout_ns
  * queued tasks are dropped and stop hooks run. Then timers, workers, GPUs, stages, the pool and the low-latency
  * executors. What does not return in time is named with TCT_STUCK, and its hooks and cleanups wait for a later call.
  * Stopping a stopped runtime succeeds. From the runtime's own pool, workers, executors or stages, this and every other
- * call that starts, stops or changes it gives TCT_BUSY. blocking */
+ * call that starts, stops or changes it returns TCT_BUSY. blocking */
 TCT_API enum tct_status tct_stop(struct tct_runtime *runtime, struct tct_error *error);
 
 /* As tct_stop without waiting, for a task or a signal handler. A second request cuts the wind-down short, unless it
@@ -80,7 +80,7 @@ TCT_API void tct_wind_down_done(struct tct_runtime *runtime);
  * TCT_STUCK: some of the program's code has not returned, so the memory is left alone. Nothing more of the program's
  * starts, and a stuck cycle's stop hooks never run.
  *
- * From a task, hook, cleanup or callback it only begins the stop, raises a rejection event, and gives TCT_WOULD_BLOCK
+ * From a task, hook, cleanup or callback it only begins the stop, raises a rejection event, and returns TCT_WOULD_BLOCK
  * or TCT_BUSY. A process that exits with a runtime still running stops it first, which is too late for contexts that
  * are locals of `main`. blocking */
 TCT_API enum tct_status tct_close(struct tct_runtime *runtime);

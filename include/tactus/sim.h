@@ -17,7 +17,7 @@ TCT_BEGIN_DECLS
 TCT_API enum tct_status tct_sim_open(const char *table_path, struct tct_runtime **runtime, struct tct_error *error);
 
 /* Runs all that happens before now + duration, and sets the clock to that time. A cycle with `thread: caller`
- * ticks like any other, unless a thread is attached to it: that gives TCT_BUSY. blocking */
+ * ticks like any other, unless a thread is attached to it: that returns TCT_BUSY. blocking */
 TCT_API enum tct_status tct_sim_advance(struct tct_runtime *runtime, int64_t duration_ns);
 
 /* From inside a tick: the task uses its CPU for this long, and the call returns that much later, or more if the cycle

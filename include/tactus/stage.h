@@ -48,7 +48,7 @@ TCT_API enum tct_status tct_stage_bind(struct tct_runtime *runtime, const char *
 TCT_API enum tct_status tct_stage_add(struct tct_runtime *runtime, const struct tct_stage_config *config,
                                       struct tct_error *error);
 
-/* On success its context is free. After TCT_STUCK, call again. blocking */
+/* After TCT_OK, Tactus no longer uses its context. After TCT_STUCK, call again. blocking */
 TCT_API enum tct_status tct_stage_remove(struct tct_runtime *runtime, const char *name, struct tct_error *error);
 
 /* See tct_thread_prepare about a thread's first call. rt-safe */

@@ -48,8 +48,8 @@ TCT_API enum tct_status tct_start_worker(struct tct_runtime *runtime, const stru
 /* Sets the token and calls `wake`, without waiting. blocking */
 TCT_API enum tct_status tct_worker_request_stop(struct tct_runtime *runtime, struct tct_worker worker);
 
-/* The same, then waits for `run` to return, or gives TCT_TIMED_OUT. A negative timeout waits without limit. From the
- * worker itself or its `wake` it gives TCT_BUSY. blocking */
+/* The same, then waits for `run` to return, or returns TCT_TIMED_OUT. A negative timeout waits without limit. From the
+ * worker itself or its `wake` it returns TCT_BUSY. blocking */
 TCT_API enum tct_status tct_worker_stop(struct tct_runtime *runtime, struct tct_worker worker, int64_t timeout_ns);
 
 /* rt-safe */

@@ -16,7 +16,7 @@ void glib_burst(size_t count, int64_t task_ns);
 /* Enqueues one task for a thread on that CPU, and spins until it has run. */
 void tbb_round_trip(int worker_cpu);
 
-/* Builds a flow graph of `count` empty nodes, in a chain or all after the first, and runs it. Gives how many ran. */
+/* Builds a flow graph of `count` empty nodes, in a chain or all after the first, and runs it. Returns how many ran. */
 size_t tbb_graph(size_t count, bool is_chain);
 
 TCT_END_DECLS

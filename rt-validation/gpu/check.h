@@ -29,7 +29,7 @@ void check_tasks(size_t count);
 /* A best-effort runtime with GPU "cuda0" and no more, not yet started. */
 struct tct_runtime *open_gpu(void);
 
-/* Each forks, and so has to come before any use of CUDA. The first gives whether there is a GPU, or says why not. */
+/* Each forks, and so has to come before any use of CUDA. The first returns whether there is a GPU, or says why not. */
 bool probe_device(void);
 void probe_driver_threads(void);
 void probe_memory_locking(void);

@@ -1,4 +1,4 @@
-/* The GPU check's own device code. Each function gives 0 or CUDA's error. */
+/* The GPU check's own device code. Each function returns 0 or CUDA's error. */
 #ifndef KERNELS_H
 #define KERNELS_H
 

@@ -87,7 +87,7 @@ static void ignore(int signal_number)
     (void)signal_number;
 }
 
-/* One runtime, from open to close. Gives what the process held while it ran, at the end of a round of changes. */
+/* One runtime, from open to close. Returns what the process held while it ran, at the end of a round of changes. */
 static struct holdings live(struct soak *soak, int64_t until_ns, struct holdings *early)
 {
     struct tct_error error;

@@ -74,7 +74,7 @@ enum tct_status tct_monitor_list(struct tct_runtime_entry *list, size_t capacity
                                  struct tct_error *error)
 {
     if (!count || (!list && capacity > 0))
-        return FAIL(error, TCT_INVALID, "%s needs a list and a place for the count", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a list and a pointer for the count", __func__);
     struct listing listing = {list, capacity, 0};
     enum tct_status status = scan(add_to_listing, &listing, error);
     *count = listing.count;
@@ -143,7 +143,7 @@ static void destroy(struct tct_monitor *monitor)
 enum tct_status tct_monitor_open(const char *name, bool previous, struct tct_monitor **monitor, struct tct_error *error)
 {
     if (!name || !monitor)
-        return FAIL(error, TCT_INVALID, "%s needs a name and a place for the monitor", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a name and a pointer for the monitor", __func__);
     *monitor = NULL;
     struct search search = {.name = name, .previous = previous};
     enum tct_status status = scan(consider, &search, error);
@@ -179,7 +179,7 @@ enum tct_status tct_monitor_close(struct tct_monitor *monitor)
     return status;
 }
 
-/* Gives TCT_PENDING if the records are not all there, which for a live runtime may be a matter of looking again. */
+/* Returns TCT_PENDING if the records are not all there, which for a live runtime may be a matter of looking again. */
 static enum tct_status open_view(struct tct_monitor *monitor, bool is_live, struct view *view, struct tct_error *error)
 {
     const struct run_record *run = monitor->mapping.base;

@@ -116,19 +116,19 @@ static json_t *blame_json(const struct view *view, const struct view_entry *cycl
                      view_name(view, cycle->head.serial, who), "by", view_name(view, 0, rival));
 }
 
-static json_t *miss_json(const struct view *view, const struct view_entry *cycle, size_t place)
+static json_t *miss_json(const struct view *view, const struct view_entry *cycle, size_t slot)
 {
     struct miss miss;
-    words_load(&miss, ((const struct cycle_record *)cycle->record)->recent_misses[place], WORDS_IN(miss));
+    words_load(&miss, ((const struct cycle_record *)cycle->record)->recent_misses[slot], WORDS_IN(miss));
     return json_with_all(json_pack("{so so so}", "slot", count(miss.slot), "time_ns", json_integer(miss.time_ns),
                                    "late_ns", json_integer(miss.late_ns)),
                          blame_json(view, cycle, miss.cause, miss.who, miss.rival));
 }
 
-static json_t *skip_json(const struct view *view, const struct view_entry *cycle, size_t place)
+static json_t *skip_json(const struct view *view, const struct view_entry *cycle, size_t slot)
 {
     struct skip skip;
-    words_load(&skip, ((const struct cycle_record *)cycle->record)->recent_skips[place], WORDS_IN(skip));
+    words_load(&skip, ((const struct cycle_record *)cycle->record)->recent_skips[slot], WORDS_IN(skip));
     return json_with_all(json_pack("{so so so}", "slot", count(skip.slot), "time_ns", json_integer(skip.time_ns),
                                    "count", count(skip.count)),
                          blame_json(view, cycle, skip.cause, skip.who, skip.rival));
@@ -136,14 +136,14 @@ static json_t *skip_json(const struct view *view, const struct view_entry *cycle
 
 /* The entries of a ring of misses or skips that were not overwritten while they were read. */
 static json_t *recent_json(const struct view *view, const struct view_entry *cycle, const struct counter *written,
-                           json_t *(*entry_json)(const struct view *, const struct view_entry *, size_t place))
+                           json_t *(*entry_json)(const struct view *, const struct view_entry *, size_t slot))
 {
     const uint64_t end = counter_read(written);
     json_t *list = json_array();
-    for (uint64_t number = end >= RECORD_MISS_PLACES ? end - RECORD_MISS_PLACES + 1 : 0; number < end; number++) {
+    for (uint64_t number = end >= RECORD_MISS_SLOTS ? end - RECORD_MISS_SLOTS + 1 : 0; number < end; number++) {
         json_t *entry = json_with_all(json_pack("{so}", "sequence", count(number)),
-                                      entry_json(view, cycle, number % RECORD_MISS_PLACES));
-        if (counter_read(written) - number < RECORD_MISS_PLACES)
+                                      entry_json(view, cycle, number % RECORD_MISS_SLOTS));
+        if (counter_read(written) - number < RECORD_MISS_SLOTS)
             list = json_with_item(list, entry);
         else
             json_decref(entry);

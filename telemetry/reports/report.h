@@ -8,7 +8,7 @@ enum {
     REPORT_VERSION = 1
 };
 
-/* Gives NULL when out of memory. */
+/* Returns NULL when out of memory. */
 json_t *report_build(const struct view *view);
 
 /* The flight recorders, once view_copy_spans has copied them, as Chrome trace JSON. */

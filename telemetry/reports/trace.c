@@ -89,7 +89,7 @@ static void put_parts(struct tracer *tracer)
     tracer->part_count = 0;
 }
 
-/* Names its track the first time, and gives where the slices on it end. */
+/* Names its track the first time, and returns where the slices on it end. */
 static int64_t *enter_lane(struct tracer *tracer, int lane)
 {
     int64_t *end_ns = &tracer->lane_ends_ns[lane];

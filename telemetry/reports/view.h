@@ -29,7 +29,7 @@ size_t view_add(struct view *view, const struct record *record, size_t most);
 void view_sort(struct view *view);
 void view_free(struct view *view);
 
-/* Of all histories at once, since they move on while a trace is written. Gives false when out of memory. */
+/* Of all histories at once, since they move on while a trace is written. Returns false when out of memory. */
 bool view_copy_spans(struct view *view);
 
 /* The name of a cycle, with `cycle` 0, or of who ran in a cycle. NULL for one that has been removed. */

@@ -26,7 +26,7 @@ void expect_exit(int wanted);
 void run(int wanted, const char *const *arguments);
 json_t *output_json(void);
 
-/* Gives the reason unless the program is on the path. */
+/* Returns the reason unless the program is on the path. */
 const char *need_program(const char *name, const char *reason);
 
 /* Files in the test's own directory, by name. */

@@ -7,7 +7,7 @@
 
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
-/* Gives the reason why a test cannot run here, or NULL. */
+/* Returns the reason why a test cannot run here, or NULL. */
 typedef const char *need_fn(void);
 need_fn need_fifo, need_two_cpus, need_real_locking, need_cpu_latency;
 

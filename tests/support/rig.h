@@ -51,7 +51,7 @@ struct tally {
 struct tct_task tallied(struct tally *tally);
 struct tct_dispatch_result dispatch(struct tct_runtime *runtime, const char *cycle, struct tct_task task);
 
-/* Takes the unread events, and gives how many of them are of this kind. `last` gets the last of those. */
+/* Takes the unread events, and returns how many of them are of this kind. `last` gets the last of those. */
 int drain_events(struct tct_runtime *runtime, enum tct_event_kind kind, struct tct_event *last);
 
 /* For a child that is to exit with its runtime open, which the sanitizers would take for leaks of memory and threads.

@@ -1,5 +1,5 @@
 /* What a loop notes of each tick. */
-#include "cycle/witness.h"
+#include "cycle/tick_trace.h"
 
 #include "base/rcu.h"
 #include "base/text.h"
@@ -20,10 +20,10 @@ static const int64_t SAMPLING_NS = 5 * TCT_US;
 /* How much the CPU time of one sleep may differ from the usual. */
 static const int64_t CARRY_ERROR_NS = 5 * TCT_US;
 
-void witness_restart(struct witness *witness)
+void tick_trace_restart(struct tick_trace *trace)
 {
-    witness->has_baseline = witness->baseline_is_fresh = false;
-    witness->ended_ns = 0;
+    trace->has_baseline = trace->baseline_is_fresh = false;
+    trace->ended_ns = 0;
 }
 
 /* Asking the kernel costs more than all the rest of a tick. So while a loop is quiet, which is when nothing switches it
@@ -31,77 +31,77 @@ void witness_restart(struct witness *witness)
  * that was disturbed by enough to matter shows in its length, and ends that at once. */
 static bool may_carry_baseline(const struct tct_cycle *cycle)
 {
-    const struct witness *witness = &cycle->witness;
+    const struct tick_trace *trace = &cycle->trace;
     const int64_t tolerance_ns = cycle->config.deadline_ns / 16;
-    const int64_t unusual_ns = cycle->now_ns - cycle->tick.release_ns - witness->usual_ns;
+    const int64_t unusual_ns = cycle->now_ns - cycle->tick.release_ns - trace->usual_ns;
     return cycle->next.at_ns - cycle->now_ns < SAMPLING_NS ||
-           (witness->is_quiet && witness->carried < MOST_CARRIED && witness->carried * CARRY_ERROR_NS < tolerance_ns &&
+           (trace->is_quiet && trace->carried < MOST_CARRIED && trace->carried * CARRY_ERROR_NS < tolerance_ns &&
             unusual_ns < tolerance_ns);
 }
 
 static void set_baseline(struct tct_cycle *cycle, struct hal_usage usage)
 {
-    cycle->witness.baseline = usage;
-    cycle->witness.has_baseline = true;
-    cycle->witness.carried = cycle->waiter.sleeps = 0;
+    cycle->trace.baseline = usage;
+    cycle->trace.has_baseline = true;
+    cycle->trace.carried = cycle->waiter.sleeps = 0;
 }
 
 static void renew_baseline(struct tct_cycle *cycle)
 {
-    struct witness *witness = &cycle->witness;
-    struct hal_usage *baseline = &witness->baseline;
-    baseline->cpu_ns += cycle->now_ns - witness->woke_ns;
-    witness->carried++;
-    if (witness->has_baseline && may_carry_baseline(cycle))
+    struct tick_trace *trace = &cycle->trace;
+    struct hal_usage *baseline = &trace->baseline;
+    baseline->cpu_ns += cycle->now_ns - trace->woke_ns;
+    trace->carried++;
+    if (trace->has_baseline && may_carry_baseline(cycle))
         return;
 
     const struct hal_usage usage = cycle->runtime->kernel->usage(cycle->runtime->kernel);
     const int64_t sleeps = cycle->waiter.sleeps;
-    witness->is_quiet = witness->has_baseline && sleeps > 0 && usage.waits - baseline->waits == sleeps &&
-                        usage.preemptions == baseline->preemptions &&
-                        usage.minor_faults + usage.major_faults == baseline->minor_faults + baseline->major_faults;
-    if (witness->is_quiet)
-        witness->sleep_cost_ns += ((usage.cpu_ns - baseline->cpu_ns) / sleeps - witness->sleep_cost_ns) / 4;
+    trace->is_quiet = trace->has_baseline && sleeps > 0 && usage.waits - baseline->waits == sleeps &&
+                      usage.preemptions == baseline->preemptions &&
+                      usage.minor_faults + usage.major_faults == baseline->minor_faults + baseline->major_faults;
+    if (trace->is_quiet)
+        trace->sleep_cost_ns += ((usage.cpu_ns - baseline->cpu_ns) / sleeps - trace->sleep_cost_ns) / 4;
     set_baseline(cycle, usage);
 }
 
-void witness_rest(struct tct_cycle *cycle)
+void tick_trace_prepare(struct tct_cycle *cycle)
 {
-    struct witness *witness = &cycle->witness;
-    if (!witness->baseline_is_fresh)
+    struct tick_trace *trace = &cycle->trace;
+    if (!trace->baseline_is_fresh)
         renew_baseline(cycle);
-    witness->baseline_is_fresh = false;
-    witness->usual_ns = 0;
-    witness->most_excess_ns = INT64_MIN;
-    witness->slowest = witness->at_hand = WHO_NOBODY;
+    trace->baseline_is_fresh = false;
+    trace->usual_ns = 0;
+    trace->most_excess_ns = INT64_MIN;
+    trace->slowest = trace->at_hand = WHO_NOBODY;
 }
 
-void witness_leave(struct tct_cycle *cycle, uint64_t who, int64_t began_ns, int64_t *usual_ns)
+void tick_trace_leave(struct tct_cycle *cycle, uint64_t who, int64_t began_ns, int64_t *usual_ns)
 {
-    struct witness *witness = &cycle->witness;
+    struct tick_trace *trace = &cycle->trace;
     const int64_t duration_ns = cycle->now_ns - began_ns;
-    recording_add(&witness->recording, &(struct span){.start_ns = began_ns, .duration_ns = duration_ns, .number = who});
-    witness->usual_ns += *usual_ns;
-    if (duration_ns - *usual_ns > witness->most_excess_ns) {
-        witness->most_excess_ns = duration_ns - *usual_ns;
-        witness->slowest = who;
+    recording_add(&trace->recording, &(struct span){.start_ns = began_ns, .duration_ns = duration_ns, .number = who});
+    trace->usual_ns += *usual_ns;
+    if (duration_ns - *usual_ns > trace->most_excess_ns) {
+        trace->most_excess_ns = duration_ns - *usual_ns;
+        trace->slowest = who;
     }
     if (cycle->now_ns > cycle->tick.deadline_ns)
-        witness->at_hand = witness->at_hand == WHO_NOBODY ? who : witness->at_hand;
-    else if (!witness->was_late) /* or a task that has slowed down for good would soon look innocent */
+        trace->at_hand = trace->at_hand == WHO_NOBODY ? who : trace->at_hand;
+    else if (!trace->was_late) /* or a task that has slowed down for good would soon look innocent */
         *usual_ns = *usual_ns ? *usual_ns + (duration_ns - *usual_ns) / 8 : duration_ns;
 }
 
 /* What the tick itself used. The reading is also the next tick's baseline. */
 static struct hal_usage usage_of_tick(struct tct_cycle *cycle)
 {
-    struct witness *witness = &cycle->witness;
-    const struct hal_usage before = witness->baseline;
+    struct tick_trace *trace = &cycle->trace;
+    const struct hal_usage before = trace->baseline;
     struct hal_usage after = cycle->runtime->kernel->usage(cycle->runtime->kernel);
     const int64_t sleeps = cycle->waiter.sleeps;
     set_baseline(cycle, after);
-    witness->baseline_is_fresh = true;
-    after.cpu_ns -= max_i64(cycle->tick.release_ns - witness->woke_ns, 0) + sleeps * witness->sleep_cost_ns;
+    trace->baseline_is_fresh = true;
+    after.cpu_ns -= max_i64(cycle->tick.release_ns - trace->woke_ns, 0) + sleeps * trace->sleep_cost_ns;
     after.waits -= sleeps;
     return (struct hal_usage){after.cpu_ns - before.cpu_ns, after.waits - before.waits,
                               after.preemptions - before.preemptions, after.minor_faults - before.minor_faults,
@@ -149,7 +149,7 @@ static int64_t weigh_span(const struct tct_tick *tick, const struct span *span, 
 static int64_t weigh_rival(const struct tct_cycle *cycle, const struct tct_cycle *rival, struct evidence *evidence,
                            int *spans_left)
 {
-    const struct recording *recording = &rival->witness.recording;
+    const struct recording *recording = &rival->trace.recording;
     struct span span = {.start_ns = min_i64(in_task_since_ns(rival), cycle->now_ns)};
     span.duration_ns = cycle->now_ns - span.start_ns;
     const bool is_ordinary = cycle_priority(rival) == 0 || atomic_load_explicit(&rival->demoted, memory_order_relaxed);
@@ -161,8 +161,8 @@ static int64_t weigh_rival(const struct tct_cycle *cycle, const struct tct_cycle
     return busy_ns;
 }
 
-/* In an RCU section. Gives the cycle that had this one's CPU the longest, or NULL. A rival's time may contain that of a
- * more urgent one, and so counts half against it. */
+/* In an RCU section. Returns the cycle that had this one's CPU the longest, or NULL. A rival's time may contain that of
+ * a more urgent one, and so counts half against it. */
 static const struct tct_cycle *weigh_rivals(const struct tct_cycle *cycle, struct evidence *evidence)
 {
     const struct tct_cycle *greatest = NULL;
@@ -180,7 +180,7 @@ static const struct tct_cycle *weigh_rivals(const struct tct_cycle *cycle, struc
     return greatest;
 }
 
-const struct tct_cycle *witness_find_holder(const struct tct_cycle *cycle, int64_t since_ns)
+const struct tct_cycle *tick_trace_find_holder(const struct tct_cycle *cycle, int64_t since_ns)
 {
     const struct tct_cycle *holder = NULL;
     size_t at = 0;
@@ -198,13 +198,13 @@ static struct task *task_by_serial(struct tct_cycle *cycle, uint64_t serial)
     return task;
 }
 
-const char *witness_task_name(struct tct_cycle *cycle, uint64_t who)
+const char *tick_trace_task_name(struct tct_cycle *cycle, uint64_t who)
 {
     const struct task *task = task_by_serial(cycle, who);
     return task ? task_name(task) : record_part_name(who);
 }
 
-const char *witness_cycle_name(const struct tct_cycle *cycle, uint64_t serial)
+const char *tick_trace_cycle_name(const struct tct_cycle *cycle, uint64_t serial)
 {
     size_t at = 0;
     for (const struct tct_cycle *other; serial && (other = slots_next(&cycle->run->cycles, &at));)
@@ -215,23 +215,23 @@ const char *witness_cycle_name(const struct tct_cycle *cycle, uint64_t serial)
 
 static struct miss explain(struct tct_cycle *cycle, struct hal_usage usage)
 {
-    const struct witness *witness = &cycle->witness;
+    const struct tick_trace *trace = &cycle->trace;
     const struct tct_tick *tick = &cycle->tick;
     struct evidence evidence = {
         .deadline_ns = cycle->config.deadline_ns,
         .latency_ns = tick->start_ns - tick->release_ns,
-        .behind_ns = max_i64(witness->ended_ns - tick->release_ns, 0),
+        .behind_ns = max_i64(trace->ended_ns - tick->release_ns, 0),
         .exec_ns = cycle->now_ns - tick->start_ns,
-        .usual_ns = witness->usual_ns,
+        .usual_ns = trace->usual_ns,
         .usage = usage,
     };
     const struct tct_cycle *rival = weigh_rivals(cycle, &evidence);
     const struct verdict verdict = cause_of_miss(&evidence);
-    struct miss miss = witness->previous_miss;
-    if (verdict.culprit != CULPRIT_PREVIOUS || miss.time_ns + miss.late_ns != witness->ended_ns)
+    struct miss miss = trace->previous_miss;
+    if (verdict.culprit != CULPRIT_PREVIOUS || miss.time_ns + miss.late_ns != trace->ended_ns)
         miss = (struct miss){
             .cause = verdict.cause,
-            .who = verdict.culprit == CULPRIT_SLOWEST ? witness->slowest : witness->at_hand,
+            .who = verdict.culprit == CULPRIT_SLOWEST ? trace->slowest : trace->at_hand,
             .rival = verdict.by_own_cycle && rival ? rival->record->head.serial : 0,
         };
     miss.slot = tick->slot;
@@ -240,7 +240,7 @@ static struct miss explain(struct tct_cycle *cycle, struct hal_usage usage)
     return miss;
 }
 
-struct miss witness_explain_wait(struct tct_cycle *cycle)
+struct miss tick_trace_explain_wait(struct tct_cycle *cycle)
 {
     rcu_enter();
     const struct miss miss = explain(cycle, (struct hal_usage){0});
@@ -252,24 +252,24 @@ static enum tct_miss_cause report_miss(struct tct_cycle *cycle)
 {
     struct cycle_record *record = cycle->record;
     rcu_enter();
-    const struct miss miss = cycle->witness.previous_miss = explain(cycle, usage_of_tick(cycle));
+    const struct miss miss = cycle->trace.previous_miss = explain(cycle, usage_of_tick(cycle));
     struct task *culprit = task_by_serial(cycle, miss.who);
     if (culprit)
         counter_add(&culprit->record->misses, 1);
     event_raise(&cycle->misses,
                 &(struct occurrence){TCT_EXPIRED, (int)miss.cause, miss.slot, miss.late_ns,
-                                     witness_task_name(cycle, miss.who), witness_cycle_name(cycle, miss.rival)});
+                                     tick_trace_task_name(cycle, miss.who), tick_trace_cycle_name(cycle, miss.rival)});
     rcu_leave();
-    words_store(record->recent_misses[counter_read(&record->deadline_misses) % RECORD_MISS_PLACES], &miss,
+    words_store(record->recent_misses[counter_read(&record->deadline_misses) % RECORD_MISS_SLOTS], &miss,
                 WORDS_IN(miss));
     counter_add(&record->miss_causes[miss.cause], 1);
     counter_add(&record->deadline_misses, 1);
     return (enum tct_miss_cause)miss.cause;
 }
 
-void witness_end_tick(struct tct_cycle *cycle, bool counts)
+void tick_trace_end_tick(struct tct_cycle *cycle, bool counts)
 {
-    struct witness *witness = &cycle->witness;
+    struct tick_trace *trace = &cycle->trace;
     const struct tct_tick *tick = &cycle->tick;
     const int64_t late_ns = counts ? cycle->now_ns - tick->deadline_ns : 0;
     const struct span span = {
@@ -277,25 +277,25 @@ void witness_end_tick(struct tct_cycle *cycle, bool counts)
         .duration_ns = cycle->now_ns - tick->start_ns,
         .number = tick->slot,
         .latency_ns = (uint32_t)min_i64(tick->start_ns - tick->release_ns, UINT32_MAX),
-        .spin_us = (uint16_t)min_i64((tick->start_ns - witness->woke_ns) / TCT_US, UINT16_MAX),
+        .spin_us = (uint16_t)min_i64((tick->start_ns - trace->woke_ns) / TCT_US, UINT16_MAX),
         .flags = SPAN_TICK | (tick->faulted ? SPAN_FAULTED : 0) | (tick->stopping ? SPAN_STOPPING : 0) |
                  (late_ns > 0 ? SPAN_MISSED : 0),
         .detail = (uint8_t)(late_ns > 0 ? report_miss(cycle) : 0),
     };
-    recording_add(&witness->recording, &span);
-    if (late_ns > witness->worst_late_ns) {
-        witness->worst_late_ns = late_ns;
-        recording_keep(&witness->recording, KEEP_WORST_MISS);
+    recording_add(&trace->recording, &span);
+    if (late_ns > trace->worst_late_ns) {
+        trace->worst_late_ns = late_ns;
+        recording_keep(&trace->recording, KEEP_WORST_MISS);
     }
-    if (tick->faulted && !witness->was_faulted && counts)
-        recording_keep(&witness->recording, KEEP_FAULT);
-    recording_copy_some(&witness->recording);
-    witness->was_faulted = tick->faulted;
-    witness->was_late = late_ns > 0;
-    witness->ended_ns = cycle->now_ns;
+    if (tick->faulted && !trace->was_faulted && counts)
+        recording_keep(&trace->recording, KEEP_FAULT);
+    recording_copy_some(&trace->recording);
+    trace->was_faulted = tick->faulted;
+    trace->was_late = late_ns > 0;
+    trace->ended_ns = cycle->now_ns;
 }
 
-void witness_describe_cause(const struct occurrence *occurrence, const char *cause, char *text, size_t size)
+void tick_trace_describe_cause(const struct occurrence *occurrence, const char *cause, char *text, size_t size)
 {
     text_format(text, size, "%s", cause);
     if (*occurrence->executor)
@@ -304,10 +304,10 @@ void witness_describe_cause(const struct occurrence *occurrence, const char *cau
         text_append(text, size, " in %s", occurrence->task);
 }
 
-void witness_describe_miss(const struct event_source *source, char *text, size_t size)
+void tick_trace_describe_miss(const struct event_source *source, char *text, size_t size)
 {
     const struct occurrence *first = &source->first;
-    witness_describe_cause(first, tct_miss_cause_name((enum tct_miss_cause)first->code), text, size);
+    tick_trace_describe_cause(first, tct_miss_cause_name((enum tct_miss_cause)first->code), text, size);
     text_append(text, size, ": slot %" PRIu64 " ended %s after its deadline", first->slot,
                 tct_duration_format(first->amount_ns).text);
 }

@@ -29,9 +29,9 @@ enum source {
     SOURCES
 };
 
-static uint64_t bit_of(const struct seat *seat)
+static uint64_t bit_of(const struct thread_slot *slot)
 {
-    return UINT64_C(1) << (seat - seat->pool->seats);
+    return UINT64_C(1) << (slot - slot->pool->slots);
 }
 
 static uint32_t pop(struct pool *pool, enum tct_priority priority)
@@ -51,14 +51,14 @@ static uint32_t pop(struct pool *pool, enum tct_priority priority)
 /* From every deque, its own included, starting somewhere else each time. */
 static uint32_t steal(struct pool *pool, uint32_t start)
 {
-    uint32_t used = (uint32_t)atomic_load(&pool->seats_used);
+    uint32_t used = (uint32_t)atomic_load(&pool->slots_used);
     uint32_t index = NO_INDEX;
     for (uint32_t i = 0; i < used && index == NO_INDEX; i++)
-        index = index_deque_steal(&pool->seats[(start + i) % used].deque);
+        index = index_deque_steal(&pool->slots[(start + i) % used].deque);
     return index;
 }
 
-static inline uint32_t take_from(struct pool *pool, struct seat *seat, enum source source, uint32_t turn)
+static inline uint32_t take_from(struct pool *pool, struct thread_slot *slot, enum source source, uint32_t turn)
 {
     uint32_t index;
     switch (source) {
@@ -67,10 +67,10 @@ static inline uint32_t take_from(struct pool *pool, struct seat *seat, enum sour
     case FROM_HIGH:
         return pop(pool, TCT_PRIORITY_HIGH);
     case FROM_OWN:
-        if (!seat || seat->next == NO_INDEX)
-            return seat ? index_deque_pop(&seat->deque) : NO_INDEX;
-        index = seat->next;
-        seat->next = NO_INDEX;
+        if (!slot || slot->next == NO_INDEX)
+            return slot ? index_deque_pop(&slot->deque) : NO_INDEX;
+        index = slot->next;
+        slot->next = NO_INDEX;
         return index;
     case FROM_NORMAL:
         /* What a blocked thread waits for is most likely in its own deque; a new task might only block another. */
@@ -85,58 +85,58 @@ static inline uint32_t take_from(struct pool *pool, struct seat *seat, enum sour
 }
 
 /* Only this thread can see `next`, so it must not keep it while it does something else. */
-static void share_next(struct pool *pool, struct seat *seat)
+static void share_next(struct pool *pool, struct thread_slot *slot)
 {
-    if (!seat || seat->next == NO_INDEX)
+    if (!slot || slot->next == NO_INDEX)
         return;
-    node_enqueue(pool, seat->next);
-    seat->next = NO_INDEX;
-    crew_notify(pool);
+    node_enqueue(pool, slot->next);
+    slot->next = NO_INDEX;
+    pool_notify(pool);
 }
 
 /* Every sixteenth task comes from each source in turn if it has one, so that none is starved. */
-uint32_t crew_pick(struct pool *pool)
+uint32_t pool_pick_task(struct pool *pool)
 {
-    struct seat *seat = pool_own_seat(pool);
-    uint32_t picks = seat ? seat->picks : (uint32_t)counter_read(&pool->started);
+    struct thread_slot *slot = pool_own_slot(pool);
+    uint32_t picks = slot ? slot->picks : (uint32_t)counter_read(&pool->started);
     uint32_t turn = picks / FAIR_PICK_EVERY;
     uint32_t index = NO_INDEX;
     if (picks % FAIR_PICK_EVERY == FAIR_PICK_EVERY - 1)
-        index = take_from(pool, seat, turn % SOURCES, turn / SOURCES);
+        index = take_from(pool, slot, turn % SOURCES, turn / SOURCES);
 #pragma GCC unroll 6
     for (enum source source = 0; source < SOURCES; source++)
-        index = index != NO_INDEX ? index : take_from(pool, seat, source, picks);
-    if (seat)
-        seat->picks += index != NO_INDEX;
-    share_next(pool, seat);
+        index = index != NO_INDEX ? index : take_from(pool, slot, source, picks);
+    if (slot)
+        slot->picks += index != NO_INDEX;
+    share_next(pool, slot);
     return index;
 }
 
-bool crew_has_work(struct pool *pool)
+bool pool_has_work(struct pool *pool)
 {
     uint64_t position;
     for (size_t priority = 0; priority < POOL_PRIORITIES; priority++)
         if (index_ring_peek(&pool->ready[priority], &position) != NO_INDEX)
             return true;
-    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
-        if (!index_deque_is_empty(&pool->seats[i].deque))
+    for (int i = atomic_load(&pool->slots_used); i-- > 0;)
+        if (!index_deque_is_empty(&pool->slots[i].deque))
             return true;
     return false;
 }
 
-static void wake(struct seat *seat)
+static void wake(struct thread_slot *slot)
 {
-    hal_signal(&seat->wakes);
+    hal_signal(&slot->wakes);
 }
 
 /* Read-mostly, so a busy pool pays nothing for it. */
 static bool could_use_help(struct pool *pool)
 {
     return atomic_load_explicit(&pool->sleepers, memory_order_seq_cst) != 0 ||
-           (!atomic_load(&pool->growth_asked) && crew_available(pool) < atomic_load(&pool->max_threads));
+           (!atomic_load(&pool->growth_asked) && pool_available_threads(pool) < atomic_load(&pool->max_threads));
 }
 
-void crew_notify(struct pool *pool)
+void pool_notify(struct pool *pool)
 {
     if (pool->runtime->kernel->is_virtual) {
         atomic_store_explicit(&pool->runtime->has_virtual_work, true, memory_order_release);
@@ -144,22 +144,22 @@ void crew_notify(struct pool *pool)
     }
     if (!could_use_help(pool) || atomic_load_explicit(&pool->spinners, memory_order_seq_cst) > 0)
         return;
-    /* The lowest seat, so that the highest ones stay idle and retire. */
+    /* The lowest slot, so that the highest ones stay idle and retire. */
     for (uint64_t sleepers = atomic_load_explicit(&pool->sleepers, memory_order_seq_cst); sleepers != 0;) {
         if (atomic_compare_exchange_strong_explicit(&pool->sleepers, &sleepers, sleepers & (sleepers - 1),
                                                     memory_order_seq_cst, memory_order_seq_cst)) {
-            wake(&pool->seats[__builtin_ctzll(sleepers)]);
+            wake(&pool->slots[__builtin_ctzll(sleepers)]);
             return;
         }
     }
-    if (crew_available(pool) < atomic_load(&pool->max_threads) && !atomic_exchange(&pool->growth_asked, true))
+    if (pool_available_threads(pool) < atomic_load(&pool->max_threads) && !atomic_exchange(&pool->growth_asked, true))
         service_wake(&pool->runtime->service);
 }
 
-void crew_wake_all(struct pool *pool)
+void pool_wake_all(struct pool *pool)
 {
-    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
-        wake(&pool->seats[i]);
+    for (int i = atomic_load(&pool->slots_used); i-- > 0;)
+        wake(&pool->slots[i]);
 }
 
 /* A thread that has caught up with a stream of tasks first stands back: polling right behind the submitter would take
@@ -171,42 +171,42 @@ static uint32_t spin(struct pool *pool, bool after_stream)
     for (int64_t until_ns = after_stream ? hal_now() + STAND_BACK_NS : 0; until_ns && hal_now() < until_ns;)
         hal_relax();
     for (int64_t until_ns = hal_now() + POOL_SPIN_NS; index == NO_INDEX && hal_now() < until_ns;)
-        for (int i = 0; i < POLLS_PER_CLOCK_READ && (index = crew_pick(pool)) == NO_INDEX; i++)
+        for (int i = 0; i < POLLS_PER_CLOCK_READ && (index = pool_pick_task(pool)) == NO_INDEX; i++)
             hal_relax();
     atomic_fetch_sub_explicit(&pool->spinners, 1, memory_order_seq_cst);
     return index;
 }
 
-bool crew_sleep(struct pool *pool, struct seat *seat)
+bool pool_sleep(struct pool *pool, struct thread_slot *slot)
 {
-    uint32_t wakes = atomic_load_explicit(&seat->wakes, memory_order_seq_cst);
-    bool spare = crew_available(pool) > atomic_load(&pool->min_threads);
+    uint32_t wakes = atomic_load_explicit(&slot->wakes, memory_order_seq_cst);
+    bool spare = pool_available_threads(pool) > atomic_load(&pool->min_threads);
     int64_t until_ns = spare ? hal_now() + RETIRE_AFTER_NS : TCT_FOREVER;
-    atomic_fetch_or_explicit(&pool->sleepers, bit_of(seat), memory_order_seq_cst);
-    if (!crew_has_work(pool) && !atomic_load(&pool->quitting) &&
-        crew_available(pool) <= atomic_load(&pool->max_threads))
-        hal_wait(&seat->wakes, wakes, until_ns);
-    atomic_fetch_and_explicit(&pool->sleepers, ~bit_of(seat), memory_order_seq_cst);
+    atomic_fetch_or_explicit(&pool->sleepers, bit_of(slot), memory_order_seq_cst);
+    if (!pool_has_work(pool) && !atomic_load(&pool->quitting) &&
+        pool_available_threads(pool) <= atomic_load(&pool->max_threads))
+        hal_wait(&slot->wakes, wakes, until_ns);
+    atomic_fetch_and_explicit(&pool->sleepers, ~bit_of(slot), memory_order_seq_cst);
     return hal_now() < until_ns;
 }
 
 /* Under the lock, so that a thread about to block and this one cannot each count on the other. */
 static bool try_leave(struct pool *pool, _Atomic int *keep)
 {
-    if (crew_available(pool) <= atomic_load(keep))
+    if (pool_available_threads(pool) <= atomic_load(keep))
         return false;
     pthread_mutex_lock(&pool->lock);
-    bool leaves = crew_available(pool) > atomic_load(keep);
+    bool leaves = pool_available_threads(pool) > atomic_load(keep);
     atomic_fetch_sub(&pool->threads, leaves);
     pthread_mutex_unlock(&pool->lock);
     return leaves;
 }
 
-/* Gives when the thread is to leave, and no longer counts among the pool's. */
-static void work(struct pool *pool, struct seat *seat)
+/* Returns when the thread is to leave, and no longer counts among the pool's. */
+static void work(struct pool *pool, struct thread_slot *slot)
 {
     for (bool in_stream = false; !try_leave(pool, &pool->max_threads);) {
-        uint32_t index = crew_pick(pool);
+        uint32_t index = pool_pick_task(pool);
         bool found_at_once = index != NO_INDEX;
         if (!found_at_once) {
             pool_tell_if_idle(pool);
@@ -214,13 +214,13 @@ static void work(struct pool *pool, struct seat *seat)
         }
         in_stream = found_at_once;
         if (index != NO_INDEX) {
-            if (could_use_help(pool) && crew_has_work(pool))
-                crew_notify(pool);
+            if (could_use_help(pool) && pool_has_work(pool))
+                pool_notify(pool);
             node_serve(pool, index);
         } else if (atomic_load(&pool->quitting)) {
             atomic_fetch_sub(&pool->threads, 1);
             return;
-        } else if (!crew_sleep(pool, seat) && try_leave(pool, &pool->min_threads)) {
+        } else if (!pool_sleep(pool, slot) && try_leave(pool, &pool->min_threads)) {
             return;
         }
     }
@@ -228,68 +228,68 @@ static void work(struct pool *pool, struct seat *seat)
 
 static void sit(void *argument)
 {
-    struct seat *seat = argument;
-    struct pool *pool = seat->pool;
-    pool_context.seat = seat;
-    work(pool, seat);
-    share_next(pool, seat);
-    if (crew_has_work(pool))
-        crew_notify(pool);
+    struct thread_slot *slot = argument;
+    struct pool *pool = slot->pool;
+    pool_context.slot = slot;
+    work(pool, slot);
+    share_next(pool, slot);
+    if (pool_has_work(pool))
+        pool_notify(pool);
     pool_tell_if_idle(pool);
 }
 
-struct seat *crew_sit_in(struct pool *pool)
+struct thread_slot *pool_borrow_slot(struct pool *pool)
 {
-    struct seat *before = pool_context.seat;
+    struct thread_slot *before = pool_context.slot;
     if (pool->runtime->kernel->is_virtual)
-        pool_context.seat = pool->seats;
+        pool_context.slot = pool->slots;
     return before;
 }
 
-void crew_stand_up(struct pool *pool, struct seat *before)
+void pool_return_slot(struct pool *pool, struct thread_slot *before)
 {
-    share_next(pool, pool_own_seat(pool));
-    pool_context.seat = before;
+    share_next(pool, pool_own_slot(pool));
+    pool_context.slot = before;
 }
 
-int crew_furnish(struct pool *pool, struct seat *seat)
+int pool_allocate_slot(struct pool *pool, struct thread_slot *slot)
 {
-    if (seat->pool)
+    if (slot->pool)
         return 0;
     size_t size = power_of_two_from((size_t)pool->config.capacity);
-    int failure = hal_region_map(&seat->deque_region, size * sizeof *seat->deque.slots);
+    int failure = hal_region_map(&slot->deque_region, size * sizeof *slot->deque.slots);
     if (failure)
         return failure;
-    seat->deque.slots = seat->deque_region.base;
-    seat->deque.mask = (int64_t)size - 1;
-    seat->next = NO_INDEX;
-    seat->pool = pool;
-    atomic_fetch_add(&pool->seats_used, 1);
+    slot->deque.slots = slot->deque_region.base;
+    slot->deque.mask = (int64_t)size - 1;
+    slot->next = NO_INDEX;
+    slot->pool = pool;
+    atomic_fetch_add(&pool->slots_used, 1);
     return 0;
 }
 
 static int add_thread(struct pool *pool)
 {
-    struct seat *seat = pool->seats;
-    while (!side_thread_join(&seat->thread, 0))
-        if (++seat == pool->seats + TCT_MAX_POOL_THREADS)
+    struct thread_slot *slot = pool->slots;
+    while (!side_thread_join(&slot->thread, 0))
+        if (++slot == pool->slots + TCT_MAX_POOL_THREADS)
             return EAGAIN;
-    int failure = crew_furnish(pool, seat);
+    int failure = pool_allocate_slot(pool, slot);
     if (failure)
         return failure;
     atomic_fetch_add(&pool->threads, 1);
     failure = side_thread_start(
-        &seat->thread, pool->runtime,
-        (struct side_thread_setup){"tct-pool", (size_t)pool->config.stack_bytes, .cpus = &pool->cpus}, sit, seat);
+        &slot->thread, pool->runtime,
+        (struct side_thread_setup){"tct-pool", (size_t)pool->config.stack_bytes, .cpus = &pool->cpus}, sit, slot);
     atomic_fetch_sub(&pool->threads, failure != 0);
     return failure;
 }
 
-int crew_grow(struct pool *pool, int count)
+int pool_grow(struct pool *pool, int count)
 {
     int failure = 0;
     pthread_mutex_lock(&pool->lock);
-    while (!failure && crew_available(pool) < count && !atomic_load(&pool->quitting))
+    while (!failure && pool_available_threads(pool) < count && !atomic_load(&pool->quitting))
         failure = add_thread(pool);
     pthread_mutex_unlock(&pool->lock);
     if (failure)
@@ -297,22 +297,22 @@ int crew_grow(struct pool *pool, int count)
     return failure;
 }
 
-int crew_reap(struct pool *pool)
+int pool_reap_threads(struct pool *pool)
 {
     int remaining = 0;
     pthread_mutex_lock(&pool->lock);
-    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
-        remaining += !side_thread_join(&pool->seats[i].thread, 0);
+    for (int i = atomic_load(&pool->slots_used); i-- > 0;)
+        remaining += !side_thread_join(&pool->slots[i].thread, 0);
     pthread_mutex_unlock(&pool->lock);
     return remaining;
 }
 
-void crew_move(struct pool *pool, const cpu_set_t *cpus)
+void pool_move_threads(struct pool *pool, const cpu_set_t *cpus)
 {
     pthread_mutex_lock(&pool->lock);
     pool->cpus = *cpus;
     atomic_store(&pool->cpu_count, CPU_COUNT(cpus));
-    for (int i = atomic_load(&pool->seats_used); i-- > 0;)
-        side_thread_move(&pool->seats[i].thread, cpus);
+    for (int i = atomic_load(&pool->slots_used); i-- > 0;)
+        side_thread_move(&pool->slots[i].thread, cpus);
     pthread_mutex_unlock(&pool->lock);
 }
