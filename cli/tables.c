@@ -2,6 +2,7 @@
 #include "tables.h"
 
 #include <assert.h>
+#include <string.h>
 
 #define PLAIN(title, path)      \
     {                           \
@@ -30,13 +31,10 @@
 #define SKIP_COLUMN(name, text) PLAIN(text, "skip_causes." text),
 #define SKIP_PATH(name, text) "skip_causes." text,
 
-const struct table counter_table = {
-    "cycle",
-    "cycles",
-    .parts = {COLUMNS(TIME("period", "period_ns"), PLAIN("policy", "policy"), PLAIN("priority", "priority"),
-                      PLAIN("cpu", "cpu"), PLAIN("ticks", "ticks"), PLAIN("skipped", "skipped"),
-                      PLAIN("overruns", "overruns"), PLAIN("misses", "deadline_misses"), PLAIN("stalls", "stalls"))},
-};
+static const struct column cycle_columns[] = {TIME("period", "period_ns"), PLAIN("policy", "policy"),
+                                              PLAIN("priority", "priority"), PLAIN("cpu", "cpu"),
+                                              TCT_CYCLE_COUNTERS(COUNTER){0}};
+const struct table counter_table = {"cycle", "cycles", .parts = {cycle_columns}};
 
 const struct column time_columns[] = {
     TIME("latency p50", "latency_ns.p50"),
@@ -66,14 +64,13 @@ const struct table follow_table = {
     ANY_OF("sync.state"),
 };
 
-const struct table task_table = {
-    "task",
-    "cycles",
-    "tasks",
-    .parts = {COLUMNS(TIME("p50", "exec_ns.p50"), TIME("p99", "exec_ns.p99"), TIME("max", "exec_ns.max"),
-                      TIME("budget", "budget_ns"), PLAIN("over", "over_budget"), PLAIN("misses", "misses"),
-                      PLAIN("errors", "errors"), PLAIN("stand-in", "stand_in"))},
-};
+static const struct column task_columns[] = {TIME("p50", "exec_ns.p50"),
+                                             TIME("p99", "exec_ns.p99"),
+                                             TIME("max", "exec_ns.max"),
+                                             TIME("budget", "budget_ns"),
+                                             TCT_TASK_COUNTERS(COUNTER) PLAIN("stand-in", "stand_in"),
+                                             {0}};
+const struct table task_table = {"task", "cycles", "tasks", .parts = {task_columns}};
 
 static const struct column queue_columns[] = {
     PLAIN("accepted", "queue.accepted"),
@@ -160,6 +157,16 @@ static void put_value(struct columns *columns, const struct column *column, cons
         columns_cell(columns, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
 }
 
+/* A counter's title is its name, except where a terminal has no room for that. */
+static const char *title_of(const struct column *column)
+{
+    static const char *const shorter[][2] = {{"deadline_misses", "misses"}, {"over_budget", "over"}};
+    for (size_t i = 0; i < sizeof shorter / sizeof *shorter; i++)
+        if (strcmp(column->title, shorter[i][0]) == 0)
+            return shorter[i][1];
+    return column->title;
+}
+
 /* With a NULL row, the titles. */
 static void put_cells(struct columns *columns, const struct table *table, const json_t *row)
 {
@@ -168,7 +175,7 @@ static void put_cells(struct columns *columns, const struct table *table, const 
             if (row)
                 put_value(columns, column, row);
             else
-                columns_cell(columns, "%s", column->title);
+                columns_cell(columns, "%s", title_of(column));
         }
     }
     columns_end_row(columns);

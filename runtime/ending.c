@@ -60,8 +60,9 @@ bool ending_hooks_are_settled(struct manager *manager)
     size_t at = 0;
     rcu_enter();
     for (struct tct_cycle *cycle; are_settled && (cycle = slots_next(&manager->run.cycles, &at));)
-        are_settled = !stop_hooks_are_busy(&cycle->hooks, now_ns) &&
-                      (stop_hooks_next(&cycle->hooks) == 0 || atomic_load(&cycle->is_given_up));
+        /* In this order, since a hook is marked as running before it ceases to be owed. */
+        are_settled = (stop_hooks_next(&cycle->hooks) == 0 || atomic_load(&cycle->is_given_up)) &&
+                      !stop_hooks_deserve_time(&cycle->hooks, now_ns);
     rcu_leave();
     return are_settled;
 }

@@ -113,6 +113,9 @@ static void on_stray_signal(int number, siginfo_t *info, void *context)
 {
     (void)context;
     const int interrupted_errno = errno;
+    const int64_t now_ns = hal_now();
+    if (atomic_compare_exchange_strong(&first_signal_ns, &(int64_t){0}, now_ns)) /* later ones must not mask a Ctrl-C */
+        atomic_store(&latest_signal_ns, now_ns);
     if (!is_interruption(info))
         process_visit(request_stop, &(struct stop_signal){.number = number});
     errno = interrupted_errno;

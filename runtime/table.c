@@ -10,6 +10,7 @@
 #include "table/keys.h"
 
 #include <alloca.h>
+#include <assert.h>
 #include <errno.h>
 
 #define MAX_MEMORY ((size_t)2 << 30)
@@ -60,6 +61,9 @@ static const struct key table_keys[] = {
     {"stages", KEY_LIST, TABLE(stages), .max = TCT_MAX_STAGES, .section = &stage_kind.section, TABLE(stage_count)},
     {"cycles", KEY_LIST, TABLE(cycles), .max = TCT_MAX_CYCLES, .section = &cycle_kind.section, TABLE(cycle_count)},
 };
+
+static_assert((int)TCT_MAX_CYCLES <= (int)SLOTS_LIMIT && (int)TCT_MAX_CHANNELS <= (int)SLOTS_LIMIT,
+              "the longest lists must fit their slots");
 
 const struct key *table_list(size_t index)
 {

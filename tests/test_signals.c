@@ -257,6 +257,35 @@ TEST(the_exit_of_main_stops_the_runtime_before_any_static_is_destroyed)
     ck_assert(status_of(program_with_a_late_static, 0) == 0 && seen->sits == 1);
 }
 
+static void stop_slowly(void *context)
+{
+    seen->sits = 1;
+    usleep(200000);
+    seen->stops++;
+}
+
+static void *remove_the_task(void *context)
+{
+    tct_task_remove(runtime, "a.drives", NULL);
+    return NULL;
+}
+
+static void program_that_exits_during_a_removal(int variant)
+{
+    runtime = open_real("cycles: [{name: a, rate: 1kHz, tasks: [{name: drives}]}]");
+    tct_bind_hooks(runtime, "a.drives", &(struct tct_binding){do_nothing, .stop = stop_slowly}, NULL);
+    tct_start(runtime, NULL);
+    pthread_create(&(pthread_t){0}, NULL, remove_the_task, NULL);
+    await(seen->sits);
+    exit(0);
+}
+
+TEST(an_exit_waits_for_the_stop_hook_that_a_removal_is_running)
+{
+    share();
+    ck_assert(status_of(program_that_exits_during_a_removal, 0) == 0 && seen->stops == 1);
+}
+
 static void exit_slowly(void)
 {
     usleep(100000);
@@ -326,7 +355,7 @@ static void pass_on(int number)
     tct_request_stop(runtime); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe there */
 }
 
-TEST(a_second_ctrl_c_cuts_a_wind_down_short_and_a_hang_up_does_not)
+TEST_EACH(a_second_ctrl_c_cuts_a_wind_down_short_and_a_hang_up_does_not, 2)
 {
     share();
     signal(SIGTERM, pass_on); /* which is no second request */
@@ -335,7 +364,9 @@ TEST(a_second_ctrl_c_cuts_a_wind_down_short_and_a_hang_up_does_not)
     assert_ok(tct_bind(runtime, "a.sit", count, &seen->sits, NULL));
     assert_ok(tct_start(runtime, NULL));
     for (int i = 0; i < 3; i++) {
-        raise(i == 0 ? SIGTERM : SIGHUP);
+        raise(i > 0 ? SIGHUP : _i ? SIGPIPE : SIGTERM);
+        if (i == 0 && _i)
+            tct_request_stop(runtime); /* as a program does whose write has failed */
         assert_status(tct_wait(runtime, 30 * TCT_MS, NULL), TCT_TIMED_OUT);
     }
     await(seen->sits > 0);

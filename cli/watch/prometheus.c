@@ -42,6 +42,7 @@ static const struct scope stages = {"stage", "stages", NULL, NULL};
 /* clang-format off */
 #define QUEUE(scope, prefix)                                             \
     {scope, prefix "_queue_depth", GAUGE, "queue.depth", NULL},          \
+    {scope, prefix "_queue_peak", GAUGE, "queue.peak", NULL},            \
     {scope, prefix "_queue_capacity", GAUGE, "queue.capacity", NULL},    \
     {scope, prefix "_queue_accepted", COUNTER, "queue.accepted", NULL},  \
     {scope, prefix "_queue_executed", COUNTER, "queue.executed", NULL},  \
@@ -80,7 +81,7 @@ static const struct metric metrics[] = {
     QUEUE(&executors, "executor"),
     POOL(threads, GAUGE), POOL(queued, GAUGE), POOL(running, GAUGE),
     POOL(accepted, COUNTER), POOL(completed, COUNTER), POOL(failed, COUNTER), POOL(cancelled, COUNTER),
-    POOL(timed_out, COUNTER),
+    POOL(timed_out, COUNTER), POOL(timer_runs_skipped, COUNTER),
     {&executors, "pool_refused", COUNTER, "refused", "reason"},
     {&executors, "worker_state", STATE, "state", "state"},
     TCT_CHANNEL_COUNTERS(CHANNEL_COUNTER)

@@ -10,6 +10,7 @@ void stop_hooks_init(struct stop_hooks *hooks, struct tct_runtime *runtime)
 {
     hooks->runtime = runtime;
     atomic_init(&hooks->began_ns, TCT_FOREVER);
+    atomic_init(&hooks->edit_began_ns, TCT_FOREVER);
 }
 
 struct stop_hook *stop_hooks_add(struct stop_hooks *hooks, int64_t serial, const struct tct_binding *binding)
@@ -35,18 +36,22 @@ static bool try_claim(struct stop_hooks *hooks, struct stop_hook *hook, int64_t 
     return true;
 }
 
-static void free_entry(struct stop_hook **hook)
+static void end_edit(const struct stop_turn *turn)
 {
-    atomic_store(&(*hook)->state, 0);
+    atomic_store(&turn->hooks->edit_began_ns, TCT_FOREVER);
+    atomic_store(&turn->hook->state, 0);
 }
 
+/* It takes no turn, so that a stop which comes meanwhile need not wait with the cycle's other hooks. */
 void stop_hooks_run_one(struct stop_hooks *hooks, struct stop_hook *hook, int64_t serial)
 {
+    atomic_store(&hooks->edit_began_ns, kernel_now(hooks->runtime->kernel));
     if (try_claim(hooks, hook, serial)) {
-        ON_EXIT(free_entry) struct stop_hook *claimed = hook;
-        if (claimed->stop)
-            claimed->stop(claimed->context);
+        ON_EXIT(end_edit) const struct stop_turn claimed = {.hooks = hooks, .hook = hook};
+        if (claimed.hook->stop)
+            claimed.hook->stop(claimed.hook->context);
     }
+    atomic_store(&hooks->edit_began_ns, TCT_FOREVER);
     while (atomic_load(&hook->state) == -serial)
         kernel_pause(hooks->runtime->kernel, TCT_FOREVER);
 }
@@ -77,6 +82,11 @@ static bool holds_back(const struct stop_hooks *hooks, int64_t began_ns, int64_t
 bool stop_hooks_are_busy(const struct stop_hooks *hooks, int64_t now_ns)
 {
     return holds_back(hooks, atomic_load(&hooks->began_ns), now_ns);
+}
+
+bool stop_hooks_deserve_time(const struct stop_hooks *hooks, int64_t now_ns)
+{
+    return stop_hooks_are_busy(hooks, now_ns) || holds_back(hooks, atomic_load(&hooks->edit_began_ns), now_ns);
 }
 
 bool stop_hooks_are_running(const struct stop_hooks *hooks)

@@ -19,6 +19,7 @@ struct stop_hooks {
     _Atomic size_t used;                      /* no later entry has ever been owed */
     _Atomic int functions;                    /* owed hooks that are not NULL */
     _Atomic int64_t began_ns;                 /* of the one that holds the others back, or TCT_FOREVER */
+    _Atomic int64_t edit_began_ns;            /* of one that a removal or a swap is running, or TCT_FOREVER */
     _Atomic int64_t ended_ns;                 /* of the latest that has returned */
     struct stop_hook each[TCT_MAX_TASKS + 1]; /* a swap needs one more for a moment */
 };
@@ -36,7 +37,10 @@ int64_t stop_hooks_next(const struct stop_hooks *hooks);
 /* Whether a hook is running that the next has to wait for. */
 bool stop_hooks_are_busy(const struct stop_hooks *hooks, int64_t now_ns);
 
-/* Whether any is, however long it has taken. */
+/* Whether that, or one that an edit began, has yet to have its `stop_timeout`. The process must not end under it. */
+bool stop_hooks_deserve_time(const struct stop_hooks *hooks, int64_t now_ns);
+
+/* Whether any is running, however long it has taken. */
 bool stop_hooks_are_running(const struct stop_hooks *hooks);
 
 /* Runs the next hook, unless they are busy. The cycle must have left its ticks for good. */
