@@ -216,8 +216,8 @@ static void add_snapshot(struct reader *reader, const json_t *line, double secon
     struct field_log *log = reader->log;
     enter_runtime(reader, report);
     log->runs_seen += !json_object_get(reader->cursors, "snapshot");
-    /* The last report's time is when the runtime was last heard of, which can be before a snapshot that saw it alive.
-     */
+    /* The last report's time is when the runtime was last heard of, which can be before a snapshot that saw
+     * it alive. */
     if (advance(reader, "snapshot",
                 json_is_true(value_at(line, "final")) ? INT64_MAX / 2 : number_at(report, "now_ns")) < 0)
         return;

@@ -138,8 +138,8 @@ static size_t put_sharers(FILE *out, const json_t *cycles, size_t first)
     return count > 0 ? count + 1 : 0;
 }
 
-/* On virtual time only cycles that name the same `cpu` preempt each other, which a real host may not be able to match.
- */
+/* On virtual time only cycles that name the same `cpu` preempt each other, which a real host may not be able
+ * to match. */
 static void put_virtual_cpus(FILE *out, const json_t *cycles)
 {
     size_t sharing = 0;

@@ -58,8 +58,8 @@ const char *tick_trace_cycle_name(const struct tct_cycle *cycle, uint64_t serial
 /* Such as `preempted by cycle "servo" in control`. */
 void tick_trace_describe_cause(const struct occurrence *occurrence, const char *cause, char *text, size_t size);
 
-/* In an RCU section, on any thread: a more urgent cycle on the same CPU that has been in one task since then, or NULL.
- */
+/* In an RCU section, on any thread: a more urgent cycle on the same CPU that has been in one task since then,
+ * or NULL. */
 const struct tct_cycle *tick_trace_find_holder(const struct tct_cycle *cycle, int64_t since_ns);
 
 void tick_trace_describe_miss(const struct event_source *source, char *text, size_t size);

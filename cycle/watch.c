@@ -109,7 +109,9 @@ int64_t watch_raise_alarms(struct tct_cycle *cycle, struct pending_tick pending,
     const int64_t stall_ns = time_after(pending.due_ns, watch->stall_ns);
     if (now_ns >= stall_ns && atomic_exchange(&watch->stalled_due_ns, pending.due_ns) != pending.due_ns)
         count_stall(cycle, pending, now_ns);
-    return min_i64(now_ns < expiry_ns ? expiry_ns : TCT_FOREVER, now_ns < stall_ns ? stall_ns : TCT_FOREVER);
+    /* Once this tick is overdue, it may end at any moment, and the next be overdue one limit later. */
+    const int64_t again_ns = now_ns + max_i64(watch->alarm_ns, TCT_MS);
+    return min_i64(now_ns < expiry_ns ? expiry_ns : again_ns, now_ns < stall_ns ? stall_ns : again_ns);
 }
 
 /* A tick that spins would starve the loops below it, their fault tasks too, and with one CPU the whole program. So its

@@ -216,8 +216,8 @@ static enum device_result launch(const struct device *device, struct lane *lane,
     const bool enqueued =
         work->replays ? CALL(graph_launch, lane->graph, lane->stream) : enqueue(cuda, lane, work, code, report);
 
-    /* After an error some of the work may be on the stream even so, and then only the stream can say when it is done.
-     */
+    /* After an error some of the work may be on the stream even so, and then only the stream can say when it
+     * is done. */
     lane->is_unmarked = !enqueued || !(lane->shape.is_mapped ? CALL(write_word, lane->stream,
                                                                     address_of(lane->device_word), ++lane->launches, 0)
                                                              : CALL(event_record, lane->event, lane->stream));

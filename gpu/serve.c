@@ -26,8 +26,8 @@ static void count(struct gpu *gpu, enum tct_status outcome, int code)
         event_raise(&gpu->events[GPU_AT_STOP], &occurrence);
 }
 
-/* For a task that this thread has claimed. Its entry is free first, so that whoever waited for it can submit another.
- */
+/* For a task that this thread has claimed. Its entry is free first, so that whoever waited for it can
+ * submit another. */
 static void settle(struct gpu *gpu, struct gpu_entry *entry, enum tct_status outcome)
 {
     const struct gpu_entry task = *entry;
@@ -139,8 +139,8 @@ static bool poll_waiting(struct gpu *gpu, bool looks_at_all)
         if (!has_lane && !looks_at_all)
             break;
         const enum tct_status status = objection(gpu, entry, false);
-        /* One that another thread has claimed, to cancel it, stays until that has settled it, so that a stop waits too.
-         */
+        /* One that another thread has claimed, to cancel it, stays until that has settled it, so that a stop
+         * waits too. */
         const bool is_claimed = (has_lane || status != TCT_OK) && node_try_claim_held(pool, entry->node);
         if (!is_claimed && !(atomic_load(&node_at(pool, entry->node)->state) & NODE_SETTLED)) {
             link = &entry->next;

@@ -77,8 +77,9 @@ bool hal_region_place(struct hal_region region, int node)
 /* Adding zero faults a page in for writing without disturbing a thread that is using it. */
 __attribute__((no_sanitize("address", "thread"))) static void touch_for_writing(struct hal_region region)
 {
+    const volatile char zero = 0; /* Clang would turn the addition of a constant 0 into a load */
     for (size_t at = 0; at < region.size; at += page_size())
-        __atomic_fetch_add((volatile char *)region.base + at, 0, __ATOMIC_RELAXED);
+        __atomic_fetch_add((volatile char *)region.base + at, zero, __ATOMIC_RELAXED);
 }
 
 static bool is_locked(void *page)

@@ -1,5 +1,5 @@
-/* Named shared memory: files in /dev/shm, or in the directory that TACTUS_SHM_DIR names. Functions give 0 or an errno.
- */
+/* Named shared memory: files in /dev/shm, or in the directory that TACTUS_SHM_DIR names. Functions give 0 or
+ * an errno. */
 #ifndef HAL_SEGMENT_H
 #define HAL_SEGMENT_H
 

@@ -12,8 +12,8 @@ enum tct_status edit_leave(struct tct_runtime *runtime, enum tct_status status);
 /* The same for ON_EXIT, in a call that runs hooks. */
 void edit_leave_scope(struct manager **manager);
 
-/* Waits, without the lock, until no reader can have what has been unlisted. `executor` is that, or NULL if it is none.
- */
+/* Waits, without the lock, until no reader can have what has been unlisted. `executor` is that, or NULL if it
+ * is none. */
 void edit_await_readers(struct manager *manager, const struct executor *executor);
 
 /* Sets `error` to say that there is no such task, and which there are. Returns TCT_NOT_FOUND. */

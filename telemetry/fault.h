@@ -40,8 +40,8 @@ static inline bool fault_is_latched(const struct fault_latch *latch)
     return atomic_load_explicit(&latch->state, memory_order_acquire) & 1;
 }
 
-/* As fault_is_latched, as a word whose lowest bit says so. While that bit is clear, the word changes with each re-arm.
- */
+/* As fault_is_latched, as a word whose lowest bit says so. While that bit is clear, the word changes with
+ * each re-arm. */
 static inline uint64_t fault_state(const struct fault_latch *latch)
 {
     return atomic_load_explicit(&latch->state, memory_order_acquire);
@@ -50,8 +50,8 @@ static inline uint64_t fault_state(const struct fault_latch *latch)
 /* Returns false if one was latched already. */
 bool fault_try_latch(struct fault_latch *latch, const struct fault_cause *cause);
 
-/* Returns the latched fault's number, which differs from its neighbours', or 0 if there is none. `fault` may be NULL.
- */
+/* Returns the latched fault's number, which differs from its neighbours', or 0 if there is none. `fault` may
+ * be NULL. */
 uint64_t fault_read(const struct fault_latch *latch, struct tct_fault_info *fault);
 uint64_t fault_number(uint64_t state);
 

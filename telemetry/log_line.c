@@ -1,5 +1,5 @@
-/* Packing printf's arguments, and replaying them one conversion at a time. Both walk the format with the same parser.
- */
+/* Packing printf's arguments, and replaying them one conversion at a time. Both walk the format with the
+ * same parser. */
 #include "telemetry/log_line.h"
 
 #include "base/text.h"

@@ -32,8 +32,8 @@ const char *sharing_parse(const char *file, uid_t *user, bool *previous);
 /* Whether the process that made the block still has it open. A child that it forked does not count. */
 bool sharing_is_live(int fd);
 
-/* Moves a new segment from `*path` to its name, and a dead one out of the way. Returns TCT_BUSY if a live one has it.
- */
+/* Moves a new segment from `*path` to its name, and a dead one out of the way. Returns TCT_BUSY if a live one
+ * has it. */
 enum tct_status sharing_publish(struct hal_path *path, const char *name, struct tct_error *error);
 
 #endif

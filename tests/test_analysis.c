@@ -52,8 +52,8 @@ TEST_EACH(textbook_sets_have_their_known_responses, LENGTH(textbook))
     }
 }
 
-/* A SCHED_FIFO CPU, one unit of time after another. It shares nothing with the analysis but the description of a loop.
- */
+/* A SCHED_FIFO CPU, one unit of time after another. It shares nothing with the analysis but the description of
+ * a loop. */
 struct thread {
     int64_t offset, slot, wakes_at, left, queued_at, worst;
     bool is_awake, has_begun;

@@ -42,6 +42,19 @@ static void sleep_through_ms(int64_t count)
     advance_ms(count + 9);
 }
 
+TEST(a_hang_that_follows_an_outage_and_a_rearm_is_noticed_in_time)
+{
+    control.spend_ns[30] = TCT_FOREVER;
+    start_servo("watchdog: 3ms,");
+    sleep_through_ms(5);
+    assert_ok(tct_fault_read(runtime, NULL));
+    assert_ok(tct_rearm(runtime, NULL));
+    advance_ms(200);
+    assert_ok(tct_fault_read(runtime, &fault));
+    ck_assert(fault.reason == TCT_FAULT_WATCHDOG && fault.time_ns == 33 * TCT_MS);
+    tct_close(runtime);
+}
+
 TEST_EACH(a_hang_is_a_fault_unless_the_watchdog_is_off, 2)
 {
     control.spend_ns[5] = TCT_FOREVER;

@@ -98,8 +98,8 @@ struct cgroup {
     char directory[PATH_MAX];
 };
 
-/* A line reads "4:cpu,cpuacct:/path" in version 1, and "0::/path" in version 2. A container sees its group as the root.
- */
+/* A line reads "4:cpu,cpuacct:/path" in version 1, and "0::/path" in version 2. A container sees its group as
+ * the root. */
 static bool find_cgroup(struct exam *exam, const char *controller, struct cgroup *group)
 {
     *group = (struct cgroup){0};

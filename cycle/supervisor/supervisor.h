@@ -61,8 +61,8 @@ void supervisor_begin(struct supervisor *supervisor);
 /* Lets it handle a fault that has latched by now, and no later one. Waits for that until `until_ns`. */
 void supervisor_finish_duty(struct supervisor *supervisor, int64_t until_ns);
 
-/* After that, has the handler run once more if a fault has come since, from the next alert. Safe in a signal handler.
- */
+/* After that, has the handler run once more if a fault has come since, from the next alert. Safe in a
+ * signal handler. */
 void supervisor_resume_duty(struct supervisor *supervisor);
 
 /* Ends the thread. Returns false if the handler or the heartbeat hook has still not returned. */

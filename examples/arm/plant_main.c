@@ -1,5 +1,5 @@
-/* The arm as a process of its own, on its own clock. Usage: arm_plant PORT, where the controller listens on loopback.
- */
+/* The arm as a process of its own, on its own clock. Usage: arm_plant PORT, where the controller listens
+ * on loopback. */
 #include "plant.h"
 
 #include <netinet/in.h>

@@ -1,5 +1,5 @@
-/* Workers. Each is an executor that takes no tasks, and a handle to one is that executor's, so a pin keeps it in place.
- */
+/* Workers. Each is an executor that takes no tasks, and a handle to one is that executor's, so a pin keeps it
+ * in place. */
 #ifndef EXECUTOR_BACKENDS_WORKERS_H
 #define EXECUTOR_BACKENDS_WORKERS_H
 

@@ -6,8 +6,8 @@
 #include <tactus/executor.h>
 #include <tactus/task.h>
 
-/* A node's ticket is 0, or has this bit for a task that is offloaded, or else says where to note its time on the CPU.
- */
+/* A node's ticket is 0, or has this bit for a task that is offloaded, or else says where to note its time on
+ * the CPU. */
 #define TICKET_OFFLOADED (UINT32_C(1) << 31)
 
 struct route {

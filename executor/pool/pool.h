@@ -56,8 +56,8 @@ struct node {
     uint8_t priority;
 };
 
-/* One task's wait for another. It is on a list of each, and is freed when the dependent has nothing left to wait for.
- */
+/* One task's wait for another. It is on a list of each, and is freed when the dependent has nothing left to
+ * wait for. */
 struct edge {
     _Atomic uint64_t dependency; /* a future's id */
     _Atomic uint32_t next_need;
@@ -291,8 +291,8 @@ bool pool_stop(struct pool *pool);
 /* The service thread's share: cancellations, expiry and growth. Returns the time by which it wants another call. */
 int64_t pool_poll(struct pool *pool);
 
-/* For any wait on the pool: if this is the service thread, polls the pool, and returns an earlier time to wait until.
- */
+/* For any wait on the pool: if this is the service thread, polls the pool, and returns an earlier time to
+ * wait until. */
 int64_t pool_poll_while_waiting(struct pool *pool, int64_t until_ns);
 
 /* Runs what is ready on the calling thread, up to a capacity's worth. Returns how many it took. */

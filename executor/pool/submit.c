@@ -226,8 +226,8 @@ static bool is_routable(const struct tct_task_options *options, const struct tct
     return options->fallback == TCT_FALLBACK_NONE || (options->fallback == TCT_FALLBACK_ALLOW_CPU && task->run);
 }
 
-/* A task with a GPU side is routed only once nothing else is wrong with it, since routing counts it and holds a place.
- */
+/* A task with a GPU side is routed only once nothing else is wrong with it, since routing counts it and holds
+ * a place. */
 __attribute__((noinline)) static enum tct_status submit_routed(struct tct_runtime *runtime,
                                                                struct submission submission)
 {

@@ -68,8 +68,8 @@ static inline int64_t scheduler_now(const struct sim *sim)
 void scheduler_add(struct sim *sim, struct sim_thread *thread, enum rank rank);
 void scheduler_remove(struct sim *sim, struct sim_thread *thread);
 
-/* For the running thread, which has set its `wait` or left it empty. Each returns when it is that thread's turn again.
- */
+/* For the running thread, which has set its `wait` or left it empty. Each returns when it is that thread's
+ * turn again. */
 void scheduler_spend(struct sim *sim, int64_t duration_ns);
 void scheduler_sleep(struct sim *sim, int64_t until_ns, enum rank rank);
 

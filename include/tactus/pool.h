@@ -36,8 +36,8 @@ TCT_API enum tct_status tct_when_all(struct tct_runtime *runtime, const struct t
 
 /* Returns TCT_PENDING, TCT_STALE for a future that was released, or the outcome: TCT_OK, TCT_TASK_FAILED,
  * TCT_CANCELLED, TCT_EXPIRED, TCT_DEPENDENCY_FAILED, or a GPU's refusal or error. By then the task's cleanup has run.
- * If the task ran, its result is copied; `result` may be NULL, and otherwise `result_size` must be the task's. rt-safe
- */
+ * If the task ran, its result is copied; `result` may be NULL, and otherwise `result_size` must be the task's.
+ * rt-safe */
 TCT_API enum tct_status tct_future_poll(struct tct_runtime *runtime, struct tct_future future, void *result,
                                         size_t result_size);
 

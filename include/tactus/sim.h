@@ -4,8 +4,8 @@
  * with a stop or an edit that has to wait. Ticks run on that thread as a fixed-priority scheduler would run them, each
  * cycle on a CPU of its own unless several name the same. Pool and low-latency tasks, timers, cleanups and event
  * callbacks run there too, and take no time.
- * While a thread steps it or is attached, others may dispatch, read and request a stop; other calls give TCT_BUSY.
- */
+ * While a thread steps it or is attached, others may dispatch, read and request a stop; other calls
+ * give TCT_BUSY. */
 #ifndef TACTUS_SIM_H
 #define TACTUS_SIM_H
 
