@@ -37,13 +37,13 @@ int hal_edges_open(int *edges)
     *edges = epoll_create1(EPOLL_CLOEXEC);
     if (*edges < 0)
         return errno;
-    fcntl(*edges, F_SETSIG, SIGRTMAX);
+    fcntl(*edges, F_SETSIG, SIGSTKFLT);
     return 0;
 }
 
 bool hal_is_edges(int fd)
 {
-    return fcntl(fd, F_GETSIG) == SIGRTMAX && !(fcntl(fd, F_GETFL) & O_ASYNC);
+    return fcntl(fd, F_GETSIG) == SIGSTKFLT && !(fcntl(fd, F_GETFL) & O_ASYNC);
 }
 
 int hal_edges_watch(int edges, int fd)

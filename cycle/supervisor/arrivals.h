@@ -6,7 +6,7 @@
 #include "cycle/run.h"
 
 enum {
-    ARRIVALS_STACK_BYTES = 64 * 1024
+    ARRIVALS_STACK_BYTES = 128 * 1024 /* the least that aarch64 allows */
 };
 
 struct arrivals {
