@@ -104,8 +104,10 @@ static bool await_start(struct tct_cycle *cycle)
 
 static void run_ticks(struct tct_cycle *cycle)
 {
-    while (leaving_begin_tick(cycle))
-        tick_end(cycle);
+    do {
+        while (tick_begin(cycle))
+            tick_end(cycle);
+    } while (linger_or_leave(cycle));
 }
 
 /* Ticks a caller's cycle whenever no thread is attached to it, until the run ends. */

@@ -384,6 +384,7 @@ void tick_end(struct tct_cycle *cycle)
             count_tick(cycle);
         tick_trace_end_tick(cycle, !is_lingering);
         choose_next(cycle);
+        recording_prefetch(&cycle->trace.recording); /* for the next tick, which may come with no spin */
     }
     counter_set(&cycle->record->running_who, WHO_NOBODY);
     set_doing(cycle, DOING_NOTHING);

@@ -52,27 +52,15 @@ void waiter_note_sleep(struct waiter *waiter, int64_t from_ns, int64_t until_ns)
         waiter->rested_ns = until_ns;
 }
 
-bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected,
-                  int64_t *woke_ns)
+int64_t waiter_plan_wake(const struct waiter *waiter, int64_t release_ns, int64_t now_ns)
 {
-    const int64_t from_ns = *woke_ns = kernel_now(waiter->kernel);
-    int64_t until_ns = release_ns - waiter->guard_ns;
-    if (from_ns - waiter->rested_ns > waiter->max_awake_ns)
-        until_ns = max_i64(until_ns, from_ns + REST_NS);
-    if (until_ns < from_ns)
-        return true;
+    const int64_t until_ns = release_ns - waiter->guard_ns;
+    return now_ns - waiter->rested_ns > waiter->max_awake_ns ? max_i64(until_ns, now_ns + REST_NS) : until_ns;
+}
 
-    int64_t now_ns;
-    do {
-        waiter->kernel->wait_for_release(waiter->kernel, word, expected, until_ns);
-        waiter->sleeps++;
-        if (atomic_load_explicit(word, memory_order_relaxed) != expected)
-            return false;
-        *woke_ns = now_ns = kernel_now(waiter->kernel);
-    } while (now_ns < until_ns);
-
+void waiter_note_wake(struct waiter *waiter, int64_t from_ns, int64_t until_ns, int64_t woke_ns)
+{
     waiter_note_sleep(waiter, from_ns, until_ns);
     if (waiter->guard_limit_ns > 0)
-        learn(waiter, now_ns - until_ns);
-    return true;
+        learn(waiter, woke_ns - until_ns);
 }

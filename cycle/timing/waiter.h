@@ -27,10 +27,29 @@ int64_t waiter_most_spin_ns(int64_t spin_ns, int64_t period_ns);
 
 struct waiter waiter_make(struct kernel *kernel, struct waiter_setup setup);
 
+/* The two halves of waiter_sleep. That is inline, since on virtual time each return after a switch is mispredicted. */
+int64_t waiter_plan_wake(const struct waiter *waiter, int64_t release_ns, int64_t now_ns);
+void waiter_note_wake(struct waiter *waiter, int64_t from_ns, int64_t until_ns, int64_t woke_ns);
+
 /* Sleeps until the guard time before `release_ns`, or until *word is no longer `expected`, which returns false.
  * `*woke_ns` gets the time afterwards. */
-bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word, uint32_t expected,
-                  int64_t *woke_ns);
+static inline bool waiter_sleep(struct waiter *waiter, int64_t release_ns, const _Atomic uint32_t *word,
+                                uint32_t expected, int64_t *woke_ns)
+{
+    const int64_t from_ns = *woke_ns = kernel_now(waiter->kernel);
+    const int64_t until_ns = waiter_plan_wake(waiter, release_ns, from_ns);
+    if (until_ns < from_ns)
+        return true;
+    do {
+        waiter->kernel->wait_for_release(waiter->kernel, word, expected, until_ns);
+        waiter->sleeps++;
+        if (atomic_load_explicit(word, memory_order_relaxed) != expected)
+            return false;
+        *woke_ns = kernel_now(waiter->kernel);
+    } while (*woke_ns < until_ns);
+    waiter_note_wake(waiter, from_ns, until_ns, *woke_ns);
+    return true;
+}
 
 /* For a thread that has waited elsewhere. */
 void waiter_note_sleep(struct waiter *waiter, int64_t from_ns, int64_t until_ns);
