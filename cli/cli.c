@@ -51,9 +51,10 @@ FILE *cli_stream(int fd)
     return stream;
 }
 
-void cli_replace_controls(char *text)
+void cli_format_line(char line[CLI_LINE_SIZE], const char *format, va_list values)
 {
-    for (unsigned char *at = (unsigned char *)text; *at; at++) {
+    vsnprintf(line, CLI_LINE_SIZE, format, values);
+    for (unsigned char *at = (unsigned char *)line; *at; at++) {
         if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) /* the C1 controls, in UTF-8 */
             at[0] = at[1] = '?';
         if (*at < ' ' || *at == 0x7f)
@@ -66,9 +67,8 @@ void cli_say(const char *format, ...)
     char line[CLI_LINE_SIZE];
     va_list values;
     va_start(values, format);
-    vsnprintf(line, sizeof line, format, values);
+    cli_format_line(line, format, values);
     va_end(values);
-    cli_replace_controls(line);
     const size_t length = strlen(line);
     line[length] = '\n';
     write_all(STDERR_FILENO, line, length + 1);

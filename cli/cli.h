@@ -4,6 +4,7 @@
 
 #include <getopt.h>
 #include <jansson.h>
+#include <stdarg.h>
 #include <tactus/tactus.h>
 
 enum exit_status {
@@ -32,8 +33,9 @@ __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
 #define CLI_FAIL(exit_status, ...) (cli_say(__VA_ARGS__), (exit_status))
 #define CLI_NO_MEMORY CLI_FAIL(EXIT_HOST, "tactus: out of memory")
 
-/* Replaces each control character with '?', so that text from outside cannot command a terminal. */
-void cli_replace_controls(char *text);
+/* Formats a line and replaces each control character with '?', so that text from outside cannot command a terminal. */
+__attribute__((format(printf, 2, 0))) void cli_format_line(char line[CLI_LINE_SIZE], const char *format,
+                                                           va_list values);
 
 /* A stream for writing that takes `fd` over, and carries on when a signal interrupts a write. An ordinary stream would
  * lose its buffer then. Returns NULL with errno set, also for an `fd` of -1. */

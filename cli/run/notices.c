@@ -72,9 +72,8 @@ void notice_say(const char *format, ...)
     char line[CLI_LINE_SIZE];
     va_list values;
     va_start(values, format);
-    vsnprintf(line, sizeof line, format, values);
+    cli_format_line(line, format, values);
     va_end(values);
-    cli_replace_controls(line);
     notices_say_dropped();
     if (!try_write_line(line))
         atomic_fetch_add(&dropped, 1);
