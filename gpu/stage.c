@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "data/channels.h"
+#include "data/kinds/channels.h"
 
 enum {
     SPANS_PER_FLIGHT = 3,

@@ -6,7 +6,7 @@
 #ifndef GPU_STAGE_H
 #define GPU_STAGE_H
 
-#include "data/channel.h"
+#include "data/kinds/channel.h"
 #include "gpu/executor.h"
 
 #include <tactus/stage.h>

@@ -1,5 +1,5 @@
 /* Adding and removing an item of any kind but cycles, and the public calls for each. See edit.c about grace periods. */
-#include "data/channels.h"
+#include "data/kinds/channels.h"
 #include "executor/backends/backends.h"
 #include "gpu/gpus.h"
 #include "runtime/edit.h"

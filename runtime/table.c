@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "cycle/config.h"
-#include "data/channels.h"
+#include "data/kinds/channels.h"
 #include "executor/backends/backends.h"
 #include "executor/pool/pool.h"
 #include "gpu/gpus.h"

@@ -4,8 +4,8 @@
 #include "support/explorer.h"
 #include "support/harness.h"
 
-#include "data/latest.h"
-#include "data/ring.h"
+#include "data/channels/latest.h"
+#include "data/channels/ring.h"
 #include "executor/inbox.h"
 #include "executor/pool/pool.h"
 

@@ -6,8 +6,8 @@
  *
  * A value may be published ahead of the time from which it shows. Its slot then names the older ones that readers still
  * need, and pinning it pins those too. */
-#ifndef DATA_LATEST_H
-#define DATA_LATEST_H
+#ifndef DATA_CHANNELS_LATEST_H
+#define DATA_CHANNELS_LATEST_H
 
 #include "hal/clock.h"
 

@@ -6,8 +6,8 @@
  * arming. All of that is sequentially consistent, so one sees the other. */
 #include "base/error.h"
 #include "base/util.h"
-#include "data/channel.h"
-#include "data/channels.h"
+#include "data/kinds/channel.h"
+#include "data/kinds/channels.h"
 #include "executor/runtime.h"
 #include "hal/descriptor.h"
 

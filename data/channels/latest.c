@@ -1,5 +1,5 @@
 /* The newest of one writer's values, for several readers. */
-#include "data/latest.h"
+#include "data/channels/latest.h"
 
 #include "base/util.h"
 

@@ -3,8 +3,8 @@
  * Every slot always holds one cell, full or not, and every caller brings a cell of its own. A writer swaps its full
  * cell into a slot and a reader its empty one, each with one compare-and-swap. So values are copied outside the ring,
  * and a thread that is frozen anywhere holds only its own cell and delays nobody. */
-#ifndef DATA_RING_H
-#define DATA_RING_H
+#ifndef DATA_CHANNELS_RING_H
+#define DATA_CHANNELS_RING_H
 
 #include "hal/clock.h"
 

@@ -1,7 +1,7 @@
 /* Writing and reading a channel. Nothing here allocates, locks or waits. */
 #include "base/context.h"
 #include "base/util.h"
-#include "data/channel.h"
+#include "data/kinds/channel.h"
 #include "executor/runtime.h"
 
 static struct cell *cell_at(const struct channel *channel, uint32_t index)

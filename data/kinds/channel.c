@@ -1,5 +1,5 @@
 /* Making and freeing a channel and its readers. */
-#include "data/channel.h"
+#include "data/kinds/channel.h"
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,5 +1,5 @@
 /* A channel's counters, and its row in the report. */
-#include "data/record.h"
+#include "data/channels/record.h"
 
 #include "telemetry/reports/values.h"
 

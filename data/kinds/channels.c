@@ -1,11 +1,11 @@
 /* The channels of a runtime: finding, opening and closing them. */
-#include "data/channels.h"
+#include "data/kinds/channels.h"
 
 #include "base/context.h"
 #include "base/error.h"
 #include "base/rcu.h"
 #include "base/text.h"
-#include "data/channel.h"
+#include "data/kinds/channel.h"
 #include "executor/runtime.h"
 
 #include <string.h>

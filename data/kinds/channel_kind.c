@@ -1,6 +1,6 @@
 /* Channels, as a kind. */
-#include "data/channel.h"
-#include "data/channels.h"
+#include "data/kinds/channel.h"
+#include "data/kinds/channels.h"
 #include "executor/runtime.h"
 #include "table/keys.h"
 

@@ -1,6 +1,6 @@
 /* A channel's counters. */
-#ifndef DATA_RECORD_H
-#define DATA_RECORD_H
+#ifndef DATA_CHANNELS_RECORD_H
+#define DATA_CHANNELS_RECORD_H
 
 #include "telemetry/records.h"
 

@@ -1,6 +1,6 @@
 /* A bounded FIFO of cells. The slots' accesses are sequentially consistent: each swap both hands a cell over and takes
  * one, and a reader that goes to sleep needs that order too (see waiting.c). */
-#include "data/ring.h"
+#include "data/channels/ring.h"
 
 #include "base/indices.h"
 

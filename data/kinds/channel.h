@@ -1,11 +1,11 @@
 /* One channel, with its writer and readers. All of its memory is mapped when it is made. */
-#ifndef DATA_CHANNEL_H
-#define DATA_CHANNEL_H
+#ifndef DATA_KINDS_CHANNEL_H
+#define DATA_KINDS_CHANNEL_H
 
 #include "base/indices.h"
-#include "data/latest.h"
-#include "data/record.h"
-#include "data/ring.h"
+#include "data/channels/latest.h"
+#include "data/channels/record.h"
+#include "data/channels/ring.h"
 #include "executor/runtime.h"
 
 #include <tactus/channel.h>

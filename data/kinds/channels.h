@@ -1,6 +1,6 @@
 /* The channels of a runtime. Opening and closing take only this lock, so that hooks can do both. */
-#ifndef DATA_CHANNELS_H
-#define DATA_CHANNELS_H
+#ifndef DATA_KINDS_CHANNELS_H
+#define DATA_KINDS_CHANNELS_H
 
 #include "executor/kind.h"
 
