@@ -128,7 +128,7 @@ enum tct_status tct_rearm(struct tct_runtime *runtime, struct tct_error *error)
         status = runtime_take_turn(runtime, error);
     if (status != TCT_OK)
         return status;
-    status = supervisor_rearm(&manager_of(runtime)->supervisor, error);
+    status = supervisor_rearm(&manager_of(runtime)->supervisor, runtime->stop_timeout_ns, error);
     runtime_end_turn(runtime);
     return status;
 }

@@ -221,6 +221,7 @@ void manager_move_threads(struct manager *manager)
     side_thread_move(&manager->supervisor.thread, &manager->spare_cpus);
     side_thread_move(&manager->arrivals.thread, &manager->spare_cpus);
     side_thread_move(&manager->stop_thread, &manager->spare_cpus);
+    side_thread_move(&manager->requests.thread, &manager->spare_cpus);
     for (struct item_walk walk = {0}; items_next(&manager->runtime, &walk);)
         if (walk.facts.thread)
             side_thread_move(walk.facts.thread, &manager->spare_cpus);

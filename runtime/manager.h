@@ -10,6 +10,7 @@
 #include "cycle/supervisor/supervisor.h"
 #include "runtime/irqs.h"
 #include "runtime/neighbours.h"
+#include "runtime/requests.h"
 #include "runtime/upkeep.h"
 
 struct manager {
@@ -58,6 +59,7 @@ struct manager {
     struct upkeep upkeep;
     struct supervisor supervisor;
     struct arrivals arrivals;
+    struct requests requests;
 };
 
 struct cycles {

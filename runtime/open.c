@@ -30,6 +30,7 @@ static void destroy(struct manager *manager)
 {
     /* The threads come first, since they look at all the rest. */
     take_last_turn(manager);
+    requests_end(manager, true);
     stop_thread_end(manager, true);
     runtime_begin_close(&manager->runtime);
     for (size_t i = 0; i < manager->cycle_count; i++)
@@ -122,7 +123,9 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
     if (!failure)
         failure = stop_thread_start(manager);
     runtime_end_turn(&manager->runtime);
-    return failure ? FAIL_OS(error, failure, "cannot start the runtime's threads") : TCT_OK;
+    if (failure)
+        return FAIL_OS(error, failure, "cannot start the runtime's threads");
+    return requests_start(manager, table, error);
 }
 
 enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
@@ -206,6 +209,7 @@ static enum tct_status stop_for_good(struct manager *manager)
 static void abandon(struct manager *manager)
 {
     take_last_turn(manager);
+    requests_end(manager, false);
     stop_thread_end(manager, false);
     runtime_abandon(&manager->runtime);
 }

@@ -42,35 +42,39 @@ static void unlink_manager(struct manager *manager)
         atomic_store(link, atomic_load(&manager->next));
 }
 
-static void lock_telemetry(struct manager *manager, void *unused)
+static void lock_for_fork(struct manager *manager, void *unused)
 {
     (void)unused;
+    server_before_fork(&manager->requests.server);
     pthread_mutex_lock(&manager->runtime.telemetry.lock);
 }
 
-static void unlock_telemetry(struct manager *manager, void *unused)
+static void unlock_in_parent(struct manager *manager, void *unused)
 {
     (void)unused;
     pthread_mutex_unlock(&manager->runtime.telemetry.lock);
+    server_after_fork(&manager->requests.server, false);
 }
 
 static void before_fork(void)
 {
     pthread_mutex_lock(&list_lock);
-    process_visit(lock_telemetry, NULL);
+    process_visit(lock_for_fork, NULL);
     urcu_bp_before_fork();
 }
 
 static void in_parent(void)
 {
     urcu_bp_after_fork_parent();
-    process_visit(unlock_telemetry, NULL);
+    process_visit(unlock_in_parent, NULL);
     pthread_mutex_unlock(&list_lock);
 }
 
 static void reset_in_child(struct manager *manager, void *unused)
 {
-    unlock_telemetry(manager, unused);
+    (void)unused;
+    pthread_mutex_unlock(&manager->runtime.telemetry.lock);
+    server_after_fork(&manager->requests.server, true);
     atomic_store(&manager->handles_signals, false);
 }
 

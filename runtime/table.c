@@ -33,6 +33,8 @@ static const struct word readers_words[] = {{"owner", TCT_READERS_OWNER},
                                             {"all", TCT_READERS_ALL},
                                             {"none", TCT_READERS_NONE},
                                             {0}};
+static const struct word peers_words[] = {{"owner", TCT_PEERS_OWNER}, {"group", TCT_PEERS_GROUP}, {0}};
+static const struct word rearm_words[] = {{"program", TCT_REARM_PROGRAM}, {"operator", TCT_REARM_OPERATOR}, {0}};
 static const struct key telemetry_keys[] = {
     {"readers", KEY_CHOICE, TELEMETRY(readers), .words = readers_words},
     {"history", KEY_NUMBER, TELEMETRY(history), COUNT(RECORDER_KEPT_TICKS, 1 << 18)}, /* a record's size has 32 bits */
@@ -49,6 +51,8 @@ static const struct key table_keys[] = {
     {"drop_capabilities", KEY_FLAG, TABLE(drop_capabilities), .words = flag_words},
     {"wind_down", KEY_NUMBER, TABLE(wind_down_ns), DURATION(1, HOUR)},
     {"stop_timeout", KEY_NUMBER, TABLE(stop_timeout_ns), DURATION(10 * TCT_MS, HOUR)},
+    {"peers", KEY_CHOICE, TABLE(peers), .words = peers_words},
+    {"rearm", KEY_CHOICE, TABLE(rearm), .words = rearm_words},
     {"telemetry", KEY_SECTION, TABLE(telemetry), .section = &telemetry_section},
     {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},
 

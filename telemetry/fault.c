@@ -108,6 +108,10 @@ static void describe(const struct fault_cause *cause, struct tct_fault_info *fau
 
     char *text = fault->message;
     const size_t size = sizeof fault->message;
+    if (cause->reason == TCT_FAULT_USER && cause->amount == FAULT_AMOUNT_PEER) {
+        text_format(text, size, "asked for by %.95s", cause->note);
+        return;
+    }
     if (*fault->task)
         text_format(text, size, "task \"%s.%s\" ", fault->cycle, fault->task);
     else

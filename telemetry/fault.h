@@ -9,7 +9,8 @@
 #include <tactus/fault.h>
 
 enum {
-    FAULT_CODE_BACKLOG = 1 /* of a timeout whose trigger was not silent, but had only old input */
+    FAULT_CODE_BACKLOG = 1, /* of a timeout whose trigger was not silent, but had only old input */
+    FAULT_AMOUNT_PEER = 1,  /* of a user's fault that another process asked for; the note begins with who */
 };
 
 struct fault_cause {

@@ -45,15 +45,24 @@ struct hal_path sharing_path(const struct block_name *name, unsigned previous)
     return path;
 }
 
-const char *sharing_parse(const char *file, uid_t *user, unsigned *previous)
+const char *sharing_parse_after(const char *file, const char *prefix, uid_t *user)
 {
-    for (*previous = 0; strncmp(file, prefixes[*previous], strlen(prefixes[*previous])) != 0; ++*previous)
-        if (*previous == TCT_MAX_PREVIOUS)
-            return NULL;
-    const char *digits = file + strlen(prefixes[*previous]);
+    if (strncmp(file, prefix, strlen(prefix)) != 0)
+        return NULL;
+    const char *digits = file + strlen(prefix);
     char *end;
     *user = (uid_t)strtoul(digits, &end, 10);
     return end > digits && *end == '.' ? end + 1 : NULL;
+}
+
+const char *sharing_parse(const char *file, uid_t *user, unsigned *previous)
+{
+    for (*previous = 0; *previous <= TCT_MAX_PREVIOUS; ++*previous) {
+        const char *name = sharing_parse_after(file, prefixes[*previous], user);
+        if (name)
+            return name;
+    }
+    return NULL;
 }
 
 static struct block_identity identity_of(int fd)
@@ -136,13 +145,32 @@ static void note_holder(const char *rest, pid_t pid, void *holder)
     *(pid_t *)holder = pid;
 }
 
+static void word_claim(const struct block_name *name, char claim[HAL_CLAIM_SIZE])
+{
+    text_format(claim, HAL_CLAIM_SIZE, "name/%016" PRIx64, hash_text(hash_step(HASH_START, name->user), name->name));
+}
+
+/* Returns the process that claims the name, 0 for one in another PID namespace, or -1. */
+static pid_t find_holder(const struct block_name *name)
+{
+    char claim[HAL_CLAIM_SIZE];
+    word_claim(name, claim);
+    pid_t holder = -1;
+    hal_claims_list(claim, note_holder, &holder);
+    return holder;
+}
+
+bool sharing_is_claimed(const struct block_name *name)
+{
+    return find_holder(name) >= 0;
+}
+
 /* A claim without a live file is either that of a runtime whose file has just been removed, or that of one which was
  * closed while a new child process still had its descriptors. Both pass soon, so this waits to see which it is. */
-static enum tct_status await_unclaimed(const struct block_name *name, const char *claim, struct tct_error *error)
+static enum tct_status await_unclaimed(const struct block_name *name, struct tct_error *error)
 {
     for (const int64_t until_ns = hal_now() + TCT_S;; hal_sleep(10 * TCT_MS)) {
-        pid_t holder = -1;
-        hal_claims_list(claim, note_holder, &holder);
+        const pid_t holder = find_holder(name);
         if (holder < 0)
             return TCT_OK;
         enum tct_status status = clear_the_name(name, error);
@@ -158,8 +186,8 @@ enum tct_status sharing_take(struct hal_draft *segment, const struct block_name 
                              struct tct_error *error)
 {
     char claim[HAL_CLAIM_SIZE];
-    text_format(claim, sizeof claim, "name/%016" PRIx64, hash_text(hash_step(HASH_START, name->user), name->name));
-    enum tct_status status = await_unclaimed(name, claim, error);
+    word_claim(name, claim);
+    enum tct_status status = await_unclaimed(name, error);
     if (status == TCT_OK)
         status = sharing_publish(segment, name, error);
     if (status == TCT_OK)

@@ -35,6 +35,12 @@ struct hal_path sharing_path(const struct block_name *name, unsigned previous);
 /* The other way. Returns the runtime's name, or NULL for a file that is none of ours. */
 const char *sharing_parse(const char *file, uid_t *user, unsigned *previous);
 
+/* The same for "PREFIXUID.NAME". */
+const char *sharing_parse_after(const char *file, const char *prefix, uid_t *user);
+
+/* Whether a live runtime claims the name. Any user can tell. */
+bool sharing_is_claimed(const struct block_name *name);
+
 /* Whether the process that made the block still has it open. A child that it forked does not count. */
 bool sharing_is_live(int fd);
 

@@ -35,6 +35,7 @@ foreach(name units table time virtual_time dispatch events lifecycle reentry cal
 endforeach()
 tactus_test(names tactus_objects)
 tactus_test(metrics tactus_objects)
+tactus_test(socket tactus_objects)
 add_test(NAME mistyped_name COMMAND sh -c "! \"$@\" no_such_test" - ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_units>)
 tactus_test(stop tactus_objects support/parts.c)
 tactus_test(wind_down tactus_objects support/parts.c)

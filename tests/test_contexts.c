@@ -15,6 +15,7 @@ static struct tct_runtime *runtime;
 static struct tally tally;
 static struct tct_worker worker;
 static struct tct_monitor *monitor;
+static struct tct_peer *peer;
 static const struct tct_stop_token *_Atomic token;
 
 /* The calls made, as "name context" lines, to compare with the headers. */
@@ -280,6 +281,16 @@ static void call_blocking_functions(void)
     BLOCKING(tct_event_next(runtime, &event));
     BLOCKING(tct_report_json(runtime, stdout));
     BLOCKING(tct_trace_json(runtime, stdout));
+    BLOCKING(tct_peer_list(NULL, 0, &(size_t){0}, NULL));
+    BLOCKING(tct_peer_open("test", 0, &(struct tct_peer *){NULL}, NULL));
+    BLOCKING(tct_peer_describe(peer, &(char *){NULL}, NULL));
+    BLOCKING(tct_peer_get(peer, TCT_FORMAT_YAML, &(char *){NULL}, NULL));
+    BLOCKING(tct_peer_set(peer, "{}", NULL));
+    BLOCKING(tct_peer_call(peer, "stand", NULL, NULL));
+    BLOCKING(tct_peer_fault(peer, NULL, NULL));
+    BLOCKING(tct_peer_stop(peer, NULL));
+    BLOCKING(tct_peer_rearm(peer, NULL));
+    BLOCKING(tct_peer_close(peer));
     BLOCKING(tct_monitor_list(NULL, 0, &(size_t){0}, &error));
     BLOCKING(tct_monitor_open("test", false, &(struct tct_monitor *){NULL}, &error));
     BLOCKING(tct_monitor_open_previous("test", 1, &(struct tct_monitor *){NULL}, &error));
@@ -328,6 +339,7 @@ TEST_IF(every_public_function_keeps_to_its_context, need_traps)
     open_channels();
     add_stage();
     assert_ok(tct_monitor_open("test", false, &monitor, NULL));
+    assert_ok(tct_peer_open("test", 0, &peer, NULL));
     assert_ok(
         tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){call_everything, .start = start_worker}, NULL));
     traps_start_monitor();

@@ -202,6 +202,8 @@ static const char every_key[] =
     "drop_capabilities: true\n"
     "wind_down: 3s\n"
     "stop_timeout: 500ms\n"
+    "peers: group\n"
+    "rearm: operator\n"
     "telemetry: {readers: group, history: 4096}\n"
     "pool:\n"
     "  threads: {min: 2, max: 3}\n"

@@ -290,7 +290,7 @@ static enum tct_status leave_safe_state(struct supervisor *supervisor, uint64_t 
     return status;
 }
 
-enum tct_status supervisor_rearm(struct supervisor *supervisor, struct tct_error *error)
+enum tct_status supervisor_rearm(struct supervisor *supervisor, int64_t patience_ns, struct tct_error *error)
 {
     struct tct_runtime *runtime = supervisor->runtime;
     const uint64_t state = atomic_load(&runtime->fault.state);
@@ -305,7 +305,7 @@ enum tct_status supervisor_rearm(struct supervisor *supervisor, struct tct_error
     const bool is_handler = thread_context.thread == &supervisor->thread;
     if (is_handler && number != supervisor->taken_up)
         return FAIL(error, TCT_FAULTED, "the handler has yet to run for this fault");
-    const int64_t until_ns = kernel_now(runtime->kernel) + runtime->stop_timeout_ns;
+    const int64_t until_ns = kernel_now(runtime->kernel) + patience_ns;
     while (!is_handler && !supervisor_is_up_to_date(supervisor) && fault_read(&runtime->fault, NULL) == number)
         if (!kernel_pause(runtime->kernel, until_ns))
             return FAIL(error, TCT_STUCK, "the fault handler has not returned");

@@ -79,7 +79,7 @@ void supervisor_stand_in(struct supervisor *supervisor);
 /* For the service thread: says on standard error what the program has no other way of hearing. */
 void supervisor_print_unheard_fault(struct supervisor *supervisor);
 
-/* tct_rearm, for a thread that may block. */
-enum tct_status supervisor_rearm(struct supervisor *supervisor, struct tct_error *error);
+/* tct_rearm, for a thread that may block. Returns TCT_STUCK if the handler has not returned within `patience_ns`. */
+enum tct_status supervisor_rearm(struct supervisor *supervisor, int64_t patience_ns, struct tct_error *error);
 
 #endif

@@ -238,6 +238,16 @@ enum tct_lock_memory {
     TCT_LOCK_OWN,
 };
 
+enum tct_peers {
+    TCT_PEERS_OWNER,
+    TCT_PEERS_GROUP,
+};
+
+enum tct_rearmer {
+    TCT_REARM_PROGRAM,
+    TCT_REARM_OPERATOR,
+};
+
 struct tct_table {
     const char *name;
     enum tct_realtime realtime;
@@ -258,6 +268,8 @@ struct tct_table {
     size_t stage_count;
     int64_t wind_down_ns;
     enum tct_lock_memory lock_memory;
+    enum tct_peers peers;
+    enum tct_rearmer rearm;
 };
 
 enum tct_format {

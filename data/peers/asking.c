@@ -1,0 +1,127 @@
+/* The public calls that are one request each. */
+#include "base/context.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "data/peers/peer.h"
+#include "hal/clock.h"
+
+#include <string.h>
+
+static enum tct_status check_call(const struct tct_peer *peer, bool has_arguments, const char *function,
+                                  struct tct_error *error)
+{
+    if (!peer || !has_arguments)
+        return FAIL(error, TCT_INVALID, "%s was given NULL where it needs a peer, a text or a place for one", function);
+    return context_may_block(function, error);
+}
+
+/* With the lock held. A request is never sent twice, since the first may have been carried out. */
+static enum tct_status connect_and_ask(struct tct_peer *peer, json_t *request, struct reply *reply,
+                                       struct tct_error *error)
+{
+    const enum tct_status status =
+        peer_is_connected(peer) ? TCT_OK : peer_connect(peer, hal_now() + PEER_ANSWER_NS, error);
+    if (status == TCT_OK)
+        return peer_ask(peer, request, reply, error);
+    json_decref(request);
+    return status;
+}
+
+static enum tct_status ask(struct tct_peer *peer, json_t *request, struct reply *reply, struct tct_error *error)
+{
+    pthread_mutex_lock(&peer->lock);
+    const enum tct_status status = connect_and_ask(peer, request, reply, error);
+    pthread_mutex_unlock(&peer->lock);
+    return status;
+}
+
+/* While another thread is waiting for a reply, this goes by a connection of its own, if the runtime has room. */
+static enum tct_status ask_urgently(struct tct_peer *peer, json_t *request, struct tct_error *error)
+{
+    if (pthread_mutex_trylock(&peer->lock) == 0) {
+        const enum tct_status status = connect_and_ask(peer, request, NULL, error);
+        pthread_mutex_unlock(&peer->lock);
+        return status;
+    }
+    struct tct_peer *second = NULL;
+    if (peer_create(peer->name, &second, NULL) != TCT_OK)
+        return ask(peer, request, NULL, error);
+    second->directory = peer->directory;
+    const bool is_connected = peer_connect(second, hal_now() + PEER_ANSWER_NS, NULL) == TCT_OK;
+    const enum tct_status status = ask(is_connected ? second : peer, request, NULL, error);
+    peer_destroy(second);
+    return status;
+}
+
+/* A body that is a string is the text, and any other is written out. */
+static enum tct_status ask_for_text(struct tct_peer *peer, json_t *request, char **text, struct tct_error *error)
+{
+    struct reply reply = {0};
+    *text = NULL;
+    const enum tct_status status = ask(peer, request, &reply, error);
+    if (status != TCT_OK)
+        return status;
+    *text = json_is_string(reply.body) ? strdup(json_string_value(reply.body)) : json_dumps(reply.body, JSON_INDENT(2));
+    reply_clear(&reply);
+    return *text ? TCT_OK : FAIL_NO_MEMORY(error);
+}
+
+/* `command` may be NULL. */
+static enum tct_status send_yaml(struct tct_peer *peer, const char *op, const char *command, const char *yaml,
+                                 struct tct_error *error)
+{
+    json_error_t mistake;
+    json_t *request = json_pack_ex(&mistake, 0, "{ss ss* ss}", "op", op, "command", command, "yaml", yaml);
+    if (!request && json_error_code(&mistake) == json_error_invalid_utf8)
+        return FAIL(error, TCT_INVALID, "the text is not valid UTF-8");
+    return ask(peer, request, NULL, error);
+}
+
+enum tct_status tct_peer_describe(struct tct_peer *peer, char **json, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, json, __func__, error);
+    return status != TCT_OK ? status : ask_for_text(peer, json_pack("{ss}", "op", "describe"), json, error);
+}
+
+enum tct_status tct_peer_get(struct tct_peer *peer, enum tct_format format, char **text, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, text, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    return ask_for_text(peer, json_pack("{ss sb}", "op", "get", "json", format == TCT_FORMAT_JSON), text, error);
+}
+
+enum tct_status tct_peer_set(struct tct_peer *peer, const char *yaml, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, yaml, __func__, error);
+    return status != TCT_OK ? status : send_yaml(peer, "set", NULL, yaml, error);
+}
+
+enum tct_status tct_peer_call(struct tct_peer *peer, const char *command, const char *yaml, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, command, __func__, error);
+    return status != TCT_OK ? status : send_yaml(peer, "call", command, yaml ? yaml : "{}", error);
+}
+
+/* No note is too long or too odd for the fault to latch. */
+enum tct_status tct_peer_fault(struct tct_peer *peer, const char *note, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, true, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    char printable[160];
+    text_format(printable, sizeof printable, "%s", note ? note : "");
+    return ask_urgently(peer, json_pack("{ss ss}", "op", "fault", "note", printable), error);
+}
+
+enum tct_status tct_peer_stop(struct tct_peer *peer, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, true, __func__, error);
+    return status != TCT_OK ? status : ask_urgently(peer, json_pack("{ss}", "op", "stop"), error);
+}
+
+enum tct_status tct_peer_rearm(struct tct_peer *peer, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, true, __func__, error);
+    return status != TCT_OK ? status : ask(peer, json_pack("{ss}", "op", "rearm"), NULL, error);
+}

@@ -1,0 +1,63 @@
+/* Another process's runtime, reached through its local socket. The table's `peers` says whose processes may.
+ *
+ * A peer outlasts the runtime: a call connects again if that has restarted, and otherwise gives TCT_NOT_FOUND. A call
+ * gives TCT_NOT_RUNNING if the runtime ends before it has answered, and TCT_TIMED_OUT if it has not answered in 5 s.
+ * Threads may share a peer. Text that a call gives back is the caller's, to free with free(). */
+#ifndef TACTUS_PEER_H
+#define TACTUS_PEER_H
+
+#include <tactus/table.h>
+
+TCT_BEGIN_DECLS
+
+struct tct_peer;
+
+enum {
+    TCT_MAX_PEERS = 64 /* of one runtime at a time */
+};
+
+struct tct_peer_entry {
+    char name[TCT_NAME_SIZE];
+    int pid; /* 0 if it is not known, as in another PID namespace */
+    unsigned user;
+};
+
+/* Describes up to `capacity` of the live runtimes that this process may reach, and counts them all. blocking */
+TCT_API enum tct_status tct_peer_list(struct tct_peer_entry *list, size_t capacity, size_t *count,
+                                      struct tct_error *error);
+
+/* Waits up to `timeout_ns` for a runtime of that name to be open, and then gives TCT_NOT_FOUND. A negative timeout
+ * waits without limit. Among several users' runtimes of one name, this user's is chosen. blocking */
+TCT_API enum tct_status tct_peer_open(const char *name, int64_t timeout_ns, struct tct_peer **peer,
+                                      struct tct_error *error);
+
+/* No other thread may be in a call on it. Takes NULL. blocking */
+TCT_API enum tct_status tct_peer_close(struct tct_peer *peer);
+
+/* Gives the runtime's name, process, state, peers, channels, parameters and commands, as JSON. blocking */
+TCT_API enum tct_status tct_peer_describe(struct tct_peer *peer, char **json, struct tct_error *error);
+
+/* Gives every parameter's value, as a mapping by name. tct_peer_set takes it unchanged. blocking */
+TCT_API enum tct_status tct_peer_get(struct tct_peer *peer, enum tct_format format, char **text,
+                                     struct tct_error *error);
+
+/* Sets the parameters in a YAML mapping such as "{kp: 70, kd: [2, 2, 1]}", all or none, and returns once they are in
+ * force. blocking */
+TCT_API enum tct_status tct_peer_set(struct tct_peer *peer, const char *yaml, struct tct_error *error);
+
+/* Sends a command, with its fields as a YAML mapping or with NULL for all zeros. blocking */
+TCT_API enum tct_status tct_peer_call(struct tct_peer *peer, const char *command, const char *yaml,
+                                      struct tct_error *error);
+
+/* As tct_fault. The fault says who asked, and then the note, which may be NULL. blocking */
+TCT_API enum tct_status tct_peer_fault(struct tct_peer *peer, const char *note, struct tct_error *error);
+
+/* As tct_request_stop, so it does not wait for the wind-down, and a second one cuts that short. blocking */
+TCT_API enum tct_status tct_peer_stop(struct tct_peer *peer, struct tct_error *error);
+
+/* As tct_rearm. Returns TCT_INVALID unless the table has `rearm: operator`. blocking */
+TCT_API enum tct_status tct_peer_rearm(struct tct_peer *peer, struct tct_error *error);
+
+TCT_END_DECLS
+
+#endif

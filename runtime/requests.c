@@ -1,0 +1,119 @@
+/* The socket's place in a runtime, and the table of what it can be asked. */
+#include "runtime/requests.h"
+
+#include "base/error.h"
+#include "base/rcu.h"
+#include "base/text.h"
+#include "runtime/manager.h"
+#include "runtime/operator.h"
+
+#include <unistd.h>
+
+enum {
+    STACK_BYTES = 512 * 1024
+};
+
+static const char *state_of(struct manager *manager)
+{
+    if (!manager_is_running(manager))
+        return atomic_load(&manager->is_starting) ? "starting" : "stopped";
+    return manager_now(manager) >= run_wind_ns(&manager->run) ? "stopping" : "running";
+}
+
+static json_t *describe_clients(const struct server *server)
+{
+    json_t *list = json_array();
+    size_t at = 0;
+    for (const struct client *client; (client = server_next_client(server, &at));)
+        list = json_with_item(list, json_pack("{ss si sI}", "program", client->program, "pid", client->pid, "uid",
+                                              (json_int_t)client->user));
+    return list;
+}
+
+static enum tct_status describe(void *context, const struct client *client, json_t *request, struct reply *reply,
+                                struct tct_error *error)
+{
+    (void)client, (void)request;
+    struct manager *manager = context;
+    const struct server *server = &manager->requests.server;
+    struct tct_fault_info fault;
+    const bool is_faulted = fault_read(&manager->runtime.fault, &fault) != 0;
+    json_t *body = json_pack("{ss si ss ss ss? ss}", "name", server->setup.name.name, "pid", getpid(), "version",
+                             tct_version(), "state", state_of(manager), "fault", is_faulted ? fault.message : NULL,
+                             "rearm", manager->table.rearm == TCT_REARM_OPERATOR ? "operator" : "program");
+    body = json_with(body, "peers", describe_clients(server));
+    return reply_fill(reply, body, error);
+}
+
+static const struct operation operations[] = {
+    {"describe", .run = describe},
+    {"fault", operator_fault, .never_expires = true},
+    {"stop", operator_stop, .never_expires = true},
+    {"rearm", .begin = operator_rearm},
+    {0},
+};
+
+struct server_setup requests_setup(struct manager *manager)
+{
+    const struct telemetry *telemetry = &manager->runtime.telemetry;
+    return (struct server_setup){
+        .name = telemetry->is_shared ? telemetry->name : sharing_name(geteuid(), telemetry->run->head.name),
+        .admits_group = manager->table.peers == TCT_PEERS_GROUP,
+        .operations = operations,
+        .context = manager,
+    };
+}
+
+static void serve(void *server)
+{
+    rcu_prepare_thread();
+    server_serve(server);
+}
+
+static enum tct_status open_and_serve(struct manager *manager, struct tct_error *error)
+{
+    struct requests *requests = &manager->requests;
+    const struct server_setup setup = requests_setup(manager);
+    const enum tct_status status = server_open(&requests->server, &setup, error);
+    if (status != TCT_OK)
+        return status;
+    const struct side_thread_setup thread = {"tct-requests", STACK_BYTES, .cpus = &manager->spare_cpus};
+    const int failure = side_thread_start(&requests->thread, &manager->runtime, thread, serve, &requests->server);
+    if (!failure)
+        return TCT_OK;
+    server_close(&requests->server);
+    return FAIL_OS(error, failure, "cannot start the socket's thread");
+}
+
+/* Whether the table asks for something that only the socket gives. */
+static bool shares_something(const struct tct_table *table)
+{
+    return table->peers == TCT_PEERS_GROUP || table->rearm == TCT_REARM_OPERATOR;
+}
+
+enum tct_status requests_start(struct manager *manager, const struct tct_table *table, struct tct_error *error)
+{
+    struct tct_runtime *runtime = &manager->runtime;
+    if (!manager->has_threads || (!runtime->telemetry.is_shared && !shares_something(table)))
+        return TCT_OK;
+    struct tct_error failure = {0};
+    if (open_and_serve(manager, &failure) == TCT_OK || shares_something(table))
+        return error_pass(error, &failure);
+
+    struct requests *requests = &manager->requests;
+    event_source_init(&requests->unreachable, &runtime->events, TCT_EVENT_HOST, event_describe_by_text,
+                      runtime->telemetry.run->head.name);
+    requests->unreachable.text = requests->unreachable_text;
+    text_format(requests->unreachable_text, sizeof requests->unreachable_text,
+                "no other process can fault or stop this runtime by its name: %s", failure.message);
+    event_raise(&requests->unreachable, &(struct occurrence){.status = failure.status});
+    return TCT_OK;
+}
+
+void requests_end(struct manager *manager, bool waits)
+{
+    struct requests *requests = &manager->requests;
+    server_quit(&requests->server);
+    if (side_thread_join(&requests->thread, waits ? TCT_FOREVER : manager_now(manager) + SIDE_THREAD_QUIT_NS))
+        server_close(&requests->server);
+}
