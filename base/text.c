@@ -6,23 +6,37 @@
 #include <string.h>
 #include <tactus/base.h>
 
-/* The length of the printable character at `text`, or 0. The C library's decoder would depend on the locale. */
-static size_t printable_length(const char *text)
+/* The length of the UTF-8 character at `text`, or 0. The C library's decoder would depend on the locale. */
+static size_t decode(const char *text, size_t size, uint32_t *point)
 {
-    static const uint32_t smallest[] = {[2] = 0xa0 /* past the C1 controls */, [3] = 0x800, [4] = 0x10000};
+    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     const unsigned char *bytes = (const unsigned char *)text;
+    *point = bytes[0];
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return bytes[0] >= ' ' && bytes[0] <= '~';
+        return bytes[0] < 0x80;
 
     size_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t point = bytes[0] & (0x7fU >> length);
+    *point &= 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
+        if (i == size || (bytes[i] & 0xc0) != 0x80)
             return 0;
-        point = point << 6 | (bytes[i] & 0x3fU);
+        *point = *point << 6 | (bytes[i] & 0x3fU);
     }
-    bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point >= smallest[length] && point <= 0x10ffff && !surrogate ? length : 0;
+    bool surrogate = *point >= 0xd800 && *point <= 0xdfff;
+    return *point >= smallest[length] && *point <= 0x10ffff && !surrogate ? length : 0;
+}
+
+static bool is_control(uint32_t point)
+{
+    return point < ' ' || (point > '~' && point < 0xa0);
+}
+
+/* The length of the printable character at `text`, or 0. */
+static size_t printable_length(const char *text)
+{
+    uint32_t point;
+    const size_t length = decode(text, SIZE_MAX, &point);
+    return is_control(point) ? 0 : length;
 }
 
 static size_t printable_span(const char *text)
@@ -31,6 +45,11 @@ static size_t printable_span(const char *text)
     for (size_t length; (length = printable_length(text + span)) > 0;)
         span += length;
     return span;
+}
+
+bool text_is_printable(const char *text)
+{
+    return !text[printable_span(text)];
 }
 
 const char *text_objection_to_name(const char *name, char separator)
@@ -89,4 +108,30 @@ void text_copy(char *text, size_t size, const char *source)
     if (length > 0)
         memcpy(text, source, length);
     text[length] = '\0';
+}
+
+/* Line separators, changes of the direction of writing, and what YAML does not allow in a file. */
+static bool needs_escape(uint32_t point)
+{
+    return is_control(point) || (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ||
+           point == 0xfeff || point == 0xfffe || point == 0xffff;
+}
+
+void text_print_quoted(const char *text, size_t size, FILE *out)
+{
+    fputc('"', out);
+    for (size_t at = 0; at < size && text[at];) {
+        uint32_t point;
+        const size_t length = decode(text + at, size - at, &point);
+        if (length == 0)
+            fputs("\\ufffd", out);
+        else if (point == '"' || point == '\\' || point == '\n')
+            fprintf(out, "\\%c", point == '\n' ? 'n' : text[at]);
+        else if (needs_escape(point))
+            fprintf(out, "\\u%04x", point);
+        else
+            fwrite(text + at, 1, length, out);
+        at += length > 0 ? length : 1;
+    }
+    fputc('"', out);
 }

@@ -5,9 +5,12 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 /* What is wrong with a name, in words that follow it, or NULL. */
 const char *text_objection_to_name(const char *name, char separator);
+
+bool text_is_printable(const char *text);
 
 /* As snprintf, but the result is printable: other bytes become '?'. */
 __attribute__((format(printf, 3, 4))) void text_format(char *text, size_t size, const char *format, ...);
@@ -19,6 +22,10 @@ __attribute__((format(printf, 3, 4))) void text_append(char *text, size_t size, 
 /* The same, with the separator in between unless `text` is empty. */
 __attribute__((format(printf, 4, 5))) void text_join(char *text, size_t size, const char *separator, const char *format,
                                                      ...);
+
+/* Prints a string in double quotes, as both JSON and YAML read it. Characters that could act on a terminal are
+ * escaped, and a byte that is not UTF-8 becomes U+FFFD. It ends at a terminator or after `size` bytes. */
+void text_print_quoted(const char *text, size_t size, FILE *out);
 
 /* Copies as much as fits, unchecked. NULL copies as "". */
 void text_copy(char *text, size_t size, const char *source);

@@ -24,9 +24,20 @@ struct item_facts {
     struct tct_optional cpu;                 /* that the table gives it instead */
 };
 
+/* Where a kind's config has these fields, by offset, or 0 for those that it lacks. The runtime resolves `type` with its
+ * `bounds`, and fills in `resolved` and `size_bytes`, before it gives the config its defaults. */
+struct type_fields {
+    size_t type, resolved, size_bytes, bounds, bound_count;
+};
+
 struct kind {
     struct section section;
     const char *plural;
+
+    /* Optional. `resolved` lasts only for each call, so `create` retains it. The check gets the config as it was
+     * written, and the type, if it has one. */
+    struct type_fields typed;
+    enum tct_status (*check_with_type)(const void *config, const struct tct_type *type, struct complaint *complaint);
 
     /* The memory that an item keeps locked. Here and below, `config` is valid and has its defaults. */
     size_t (*footprint)(const void *config, const struct tct_telemetry_config *telemetry);

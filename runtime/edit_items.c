@@ -29,11 +29,13 @@ static enum tct_status check_room(struct manager *manager, const struct kind *ki
     struct complaint complaint = {0};
     if (!config)
         return FAIL(error, TCT_INVALID, "adding a %s needs its configuration", section->noun);
-    if (validate_item(section, config, &complaint) != TCT_OK)
+    void *effective = alloca(section->size);
+    if (validate_item(section, config, &complaint) != TCT_OK ||
+        item_resolve(kind, &manager->catalog, config, effective, &complaint) != TCT_OK)
         return error_pass(error, &complaint.error);
-    const void *effective = section_with_defaults(section, config, alloca(section->size));
-    return validate_memory(manager_footprint(manager) + kind->footprint(effective, &manager->table.telemetry),
-                           config_name(config), error);
+    const size_t bytes = kind->footprint(effective, &manager->table.telemetry);
+    item_release_type(kind, effective);
+    return validate_memory(manager_footprint(manager) + bytes, config_name(config), error);
 }
 
 static enum tct_status join_run(struct manager *manager, const struct kind *kind, void *item, struct tct_error *error)

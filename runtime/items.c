@@ -2,6 +2,7 @@
 #include "runtime/items.h"
 
 #include "base/text.h"
+#include "runtime/manager.h"
 #include "runtime/table.h"
 
 #include <alloca.h>
@@ -67,8 +68,12 @@ enum tct_status items_add(struct tct_runtime *runtime, const struct kind *kind, 
         return FAIL(error, TCT_BAD_TABLE, "%s \"%s\": the limit is %zu %s", section->noun, name, holding->limit,
                     kind->plural);
 
-    const enum tct_status status =
-        kind->create(runtime, section_with_defaults(section, config, alloca(section->size)), item, error);
+    struct complaint complaint = {0};
+    void *effective = alloca(section->size);
+    if (item_resolve(kind, &manager_of(runtime)->catalog, config, effective, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+    const enum tct_status status = kind->create(runtime, effective, item, error);
+    item_release_type(kind, effective);
     if (status != TCT_OK)
         return status;
     if (section->is_executor && !registry_add(&runtime->registry, kind->facts(*item).executor)) {

@@ -8,6 +8,7 @@
 #include "cycle/hooks/stand_ins.h"
 #include "cycle/supervisor/arrivals.h"
 #include "cycle/supervisor/supervisor.h"
+#include "data/types/catalog.h"
 #include "runtime/irqs.h"
 #include "runtime/neighbours.h"
 #include "runtime/requests.h"
@@ -34,6 +35,7 @@ struct manager {
     /* Fixed. */
     struct hal_region region; /* this struct, then the state of each kind */
     struct tct_table table;   /* with defaults, and without what it pointed to */
+    struct catalog catalog;   /* the types that items can name; it grows, under the lock */
     cpu_set_t inherited_cpus; /* the process's own, at the open */
     unsigned serial;          /* among the process's runtimes */
     bool has_threads;         /* of its own in the process: see process.h */

@@ -36,6 +36,7 @@ static void destroy(struct manager *manager)
     for (size_t i = 0; i < manager->cycle_count; i++)
         cycle_destroy(manager->cycles[i]);
     items_destroy(&manager->runtime);
+    catalog_close(&manager->catalog);
     backends_destroy(&manager->runtime);
     supervisor_destroy(&manager->supervisor);
     runtime_destroy(&manager->runtime);
@@ -46,6 +47,9 @@ static void destroy(struct manager *manager)
 
 static enum tct_status add_contents(struct manager *manager, const struct tct_table *table, struct tct_error *error)
 {
+    struct complaint complaint = {0};
+    if (catalog_open(&manager->catalog, table, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
     enum tct_status status = backends_create(&manager->runtime, &table->pool, error);
     if (status == TCT_OK)
         status = items_add_all(&manager->runtime, table, error);
@@ -157,6 +161,9 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     for (size_t i = 0; table_list(i); i++)
         key_set_list(table_list(i), &manager->table, (struct list){0});
     manager->table.pool.cpus = NULL;
+    manager->table.types = NULL;
+    manager->table.msg_path = NULL;
+    manager->table.type_count = manager->table.msg_path_count = 0;
 
     status = build(manager, &effective, table->name != NULL, time == TCT_TIME_VIRTUAL, error);
     if (status != TCT_OK) {

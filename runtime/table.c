@@ -55,6 +55,9 @@ static const struct key table_keys[] = {
     {"rearm", KEY_CHOICE, TABLE(rearm), .words = rearm_words},
     {"telemetry", KEY_SECTION, TABLE(telemetry), .section = &telemetry_section},
     {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},
+    {"msg_path", KEY_PATHS, TABLE(msg_path), .max = TCT_MAX_MSG_PATHS, .count_offset = TABLE(msg_path_count)},
+    {"types", KEY_LIST, TABLE(types), .max = TCT_MAX_TYPES, .section = &type_section, TABLE(type_count),
+     .by_name = true},
 
     /* The kinds, in the order in which they are created and started. A later one may use the earlier. */
     {"low_latency", KEY_LIST, TABLE(low_latency), .max = TCT_MAX_LOW_LATENCY, .section = &low_latency_kind.section,
@@ -72,7 +75,7 @@ static_assert((int)TCT_MAX_CYCLES <= (int)SLOTS_LIMIT && (int)TCT_MAX_CHANNELS <
 const struct key *table_list(size_t index)
 {
     for (const struct key *key = table_keys; key < table_keys + COUNT_OF(table_keys); key++)
-        if (key->type == KEY_LIST && index-- == 0)
+        if (key->type == KEY_LIST && key->section != &type_section && index-- == 0)
             return key;
     return NULL;
 }
@@ -84,6 +87,57 @@ struct record_types table_record_types(void)
         if (kind_of(table_list(i))->record)
             types.each[types.count++] = kind_of(table_list(i))->record;
     return types;
+}
+
+static const void *field_at(const void *config, size_t offset)
+{
+    return (const char *)config + offset;
+}
+
+const struct tct_type *item_type(const struct kind *kind, const void *effective)
+{
+    return kind->typed.resolved ? *(const struct tct_type *const *)field_at(effective, kind->typed.resolved) : NULL;
+}
+
+void item_release_type(const struct kind *kind, void *effective)
+{
+    type_release((struct tct_type *)item_type(kind, effective));
+}
+
+/* Returns a reference to the type that the config names or holds, or NULL if it has none. */
+static enum tct_status find_type(const struct kind *kind, struct catalog *catalog, const void *config,
+                                 struct tct_type **type, struct complaint *complaint)
+{
+    const struct type_fields *at = &kind->typed;
+    struct type_request request = {.name = field_at(config, at->type)};
+    if (!at->type || !*request.name) {
+        *type = type_retain(item_type(kind, config));
+        return TCT_OK;
+    }
+    if (at->bounds) {
+        request.bounds = *(const struct tct_bound_config *const *)field_at(config, at->bounds);
+        request.bound_count = *(const size_t *)field_at(config, at->bound_count);
+    }
+    return catalog_resolve(catalog, request, type, complaint);
+}
+
+enum tct_status item_resolve(const struct kind *kind, struct catalog *catalog, const void *config, void *effective,
+                             struct complaint *complaint)
+{
+    struct tct_type *type = NULL;
+    if (find_type(kind, catalog, config, &type, complaint) != TCT_OK ||
+        (kind->check_with_type && kind->check_with_type(config, type, complaint) != TCT_OK)) {
+        type_release(type);
+        return complaint_within(&kind->section, config_name(config), complaint);
+    }
+    memcpy(effective, config, kind->section.size);
+    if (type)
+        *(const struct tct_type **)(void *)((char *)effective + kind->typed.resolved) = type;
+    if (type && kind->typed.size_bytes)
+        *(int64_t *)(void *)((char *)effective + kind->typed.size_bytes) = (int64_t)type_root(type)->size;
+    if (kind->section.fill_defaults)
+        kind->section.fill_defaults(effective);
+    return TCT_OK;
 }
 
 /* Shorter where a cycle has so many tasks that its history would outweigh all else. */
@@ -142,8 +196,8 @@ static enum tct_status check_name_is_free(const struct tct_table *table, const s
 }
 
 /* Adds the memory that its items need to `*bytes`. */
-static enum tct_status check_list(const struct tct_table *table, const struct key *key, size_t *bytes,
-                                  struct complaint *complaint)
+static enum tct_status check_list(const struct tct_table *table, struct catalog *catalog, const struct key *key,
+                                  size_t *bytes, struct complaint *complaint)
 {
     const struct section *section = key->section;
     const struct tct_telemetry_config telemetry = table_with_defaults(table).telemetry;
@@ -155,7 +209,10 @@ static enum tct_status check_list(const struct tct_table *table, const struct ke
             return TCT_BAD_TABLE;
         if (section->check_in_table && section->check_in_table(table, item, complaint) != TCT_OK)
             return complaint_within(section, config_name(item), complaint);
-        *bytes += kind_of(key)->footprint(section_with_defaults(section, item, effective), &telemetry);
+        if (item_resolve(kind_of(key), catalog, item, effective, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        *bytes += kind_of(key)->footprint(effective, &telemetry);
+        item_release_type(kind_of(key), effective);
         complaint->field = item;
         if (validate_memory(*bytes, config_name(item), &complaint->error) != TCT_OK)
             return TCT_BAD_TABLE;
@@ -177,8 +234,11 @@ static enum tct_status check(const void *config, struct complaint *complaint)
 
     const struct tct_pool_config pool = table_with_defaults(table).pool;
     size_t bytes = 0;
+    ON_EXIT(catalog_close) struct catalog catalog = {0};
+    if (catalog_open(&catalog, table, complaint) != TCT_OK || catalog_check(&catalog, table, complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
     for (size_t i = 0; table_list(i); i++)
-        if (check_list(table, table_list(i), &bytes, complaint) != TCT_OK)
+        if (check_list(table, &catalog, table_list(i), &bytes, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
     complaint->field = &table->pool;
     return validate_memory(bytes + pool_footprint(&pool) + (size_t)(pool.threads.max * pool.stack_bytes), "pool",

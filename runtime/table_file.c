@@ -1,5 +1,6 @@
-/* The public calls that read and print a table. */
+/* The public calls that read and print a table, and that give its types. */
 #include "base/context.h"
+#include "data/kinds/channels.h"
 #include "runtime/plan.h"
 #include "runtime/table.h"
 #include "table/file.h"
@@ -13,6 +14,38 @@ enum tct_status tct_table_read(const char *path, struct tct_table **table, struc
     *table = NULL;
     const enum tct_status status = context_may_block(__func__, error);
     return status != TCT_OK ? status : table_read(&table_section, path, table, error);
+}
+
+/* Some of a channel's defaults follow from the size of its type. YAML leaves that size out, as a table does. */
+static enum tct_status resolve_channels(const struct tct_table *table, enum tct_format format,
+                                        struct tct_channel_config *channels, struct tct_error *error)
+{
+    struct complaint complaint = {0};
+    ON_EXIT(catalog_close) struct catalog catalog = {0};
+    if (catalog_open(&catalog, table, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+    for (size_t i = 0; i < table->channel_count; i++) {
+        if (item_resolve(&channel_kind, &catalog, &table->channels[i], &channels[i], &complaint) != TCT_OK)
+            return error_pass(error, &complaint.error);
+        item_release_type(&channel_kind, &channels[i]);
+        channels[i].resolved = NULL;
+        if (channels[i].type && format == TCT_FORMAT_YAML)
+            channels[i].size_bytes = 0;
+    }
+    return TCT_OK;
+}
+
+static enum tct_status print_resolved(const struct tct_table *table, enum tct_format format, FILE *out,
+                                      struct tct_error *error)
+{
+    struct tct_channel_config *channels = malloc((table->channel_count + 1) * sizeof *channels);
+    enum tct_status status = channels ? resolve_channels(table, format, channels, error) : FAIL_NO_MEMORY(error);
+    struct tct_table resolved = *table;
+    resolved.channels = channels;
+    if (status == TCT_OK)
+        status = table_print(&table_section, &resolved, format, out, error);
+    free(channels);
+    return status;
 }
 
 enum tct_status tct_table_print(const struct tct_table *table, enum tct_format format, FILE *out,
@@ -35,7 +68,27 @@ enum tct_status tct_table_print(const struct tct_table *table, enum tct_format f
     }
     struct tct_table placed = *table;
     placed.cycles = cycles;
-    status = table_print(&table_section, &placed, format, out, error);
+    status = print_resolved(&placed, format, out, error);
     free(cycles);
     return status;
+}
+
+enum tct_status tct_type_resolve(const struct tct_table *table, const char *name, const struct tct_bound_config *bounds,
+                                 size_t bound_count, struct tct_type **type, struct tct_error *error)
+{
+    if (!name || !type)
+        return FAIL(error, TCT_INVALID, "%s needs a name and a pointer for the type", __func__);
+    *type = NULL;
+    const enum tct_status status = context_may_block(__func__, error);
+    if (status != TCT_OK)
+        return status;
+    const struct tct_table empty = {0};
+    table = table ? table : &empty;
+    struct complaint complaint = {0};
+    ON_EXIT(catalog_close) struct catalog catalog = {0};
+    if (validate_fields(&table_section, table, &complaint) != TCT_OK ||
+        catalog_open(&catalog, table, &complaint) != TCT_OK ||
+        catalog_resolve(&catalog, (struct type_request){&name, bounds, bound_count}, type, &complaint) != TCT_OK)
+        return error_pass(error, &complaint.error);
+    return TCT_OK;
 }

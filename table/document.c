@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "table/quantity.h"
 
 enum {
     MAX_BYTES = 1024 * 1024,
@@ -15,9 +16,10 @@ enum {
 
 struct source {
     const char *path;
-    unsigned char *bytes;
+    const unsigned char *bytes;
     size_t size;
     struct tct_error *error;
+    bool is_value; /* and not a table's file */
 };
 
 /* The end of a very long path, so that the cause still fits in the message. */
@@ -37,12 +39,12 @@ void document_complain(struct tct_error *error, const char *path, yaml_mark_t ma
     error_set(error, TCT_BAD_TABLE, 0, "%s:%zu:%zu: %s", shown(path), mark.line + 1, mark.column + 1, cause);
 }
 
-static enum tct_status read_file(struct source *source)
+static enum tct_status read_file(struct source *source, unsigned char *bytes)
 {
     FILE *file = fopen(source->path, "rbe");
     int failure = file ? 0 : errno;
     if (file) {
-        source->size = fread(source->bytes, 1, MAX_BYTES + 1, file);
+        source->size = fread(bytes, 1, MAX_BYTES + 1, file);
         failure = ferror(file) ? errno : 0;
         fclose(file);
     }
@@ -72,7 +74,8 @@ static enum tct_status refuse_syntax(const struct source *source, const yaml_par
         return FAIL_NO_MEMORY(source->error);
     if (parser->error == YAML_READER_ERROR)
         return FAIL_AT(source->error, source->path, mark_at(source, parser->problem_offset),
-                       "this is not text in UTF-8 (%s); save the table as UTF-8", parser->problem);
+                       "this is not text in UTF-8 (%s)%s", parser->problem,
+                       source->is_value ? "" : "; save the table as UTF-8");
     if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
         return FAIL_AT(source->error, source->path, parser->problem_mark, "YAML takes no tab here; use spaces");
     if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '`')
@@ -95,11 +98,19 @@ static enum tct_status refuse_syntax(const struct source *source, const yaml_par
 struct tally {
     int depth;
     int anchors;
+    size_t max_scalar_bytes;
+    size_t word_end; /* where the last token ended, if it was a word without quotes; else 0 */
 };
 
 /* Why the token is not acceptable, or NULL. */
 static const char *objection_to(const yaml_token_t *token, struct tally *tally)
 {
+    const bool follows_word = tally->word_end > 0 && token->start_mark.index == tally->word_end;
+    const bool is_word = token->type == YAML_SCALAR_TOKEN && token->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    tally->word_end = is_word ? token->end_mark.index : 0;
+    if (follows_word && token->type == YAML_FLOW_SEQUENCE_START_TOKEN)
+        return "between braces YAML ends a value at '['; quote the value, as in \"float64[12]\"";
+
     switch (token->type) {
     case YAML_BLOCK_SEQUENCE_START_TOKEN:
     case YAML_BLOCK_MAPPING_START_TOKEN:
@@ -116,7 +127,7 @@ static const char *objection_to(const yaml_token_t *token, struct tally *tally)
     case YAML_TAG_DIRECTIVE_TOKEN:
         return "YAML tags have no meaning in a table; remove it, or quote a value that starts with '!'";
     case YAML_SCALAR_TOKEN:
-        if (token->data.scalar.length > MAX_SCALAR_BYTES)
+        if (token->data.scalar.length > tally->max_scalar_bytes)
             return "longer than the limit of 200 bytes for a key or value";
         return memchr(token->data.scalar.value, 0, token->data.scalar.length) ? "has a NUL character" : NULL;
     default:
@@ -126,7 +137,7 @@ static const char *objection_to(const yaml_token_t *token, struct tally *tally)
 
 static enum tct_status check_tokens(const struct source *source, yaml_parser_t *parser)
 {
-    struct tally tally = {0};
+    struct tally tally = {.max_scalar_bytes = source->is_value ? MAX_BYTES : MAX_SCALAR_BYTES};
     for (yaml_token_t token; yaml_parser_scan(parser, &token);) {
         const char *objection = objection_to(&token, &tally);
         const yaml_mark_t mark = token.start_mark;
@@ -164,11 +175,14 @@ static enum tct_status load_only_document(const struct source *source, yaml_pars
             continue;
         }
         if (!is_blank(&next))
-            status = FAIL_AT(source->error, source->path, next.start_mark, "a second document; a file holds one table");
+            status = FAIL_AT(source->error, source->path, next.start_mark, "a second document; %s",
+                             source->is_value ? "a value is one" : "a file holds one table");
         yaml_document_delete(&next);
     }
     if (found && status != TCT_OK)
         yaml_document_delete(kept);
+    if (!found && status == TCT_OK && source->is_value)
+        return yaml_document_initialize(kept, NULL, NULL, NULL, 1, 1) ? TCT_OK : FAIL_NO_MEMORY(source->error);
     if (!found && status == TCT_OK)
         return FAIL_AT(source->error, source->path, (yaml_mark_t){0},
                        "the file is empty; a table starts \"tactus: 1\"");
@@ -189,14 +203,96 @@ static enum tct_status parse(const struct source *source, yaml_document_t *docum
 
 enum tct_status document_load(const char *path, yaml_document_t *document, struct tct_error *error)
 {
-    struct source source = {path, malloc(MAX_BYTES + 1), 0, error};
-    if (!source.bytes)
+    unsigned char *bytes = malloc(MAX_BYTES + 1);
+    if (!bytes)
         return FAIL_NO_MEMORY(error);
-    enum tct_status status = read_file(&source);
+    struct source source = {path, bytes, .error = error};
+    enum tct_status status = read_file(&source, bytes);
     if (status == TCT_OK)
         status = parse(&source, NULL);
     if (status == TCT_OK)
         status = parse(&source, document);
-    free(source.bytes);
+    free(bytes);
     return status;
+}
+
+enum tct_status document_parse(const char *label, const char *text, yaml_document_t *document, struct tct_error *error)
+{
+    struct tct_error cause;
+    const struct source source = {label, (const unsigned char *)text, strnlen(text, MAX_BYTES + 1), &cause, true};
+    if (source.size > MAX_BYTES)
+        return FAIL(error, TCT_INVALID, "%s is longer than the limit of 1MiB", label);
+    enum tct_status status = parse(&source, NULL);
+    if (status == TCT_OK)
+        status = parse(&source, document);
+    if (status == TCT_BAD_TABLE)
+        return FAIL(error, TCT_INVALID, "%s", cause.message);
+    return status == TCT_OK ? TCT_OK : FAIL_NO_MEMORY(error);
+}
+
+static bool reads_as_null(const char *text)
+{
+    return !*text || word_matches(text, "~") || word_matches(text, "null");
+}
+
+bool node_is_null(const yaml_node_t *node)
+{
+    return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           reads_as_null(node_text(node));
+}
+
+void scalar_print(const char *text, FILE *out)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-";
+    const char *start = text + strspn(text, "-."); /* these alone are YAML's own marks */
+    if (*start && !text[strspn(text, plain)] && !reads_as_null(text))
+        fputs(text, out);
+    else
+        text_print_quoted(text, SIZE_MAX, out);
+}
+
+/* Returns false once it is too long or too deep, as aliases can make it. */
+static bool print_node(yaml_document_t *document, const yaml_node_t *node, int depth, FILE *out)
+{
+    bool fits = depth <= MAX_DEPTH && ftell(out) <= MAX_BYTES;
+    if (node_is_null(node)) {
+        fputs("null", out);
+    } else if (node->type == YAML_SCALAR_NODE) {
+        scalar_print(node_text(node), out);
+    } else if (node->type == YAML_SEQUENCE_NODE) {
+        const yaml_node_item_t *first = node->data.sequence.items.start;
+        fputc('[', out);
+        for (const yaml_node_item_t *item = first; fits && item < node->data.sequence.items.top; item++) {
+            fputs(item > first ? ", " : "", out);
+            fits = print_node(document, yaml_document_get_node(document, *item), depth + 1, out);
+        }
+        fputc(']', out);
+    } else {
+        const yaml_node_pair_t *first = node->data.mapping.pairs.start;
+        fputc('{', out);
+        for (const yaml_node_pair_t *pair = first; fits && pair < node->data.mapping.pairs.top; pair++) {
+            fputs(pair > first ? ", " : "", out);
+            fits = print_node(document, yaml_document_get_node(document, pair->key), depth + 1, out);
+            fputs(": ", out);
+            fits = fits && print_node(document, yaml_document_get_node(document, pair->value), depth + 1, out);
+        }
+        fputc('}', out);
+    }
+    return fits;
+}
+
+enum tct_status node_to_text(yaml_document_t *document, const yaml_node_t *node, char **text, struct tct_error *error)
+{
+    size_t size;
+    FILE *out = open_memstream(text, &size);
+    if (!out)
+        return FAIL_NO_MEMORY(error);
+    const bool fits = print_node(document, node, 0, out);
+    const bool is_whole = !ferror(out);
+    if (fclose(out) == 0 && is_whole && fits)
+        return TCT_OK;
+    free(*text);
+    *text = NULL;
+    return fits ? FAIL_NO_MEMORY(error)
+                : FAIL(error, TCT_INVALID, "aliases here expand too far, or refer to themselves");
 }

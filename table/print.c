@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "table/document.h"
 #include "table/file.h"
 
 #include <alloca.h>
@@ -9,9 +10,72 @@
 
 static json_t *section_json(const struct section *section, const void *object, bool spelled);
 
+static json_t *value_json(const struct key *key, const void *object, bool spelled);
+
+/* An item of a list that is written as a mapping, without its name. */
+static json_t *entry_json(const struct section *section, const void *item, bool spelled)
+{
+    if (section->is_pair)
+        return value_json(&section->keys[1], item, spelled);
+    json_t *members = section_json(section, item, spelled);
+    json_object_del(members, section->keys[0].name);
+    return members;
+}
+
+static json_t *by_name_json(const struct key *key, struct list list, bool spelled)
+{
+    if (key->one_for_all && list.count == 1 && strcmp(config_name(list.items), ANY_NAME) == 0)
+        return entry_json(key->section, list.items, spelled);
+    json_t *members = list.count > 0 ? json_object() : json_null();
+    for (size_t i = 0; i < list.count; i++) {
+        const char *item = list.items + i * key->section->size;
+        members = json_with(members, config_name(item), entry_json(key->section, item, spelled));
+    }
+    return members;
+}
+
+/* For YAML every scalar stays as it was written. For JSON those that are numbers or flags become that. */
+static json_t *node_json(yaml_document_t *document, const yaml_node_t *node, bool spelled)
+{
+    json_t *value = NULL;
+    if (node->type == YAML_SCALAR_NODE) {
+        if (!spelled && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE)
+            value = json_loads(node_text(node), JSON_DECODE_ANY, NULL);
+        return value ? value : json_string(node_text(node));
+    }
+    if (node->type == YAML_SEQUENCE_NODE) {
+        value = json_array();
+        for (const yaml_node_item_t *item = node->data.sequence.items.start; item < node->data.sequence.items.top;
+             item++)
+            value = json_with_item(value, node_json(document, yaml_document_get_node(document, *item), spelled));
+        return value;
+    }
+    value = json_object();
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top; pair++)
+        value = json_with(value, node_text(yaml_document_get_node(document, pair->key)),
+                          node_json(document, yaml_document_get_node(document, pair->value), spelled));
+    return value;
+}
+
+/* The text has passed its section's check, so it is a value of a type, and its aliases do not expand without end. */
+static json_t *yaml_json(const char *text, bool spelled)
+{
+    yaml_document_t document;
+    if (!text)
+        return json_null();
+    if (document_parse("value", text, &document, NULL) != TCT_OK)
+        return NULL;
+    const yaml_node_t *root = yaml_document_get_root_node(&document);
+    json_t *value = root ? node_json(&document, root, spelled) : json_null();
+    yaml_document_delete(&document);
+    return value;
+}
+
 static json_t *list_json(const struct key *key, const void *object, bool spelled)
 {
     const struct list list = key_get_list(key, object);
+    if (key->by_name)
+        return by_name_json(key, list, spelled);
     json_t *array = json_array();
     for (size_t i = 0; i < list.count; i++)
         array = json_with_item(array, section_json(key->section, list.items + i * key->section->size, spelled));
@@ -37,7 +101,9 @@ static json_t *value_json(const struct key *key, const void *object, bool spelle
 {
     if (key->type == KEY_VERSION)
         return json_integer(TABLE_VERSION);
-    if (key->type == KEY_NAME || key->type == KEY_CPUS)
+    if (key->type == KEY_YAML)
+        return yaml_json(*(const char *const *)key_field(key, object), spelled);
+    if (key->type == KEY_NAME || key->type == KEY_CPUS || key->type == KEY_TEXT)
         return json_pack("s?", *(const char *const *)key_field(key, object));
     if (key->type == KEY_SECTION && !has_values(key->section, key_field(key, object)))
         return json_null();
@@ -45,7 +111,7 @@ static json_t *value_json(const struct key *key, const void *object, bool spelle
         return section_json(key->section, key_field(key, object), spelled);
     if (key->type == KEY_LIST)
         return list_json(key, object, spelled);
-    if (key->type == KEY_NAMES)
+    if (key->type == KEY_NAMES || key->type == KEY_PATHS)
         return names_json(key_get_list(key, object));
 
     int64_t value;
@@ -79,7 +145,7 @@ static json_t *section_json(const struct section *section, const void *object, b
 
 static int add_scalar(yaml_document_t *document, const char *text)
 {
-    bool reads_as_null = word_matches(text, "null") || word_matches(text, "~");
+    bool reads_as_null = !*text || word_matches(text, "null") || word_matches(text, "~");
     return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
                                     reads_as_null ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE);
 }

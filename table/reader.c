@@ -47,6 +47,7 @@ struct target {
     const struct section *section;
     void *object;
     bool filled[SECTION_MAX_KEYS];
+    bool is_named; /* by the key that the mapping is under */
 };
 
 #define REFUSE(reader, node, ...) FAIL_AT((reader)->error, (reader)->path, (node)->start_mark, __VA_ARGS__)
@@ -89,19 +90,6 @@ static const yaml_node_t *node_at(struct reader *reader, int index)
     return yaml_document_get_node(&reader->document, index);
 }
 
-/* "" for a list or a mapping. */
-static const char *text_of(const yaml_node_t *node)
-{
-    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "";
-}
-
-static bool is_null(const yaml_node_t *node)
-{
-    const char *text = text_of(node);
-    return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-           (!*text || word_matches(text, "~") || word_matches(text, "null"));
-}
-
 static enum tct_status store_text(struct reader *reader, const char **field, const char *text)
 {
     size_t size = strlen(text) + 1;
@@ -118,7 +106,7 @@ static enum tct_status refuse_word(struct reader *reader, const struct key *key,
     for (const struct word *word = key->words; word && word->text; word++)
         if (key_word(key, word->value) == word->text)
             text_join(choices, sizeof choices, ", ", "%s", word->text);
-    return REFUSE(reader, node, "%s: \"%s\" is not one of %s", key->name, text_of(node), choices);
+    return REFUSE(reader, node, "%s: \"%s\" is not one of %s", key->name, node_text(node), choices);
 }
 
 static const char *advice_on(const struct key *key, const char *text)
@@ -138,8 +126,8 @@ static const char *advice_on(const struct key *key, const char *text)
 
 static enum tct_status read_scalar(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
-    const char *text = text_of(node);
-    if (key->type == KEY_NAME || key->type == KEY_CPUS)
+    const char *text = node_text(node);
+    if (key->type == KEY_NAME || key->type == KEY_CPUS || key->type == KEY_TEXT)
         return store_text(reader, (void *)((char *)object + key->offset), text);
 
     for (const struct word *word = key->words; word && word->text; word++) {
@@ -182,6 +170,89 @@ static enum tct_status read_list(struct reader *reader, const struct key *key, c
     return status;
 }
 
+static enum tct_status read_value(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object);
+static enum tct_status read_mapping(struct reader *reader, struct target *target, const yaml_node_t *node, int depth);
+
+/* An item of a list that is written as a mapping. */
+static enum tct_status read_entry(struct reader *reader, const struct section *section, const yaml_node_t *name,
+                                  const yaml_node_t *value, void *item)
+{
+    if (name->type != YAML_SCALAR_NODE || strcmp(node_text(name), "<<") == 0)
+        return REFUSE(reader, name, "a %s's name must be a word", section->noun);
+    if (++reader->visits > MAX_VISITS)
+        return REFUSE(reader, name, "aliases here expand too far");
+    enum tct_status status = store_text(reader, item, node_text(name));
+    if (status == TCT_OK)
+        status = note_origin(reader, item, name);
+    if (status != TCT_OK)
+        return status;
+    if (!section->is_pair)
+        return read_mapping(reader, &(struct target){section, item, .is_named = true}, value, 0);
+    struct key key = section->keys[1];
+    key.name = config_name(item); /* which is what the file has before the value */
+    return read_value(reader, &key, value, item);
+}
+
+static enum tct_status read_by_name(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
+{
+    const struct section *section = key->section;
+    const bool is_for_all = key->one_for_all && node->type == YAML_SCALAR_NODE;
+    if (node->type != YAML_MAPPING_NODE && !is_for_all)
+        return REFUSE(reader, node, "%s must be a mapping; write each %s as \"its_name: ...\", without \"- \"",
+                      key->name, section->noun);
+    const yaml_node_pair_t *pairs = is_for_all ? NULL : node->data.mapping.pairs.start;
+    const size_t count = is_for_all ? 1 : (size_t)(node->data.mapping.pairs.top - pairs);
+    if (!is_for_all && count > (size_t)key->max)
+        return REFUSE(reader, node_at(reader, pairs[key->max].key), "more %ss than the limit of %d", section->noun,
+                      (int)key->max);
+    char *items = allocate(reader->owned, count * section->size);
+    if (!items)
+        return FAIL_NO_MEMORY(reader->error);
+    key_set_list(key, object, (struct list){items, count});
+
+    if (is_for_all) {
+        struct key inner = section->keys[1];
+        inner.name = key->name;
+        memcpy(items, &(const char *){ANY_NAME}, sizeof(const char *));
+        const enum tct_status status = note_origin(reader, items, node);
+        return status != TCT_OK ? status : read_value(reader, &inner, node, items);
+    }
+    enum tct_status status = TCT_OK;
+    for (size_t i = 0; i < count && status == TCT_OK; i++)
+        status = read_entry(reader, section, node_at(reader, pairs[i].key), node_at(reader, pairs[i].value),
+                            items + i * section->size);
+    return status;
+}
+
+/* A relative path starts from the table's directory. It is made absolute, since the program may change its own. */
+static enum tct_status store_path(struct reader *reader, const char **field, const char *path)
+{
+    char *table_path = *path && *path != '/' ? realpath(reader->path, NULL) : NULL;
+    char *joined = NULL;
+    if (table_path && asprintf(&joined, "%.*s%s", (int)(basename(table_path) - table_path), table_path, path) < 0) {
+        free(table_path);
+        return FAIL_NO_MEMORY(reader->error);
+    }
+    const enum tct_status status = store_text(reader, field, joined ? joined : path);
+    free(joined);
+    free(table_path);
+    return status;
+}
+
+static enum tct_status read_yaml(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
+{
+    char *text;
+    struct tct_error cause;
+    if (node_to_text(&reader->document, node, &text, &cause) != TCT_OK)
+        return REFUSE(reader, node, "%s: %s", key->name, cause.message);
+    reader->visits += strlen(text);
+    const enum tct_status status = reader->visits > MAX_VISITS
+                                       ? REFUSE(reader, node, "%s: the table's values expand past 1MiB", key->name)
+                                       : store_text(reader, (void *)((char *)object + key->offset), text);
+    free(text);
+    return status;
+}
+
 /* One name may stand for a list of it. */
 static enum tct_status read_names(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
@@ -197,9 +268,10 @@ static enum tct_status read_names(struct reader *reader, const struct key *key, 
     enum tct_status status = TCT_OK;
     for (size_t i = 0; i < count && status == TCT_OK; i++) {
         const yaml_node_t *item = is_list ? node_at(reader, node->data.sequence.items.start[i]) : node;
-        if (item->type != YAML_SCALAR_NODE || is_null(item) || (!is_list && strchr(text_of(item), ',')))
-            return REFUSE(reader, item, "%s takes a list of names, as in [a, b]", key->name);
-        status = store_text(reader, &names[i], text_of(item));
+        if (item->type != YAML_SCALAR_NODE || node_is_null(item) || (!is_list && strchr(node_text(item), ',')))
+            return REFUSE(reader, item, "%s takes a list of %s, as in [a, b]", key->name,
+                          key->type == KEY_PATHS ? "paths" : "names");
+        status = (key->type == KEY_PATHS ? store_path : store_text)(reader, &names[i], node_text(item));
     }
     return status;
 }
@@ -214,7 +286,7 @@ static enum tct_status read_cpu_list(struct reader *reader, const struct key *ke
         return REFUSE(reader, node, "%s has too many items; write ranges such as 0-63", key->name);
     for (const yaml_node_item_t *item = first; item < node->data.sequence.items.top; item++)
         text_append(list, sizeof list, "%s%.16s", item > first ? "," : "",
-                    *text_of(node_at(reader, *item)) ? text_of(node_at(reader, *item)) : "?");
+                    *node_text(node_at(reader, *item)) ? node_text(node_at(reader, *item)) : "?");
     return store_text(reader, (void *)((char *)object + key->offset), list);
 }
 
@@ -222,7 +294,7 @@ static enum tct_status read_cpu_list(struct reader *reader, const struct key *ke
 static enum tct_status read_switch(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     const struct key flag = {key->name, KEY_FLAG, key->count_offset, .words = key->words};
-    if (is_null(node))
+    if (node_is_null(node))
         return REFUSE(reader, node, "%s has no value; write on, off, or its keys", key->name);
     key_set(&flag, object, true);
     return node->type == YAML_SCALAR_NODE ? read_scalar(reader, &flag, node, object) : TCT_OK;
@@ -235,9 +307,13 @@ static enum tct_status read_value(struct reader *reader, const struct key *key, 
     enum tct_status status = note_origin(reader, key_field(key, object), node);
     if (status != TCT_OK)
         return status;
-    if (key->type == KEY_LIST || key->type == KEY_NAMES)
-        return is_null(node) ? TCT_OK : (key->type == KEY_LIST ? read_list : read_names)(reader, key, node, object);
-    if (key->one_for_all && node->type == YAML_SCALAR_NODE && !is_null(node)) {
+    if (key->type == KEY_LIST)
+        return node_is_null(node) ? TCT_OK : (key->by_name ? read_by_name : read_list)(reader, key, node, object);
+    if (key->type == KEY_NAMES || key->type == KEY_PATHS)
+        return node_is_null(node) ? TCT_OK : read_names(reader, key, node, object);
+    if (key->type == KEY_YAML && !node_is_null(node))
+        return read_yaml(reader, key, node, object);
+    if (key->one_for_all && node->type == YAML_SCALAR_NODE && !node_is_null(node)) {
         for (size_t k = 0; k < key->section->key_count && status == TCT_OK; k++)
             status = read_scalar(reader, &key->section->keys[k], node, (char *)object + key->offset);
         return status;
@@ -246,19 +322,19 @@ static enum tct_status read_value(struct reader *reader, const struct key *key, 
         ((status = read_switch(reader, key, node, object)) != TCT_OK || node->type == YAML_SCALAR_NODE))
         return status;
     if (key->type == KEY_SECTION)
-        return is_null(node) ? TCT_OK : read_object(reader, key->section, node, (char *)object + key->offset);
+        return node_is_null(node) ? TCT_OK : read_object(reader, key->section, node, (char *)object + key->offset);
     if (key->type == KEY_CPUS && node->type == YAML_SEQUENCE_NODE)
         return read_cpu_list(reader, key, node, object);
     if (node->type != YAML_SCALAR_NODE)
         return REFUSE(reader, node, "%s takes a single value", key->name);
-    if (is_null(node))
+    if (node_is_null(node))
         return REFUSE(reader, node, "%s has no value", key->name);
     return read_scalar(reader, key, node, object);
 }
 
 static enum tct_status refuse_key(struct reader *reader, const struct section *section, const yaml_node_t *name)
 {
-    const char *text = text_of(name);
+    const char *text = node_text(name);
     if (name->type != YAML_SCALAR_NODE)
         return REFUSE(reader, name, "a key must be a word");
     /* Between braces, "budget: 0,5ms" is "budget: 0" and a key "5ms". */
@@ -284,20 +360,18 @@ static enum tct_status index_keys(struct reader *reader, const struct section *s
     for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start; pair < mapping->data.mapping.pairs.top;
          pair++) {
         const yaml_node_t *name = node_at(reader, pair->key);
-        const struct key *key = section_find(section, text_of(name));
-        if (!key && strcmp(text_of(name), "<<") != 0)
+        const struct key *key = section_find(section, node_text(name));
+        if (!key && strcmp(node_text(name), "<<") != 0)
             return refuse_key(reader, section, name);
         const yaml_node_pair_t **seen = &pairs[key ? key - section->keys : SECTION_MAX_KEYS];
         if (*seen)
-            return REFUSE(reader, name, "\"%s\" was given on line %zu already", text_of(name),
+            return REFUSE(reader, name, "\"%s\" was given on line %zu already", node_text(name),
                           node_at(reader, (*seen)->key)->start_mark.line + 1);
         *seen = pair;
         reader->visits++;
     }
     return TCT_OK;
 }
-
-static enum tct_status read_mapping(struct reader *reader, struct target *target, const yaml_node_t *node, int depth);
 
 static enum tct_status read_merged(struct reader *reader, struct target *target, const yaml_node_t *node, int depth)
 {
@@ -316,12 +390,15 @@ static enum tct_status read_mapping(struct reader *reader, struct target *target
     const struct section *section = target->section;
     if (node->type != YAML_MAPPING_NODE)
         return REFUSE(reader, node, "a %s is made of \"key: value\" pairs, such as \"%s: ...\"", section->noun,
-                      section->keys[0].name);
+                      section->keys[target->is_named].name);
     if (depth > MAX_MERGE_DEPTH || ++reader->visits > MAX_VISITS)
         return REFUSE(reader, node, "aliases and merges here expand too far, or refer to themselves");
 
     const yaml_node_pair_t *pairs[SECTION_MAX_KEYS + 1] = {0};
     enum tct_status status = index_keys(reader, section, node, pairs);
+    if (status == TCT_OK && target->is_named && pairs[0])
+        return REFUSE(reader, node_at(reader, pairs[0]->key), "a %s is named by the key that it is under",
+                      section->noun);
     /* In the file's order, so that the first mistake is the one reported. */
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
          pair && pair < node->data.mapping.pairs.top && status == TCT_OK; pair++) {
@@ -341,7 +418,7 @@ static enum tct_status read_object(struct reader *reader, const struct section *
                                    void *object)
 {
     enum tct_status status = note_origin(reader, object, node);
-    return status != TCT_OK ? status : read_mapping(reader, &(struct target){section, object, {0}}, node, 0);
+    return status != TCT_OK ? status : read_mapping(reader, &(struct target){section, .object = object}, node, 0);
 }
 
 /* Before all else, since a later format's keys would otherwise be reported as mistakes. */
@@ -350,13 +427,13 @@ static enum tct_status check_version(struct reader *reader, const yaml_node_t *r
     if (root->type != YAML_MAPPING_NODE)
         return REFUSE(reader, root, "this is not a cycle table, which starts \"tactus: %d\"", TABLE_VERSION);
     for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start; pair < root->data.mapping.pairs.top; pair++) {
-        if (!word_matches(text_of(node_at(reader, pair->key)), "tactus"))
+        if (!word_matches(node_text(node_at(reader, pair->key)), "tactus"))
             continue;
         const yaml_node_t *value = node_at(reader, pair->value);
         int64_t version;
-        if (quantity_parse(QUANTITY_COUNT, text_of(value), &version, NULL) == TCT_OK && version == TABLE_VERSION)
+        if (quantity_parse(QUANTITY_COUNT, node_text(value), &version, NULL) == TCT_OK && version == TABLE_VERSION)
             return TCT_OK;
-        return REFUSE(reader, value, "the table's format is \"%s\", and Tactus %s reads format %d", text_of(value),
+        return REFUSE(reader, value, "the table's format is \"%s\", and Tactus %s reads format %d", node_text(value),
                       TCT_VERSION, TABLE_VERSION);
     }
     return REFUSE(reader, root, "\"tactus: %d\" is missing; a cycle table starts with it", TABLE_VERSION);

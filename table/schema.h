@@ -22,6 +22,9 @@ enum key_type {
     KEY_SECTION,  /* a struct */
     KEY_LIST,     /* a pointer to structs, and a size_t */
     KEY_NAMES,    /* a pointer to names, and a size_t */
+    KEY_PATHS,    /* the same, of paths; the reader resolves them against the table's directory */
+    KEY_TEXT,     /* const char *, which its section checks */
+    KEY_YAML,     /* const char *: any YAML value, as one line of text */
 };
 
 /* A value's first word is the one printed; later ones are other spellings. The list ends with a NULL text. */
@@ -44,8 +47,11 @@ struct key {
     const struct section *section;
     size_t count_offset; /* of a list's length, or of an optional section's switch */
     bool is_optional;    /* a section that counts only if it is there, and so takes a flag's words too */
-    bool one_for_all;    /* a single value in a section's place goes to each of its keys */
+    bool one_for_all;    /* a single value goes to each key of a section, or to a list's item named ANY_NAME */
+    bool by_name;        /* a list that is written as a mapping from each item's name to the rest of it */
 };
+
+#define ANY_NAME "*"
 
 struct section {
     const char *noun;  /* "cycle" */
@@ -59,6 +65,7 @@ struct section {
     enum tct_status (*check)(const void *object, struct complaint *complaint); /* the rules between its own keys */
     enum tct_status (*check_in_table)(const struct tct_table *table, const void *object, struct complaint *complaint);
     bool is_executor; /* its name is unique among all of those */
+    bool is_pair;     /* it has a name and one more key, whose value is written alone: `name: value` */
 };
 
 enum {
@@ -73,6 +80,15 @@ const struct key *section_find(const struct section *section, const char *name);
 /* Why `name` is no key of the section: it belongs elsewhere, is near one, or is none of these. */
 void section_explain_unknown(const struct section *root, const struct section *section, const char *name, char *text,
                              size_t size);
+
+/* Finds the word that a mistyped one is nearest to. Begin with only `typed` set; `found` stays NULL if none is near. */
+struct nearest {
+    const char *typed;
+    const char *found;
+    int64_t distance;
+};
+
+void nearest_consider(struct nearest *nearest, const char *word);
 
 /* For numbers, optionals, choices and flags. Getting returns false for a field that is left to its default. */
 bool key_get(const struct key *key, const void *object, int64_t *value);
@@ -100,7 +116,7 @@ static inline const char *config_name(const void *config)
     return *(const char *const *)config;
 }
 
-/* Of a KEY_NAMES. */
+/* Of a KEY_NAMES or KEY_PATHS. */
 static inline const char *list_name(struct list list, size_t index)
 {
     return config_name(list.items + index * sizeof(char *));

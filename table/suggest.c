@@ -8,7 +8,7 @@
 /* Levenshtein's, but whatever follows a whole key, as in "period_us", costs one edit. */
 static int64_t edit_distance(const char *typed, const char *key)
 {
-    int64_t row[32];
+    int64_t row[TCT_NAME_SIZE];
     size_t length = strnlen(key, COUNT_OF(row) - 1);
     for (size_t k = 0; k <= length; k++)
         row[k] = (int64_t)k;
@@ -17,7 +17,7 @@ static int64_t edit_distance(const char *typed, const char *key)
             return 1;
         int64_t diagonal = row[0]++;
         for (size_t k = 1; k <= length; k++) {
-            int64_t replaced = diagonal + (word_fold(*typed) != key[k - 1]);
+            int64_t replaced = diagonal + (word_fold(*typed) != word_fold(key[k - 1]));
             diagonal = row[k];
             row[k] = min_i64(replaced, min_i64(row[k], row[k - 1]) + 1);
         }
@@ -25,18 +25,20 @@ static int64_t edit_distance(const char *typed, const char *key)
     return row[length];
 }
 
+void nearest_consider(struct nearest *nearest, const char *word)
+{
+    const int64_t too_far = strlen(nearest->typed) > 4 ? 3 : 2;
+    const int64_t distance = edit_distance(nearest->typed, word);
+    if (distance < (nearest->found ? nearest->distance : too_far))
+        *nearest = (struct nearest){nearest->typed, word, distance};
+}
+
 static const char *nearest_key(const struct section *section, const char *name)
 {
-    const char *nearest = NULL;
-    int64_t least = strlen(name) > 4 ? 3 : 2;
-    for (size_t i = 0; i < section->key_count; i++) {
-        int64_t distance = edit_distance(name, section->keys[i].name);
-        if (distance < least) {
-            least = distance;
-            nearest = section->keys[i].name;
-        }
-    }
-    return nearest;
+    struct nearest nearest = {.typed = name};
+    for (size_t i = 0; i < section->key_count; i++)
+        nearest_consider(&nearest, section->keys[i].name);
+    return nearest.found;
 }
 
 /* The section that has such a key. Later and outer sections come first, since the cycles are the likeliest. */
@@ -44,6 +46,8 @@ static const struct section *find_home(const struct section *outer, const char *
 {
     for (size_t i = outer->key_count; i-- > 0;) {
         const struct section *inner = outer->keys[i].section;
+        if (inner && inner->is_pair) /* whose keys are never written */
+            continue;
         const struct section *home = inner && !section_find(inner, name) ? find_home(inner, name) : inner;
         if (home)
             return home;

@@ -60,6 +60,11 @@ static enum tct_status check_names(const struct key *key, const void *object, st
         const char *name = list_name(list, i);
         if (!name)
             return COMPLAIN(complaint, key_field(key, object), "%s: a name is NULL", key->name);
+        if (key->type == KEY_PATHS && (!*name || !text_is_printable(name)))
+            return COMPLAIN(complaint, key_field(key, object), "%s: \"%.200s\" is empty or not printable UTF-8",
+                            key->name, name);
+        if (key->type == KEY_PATHS)
+            continue;
         const char *objection =
             find_named(list.items, i, sizeof name, name) ? "is there twice" : text_objection_to_name(name, '/');
         if (objection)
@@ -86,11 +91,11 @@ enum tct_status validate_fields(const struct section *section, const void *objec
             status = validate_fields(key->section, key_field(key, object), complaint);
         else if (key->type == KEY_LIST)
             status = check_list(key, object, complaint);
-        else if (key->type == KEY_NAMES)
+        else if (key->type == KEY_NAMES || key->type == KEY_PATHS)
             status = check_names(key, object, complaint);
         else if (key->type == KEY_CPUS)
             status = check_cpus(key, object, complaint);
-        else if (key->type != KEY_VERSION && key->type != KEY_NAME)
+        else if (key->type != KEY_VERSION && key->type != KEY_NAME && key->type != KEY_TEXT && key->type != KEY_YAML)
             status = check_value(key, object, complaint);
     }
     return status;

@@ -16,6 +16,7 @@ static struct tally tally;
 static struct tct_worker worker;
 static struct tct_monitor *monitor;
 static struct tct_peer *peer;
+static struct tct_type *a_type;
 static const struct tct_stop_token *_Atomic token;
 
 /* The calls made, as "name context" lines, to compare with the headers. */
@@ -90,6 +91,7 @@ static void call_rt_functions(void)
     RT_SAFE(tct_miss_cause_name(TCT_MISS_BLOCKED));
     RT_SAFE(tct_skip_cause_name(TCT_SKIP_STOP));
     RT_SAFE(tct_version());
+    RT_SAFE(tct_type_identify(a_type));
     RT_SAFE(tct_metric_group(0));
     RT_SAFE(tct_stop_is_pending(runtime));
     RT_SAFE(tct_log(runtime, "%s %*d %f %m", "text", 3, 4, 5.0));
@@ -264,6 +266,13 @@ static void call_blocking_functions(void)
     BLOCKING(tct_tables_analyze((const struct tct_table *[]){table}, 1, 0, NULL, &error));
     BLOCKING(tct_table_free(table));
     BLOCKING(tct_table_read("configs/minimal.yaml", &table, &error));
+    struct tct_type *type = NULL;
+    BLOCKING(tct_type_resolve(NULL, "float64", NULL, 0, &type, &error));
+    BLOCKING(tct_type_load("{}", &type, &error));
+    BLOCKING(tct_type_free(NULL));
+    BLOCKING(tct_value_parse(a_type, "{}", &duration_ns, &error));
+    BLOCKING(tct_value_print(a_type, &duration_ns, TCT_FORMAT_JSON, stdout, &error));
+    BLOCKING(tct_value_from_words(NULL, 0, &(char *){NULL}, &error));
     BLOCKING(tct_duration_parse("1s", &duration_ns, &error));
     BLOCKING(tct_bind(runtime, "servo.control", do_nothing, NULL, &error));
     BLOCKING(tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){do_nothing}, &error));
@@ -340,6 +349,7 @@ TEST_IF(every_public_function_keeps_to_its_context, need_traps)
     add_stage();
     assert_ok(tct_monitor_open("test", false, &monitor, NULL));
     assert_ok(tct_peer_open("test", 0, &peer, NULL));
+    assert_ok(tct_type_resolve(NULL, "float64", NULL, 0, &a_type, NULL));
     assert_ok(
         tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){call_everything, .start = start_worker}, NULL));
     traps_start_monitor();

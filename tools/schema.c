@@ -6,6 +6,7 @@
 #include <string.h>
 
 static json_t *section_schema(const struct section *section);
+static json_t *key_schema(const struct key *key);
 
 /* YAML's own reader has turned "true" and "false" into booleans. */
 static json_t *words_schema(const struct word *words)
@@ -32,6 +33,17 @@ static json_t *number_schema(const struct key *key)
                      (json_int_t)(key->quantity == QUANTITY_SIZE ? key->max : 0));
 }
 
+/* An item of a list that is written as a mapping, without its name. */
+static json_t *entry_schema(const struct section *section)
+{
+    if (section->is_pair)
+        return key_schema(&section->keys[1]);
+    json_t *schema = section_schema(section);
+    json_object_del(json_object_get(schema, "properties"), section->keys[0].name);
+    json_object_del(schema, "required");
+    return schema;
+}
+
 static json_t *value_schema(const struct key *key)
 {
     switch (key->type) {
@@ -41,12 +53,20 @@ static json_t *value_schema(const struct key *key)
         return json_pack("{s[ss] si si}", "type", "string", "number", "minLength", 1, "maxLength", TCT_NAME_SIZE - 1);
     case KEY_CPUS:
         return json_pack("{ss s[sss]}", "description", "As 0,2-3 or [0, 2-3].", "type", "string", "integer", "array");
+    case KEY_TEXT:
+        return json_pack("{ss si}", "type", "string", "minLength", 1);
+    case KEY_YAML:
+        return json_pack("{s{ss}}", "not", "type", "null");
     case KEY_NAMES:
+    case KEY_PATHS:
         return json_pack("{s[ssss] sI s{s[ss]}}", "type", "array", "string", "number", "null", "maxItems",
                          (json_int_t)key->max, "items", "type", "string", "number");
     case KEY_SECTION:
         return section_schema(key->section);
     case KEY_LIST:
+        if (key->by_name)
+            return json_pack("{s[ss] sI so}", "type", "object", "null", "maxProperties", (json_int_t)key->max,
+                             "additionalProperties", entry_schema(key->section));
         return json_pack("{s[ss] sI so}", "type", "array", "null", "maxItems", (json_int_t)key->max, "items",
                          section_schema(key->section));
     case KEY_NUMBER:
@@ -61,7 +81,7 @@ static json_t *key_schema(const struct key *key)
 {
     json_t *other = NULL;
     if (key->one_for_all)
-        other = value_schema(key->section->keys);
+        other = key->by_name ? entry_schema(key->section) : value_schema(key->section->keys);
     else if (key->words && key->type != KEY_CHOICE && key->type != KEY_FLAG)
         other = words_schema(key->words);
     return other ? json_pack("{s[oo]}", "anyOf", value_schema(key), other) : value_schema(key);

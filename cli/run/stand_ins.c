@@ -138,7 +138,13 @@ static size_t size_of_channel(const struct tct_table *table, const char *name)
     const struct tct_channel_config *channel = table->channels;
     while (strcmp(channel->name, name) != 0)
         channel++;
-    return (size_t)channel->size_bytes;
+    struct tct_type *type = NULL;
+    if (!channel->type ||
+        tct_type_resolve(table, channel->type, channel->bounds, channel->bound_count, &type, NULL) != TCT_OK)
+        return (size_t)channel->size_bytes;
+    const size_t size = tct_type_identify(type).size;
+    tct_type_free(type);
+    return size;
 }
 
 static enum exit_status bind_stage(struct stand_ins *all, const struct tct_table *table, size_t index)

@@ -1,6 +1,7 @@
 /* Channels, as a kind. */
 #include "data/kinds/channel.h"
 #include "data/kinds/channels.h"
+#include "data/types/catalog.h"
 #include "executor/runtime.h"
 #include "table/keys.h"
 
@@ -22,6 +23,9 @@ static const struct key channel_keys[] = {
     {"name", KEY_NAME, .offset = CHANNEL(name)},
     {"kind", KEY_CHOICE, CHANNEL(kind), .words = kind_words},
     {"size", KEY_NUMBER, CHANNEL(size_bytes), SIZE(1, GIB / 4)},
+    {"type", KEY_TEXT, .offset = CHANNEL(type)},
+    {"bounds", KEY_LIST, CHANNEL(bounds), .max = TCT_MAX_BOUNDS, .section = &bound_section, CHANNEL(bound_count),
+     .one_for_all = true, .by_name = true},
     {"readers", KEY_NUMBER, CHANNEL(readers), COUNT(1, LATEST_MAX_READERS)},
     {"max_age", KEY_NUMBER, CHANNEL(max_age_ns), DURATION(1, HOUR)},
     {"publish", KEY_CHOICE, CHANNEL(publish), .words = publish_words},
@@ -39,7 +43,7 @@ static void fill_defaults(void *config)
         return;
     }
     fill(&channel->capacity, DEFAULT_CHANNEL_CAPACITY);
-    fill(&channel->writers, min_i64(max_i64(DEFAULT_WRITERS_BYTES / channel->size_bytes, 8), 256));
+    fill(&channel->writers, min_i64(max_i64(DEFAULT_WRITERS_BYTES / max_i64(channel->size_bytes, 1), 8), 256));
     if (channel->kind == TCT_CHANNEL_FIFO && !channel->when_full)
         channel->when_full = TCT_WHEN_FULL_REJECT;
 }
@@ -50,7 +54,11 @@ static enum tct_status check(const void *config, struct complaint *complaint)
     const bool is_latest = channel->kind == TCT_CHANNEL_LATEST;
     const struct rule rules[] = {
         {!channel->kind, channel, "needs a kind: latest, fifo or topic"},
-        {!channel->size_bytes, channel, "needs the size of its values"},
+        {!channel->size_bytes && !channel->type && !channel->resolved, channel,
+         "needs the size of its values, or their type"},
+        {channel->size_bytes && (channel->type || channel->resolved), &channel->size_bytes,
+         "its type gives its size, so it takes only one of size and type"},
+        {channel->bound_count > 0 && !channel->type, &channel->bounds, "bounds applies only with a type"},
         {channel->publish && !is_latest, &channel->publish, "publish applies only with kind: latest"},
         {channel->capacity && is_latest, &channel->capacity, "a latest keeps one value, so it takes no capacity"},
         {channel->writers && is_latest, &channel->writers, "a latest has one writer"},
@@ -126,6 +134,7 @@ const struct kind channel_kind = {
     .section = {"channel", "under a channel", SECTION_OF(struct tct_channel_config, channel_keys),
                 .fill_defaults = fill_defaults, .check = check},
     .plural = "channels",
+    .typed = {CHANNEL(type), CHANNEL(resolved), CHANNEL(size_bytes), CHANNEL(bounds), CHANNEL(bound_count)},
     .footprint = footprint,
     .record = &channel_record_type,
     .state_size = sizeof(struct channels),

@@ -19,6 +19,10 @@ enum {
     TCT_MAX_CHANNELS = 256,
     TCT_MAX_GPUS = 8,
     TCT_MAX_STAGES = 32,
+    TCT_MAX_TYPES = 256,
+    TCT_MAX_FIELDS = 256, /* in one type */
+    TCT_MAX_BOUNDS = 64,  /* of one channel */
+    TCT_MAX_MSG_PATHS = 32,
 };
 
 /* A setting for which zero is a real choice. Write `.cpu = TCT_GIVEN(0)`. A nonzero value always counts as given. */
@@ -160,6 +164,24 @@ struct tct_low_latency_config {
     struct tct_optional spin_ns;
 };
 
+struct tct_field_config {
+    const char *name;
+    const char *type; /* such as "float64[12]" */
+};
+
+struct tct_type_config {
+    const char *name;
+    const struct tct_field_config *fields;
+    size_t field_count;
+};
+
+struct tct_bound_config {
+    const char *field; /* a path such as "header.frame_id", or "*" for what `bounds: N` limits */
+    int64_t most;
+};
+
+struct tct_type;
+
 enum tct_channel_kind {
     TCT_CHANNEL_LATEST = 1,
     TCT_CHANNEL_FIFO,
@@ -186,6 +208,10 @@ struct tct_channel_config {
     int64_t capacity;
     int64_t writers;
     enum tct_when_full when_full;
+    const char *type; /* instead of `size_bytes` */
+    const struct tct_bound_config *bounds;
+    size_t bound_count;
+    const struct tct_type *resolved; /* instead of `type`: one that the program holds already */
 };
 
 struct tct_gpu_config {
@@ -270,6 +296,10 @@ struct tct_table {
     enum tct_lock_memory lock_memory;
     enum tct_peers peers;
     enum tct_rearmer rearm;
+    const struct tct_type_config *types;
+    size_t type_count;
+    const char *const *msg_path;
+    size_t msg_path_count;
 };
 
 enum tct_format {

@@ -29,6 +29,7 @@
 #include <tactus/task.h>
 #include <tactus/tick.h>
 #include <tactus/timer.h>
+#include <tactus/type.h>
 #include <tactus/units.h>
 #include <tactus/worker.h>
 

@@ -1,0 +1,23 @@
+/* One bool or number, between memory and text, whatever the locale. The memory need not be aligned. */
+#ifndef DATA_TYPES_SCALAR_H
+#define DATA_TYPES_SCALAR_H
+
+#include "data/types/type.h"
+
+struct scalar_text {
+    char text[40];
+};
+
+/* Returns TCT_OK or TCT_INVALID. The message starts with the quoted text. */
+enum tct_status scalar_parse(enum element element, const char *text, void *value, struct tct_error *error);
+
+struct scalar_text scalar_format(enum element element, const void *value, enum tct_format format);
+
+/* A long double holds every 64-bit integer and every double exactly, on x86-64 and on aarch64. */
+long double scalar_load(enum element element, const void *value);
+
+/* Fills in a message's constant from the three parts of its line. Returns TCT_OK or TCT_INVALID. */
+enum tct_status constant_read(const char *name, const char *type, const char *value, struct type_constant *constant,
+                              struct tct_error *error);
+
+#endif
