@@ -25,8 +25,8 @@ struct command {
     enum exit_status (*run)(int argc, char **argv);
 };
 
-extern const struct command check_command, doctor_command, validate_command, run_command, top_command, stats_command,
-    record_command, trace_command, report_command;
+extern const struct command check_command, header_command, doctor_command, validate_command, run_command, top_command,
+    stats_command, record_command, trace_command, report_command;
 
 /* Prints a line to standard error, with control characters replaced. */
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);

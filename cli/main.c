@@ -5,8 +5,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &check_command, &doctor_command, &validate_command, &run_command,    &top_command,
-    &stats_command, &record_command, &trace_command,    &report_command, NULL};
+    &check_command, &header_command, &doctor_command, &validate_command, &run_command, &top_command,
+    &stats_command, &record_command, &trace_command,  &report_command,   NULL};
 
 static void print_usage(FILE *out)
 {

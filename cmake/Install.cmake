@@ -3,6 +3,7 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tactus)
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH package_to_bin ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/tactus ${CMAKE_INSTALL_FULL_BINDIR})
 list(JOIN TACTUS_REQUIRES " " requires)
 configure_file(cmake/tactus.pc.in tactus.pc @ONLY)
 configure_file(cmake/tactus-config.cmake.in tactus-config.cmake @ONLY)
@@ -16,7 +17,7 @@ install(TARGETS tactus tactus_static EXPORT tactus-targets
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
 install(EXPORT tactus-targets NAMESPACE tactus:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/tactus-config.cmake ${PROJECT_BINARY_DIR}/tactus-config-version.cmake
-  DESTINATION ${package_dir})
+  cmake/TactusHeader.cmake DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/tactus.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(DIRECTORY include/tactus TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/api.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)

@@ -85,3 +85,14 @@ foreach(library tactus tactus_static)
   target_link_options(${library} INTERFACE LINKER:-z,now) # see Flags.cmake
   add_library(tactus::${library} ALIAS ${library})
 endforeach()
+
+# What tactus_add_header runs in this tree, and in a project that embeds it. It is built only if it is needed.
+add_executable(tactus_header_tool EXCLUDE_FROM_ALL tools/header.c)
+target_link_libraries(tactus_header_tool PRIVATE tactus_static tactus_strict)
+if(TACTUS_SANITIZE) # older sanitizers cannot cope with as much address randomisation as newer kernels use
+  execute_process(COMMAND setarch -R true RESULT_VARIABLE setarch_failed ERROR_QUIET)
+  if(NOT setarch_failed)
+    set_target_properties(tactus_header_tool PROPERTIES TACTUS_WRAPPER "setarch;-R")
+  endif()
+endif()
+include(${PROJECT_SOURCE_DIR}/cmake/TactusHeader.cmake)

@@ -246,9 +246,9 @@ static enum tct_status read_yaml(struct reader *reader, const struct key *key, c
     if (node_to_text(&reader->document, node, &text, &cause) != TCT_OK)
         return REFUSE(reader, node, "%s: %s", key->name, cause.message);
     reader->visits += strlen(text);
-    const enum tct_status status = reader->visits > MAX_VISITS
-                                       ? REFUSE(reader, node, "%s: the table's values expand past 1MiB", key->name)
-                                       : store_text(reader, (void *)((char *)object + key->offset), text);
+    enum tct_status status = store_text(reader, (void *)((char *)object + key->offset), text);
+    if (reader->visits > MAX_VISITS)
+        status = REFUSE(reader, node, "%s: the table's values expand past 1MiB", key->name);
     free(text);
     return status;
 }

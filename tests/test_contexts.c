@@ -268,6 +268,7 @@ static void call_blocking_functions(void)
     BLOCKING(tct_table_read("configs/minimal.yaml", &table, &error));
     struct tct_type *type = NULL;
     BLOCKING(tct_type_resolve(NULL, "float64", NULL, 0, &type, &error));
+    BLOCKING(tct_table_print_header(&(struct tct_table){0}, NULL, stdout, &error));
     BLOCKING(tct_type_load("{}", &type, &error));
     BLOCKING(tct_type_free(NULL));
     BLOCKING(tct_value_parse(a_type, "{}", &duration_ns, &error));

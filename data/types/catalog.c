@@ -2,6 +2,7 @@
 #include "data/types/catalog.h"
 
 #include "base/text.h"
+#include "data/types/msg.h"
 #include "data/types/spelling.h"
 #include "table/keys.h"
 
@@ -138,7 +139,7 @@ void catalog_close(struct catalog *catalog)
     *catalog = (struct catalog){0};
 }
 
-static enum tct_status refuse_unknown(const struct catalog *catalog, const char *name, struct tct_error *error)
+enum tct_status catalog_refuse_unknown(const struct catalog *catalog, const char *name, struct tct_error *error)
 {
     static const char *const other_languages[][2] = {{"double", "float64"}, {"float", "float32"},  {"int", "int32"},
                                                      {"long", "int64"},     {"short", "int16"},    {"str", "string"},
@@ -151,6 +152,8 @@ static enum tct_status refuse_unknown(const struct catalog *catalog, const char 
         nearest_consider(&nearest, definition->name);
     for (size_t i = COUNT_OF(element_facts); i-- > 0;)
         nearest_consider(&nearest, element_facts[i].name);
+    if (!nearest.found)
+        nearest.found = msg_with_own_name(name);
     if (nearest.found)
         return FAIL(error, TCT_INVALID, "unknown type \"%s\"; did you mean \"%s\"?", name, nearest.found);
     return FAIL(error, TCT_INVALID,
@@ -159,11 +162,33 @@ static enum tct_status refuse_unknown(const struct catalog *catalog, const char 
                 name);
 }
 
+static enum tct_status add_message(struct catalog *catalog, const char *name, const char *typed,
+                                   struct definition **found, struct tct_error *error)
+{
+    const char *objection = objection_to_ros_name(name);
+    if (objection && msg_with_own_name(name))
+        return FAIL(error, TCT_INVALID, "unknown type \"%s\"; did you mean \"%s\"?", typed, msg_with_own_name(name));
+    if (objection)
+        return FAIL(error, TCT_INVALID, "\"%s\" %s", typed, objection);
+    const enum tct_status status = msg_find(catalog, name, found, error);
+    if (status == TCT_OK) {
+        (*found)->next = catalog->definitions;
+        catalog->definitions = *found;
+    }
+    return status;
+}
+
 enum tct_status catalog_find(struct catalog *catalog, const char *name, struct definition **found,
                              struct tct_error *error)
 {
+    char whole[2 * TYPE_NAME_SIZE];
+    const char *slash = strchr(name, '/');
+    if (slash && !strchr(slash + 1, '/'))
+        text_format(whole, sizeof whole, "%.*s/msg%s", (int)(slash - name), name, slash);
+    else
+        text_copy(whole, sizeof whole, name);
     for (*found = catalog->definitions; *found; *found = (*found)->next)
-        if (strcmp((*found)->name, name) == 0)
+        if (strcmp((*found)->name, whole) == 0)
             return TCT_OK;
-    return refuse_unknown(catalog, name, error);
+    return slash ? add_message(catalog, whole, name, found, error) : catalog_refuse_unknown(catalog, name, error);
 }

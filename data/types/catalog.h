@@ -59,6 +59,7 @@ enum tct_status catalog_resolve(struct catalog *catalog, struct type_request req
 /* The rest is for this folder. Each returns TCT_OK or an error that says why not. */
 enum tct_status catalog_find(struct catalog *catalog, const char *name, struct definition **found,
                              struct tct_error *error);
+enum tct_status catalog_refuse_unknown(const struct catalog *catalog, const char *name, struct tct_error *error);
 enum tct_status declaration_read(const char *name, const char *type, struct declaration *declaration,
                                  struct tct_error *error);
 void definition_free(struct definition *definition);

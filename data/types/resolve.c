@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    DEFAULT_STRING_BOUND = 63
-};
-
 struct resolution {
     struct catalog *catalog;
     struct type_request request;
@@ -32,10 +28,11 @@ static size_t take_bound(struct resolution *resolution)
     for (size_t i = 0; i < resolution->request.bound_count; i++) {
         const struct tct_bound_config *bound = &resolution->request.bounds[i];
         struct nearest nearest = {.typed = bound->field};
+        nearest_consider(&nearest, resolution->path);
         if (strcmp(bound->field, resolution->path) == 0) {
             resolution->is_used[i] = true;
             most = (size_t)bound->most;
-        } else if (nearest_consider(&nearest, resolution->path), nearest.found) {
+        } else if (nearest.found) {
             text_copy(resolution->suggestion[i], sizeof resolution->suggestion[i], resolution->path);
         }
     }
@@ -73,6 +70,11 @@ static enum tct_status apply_bounds(struct resolution *resolution, struct type_f
         field->string_bound = resolution->string_bound;
     }
     return TCT_OK;
+}
+
+static enum tct_status refuse_whole(struct resolution *resolution, const char *cause)
+{
+    return COMPLAIN(resolution->complaint, resolution->request.name, "%s: %s", *resolution->request.name, cause);
 }
 
 static enum tct_status refuse_field(struct resolution *resolution, const struct definition *definition,
@@ -138,7 +140,7 @@ static enum tct_status make_message(struct resolution *resolution, struct defini
     struct type_message *message =
         message_create(definition->name, definition->field_count, definition->constant_count);
     if (!message)
-        return COMPLAIN(resolution->complaint, resolution->request.name, "out of memory");
+        return refuse_whole(resolution, "out of memory");
     for (size_t i = 0; i < definition->constant_count; i++)
         message->constants[i] = definition->constants[i];
     if (make_fields(resolution, definition, depth, message) != TCT_OK) {
@@ -147,8 +149,7 @@ static enum tct_status make_message(struct resolution *resolution, struct defini
     }
     struct tct_error cause;
     if (type_add(resolution->type, message, made, &cause) != TCT_OK)
-        return COMPLAIN(resolution->complaint, resolution->request.name, "%s: %s", *resolution->request.name,
-                        cause.message);
+        return refuse_whole(resolution, cause.message);
     if (is_shared)
         definition->shared = *made;
     return TCT_OK;
@@ -160,7 +161,7 @@ static enum tct_status make_type(struct resolution *resolution)
     type_release(resolution->type);
     resolution->type = type_create();
     if (!resolution->type)
-        return COMPLAIN(resolution->complaint, resolution->request.name, "out of memory");
+        return refuse_whole(resolution, "out of memory");
     for (struct definition *each = resolution->catalog->definitions; each; each = each->next)
         each->shared = NULL;
 
@@ -173,6 +174,12 @@ static enum tct_status make_type(struct resolution *resolution)
          catalog_find(resolution->catalog, data.inner_name, &root, &cause) != TCT_OK))
         return COMPLAIN(resolution->complaint, resolution->request.name, "%s", cause.message);
     return make_message(resolution, root, 1, &(const struct type_message *){NULL});
+}
+
+static enum tct_status describe(struct resolution *resolution)
+{
+    struct tct_error cause;
+    return type_describe(resolution->type, &cause) == TCT_OK ? TCT_OK : refuse_whole(resolution, cause.message);
 }
 
 static enum tct_status check_bounds(struct type_request request, struct complaint *complaint)
@@ -216,7 +223,7 @@ enum tct_status catalog_resolve(struct catalog *catalog, struct type_request req
         return TCT_BAD_TABLE;
     const struct tct_bound_config *any = FIND_NAMED(request.bounds, request.bound_count, ANY_NAME);
     struct resolution resolution = {catalog, request, complaint, .sequence_bound = any ? (size_t)any->most : 0,
-                                    .string_bound = DEFAULT_STRING_BOUND};
+                                    .string_bound = TYPE_DEFAULT_STRING_BOUND};
     enum tct_status status = make_type(&resolution);
     /* A single number is for the sequences. Only where it has none to limit is it for the strings. */
     if (status == TCT_OK && any && !resolution.has_sequences) {
@@ -226,9 +233,8 @@ enum tct_status catalog_resolve(struct catalog *catalog, struct type_request req
     }
     if (status == TCT_OK)
         status = check_all_are_used(&resolution);
-    struct tct_error cause;
-    if (status == TCT_OK && type_describe(resolution.type, &cause) != TCT_OK)
-        status = COMPLAIN(complaint, request.name, "%s: %s", *request.name, cause.message);
+    if (status == TCT_OK)
+        status = describe(&resolution);
     if (status == TCT_OK)
         *type = resolution.type;
     else
@@ -240,10 +246,15 @@ enum tct_status catalog_check(struct catalog *catalog, const struct tct_table *t
 {
     enum tct_status status = TCT_OK;
     for (size_t i = 0; i < table->type_count && status == TCT_OK; i++) {
-        /* With the smallest bounds, since those of the ROS messages in it are for each channel to give. */
-        struct resolution resolution = {
-            catalog, {.name = &table->types[i].name}, complaint, .sequence_bound = 1, .string_bound = 1};
+        /* With the shortest sequences, since the bounds of the ROS messages in it are for each channel to give. */
+        struct resolution resolution = {catalog,
+                                        {.name = &table->types[i].name},
+                                        complaint,
+                                        .sequence_bound = 1,
+                                        .string_bound = TYPE_DEFAULT_STRING_BOUND};
         status = make_type(&resolution);
+        if (status == TCT_OK)
+            status = describe(&resolution);
         type_release(resolution.type);
     }
     return status;

@@ -15,6 +15,7 @@ enum {
     TYPE_MAX_MEMBERS = 1024,  /* fields and constants, in all its messages */
     TYPE_MAX_DESCRIPTION_BYTES = 48 * 1024,
     TYPE_PATH_SIZE = TYPE_MAX_DEPTH * (TCT_NAME_SIZE + 12), /* for "a[1].b" at the greatest depth */
+    TYPE_DEFAULT_STRING_BOUND = 63,
     CONSTANT_VALUE_SIZE = 256,
 };
 

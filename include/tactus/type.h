@@ -49,6 +49,17 @@ TCT_API enum tct_status tct_value_print(const struct tct_type *type, const void 
 TCT_API enum tct_status tct_value_from_words(const char *const *words, size_t count, char **yaml,
                                              struct tct_error *error);
 
+struct tct_header_options {
+    const char *prefix; /* of every name in the header; by default the table's name */
+    FILE *depfile;      /* if given, it gets a Make rule by which `target` depends on each .msg file that was read */
+    const char *target;
+};
+
+/* Validates a table, and prints its types as the C header that `tactus header` writes. `options` may be NULL.
+ * blocking */
+TCT_API enum tct_status tct_table_print_header(const struct tct_table *table, const struct tct_header_options *options,
+                                               FILE *out, struct tct_error *error);
+
 TCT_END_DECLS
 
 #endif
