@@ -8,7 +8,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Lowest first. A folder may include itself and those before it.
 set(TACTUS_LAYERS hal hal/sim base telemetry telemetry/reports table data/types data/channels data/peers
-  executor executor/pool executor/backends data/kinds gpu cycle/timing cycle/evidence cycle/hooks cycle cycle/supervisor runtime)
+  executor executor/pool executor/backends data/kinds data/params data/commands gpu cycle/timing cycle/evidence cycle/hooks cycle cycle/supervisor runtime)
 list(TRANSFORM TACTUS_LAYERS APPEND "/*.[ch]" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE TACTUS_SOURCES CONFIGURE_DEPENDS ${patterns})
 list(REMOVE_DUPLICATES TACTUS_SOURCES)

@@ -264,6 +264,20 @@ enum tct_status validate_stopping(const struct tct_task_config *tasks, size_t co
     return TCT_OK;
 }
 
+enum tct_status cycle_fit_command(const struct tct_cycle_config *written, struct tct_cycle_config *effective,
+                                  const char *command, size_t bytes, struct complaint *complaint)
+{
+    const struct tct_optional *given = &written->queue.args_bytes;
+    if (optional_is_set(*given) && (size_t)given->value < bytes)
+        return COMPLAIN(complaint, given,
+                        "cycle \"%s\": its queue's args are %d bytes, and command \"%s\" needs %zu; raise args, or "
+                        "leave it out",
+                        written->name, (int)given->value, command, bytes);
+    fill_optional(&effective->queue.args_bytes, DEFAULT_ARGS_BYTES);
+    effective->queue.args_bytes.value = max_i64(effective->queue.args_bytes.value, (int64_t)bytes);
+    return TCT_OK;
+}
+
 static enum tct_status check_in_table(const struct tct_table *table, const void *config, struct complaint *complaint)
 {
     const struct tct_cycle_config *cycle = config;

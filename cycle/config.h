@@ -32,4 +32,8 @@ enum tct_status validate_stopping(const struct tct_task_config *tasks, size_t co
 struct tct_cycle_config cycle_with_defaults(const struct tct_cycle_config *cycle);
 struct tct_task_config task_with_defaults(const struct tct_task_config *task);
 
+/* Makes room for a command's arguments in a copy of the cycle's config, unless the cycle gives too little. */
+enum tct_status cycle_fit_command(const struct tct_cycle_config *written, struct tct_cycle_config *effective,
+                                  const char *command, size_t bytes, struct complaint *complaint);
+
 #endif

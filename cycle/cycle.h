@@ -16,6 +16,7 @@
 #include "cycle/timing/trigger.h"
 #include "cycle/timing/waiter.h"
 #include "cycle/watch.h"
+#include "data/params/bindings.h"
 #include "executor/inbox.h"
 
 struct task {
@@ -97,6 +98,7 @@ struct tct_cycle {
     atomic_bool is_lingering;   /* it is running its `always` and `fault` tasks until its turn in a stop */
     atomic_bool is_given_up;    /* by a stop, so it starts nothing more */
     atomic_bool must_hand_over; /* to a thread that is attaching */
+    atomic_bool has_new_params; /* for the loop to take before its next tick */
     atomic_bool is_awaited;     /* by an edit, which ends a simulated hang */
     _Atomic int task_counts[TCT_WHEN_STOPPING + 1];
     struct readers task_readers; /* the loop, while it may hold a pointer to a task */
@@ -132,6 +134,8 @@ struct tct_cycle {
 
     struct task
         task_slots[TCT_MAX_TASKS]; /* here, so that the first ones are on the page that the loop has just used */
+
+    struct param_bindings params;
 
     /* The control side's. */
     char irq_names[TCT_MAX_IRQS][TCT_NAME_SIZE];

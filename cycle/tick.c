@@ -300,12 +300,20 @@ static bool await_end(struct tct_cycle *cycle, uint32_t wakes, int64_t end_ns)
     return true;
 }
 
+__attribute__((cold, noinline)) static void take_params(struct tct_cycle *cycle)
+{
+    atomic_store(&cycle->has_new_params, false);
+    bindings_take(&cycle->params, params_of(cycle->runtime));
+}
+
 /* Flattened, so that the way from the spin to the first task is one run of code, which a sleep leaves cold. */
 __attribute__((flatten)) bool tick_begin(struct tct_cycle *cycle)
 {
     tick_trace_prepare(&cycle->trace, cycle->now_ns, cycle->next.at_ns);
     for (uint32_t wakes;
          wakes = atomic_load(&cycle->wakes), !must_leave(cycle) && !atomic_load(&cycle->must_hand_over);) {
+        if (UNLIKELY(atomic_load(&cycle->has_new_params)))
+            take_params(cycle);
         const int64_t end_ns = ends_ns(cycle);
         if (cycle->is_triggered && !follow_await_trigger(cycle, end_ns))
             continue;

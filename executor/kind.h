@@ -42,7 +42,7 @@ struct kind {
     /* The memory that an item keeps locked. Here and below, `config` is valid and has its defaults. */
     size_t (*footprint)(const void *config, const struct tct_telemetry_config *telemetry);
 
-    /* NULL for the cycles, and so is all the rest: their start and stop are the runtime's own steps. */
+    /* Optional. For the cycles all the rest is NULL too: their start and stop are the runtime's own steps. */
     const struct record_type *record;
 
     /* Optional: what its items have in common, which starts as zeros, is locked, and lasts as long as the runtime. */
@@ -64,7 +64,7 @@ struct kind {
     void (*begin_stop)(struct tct_runtime *runtime, char *stuck, size_t size);
     void (*end_stop)(struct tct_runtime *runtime, char *stuck, size_t size);
 
-    /* Stops one item so that it can be removed, or says why it cannot be. */
+    /* Stops one item so that it can be removed, or says why it cannot be. NULL if no call removes one. */
     enum tct_status (*retire)(void *item, struct tct_error *error);
 
     /* Once no reader can have it. */

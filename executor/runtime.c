@@ -8,6 +8,7 @@
 
 #include "executor/router.h"
 
+#include <sys/stat.h>
 #include <tactus/runtime.h>
 #include <tactus/units.h>
 
@@ -111,6 +112,16 @@ void runtime_latch_fault(struct tct_runtime *runtime, struct fault_cause *cause)
         return;
     fault_publish(&runtime->fault, &runtime->telemetry.run->fault);
     runtime_alert(runtime);
+}
+
+void runtime_log_values(struct tct_runtime *runtime, const char *for_all, const char *for_owner)
+{
+    const bool has_other_readers = runtime->telemetry.mode & (S_IRGRP | S_IROTH);
+    bool has_dropped;
+    log_write_twice(runtime->events.lines, events_make_private_lines(&runtime->events), &has_dropped,
+                    kernel_now(runtime->kernel), has_other_readers ? for_all : for_owner, for_owner);
+    if (has_dropped)
+        event_raise(&runtime->log_overflow, &(struct occurrence){.status = TCT_FULL});
 }
 
 enum tct_status runtime_may_block(const struct tct_runtime *runtime, const char *function, struct tct_error *error)

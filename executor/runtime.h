@@ -73,6 +73,10 @@ static inline bool runtime_is_abandoned(const struct tct_runtime *runtime)
 void runtime_alert(struct tct_runtime *runtime);
 void runtime_latch_fault(struct tct_runtime *runtime, struct fault_cause *cause);
 
+/* Logs a line that has values in it. Where other users may read the telemetry, that gets `for_all`, and only this
+ * process and its peers see `for_owner`. For one thread at a time. */
+void runtime_log_values(struct tct_runtime *runtime, const char *for_all, const char *for_owner);
+
 /* The first line of a `blocking` call that changes the runtime or waits for its threads: as context_may_block, and
  * TCT_INVALID for no runtime or one that belongs to the parent process. */
 enum tct_status runtime_may_block(const struct tct_runtime *runtime, const char *function, struct tct_error *error);

@@ -3,6 +3,7 @@
 #include "runtime/edit.h"
 #include "runtime/hooks.h"
 #include "runtime/loop.h"
+#include "runtime/params.h"
 #include "runtime/start.h"
 
 #include <tactus/runtime.h>
@@ -31,8 +32,10 @@ static enum tct_status swap(struct task *task, const struct tct_binding *binding
         loop_describe_stuck(cycle, stuck, sizeof stuck);
         status = FAIL(error, TCT_STUCK, "%s, so task \"%s\" keeps its function", stuck, task_name(task));
     }
-    if (new != old) /* they are also the same if a stop has run the old hook meanwhile */
-        stop_hooks_run_one(&cycle->hooks, swapped ? old : new, (int64_t)task->part.who);
+    if (new == old) /* they are also the same if a stop has run the old hook meanwhile */
+        return status;
+    params_end_with(manager_of(cycle->runtime), swapped ? old : new);
+    stop_hooks_run_one(&cycle->hooks, swapped ? old : new, (int64_t)task->part.who);
     return status;
 }
 

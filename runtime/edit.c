@@ -49,7 +49,9 @@ static enum tct_status check_room_for_cycle(struct manager *manager, const struc
         return error_pass(error, &complaint.error);
     if (manager->cycle_count == TCT_MAX_CYCLES)
         return FAIL(error, TCT_BAD_TABLE, "cycle \"%s\": the limit is %d cycles", config->name, TCT_MAX_CYCLES);
-    const struct tct_cycle_config effective = cycle_with_defaults(config);
+    struct tct_cycle_config effective;
+    if (manager_complete_cycle(manager, config, &effective, error) != TCT_OK)
+        return TCT_BAD_TABLE;
     return validate_memory(manager_footprint(manager) + cycle_footprint(&effective, &manager->table.telemetry),
                            config->name, error);
 }

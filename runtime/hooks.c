@@ -2,7 +2,9 @@
 #include "runtime/hooks.h"
 
 #include "base/error.h"
+#include "data/commands/commands.h"
 #include "runtime/loop.h"
+#include "runtime/params.h"
 
 #include <unistd.h>
 
@@ -16,7 +18,7 @@ enum tct_status hooks_check_bound(struct tct_cycle *cycle, struct tct_error *err
         return FAIL(error, TCT_UNBOUND,
                     "cycle \"%s\" has \"trigger: fd\" and no descriptor; call tct_trigger_bind first",
                     cycle->config.name);
-    return TCT_OK;
+    return commands_check_bound(cycle->runtime, cycle->config.name, error);
 }
 
 static void leave_start_hook(struct manager **manager)
@@ -32,6 +34,12 @@ static int call_start(const struct task *task, const struct tct_binding *binding
     return binding->start(binding->context);
 }
 
+/* Those of a start hook that has failed or thrown. */
+static void end_stray_params(struct manager **manager)
+{
+    params_end_with(*manager, *manager);
+}
+
 enum tct_status hooks_start_binding(struct task *task, const struct tct_binding *binding, struct stop_hook **owed,
                                     struct tct_error *error)
 {
@@ -39,11 +47,13 @@ enum tct_status hooks_start_binding(struct task *task, const struct tct_binding 
     if (run_is_cut(cycle->run) || atomic_load(&cycle->state) == LOOP_HALTED)
         return FAIL(error, TCT_CANCELLED, "task \"%s.%s\" was not started, since its cycle is stopping",
                     cycle->config.name, task_name(task));
+    ON_EXIT(end_stray_params) struct manager *manager = manager_of(cycle->runtime);
     const int code = binding->start ? call_start(task, binding) : 0;
     if (code != 0)
         return FAIL(error, TCT_TASK_FAILED, "task \"%s.%s\": its start hook returned %d", cycle->config.name,
                     task_name(task), code);
     *owed = stop_hooks_add(&cycle->hooks, (int64_t)task->part.who, binding);
+    params_hand_to_hook(manager, *owed);
     cycle_wake(cycle); /* a stop may have come meanwhile, and the cycle's thread have run the others already */
     return TCT_OK;
 }
@@ -74,6 +84,7 @@ void hooks_stop_task(struct manager *manager, struct task *task)
     if (!*link)
         return;
     *link = task->started_before;
+    params_end_with(manager, task->hook);
     stop_hooks_run_one(&task->cycle->hooks, task->hook, (int64_t)task->part.who);
 }
 

@@ -44,6 +44,7 @@ enum tct_status loop_launch(struct manager *manager, struct tct_cycle *cycle, st
 {
     cycle->phase = PHASE_LAUNCHED;
     reset(cycle);
+    bindings_launch(&cycle->params, params_of(cycle->runtime));
     const struct side_thread_setup setup = {cycle->config.name, (size_t)cycle->config.stack_bytes, &manager->spare_cpus,
                                             .is_punctual = true, .prepare = prepare_own_thread};
     int failure = side_thread_start(&cycle->thread, cycle->runtime, setup, leaving_run_thread, cycle);
@@ -190,6 +191,7 @@ bool loop_reap(struct tct_cycle *cycle, int64_t until_ns)
          !inbox_try_drop_backlog(&cycle->inbox);)
         if (!poll_pause(real_until_ns))
             return false;
+    bindings_rest(&cycle->params, params_of(cycle->runtime));
     cycle->phase = PHASE_AT_REST;
     return true;
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cycle/config.h"
+#include "data/commands/commands.h"
 #include "executor/backends/backends.h"
 #include "executor/pool/pool.h"
 #include "runtime/caller.h"
@@ -164,11 +165,25 @@ int64_t manager_begin_step(struct manager *manager, int64_t extra_ns)
     return until_ns;
 }
 
+enum tct_status manager_complete_cycle(struct manager *manager, const struct tct_cycle_config *config,
+                                       struct tct_cycle_config *effective, struct tct_error *error)
+{
+    struct complaint complaint = {0};
+    *effective = cycle_with_defaults(config);
+    size_t at = 0;
+    for (const struct command *command; (command = commands_next(&manager->runtime, config->name, &at));)
+        if (cycle_fit_command(config, effective, command->name, command_size(command->type), &complaint) != TCT_OK)
+            break;
+    return error_pass(error, &complaint.error);
+}
+
 enum tct_status manager_append(struct manager *manager, const struct tct_cycle_config *config, struct tct_error *error)
 {
-    const struct tct_cycle_config effective = cycle_with_defaults(config);
+    struct tct_cycle_config effective;
     struct tct_cycle *cycle = NULL;
-    enum tct_status status = cycle_create(&manager->runtime, &manager->run, &effective, &cycle, error);
+    enum tct_status status = manager_complete_cycle(manager, config, &effective, error);
+    if (status == TCT_OK)
+        status = cycle_create(&manager->runtime, &manager->run, &effective, &cycle, error);
     if (status != TCT_OK)
         return status;
     host_watch_cycle(cycle);
@@ -256,8 +271,9 @@ void manager_record_footprint(struct manager *manager)
 enum tct_status manager_no_such_cycle(const struct manager *manager, const char *name, struct tct_error *error)
 {
     char names[256] = "";
-    for (size_t i = 0; i < manager->cycle_count; i++)
-        text_join(names, sizeof names, ", ", "%s", manager->cycles[i]->config.name);
+    size_t at = 0;
+    for (const struct tct_cycle *cycle; (cycle = slots_next(&manager->run.cycles, &at));)
+        text_join(names, sizeof names, ", ", "%s", cycle->config.name);
     return FAIL(error, TCT_NOT_FOUND, "there is no cycle \"%.64s\"; the runtime has %s", name ? name : "",
                 *names ? names : "none");
 }

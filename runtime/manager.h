@@ -124,6 +124,10 @@ void manager_record_run(struct manager *manager, bool running);
 void manager_note_step(struct manager *manager, int64_t until_ns);
 int64_t manager_begin_step(struct manager *manager, int64_t extra_ns);
 
+/* Gives a valid configuration its defaults, with room in its queue for the commands that go to it. */
+enum tct_status manager_complete_cycle(struct manager *manager, const struct tct_cycle_config *config,
+                                       struct tct_cycle_config *effective, struct tct_error *error);
+
 /* Takes a valid configuration into the list and the registry. It is not yet placed. */
 enum tct_status manager_append(struct manager *manager, const struct tct_cycle_config *config, struct tct_error *error);
 void manager_unlist(struct manager *manager, const struct tct_cycle *cycle);
@@ -138,7 +142,8 @@ void manager_move_threads(struct manager *manager);
 size_t manager_footprint(struct manager *manager);
 void manager_record_footprint(struct manager *manager);
 
-/* Sets `error` to say that a name is not there, and which are. Returns TCT_NOT_FOUND. */
+/* Sets `error` to say that a name is not there, and which are. Returns TCT_NOT_FOUND. An RCU section will do for
+ * this one. */
 enum tct_status manager_no_such_cycle(const struct manager *manager, const char *name, struct tct_error *error);
 
 #endif

@@ -16,7 +16,8 @@ static enum tct_status open_view(struct tct_runtime *runtime, FILE *out, struct 
     registry_publish_counters(&runtime->registry);
     struct telemetry *telemetry = &runtime->telemetry;
     pthread_mutex_lock(&telemetry->lock);
-    *view = (struct view){&telemetry->types, .now_ns = kernel_now(runtime->kernel)};
+    *view = (struct view){&telemetry->types, .now_ns = kernel_now(runtime->kernel),
+                          .private_lines = atomic_load(&runtime->events.private_lines)};
     for (size_t i = 0; i < telemetry->record_count; i++) {
         if (view_add(view, telemetry->records[i], SIZE_MAX) == SIZE_MAX) {
             pthread_mutex_unlock(&telemetry->lock);

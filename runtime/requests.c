@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/rcu.h"
 #include "base/text.h"
+#include "data/commands/commands.h"
 #include "runtime/manager.h"
 #include "runtime/operator.h"
 
@@ -30,6 +31,20 @@ static json_t *describe_clients(const struct server *server)
     return list;
 }
 
+/* The log's lines about parameters, with their values. */
+static json_t *describe_changes(const struct events *events)
+{
+    const struct log *twin = atomic_load(&events->private_lines);
+    const uint64_t next = counter_read(&events->lines->next);
+    json_t *list = json_array();
+    struct tct_event line;
+    for (uint64_t number = next > TCT_LOG_LINES ? next - TCT_LOG_LINES : 0; twin && number < next; number++)
+        if (log_read(twin, number, &line))
+            list = json_with_item(list,
+                                  json_pack("{sI ss}", "time_ns", (json_int_t)line.time_ns, "message", line.message));
+    return list;
+}
+
 static enum tct_status describe(void *context, const struct client *client, json_t *request, struct reply *reply,
                                 struct tct_error *error)
 {
@@ -42,6 +57,9 @@ static enum tct_status describe(void *context, const struct client *client, json
                              tct_version(), "state", state_of(manager), "fault", is_faulted ? fault.message : NULL,
                              "rearm", manager->table.rearm == TCT_REARM_OPERATOR ? "operator" : "program");
     body = json_with(body, "peers", describe_clients(server));
+    body = json_with(body, "params", params_describe(params_of(&manager->runtime)));
+    body = json_with(body, "changes", describe_changes(&manager->runtime.events));
+    body = json_with(body, "commands", commands_describe(&manager->runtime));
     return reply_fill(reply, body, error);
 }
 
@@ -50,6 +68,9 @@ static const struct operation operations[] = {
     {"fault", operator_fault, .never_expires = true},
     {"stop", operator_stop, .never_expires = true},
     {"rearm", .begin = operator_rearm},
+    {"get", .run = operator_get},
+    {"set", .begin = operator_set},
+    {"call", .begin = operator_call},
     {0},
 };
 
@@ -88,7 +109,8 @@ static enum tct_status open_and_serve(struct manager *manager, struct tct_error 
 /* Whether the table asks for something that only the socket gives. */
 static bool shares_something(const struct tct_table *table)
 {
-    return table->peers == TCT_PEERS_GROUP || table->rearm == TCT_REARM_OPERATOR;
+    return table->peers == TCT_PEERS_GROUP || table->rearm == TCT_REARM_OPERATOR || table->param_count > 0 ||
+           table->command_count > 0;
 }
 
 enum tct_status requests_start(struct manager *manager, const struct tct_table *table, struct tct_error *error)

@@ -12,6 +12,7 @@
 #include "runtime/host.h"
 #include "runtime/items.h"
 #include "runtime/loop.h"
+#include "runtime/params.h"
 #include "runtime/signals.h"
 
 #include <tactus/runtime.h>
@@ -85,6 +86,8 @@ enum tct_status stop_cycle(struct manager *manager, struct tct_cycle *cycle, str
 {
     char stuck[256] = "";
     const struct cycles one = {&cycle, 1};
+    for (struct task *task = task_first(cycle); task; task = task_next(task))
+        params_end_with(manager, task->hook); /* its hook may have bound variables of cycles that run on */
     cycle_halt(cycle);
     await_ticks(manager, one);
     hooks_stop_in_turn(manager, cycle);

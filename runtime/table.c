@@ -3,7 +3,9 @@
 
 #include "base/text.h"
 #include "cycle/config.h"
+#include "data/commands/commands.h"
 #include "data/kinds/channels.h"
+#include "data/params/params.h"
 #include "executor/backends/backends.h"
 #include "executor/pool/pool.h"
 #include "gpu/gpus.h"
@@ -66,10 +68,15 @@ static const struct key table_keys[] = {
      TABLE(channel_count)},
     {"gpus", KEY_LIST, TABLE(gpus), .max = TCT_MAX_GPUS, .section = &gpu_kind.section, TABLE(gpu_count)},
     {"stages", KEY_LIST, TABLE(stages), .max = TCT_MAX_STAGES, .section = &stage_kind.section, TABLE(stage_count)},
+    {"params", KEY_LIST, TABLE(params), .max = TCT_MAX_PARAMS, .section = &param_kind.section, TABLE(param_count),
+     .by_name = true},
+    {"commands", KEY_LIST, TABLE(commands), .max = TCT_MAX_COMMANDS, .section = &command_kind.section,
+     TABLE(command_count)},
     {"cycles", KEY_LIST, TABLE(cycles), .max = TCT_MAX_CYCLES, .section = &cycle_kind.section, TABLE(cycle_count)},
 };
 
-static_assert((int)TCT_MAX_CYCLES <= (int)SLOTS_LIMIT && (int)TCT_MAX_CHANNELS <= (int)SLOTS_LIMIT,
+static_assert((int)TCT_MAX_CYCLES <= (int)SLOTS_LIMIT && (int)TCT_MAX_CHANNELS <= (int)SLOTS_LIMIT &&
+                  (int)TCT_MAX_PARAMS <= (int)SLOTS_LIMIT && (int)TCT_MAX_COMMANDS <= (int)SLOTS_LIMIT,
               "the longest lists must fit their slots");
 
 const struct key *table_list(size_t index)
@@ -195,6 +202,44 @@ static enum tct_status check_name_is_free(const struct tct_table *table, const s
     return TCT_OK;
 }
 
+enum tct_status table_fit_commands(const struct tct_table *table, struct catalog *catalog,
+                                   const struct tct_cycle_config *written, struct tct_cycle_config *effective,
+                                   struct complaint *complaint)
+{
+    for (size_t i = 0; i < table->command_count; i++) {
+        struct tct_command_config command;
+        if (strcmp(table->commands[i].cycle, written->name) != 0)
+            continue;
+        if (item_resolve(&command_kind, catalog, &table->commands[i], &command, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        const size_t bytes = command_size(command.resolved);
+        item_release_type(&command_kind, &command);
+        if (cycle_fit_command(written, effective, command.name, bytes, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+    }
+    return TCT_OK;
+}
+
+/* One request has to be able to set them all. */
+static enum tct_status check_params_fit(const struct tct_table *table, struct catalog *catalog,
+                                        struct complaint *complaint)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < table->param_count; i++) {
+        struct tct_param_config param;
+        if (item_resolve(&param_kind, catalog, &table->params[i], &param, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        bytes += param_longest_text(param.name, param.resolved);
+        item_release_type(&param_kind, &param);
+        if (bytes > PARAMS_TEXT_BYTES)
+            return COMPLAIN(complaint, &table->params[i],
+                            "with \"%s\" the parameters could take more than %dKiB as text; use a channel for long "
+                            "arrays",
+                            param.name, PARAMS_TEXT_BYTES >> 10);
+    }
+    return TCT_OK;
+}
+
 /* Adds the memory that its items need to `*bytes`. */
 static enum tct_status check_list(const struct tct_table *table, struct catalog *catalog, const struct key *key,
                                   size_t *bytes, struct complaint *complaint)
@@ -210,6 +255,9 @@ static enum tct_status check_list(const struct tct_table *table, struct catalog 
         if (section->check_in_table && section->check_in_table(table, item, complaint) != TCT_OK)
             return complaint_within(section, config_name(item), complaint);
         if (item_resolve(kind_of(key), catalog, item, effective, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
+        if (kind_of(key) == &cycle_kind &&
+            table_fit_commands(table, catalog, (const void *)item, effective, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
         *bytes += kind_of(key)->footprint(effective, &telemetry);
         item_release_type(kind_of(key), effective);
@@ -240,6 +288,8 @@ static enum tct_status check(const void *config, struct complaint *complaint)
     for (size_t i = 0; table_list(i); i++)
         if (check_list(table, &catalog, table_list(i), &bytes, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
+    if (check_params_fit(table, &catalog, complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
     complaint->field = &table->pool;
     return validate_memory(bytes + pool_footprint(&pool) + (size_t)(pool.threads.max * pool.stack_bytes), "pool",
                            &complaint->error);

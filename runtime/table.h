@@ -28,6 +28,11 @@ void item_release_type(const struct kind *kind, void *effective);
 /* NULL if the item has no type. */
 const struct tct_type *item_type(const struct kind *kind, const void *effective);
 
+/* As cycle_fit_command, for each of a table's valid commands that goes to the cycle. */
+enum tct_status table_fit_commands(const struct tct_table *table, struct catalog *catalog,
+                                   const struct tct_cycle_config *written, struct tct_cycle_config *effective,
+                                   struct complaint *complaint);
+
 /* For a valid table. The items of its lists are left as they are. */
 struct tct_table table_with_defaults(const struct tct_table *table);
 

@@ -35,6 +35,18 @@ static enum tct_status resolve_channels(const struct tct_table *table, enum tct_
     return TCT_OK;
 }
 
+/* The default for a queue's `args` follows from its commands. */
+static enum tct_status fit_queues(const struct tct_table *table, struct tct_cycle_config *cycles,
+                                  struct tct_error *error)
+{
+    struct complaint complaint = {0};
+    ON_EXIT(catalog_close) struct catalog catalog = {0};
+    enum tct_status status = catalog_open(&catalog, table, &complaint);
+    for (size_t i = 0; i < table->cycle_count && status == TCT_OK; i++)
+        status = table_fit_commands(table, &catalog, &table->cycles[i], &cycles[i], &complaint);
+    return error_pass(error, &complaint.error);
+}
+
 static enum tct_status print_resolved(const struct tct_table *table, enum tct_format format, FILE *out,
                                       struct tct_error *error)
 {
@@ -68,7 +80,9 @@ enum tct_status tct_table_print(const struct tct_table *table, enum tct_format f
     }
     struct tct_table placed = *table;
     placed.cycles = cycles;
-    status = print_resolved(&placed, format, out, error);
+    status = fit_queues(table, cycles, error);
+    if (status == TCT_OK)
+        status = print_resolved(&placed, format, out, error);
     free(cycles);
     return status;
 }

@@ -6,6 +6,7 @@
 #include "hal/descriptor.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <tactus/units.h>
 #include <unistd.h>
 
@@ -39,6 +40,15 @@ void events_destroy(struct events *events)
 {
     if (events->log)
         close(events->fd);
+    free(atomic_load(&events->private_lines));
+}
+
+struct log *events_make_private_lines(struct events *events)
+{
+    struct log *twin = atomic_load(&events->private_lines);
+    if (!twin && (twin = aligned_alloc(alignof(struct log), sizeof *twin)))
+        atomic_store(&events->private_lines, memset(twin, 0, sizeof *twin));
+    return twin;
 }
 
 void event_describe_by_text(const struct event_source *source, char *text, size_t size)
@@ -166,9 +176,14 @@ static void deliver_lines(struct events *events, _Atomic uint32_t *progress)
 {
     struct log *lines = events->lines;
     const uint64_t end = counter_read(&lines->next);
-    for (struct tct_event line; log_take(lines, end, events->callback ? &line : NULL);)
-        if (events->callback)
-            call_back(events, &line, progress);
+    for (struct tct_event line; log_take(lines, end, events->callback ? &line : NULL);) {
+        if (!events->callback)
+            continue;
+        const struct log *twin = atomic_load(&events->private_lines);
+        if (twin)
+            log_read(twin, line.sequence, &line);
+        call_back(events, &line, progress);
+    }
 }
 
 void events_deliver(struct events *events, bool release_held, _Atomic uint32_t *progress)

@@ -49,6 +49,7 @@ struct events {
     struct kernel *kernel;
     struct event_log *log;
     struct log *lines;
+    _Atomic(struct log *) private_lines; /* the log's twin, from when it is first needed: see log_write_twice */
     struct stack raised;
     _Atomic int64_t next_due_ns; /* when `held` or the callback next needs attention */
     int fd;
@@ -72,6 +73,9 @@ void event_source_init(struct event_source *source, struct events *events, enum 
 
 /* Logs what the source still holds, so that it can be freed. Nobody may be raising it. */
 void event_source_retire(struct event_source *source);
+
+/* Makes the log's twin, unless there is one. Returns NULL if memory runs out. For one thread at a time. */
+struct log *events_make_private_lines(struct events *events);
 
 /* rt-safe */
 void event_raise(struct event_source *source, const struct occurrence *occurrence);

@@ -34,6 +34,11 @@ __attribute__((format(printf, 6, 0))) bool log_write(struct log *log, bool *has_
                                                      const char *cycle, const char *task, const char *format,
                                                      va_list values);
 
+/* Writes a line in two forms. `twin` is in private memory, and gets `private_text` under the number that `text` gets in
+ * the log, so that log_read on it turns the one into the other. It may be NULL. */
+void log_write_twice(struct log *log, struct log *twin, bool *has_dropped, int64_t time_ns, const char *text,
+                     const char *private_text);
+
 /* Formats a line as an event. Returns false if it is unfinished or overwritten. Any bytes at all are safe to read. */
 bool log_read(const struct log *log, uint64_t number, struct tct_event *event);
 

@@ -291,6 +291,15 @@ static void call_blocking_functions(void)
     BLOCKING(tct_event_next(runtime, &event));
     BLOCKING(tct_report_json(runtime, stdout));
     BLOCKING(tct_trace_json(runtime, stdout));
+    BLOCKING(tct_param_bind(runtime, "servo", "kp", &(double){0}, sizeof(double), NULL));
+    BLOCKING(tct_param_bind_typed(runtime, "servo", "kp", &(double){0}, sizeof(double), "float64", NULL));
+    BLOCKING(tct_param_bind_as(runtime, "servo", "kp", &(double){0}, &(struct tct_type_id){8}, NULL));
+    BLOCKING(tct_param_unbind(runtime, &(double){0}, NULL));
+    BLOCKING(tct_param_read(runtime, "kp", &(double){0}, sizeof(double), NULL));
+    BLOCKING(tct_params_get(runtime, TCT_FORMAT_YAML, &(char *){NULL}, NULL));
+    BLOCKING(tct_params_set(runtime, "{}", NULL));
+    BLOCKING(tct_command_bind(runtime, "stand", NULL, NULL, NULL));
+    BLOCKING(tct_command_send(runtime, "stand", NULL, NULL));
     BLOCKING(tct_peer_list(NULL, 0, &(size_t){0}, NULL));
     BLOCKING(tct_peer_open("test", 0, &(struct tct_peer *){NULL}, NULL));
     BLOCKING(tct_peer_describe(peer, &(char *){NULL}, NULL));

@@ -9,6 +9,7 @@ static enum exit_status prepare(int argc, char **argv, struct runner *runner, co
     static const struct option options[] = {RUNNER_OPTIONS,
                                             {"sim", no_argument, NULL, 's'},
                                             {"inject", required_argument, NULL, 'i'},
+                                            {"params", required_argument, NULL, 'P'},
                                             {"trace", required_argument, NULL, 't'},
                                             {0}};
     struct stand_in_options *stand_ins = &runner->stand_in_options;
@@ -17,6 +18,7 @@ static enum exit_status prepare(int argc, char **argv, struct runner *runner, co
         status = option == 'i' ? injection_parse(optarg, &stand_ins->injections[stand_ins->injection_count++])
                                : runner_take_option(runner, option);
         stand_ins->is_virtual |= option == 's';
+        runner->params_path = option == 'P' ? optarg : runner->params_path;
         *trace_path = option == 't' ? optarg : *trace_path;
     }
     if (status != EXIT_DONE || (status = runner_open(runner, &run_command, argc, argv)) != EXIT_DONE)
@@ -99,12 +101,13 @@ const struct command run_command = {
     .help = "Usage: tactus run TABLE [OPTION]...\n"
             "\n"
             "Runs TABLE until Ctrl-C, winds down, then reports. A second Ctrl-C cuts the\n"
-            "wind-down short. Tasks, triggers and stages that no plugin binds get a stand-in.\n"
-            "Exits 1 after a fault.\n"
+            "wind-down short. Tasks, triggers, stages and commands that no plugin binds get a\n"
+            "stand-in. Exits 1 after a fault.\n"
             "\n"
             "  --for D         run the slots released in the first D, such as 10s\n"
             "  --sim           run on virtual time: no privilege, and as fast as it will go\n"
             "  --plugin X.so   bind tasks from a shared object (repeatable)\n"
+            "  --params FILE   set parameters first, from a mapping such as `tactus get` prints\n"
             "  --stand-ins     run even if a plugin binds part of a cycle and leaves a fault\n"
             "                  or stopping task to a stand-in\n"
             "  --load 50%      the share of its budget that each stand-in burns\n"

@@ -5,6 +5,7 @@
 #include "run/notices.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -58,6 +59,25 @@ static enum exit_status open_runtime(struct runner *runner)
         tct_handle_signals(runner->runtime, &error) != TCT_OK)
         return cli_report(&error);
     signal(SIGPIPE, SIG_IGN); /* a closed pipe must not end the process before its stop hooks */
+    return EXIT_DONE;
+}
+
+/* A file that fills the room is too long: all of a table's parameters fit in a sixteenth of it. */
+static enum exit_status set_params(struct tct_runtime *runtime, const char *path)
+{
+    static char text[(1 << 20) + 1];
+    FILE *file = fopen(path, "re");
+    const size_t size = file ? fread(text, 1, sizeof text - 1, file) : 0;
+    const int failure = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+    if (failure)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --params %s: %s", path, strerror(failure));
+    if (size == sizeof text - 1 || strlen(text) != size)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --params %s: it is not text of less than 1MiB", path);
+    struct tct_error error;
+    if (tct_params_set(runtime, text, &error) != TCT_OK)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --params %s: %s", path, error.message);
     return EXIT_DONE;
 }
 
@@ -140,6 +160,8 @@ enum exit_status runner_open(struct runner *runner, const struct command *comman
         status = reserve_output(runner);
     if (status == EXIT_DONE)
         status = open_runtime(runner);
+    if (status == EXIT_DONE && runner->params_path) /* before the plugins, which may act on the values */
+        status = set_params(runner->runtime, runner->params_path);
     if (status == EXIT_DONE)
         status = stand_ins_bind(runner->runtime, runner->table, &runner->stand_in_options, &runner->stand_ins);
     if (status != EXIT_DONE)

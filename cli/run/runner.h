@@ -21,6 +21,7 @@ struct runner {
     bool allows_stand_ins; /* for the fault and stopping tasks of a cycle that a plugin drives */
     const char **plugins;
     size_t plugin_count;
+    const char *params_path; /* or NULL */
     struct stand_in_options stand_in_options;
 
     struct tct_table *table;

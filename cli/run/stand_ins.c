@@ -29,10 +29,16 @@ struct stage_stand_in {
     struct tct_writer *feed;
 };
 
+struct command_stand_in {
+    struct tct_runtime *runtime;
+    const char *name;
+};
+
 struct stand_ins {
     struct tct_runtime *runtime;
     struct stand_in_options options;
     struct stage_stand_in stages[TCT_MAX_STAGES];
+    struct command_stand_in commands[TCT_MAX_COMMANDS];
     bool may_end_wind_down;
     size_t count;
     struct stand_in each[];
@@ -180,6 +186,25 @@ void stand_ins_feed(struct stand_ins *all)
     }
 }
 
+/* Whoever sent it would otherwise take it for done. */
+static int log_command(void *context, const void *args, void *result)
+{
+    (void)args;
+    (void)result;
+    const struct command_stand_in *command = context;
+    tct_log(command->runtime, "command \"%s\" ran, as a stand-in that does nothing", command->name);
+    return 0;
+}
+
+static enum exit_status bind_command(struct stand_ins *all, const struct tct_table *table, size_t index)
+{
+    struct command_stand_in *command = &all->commands[index];
+    *command = (struct command_stand_in){all->runtime, table->commands[index].name};
+    struct tct_error error;
+    return tct_command_bind(all->runtime, command->name, log_command, command, &error) == TCT_OK ? EXIT_DONE
+                                                                                                 : cli_report(&error);
+}
+
 enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_table *table,
                                 const struct stand_in_options *options, struct stand_ins **stand_ins)
 {
@@ -194,6 +219,8 @@ enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_ta
     enum exit_status status = EXIT_DONE;
     for (size_t i = 0; i < table->stage_count && status == EXIT_DONE; i++)
         status = bind_stage(all, table, i);
+    for (size_t i = 0; i < table->command_count && status == EXIT_DONE; i++)
+        status = bind_command(all, table, i);
     for (const struct tct_cycle_config *cycle = table->cycles; cycle && cycle < table->cycles + table->cycle_count;
          cycle++) {
         for (size_t t = 0; t < cycle->task_count && status == EXIT_DONE; t++)

@@ -13,7 +13,8 @@ struct stand_in_options {
 
 struct stand_ins;
 
-/* Binds one to every task, trigger and stage of the table. The caller frees `*stand_ins` after closing the runtime. */
+/* Binds one to every task, trigger, stage and command of the table. The caller frees `*stand_ins` after closing the
+ * runtime. */
 enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_table *table,
                                 const struct stand_in_options *options, struct stand_ins **stand_ins);
 

@@ -55,6 +55,7 @@ static enum tct_status parse_item(struct parser *parser, const struct type_field
                                                                           : refuse(parser, "%s", cause.message);
     if (length > field->string_bound)
         return refuse(parser, "the text has %zu bytes; the limit is %zu", length, field->string_bound);
+    memset(item, 0, field->item_size);
     memcpy(item, text, length + 1);
     return TCT_OK;
 }
@@ -71,8 +72,10 @@ static enum tct_status parse_field(struct parser *parser, const struct type_fiel
     if (count > field->length || (field->shape == SHAPE_ARRAY && count < field->length))
         return refuse(parser, "too %s items; it takes %s %zu, not %u", count > field->length ? "many" : "few",
                       field->shape == SHAPE_ARRAY ? "exactly" : "at most", field->length, count);
-    if (field->shape == SHAPE_SEQUENCE)
+    if (field->shape == SHAPE_SEQUENCE) {
+        memset(value + field->offset, 0, field->size);
         memcpy(value + field->offset, &count, sizeof count);
+    }
 
     const size_t path_length = strlen(parser->path);
     enum tct_status status = TCT_OK;
@@ -137,6 +140,14 @@ static enum tct_status parse_message(struct parser *parser, const struct type_me
     return status;
 }
 
+enum tct_status value_update(const struct tct_type *type, const char *name, yaml_document_t *document,
+                             const yaml_node_t *node, void *value, struct tct_error *error)
+{
+    struct parser parser = {document, .error = error};
+    text_format(parser.path, TCT_NAME_SIZE, "%s", name ? name : "");
+    return node ? parse_message(&parser, type_root(type), node, value) : TCT_OK;
+}
+
 enum tct_status value_from_node(const struct tct_type *type, const char *name, yaml_document_t *document,
                                 const yaml_node_t *node, void *value, struct tct_error *error)
 {
@@ -144,9 +155,7 @@ enum tct_status value_from_node(const struct tct_type *type, const char *name, y
     char *draft = calloc(1, root->size);
     if (!draft)
         return FAIL_NO_MEMORY(error);
-    struct parser parser = {document, .error = error};
-    text_format(parser.path, TCT_NAME_SIZE, "%s", name ? name : "");
-    const enum tct_status status = node ? parse_message(&parser, root, node, draft) : TCT_OK;
+    const enum tct_status status = value_update(type, name, document, node, draft, error);
     if (status == TCT_OK)
         memcpy(value, draft, root->size);
     free(draft);

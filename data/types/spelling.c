@@ -117,3 +117,12 @@ struct type_text field_spell_type(const struct type_field *field)
                     field->length);
     return spelled;
 }
+
+struct type_text type_spell(const struct tct_type *type)
+{
+    if (type_is_bare(type))
+        return field_spell_type(type_root(type)->fields);
+    struct type_text spelled;
+    text_copy(spelled.text, sizeof spelled.text, type_root(type)->name);
+    return spelled;
+}

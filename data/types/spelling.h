@@ -21,4 +21,7 @@ struct type_text {
 /* The other way, with the bounds that it has now. */
 struct type_text field_spell_type(const struct type_field *field);
 
+/* As a table names it: "joints", or "float64[3]". */
+struct type_text type_spell(const struct tct_type *type);
+
 #endif

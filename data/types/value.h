@@ -15,12 +15,17 @@ enum tct_status value_from_node(const struct tct_type *type, const char *name, y
 enum tct_status value_from_text(const struct tct_type *type, const char *name, const char *yaml, void *value,
                                 struct tct_error *error);
 
+/* As value_from_node, but fields that are left out keep what they have. A list of variable length is replaced whole.
+ * After a failure the value is partly changed. */
+enum tct_status value_update(const struct tct_type *type, const char *name, yaml_document_t *document,
+                             const yaml_node_t *node, void *value, struct tct_error *error);
+
 /* As tct_value_print, but a bare type's value comes alone. The caller checks the stream. */
 void value_print_unwrapped(const struct tct_type *type, const void *value, enum tct_format format, FILE *out);
 
 /* Calls `visit` for each number that is in use, but not for bools, until it returns other than TCT_OK, and returns
  * that. Paths begin with `name` as above. */
-typedef enum tct_status number_visit_fn(void *context, const char *path, long double number);
+typedef enum tct_status number_visit_fn(void *context, const char *path, enum element element, size_t offset);
 enum tct_status value_walk_numbers(const struct tct_type *type, const char *name, const void *value,
                                    number_visit_fn *visit, void *context);
 

@@ -104,6 +104,7 @@ enum tct_status tct_value_print(const struct tct_type *type, const void *value, 
 struct number_walk {
     number_visit_fn *visit;
     void *context;
+    const char *value;
     char path[TCT_NAME_SIZE + TYPE_PATH_SIZE];
 };
 
@@ -121,7 +122,7 @@ static enum tct_status walk_field(struct number_walk *walk, const struct type_fi
         if (field->shape != SHAPE_SINGLE)
             text_append(walk->path, sizeof walk->path, "[%zu]", i);
         status = field->message ? walk_message(walk, field->message, item)
-                                : walk->visit(walk->context, walk->path, scalar_load(field->element, item));
+                                : walk->visit(walk->context, walk->path, field->element, (size_t)(item - walk->value));
     }
     return status;
 }
@@ -142,7 +143,7 @@ static enum tct_status walk_message(struct number_walk *walk, const struct type_
 enum tct_status value_walk_numbers(const struct tct_type *type, const char *name, const void *value,
                                    number_visit_fn *visit, void *context)
 {
-    struct number_walk walk = {visit, .context = context};
+    struct number_walk walk = {visit, context, .value = value};
     text_copy(walk.path, TCT_NAME_SIZE, name);
     return walk_message(&walk, type_root(type), value);
 }

@@ -42,10 +42,15 @@ TCT_API enum tct_status tct_peer_get(struct tct_peer *peer, enum tct_format form
                                      struct tct_error *error);
 
 /* Sets the parameters in a YAML mapping such as "{kp: 70, kd: [2, 2, 1]}", all or none, and returns once they are in
- * force. blocking */
+ * force. It is as tct_params_set, but waits 2 s for a cycle that is stuck. blocking */
 TCT_API enum tct_status tct_peer_set(struct tct_peer *peer, const char *yaml, struct tct_error *error);
 
-/* Sends a command, with its fields as a YAML mapping or with NULL for all zeros. blocking */
+/* Sends a command, with its fields as a YAML mapping or with NULL for all zeros, and waits up to 2 s for it to run.
+ * It does not wait for a cycle whose period is more than 1 s.
+ *
+ * TCT_OK: the command has returned 0, or is still in the queue or running. TCT_TASK_FAILED: it has returned an error.
+ * TCT_FAULTED, TCT_NOT_RUNNING, TCT_FULL, TCT_UNBOUND, TCT_NOT_FOUND and TCT_INVALID say why it was refused or dropped.
+ * blocking */
 TCT_API enum tct_status tct_peer_call(struct tct_peer *peer, const char *command, const char *yaml,
                                       struct tct_error *error);
 

@@ -58,6 +58,10 @@ struct tct_distribution {
     X(stale, "Reads of a value past max_age")              \
     X(late, "Values that were written after the deadline that they were to show at")
 
+#define TCT_PARAM_COUNTERS(X)                     \
+    X(changes, "Sets that gave it another value") \
+    X(refusals, "Sets that were refused for the value that they gave it")
+
 #define TCT_COUNTER_FIELD(name, help) uint64_t name;
 #define TCT_DISTRIBUTION_FIELD(name, help) struct tct_distribution name;
 

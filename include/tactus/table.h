@@ -23,6 +23,8 @@ enum {
     TCT_MAX_FIELDS = 256, /* in one type */
     TCT_MAX_BOUNDS = 64,  /* of one channel */
     TCT_MAX_MSG_PATHS = 32,
+    TCT_MAX_PARAMS = 256, /* and as many bound variables in one cycle */
+    TCT_MAX_COMMANDS = 256,
 };
 
 /* A setting for which zero is a real choice. Write `.cpu = TCT_GIVEN(0)`. A nonzero value always counts as given. */
@@ -214,6 +216,26 @@ struct tct_channel_config {
     const struct tct_type *resolved; /* instead of `type`: one that the program holds already */
 };
 
+struct tct_param_config {
+    const char *name;
+    const char *type;
+    const char *default_value; /* these three are YAML, such as "60" or "[2, 2, 1]" */
+    const char *min;
+    const char *max;
+    const struct tct_bound_config *bounds;
+    size_t bound_count;
+    const struct tct_type *resolved; /* instead of `type`: one that the program holds already */
+};
+
+struct tct_command_config {
+    const char *name;
+    const char *cycle;
+    const char *type; /* optional */
+    const struct tct_bound_config *bounds;
+    size_t bound_count;
+    const struct tct_type *resolved;
+};
+
 struct tct_gpu_config {
     const char *name;
     int64_t device;
@@ -300,6 +322,10 @@ struct tct_table {
     size_t type_count;
     const char *const *msg_path;
     size_t msg_path_count;
+    const struct tct_param_config *params;
+    size_t param_count;
+    const struct tct_command_config *commands;
+    size_t command_count;
 };
 
 enum tct_format {

@@ -17,6 +17,7 @@
 #include <tactus/low_latency.h>
 #include <tactus/metrics.h>
 #include <tactus/monitor.h>
+#include <tactus/params.h>
 #include <tactus/peer.h>
 #include <tactus/plugin.h>
 #include <tactus/pool.h>

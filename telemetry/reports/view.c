@@ -107,6 +107,7 @@ void view_log(const struct view *view, view_event_fn *visit, void *context)
     const uint64_t next = counter_read(&view->run->log.next);
     struct tct_event line;
     for (uint64_t number = next > TCT_LOG_LINES ? next - TCT_LOG_LINES : 0; number < next; number++)
-        if (log_read(&view->run->log, number, &line))
+        if ((view->private_lines && log_read(view->private_lines, number, &line)) ||
+            log_read(&view->run->log, number, &line))
             visit(&line, context);
 }

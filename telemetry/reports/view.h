@@ -22,6 +22,7 @@ struct view {
     int64_t now_ns;    /* for a runtime that has ended, when it was last heard of */
     int64_t silent_ns; /* for one that lives, since it was last heard of */
     bool is_dead;
+    const struct log *private_lines; /* the log's twin, in the runtime's own process; or NULL */
 };
 
 /* Start with the types, and otherwise zeros. Adding gives the record's size, or 0 if it is no whole record of at most

@@ -27,6 +27,12 @@ gpus:
 stages:
   - {name: policy, gpu: cuda0, input: observation, output: action, deadline: 8ms, budget: 1ms, in_flight: 2, fallback: cpu}
 
+params:
+  kp: {type: float64, default: 60, min: 0, max: 100}
+
+commands:
+  - {name: stand, cycle: servo, type: float64}
+
 cycles:
   - name: servo
     period: 500us

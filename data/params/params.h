@@ -1,0 +1,87 @@
+/* Parameters, and their values.
+ *
+ * Every parameter keeps its value in three copies, and one index says which copy is the present one, for all of them. A
+ * set fills in a spare copy and then moves the index, so what is set together appears together. A loop that wants the
+ * values enters the present copy's readers, which keeps sets away from that copy and makes the loop wait for nobody. */
+#ifndef DATA_PARAMS_PARAMS_H
+#define DATA_PARAMS_PARAMS_H
+
+#include "base/json.h"
+#include "data/params/limits.h"
+#include "executor/runtime.h"
+
+enum {
+    PARAM_COPIES = 3,
+    PARAMS_TEXT_BYTES = 62 << 10, /* the longest that all of them may be as text, so that one request can set them */
+};
+
+#define PARAM_COUNTER(name, help) struct counter name;
+
+/* Others may read this, so it never has a value. */
+struct param_record {
+    struct record head;
+    TCT_PARAM_COUNTERS(PARAM_COUNTER)
+};
+
+struct param {
+    struct tct_param_config config; /* its name and its resolved type, and nothing else */
+    char name[TCT_NAME_SIZE];
+    struct tct_type *type;
+    size_t size;
+    struct limits limits;
+    json_t *declared; /* what the table says of it, for tct_peer_describe */
+    struct param_record *record;
+    struct tct_runtime *runtime;
+    struct hal_region region;
+    uint64_t versions[PARAM_COPIES]; /* of each copy: the generation in which it got its value */
+    char copies[];
+};
+
+/* What a runtime's parameters have in common. The list of them never changes while the runtime is open. */
+struct params {
+    struct tct_runtime *runtime;
+    const struct slots *list;
+    pthread_mutex_t lock; /* for sets and bindings; no loop takes it */
+    _Atomic unsigned present;
+    struct readers readers[PARAM_COPIES];
+    uint64_t generations[PARAM_COPIES]; /* each set that changes something begins a new one */
+    struct event_source refusals;
+};
+
+extern const struct kind param_kind;
+
+static inline struct params *params_of(struct tct_runtime *runtime)
+{
+    return kind_holding(runtime, &param_kind)->state;
+}
+
+static inline char *param_copy(struct param *param, unsigned copy)
+{
+    return param->copies + copy * param->size;
+}
+
+/* The most that a parameter can take up in a request that sets it. */
+size_t param_longest_text(const char *name, const struct tct_type *type);
+
+/* Returns TCT_NOT_FOUND, and says which there are. */
+enum tct_status params_find(struct tct_runtime *runtime, const char *name, struct param **param,
+                            struct tct_error *error);
+
+/* The list for tct_peer_describe. */
+json_t *params_describe(const struct params *params);
+
+/* The rest needs the lock. */
+
+static inline uint64_t params_generation(const struct params *params)
+{
+    return params->generations[atomic_load(&params->present)];
+}
+
+/* Makes the values in a YAML mapping the present ones, or else none of them, and counts and logs that. Returns
+ * TCT_PENDING, with nothing done, while loops are reading both spare copies. */
+enum tct_status params_change(struct params *params, const char *yaml, const char *who, struct tct_error *error);
+
+/* As tct_params_get. */
+enum tct_status params_print(const struct params *params, enum tct_format format, char **text, struct tct_error *error);
+
+#endif

@@ -1,0 +1,173 @@
+/* Getting and setting parameters, and calling commands, for another process. */
+#include "base/error.h"
+#include "base/rcu.h"
+#include "data/commands/commands.h"
+#include "runtime/operator.h"
+#include "runtime/params.h"
+
+#include <stdlib.h>
+#include <tactus/params.h>
+
+enum tct_status operator_get(void *context, const struct client *client, json_t *request, struct reply *reply,
+                             struct tct_error *error)
+{
+    (void)client;
+    struct manager *manager = context;
+    int wants_json = false;
+    char *text = NULL;
+    enum tct_status status = request_unpack(request, error, "{s?b}", "json", &wants_json);
+    if (status == TCT_OK)
+        status = tct_params_get(&manager->runtime, wants_json ? TCT_FORMAT_JSON : TCT_FORMAT_YAML, &text, error);
+    if (status == TCT_OK)
+        status = reply_fill(reply, json_string(text), error);
+    free(text);
+    return status;
+}
+
+struct set_job {
+    struct job job;
+    struct manager *manager;
+    struct setting setting;
+    char yaml[];
+};
+
+static enum tct_status poll_set(struct job *job, struct reply *reply, struct tct_error *error)
+{
+    (void)reply;
+    struct set_job *set = CONTAINER_OF(job, struct set_job, job);
+    return setting_advance(set->manager, &set->setting, error);
+}
+
+enum tct_status operator_set(void *context, const struct client *client, json_t *request, struct job **job,
+                             struct tct_error *error)
+{
+    const char *yaml = "";
+    if (request_unpack(request, error, "{ss}", "yaml", &yaml))
+        return TCT_INVALID;
+    struct set_job *set = malloc(sizeof *set + strlen(yaml) + 1);
+    if (!set)
+        return FAIL_NO_MEMORY(error);
+    *set = (struct set_job){
+        {.poll = poll_set}, context, {set->yaml, client->text, .until_ns = hal_now() + OPERATOR_PATIENCE_NS}};
+    memcpy(set->yaml, yaml, strlen(yaml) + 1);
+    *job = &set->job;
+    return TCT_OK;
+}
+
+/* A command on its way through the queue, which may be long after its job has ended. The last of the two frees it. */
+struct call {
+    struct tct_task task;
+    _Atomic int holders;
+    atomic_bool has_begun;
+    _Atomic int code;
+    _Atomic int outcome; /* TCT_PENDING until its cleanup */
+};
+
+static void release_call(struct call *call)
+{
+    if (atomic_fetch_sub(&call->holders, 1) == 1)
+        free(call);
+}
+
+static int run_call(void *context, const void *args, void *result)
+{
+    struct call *call = context;
+    atomic_store(&call->has_begun, true);
+    const int code = call->task.run(call->task.context, args, result);
+    atomic_store(&call->code, code);
+    return code;
+}
+
+static void settle_call(void *context, enum tct_status outcome)
+{
+    atomic_store(&((struct call *)context)->outcome, outcome);
+    release_call(context);
+}
+
+struct call_job {
+    struct job job;
+    struct tct_runtime *runtime;
+    const struct command *command;
+    struct call *call;
+    int64_t until_ns;
+};
+
+/* For a call whose cleanup has not run in time. The queue has accepted it, so it is not a failure unless that is sure.
+ */
+static enum tct_status foresee_outcome(const struct call_job *job)
+{
+    if (atomic_load(&job->call->code) != 0)
+        return TCT_TASK_FAILED;
+    return fault_is_latched(&job->runtime->fault) && !atomic_load(&job->call->has_begun) ? TCT_FAULTED : TCT_OK;
+}
+
+static enum tct_status poll_call(struct job *job, struct reply *reply, struct tct_error *error)
+{
+    (void)reply;
+    const struct call_job *calling = CONTAINER_OF(job, struct call_job, job);
+    enum tct_status outcome = (enum tct_status)atomic_load(&calling->call->outcome);
+    if (outcome == TCT_PENDING && hal_now() >= calling->until_ns)
+        outcome = foresee_outcome(calling);
+    if (outcome == TCT_OK || outcome == TCT_PENDING)
+        return outcome;
+    const char *name = calling->command->name;
+    if (outcome == TCT_TASK_FAILED)
+        return FAIL(error, outcome, "command \"%s\" returned %d", name, atomic_load(&calling->call->code));
+    return FAIL(error, outcome, "command \"%s\" was dropped before it ran, since %s", name,
+                outcome == TCT_FAULTED ? "a fault latched" : "its cycle stopped");
+}
+
+static void end_call(struct job *job)
+{
+    release_call(CONTAINER_OF(job, struct call_job, job)->call);
+}
+
+/* There is no use in waiting for a cycle that seldom ticks. */
+static int64_t patience_for(struct tct_runtime *runtime, const struct command *command)
+{
+    rcu_enter();
+    const struct tct_cycle *cycle = cycle_find(runtime, command->cycle);
+    const bool is_slow = cycle && cycle->period_ns > OPERATOR_PATIENCE_NS / 2;
+    rcu_leave();
+    return is_slow ? 0 : OPERATOR_PATIENCE_NS;
+}
+
+static enum tct_status begin_call(struct tct_runtime *runtime, const struct command *command,
+                                  const struct tct_task *task, struct job **job, struct tct_error *error)
+{
+    struct call_job *calling = malloc(sizeof *calling);
+    struct call *call = malloc(sizeof *call);
+    enum tct_status status = calling && call ? TCT_OK : FAIL_NO_MEMORY(error);
+    if (status == TCT_OK) {
+        *call = (struct call){{.run = task->run, .context = task->context}, .holders = 2, .outcome = TCT_PENDING};
+        const struct tct_task watched = {run_call, settle_call, call, task->args, .args_size = task->args_size};
+        status = command_dispatch(runtime, command, &watched, error);
+    }
+    if (status != TCT_OK) {
+        free(calling);
+        free(call);
+        return status;
+    }
+    *calling =
+        (struct call_job){{poll_call, end_call}, runtime, command, call, hal_now() + patience_for(runtime, command)};
+    *job = &calling->job;
+    return TCT_OK;
+}
+
+enum tct_status operator_call(void *context, const struct client *client, json_t *request, struct job **job,
+                              struct tct_error *error)
+{
+    (void)client;
+    struct tct_runtime *runtime = &((struct manager *)context)->runtime;
+    const char *name = "";
+    const char *yaml = "";
+    struct command *command = NULL;
+    struct tct_task task = {0};
+    enum tct_status status = request_unpack(request, error, "{ss s?s}", "command", &name, "yaml", &yaml);
+    if (status == TCT_OK)
+        status = command_prepare(runtime, name, yaml, &command, &task, error);
+    if (status == TCT_OK)
+        status = begin_call(runtime, command, &task, job, error);
+    free((void *)task.args);
+    return status;
+}
