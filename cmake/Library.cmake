@@ -2,7 +2,7 @@
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(TACTUS_REQUIRES liburcu-bp numa libcap yaml-0.1 jansson)
+set(TACTUS_REQUIRES liburcu-bp numa libcap yaml-0.1 jansson libxxhash)
 pkg_check_modules(TACTUS_DEPS REQUIRED IMPORTED_TARGET GLOBAL ${TACTUS_REQUIRES})
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 

@@ -28,7 +28,8 @@ static const struct word overrun_words[] = {
     {"skip", TCT_OVERRUN_SKIP}, {"catch-up", TCT_OVERRUN_CATCH_UP}, {"rebase", TCT_OVERRUN_REBASE}, {0}};
 static const struct word spin_words[] = {{"auto", TCT_SPIN_AUTO}, {"off", TCT_SPIN_OFF}, {"false", TCT_SPIN_OFF}, {0}};
 static const struct word off_words[] = {{"off", TCT_OFF}, {"false", TCT_OFF}, {0}};
-static const struct word trigger_words[] = {{"timer", TCT_TRIGGER_TIMER}, {"fd", TCT_TRIGGER_FD}, {0}};
+static const struct word trigger_words[] = {
+    {"timer", TCT_TRIGGER_TIMER}, {"fd", TCT_TRIGGER_FD}, {"channel", TCT_TRIGGER_CHANNEL}, {0}};
 static const struct word when_words[] = {{"normal", TCT_WHEN_NORMAL},
                                          {"fault", TCT_WHEN_FAULT},
                                          {"always", TCT_WHEN_ALWAYS},
@@ -93,6 +94,7 @@ static const struct key cycle_keys[] = {
     {"stack", KEY_NUMBER, CYCLE(stack_bytes), SIZE(128 * KIB, GIB)},
     {"flush_denormals", KEY_FLAG, CYCLE(flush_denormals), .words = flag_words},
     {"trigger", KEY_CHOICE, CYCLE(trigger), .words = trigger_words},
+    {"inputs", KEY_NAMES, CYCLE(inputs), .max = TCT_MAX_INPUTS, .count_offset = CYCLE(input_count)},
     {"timeout", KEY_NUMBER, CYCLE(timeout_ns), DURATION(1, 10 * HOUR), .words = off_words},
     {"first_timeout", KEY_NUMBER, CYCLE(first_timeout_ns), DURATION(1, 10 * HOUR), .words = off_words},
     {"gather", KEY_NUMBER, CYCLE(gather_ns), DURATION(1, HOUR)},
@@ -118,7 +120,7 @@ struct period period_of(const struct tct_cycle_config *cycle)
 
 bool keeps_to_the_epoch(const struct tct_cycle_config *cycle)
 {
-    return cycle->trigger != TCT_TRIGGER_FD && !has_sync(cycle) && cycle->overrun != TCT_OVERRUN_REBASE &&
+    return cycle->trigger == TCT_TRIGGER_TIMER && !has_sync(cycle) && cycle->overrun != TCT_OVERRUN_REBASE &&
            period_of(cycle).divisor == 1;
 }
 
@@ -154,7 +156,7 @@ static void fill_defaults(void *config)
         fill_sync(&cycle->sync, period_whole_ns(period));
     fill(&cycle->fault_after.in, cycle->fault_after.misses);
     fill(&cycle->watchdog_ns, stall_limit_ns(period_whole_ns(period)));
-    if (cycle->trigger == TCT_TRIGGER_FD) {
+    if (cycle->trigger != TCT_TRIGGER_TIMER) {
         fill(&cycle->timeout_ns, DEFAULT_TIMEOUT_PERIODS * period_whole_ns(period));
         fill(&cycle->first_timeout_ns, cycle->timeout_ns);
     } else if (cycle->overrun == TCT_OVERRUN_SKIP) {
@@ -180,7 +182,8 @@ static enum tct_status check_within_period(const struct tct_cycle_config *cycle,
 
 static enum tct_status check_cycle_rules(const struct tct_cycle_config *cycle, struct complaint *complaint)
 {
-    const bool by_fd = cycle->trigger == TCT_TRIGGER_FD;
+    const bool by_input = cycle->trigger != TCT_TRIGGER_TIMER;
+    const bool by_channel = cycle->trigger == TCT_TRIGGER_CHANNEL;
     const bool has_grace = optional_is_set(cycle->grace_ns);
     const int64_t period_ns = period_whole_ns(period_of(cycle));
     const struct tct_sync_config *sync = &cycle->sync;
@@ -189,19 +192,22 @@ static enum tct_status check_cycle_rules(const struct tct_cycle_config *cycle, s
         {has_grace && cycle->overrun != TCT_OVERRUN_SKIP, &cycle->grace_ns, "grace applies only with overrun: skip"},
         {cycle->max_catch_up && cycle->overrun != TCT_OVERRUN_CATCH_UP, &cycle->max_catch_up,
          "max_catch_up applies only with overrun: catch-up"},
-        {by_fd && cycle->overrun, &cycle->overrun, "overrun applies only with trigger: timer"},
-        {by_fd && has_grace, &cycle->grace_ns, "grace applies only with trigger: timer"},
-        {by_fd && cycle->offset_ns, &cycle->offset_ns, "offset applies only with trigger: timer"},
-        {by_fd && cycle->spin_ns > 0, &cycle->spin_ns, "spin applies only with trigger: timer"},
-        {by_fd && has_sync(cycle), sync, "has both trigger: fd and sync; one of the two is enough to follow a clock"},
-        {!by_fd && cycle->timeout_ns, &cycle->timeout_ns,
-         "timeout applies only with trigger: fd; for a tick that does not end, use watchdog"},
+        {by_input && cycle->overrun, &cycle->overrun, "overrun applies only with trigger: timer"},
+        {by_input && has_grace, &cycle->grace_ns, "grace applies only with trigger: timer"},
+        {by_input && cycle->offset_ns, &cycle->offset_ns, "offset applies only with trigger: timer"},
+        {by_input && cycle->spin_ns > 0, &cycle->spin_ns, "spin applies only with trigger: timer"},
+        {by_input && has_sync(cycle), sync, "has both a trigger and sync; one of the two is enough to follow a clock"},
+        {!by_input && cycle->timeout_ns, &cycle->timeout_ns,
+         "timeout applies only with trigger: fd or channel; for a tick that does not end, use watchdog"},
         {cycle->timeout_ns > 0 && cycle->timeout_ns <= period_ns, &cycle->timeout_ns,
          "the timeout must be longer than the period"},
-        {!by_fd && cycle->first_timeout_ns, &cycle->first_timeout_ns, "first_timeout applies only with trigger: fd"},
+        {!by_input && cycle->first_timeout_ns, &cycle->first_timeout_ns,
+         "first_timeout applies only with trigger: fd or channel"},
         {cycle->first_timeout_ns > 0 && cycle->first_timeout_ns <= period_ns, &cycle->first_timeout_ns,
          "first_timeout must be longer than the period"},
-        {!by_fd && cycle->gather_ns, &cycle->gather_ns, "gather applies only with trigger: fd"},
+        {!by_input && cycle->gather_ns, &cycle->gather_ns, "gather applies only with trigger: fd or channel"},
+        {by_channel && cycle->input_count == 0, &cycle->trigger, "trigger: channel needs its inputs, as in [imu]"},
+        {!by_channel && cycle->input_count > 0, &cycle->inputs, "inputs applies only with trigger: channel"},
         {cycle->gather_ns >= period_ns, &cycle->gather_ns, "gather must be shorter than the period"},
         {has_sync(cycle) && cycle->overrun == TCT_OVERRUN_REBASE, &cycle->overrun,
          "overrun: rebase would throw away the phase that sync keeps"},
@@ -281,6 +287,15 @@ enum tct_status cycle_fit_command(const struct tct_cycle_config *written, struct
 static enum tct_status check_in_table(const struct tct_table *table, const void *config, struct complaint *complaint)
 {
     const struct tct_cycle_config *cycle = config;
+    for (size_t i = 0; i < cycle->input_count; i++) {
+        const struct tct_channel_config *channel = FIND_NAMED(table->channels, table->channel_count, cycle->inputs[i]);
+        if (!channel)
+            return COMPLAIN(complaint, &cycle->inputs, "inputs: there is no channel \"%s\"", cycle->inputs[i]);
+        if (channel->publish == TCT_PUBLISH_AT_DEADLINE)
+            return COMPLAIN(complaint, &cycle->inputs,
+                            "inputs: channel \"%s\" publishes at deadlines; to run then, give a timed cycle an offset",
+                            channel->name);
+    }
     return validate_stopping(cycle->tasks, cycle->task_count, table->wind_down_ns, complaint);
 }
 

@@ -8,6 +8,7 @@
 #include "cycle/config.h"
 #include "cycle/follow.h"
 #include "cycle/misses.h"
+#include "data/kinds/channels.h"
 #include "table/schema.h"
 
 #include <string.h>
@@ -82,7 +83,7 @@ void cycle_halt(struct tct_cycle *cycle)
 static const char *objection_to_descriptor(int failure)
 {
     if (failure == ENOTSUP)
-        return "is a channel's, which only a call that may block clears; read the channel from a timed cycle";
+        return "is a channel's, which only a call that may block clears; give the cycle \"trigger: channel\"";
     if (failure == EPERM)
         return "is a plain file, one in /proc, or another kind that does not signal each arrival";
     return failure == EBADF ? "is not open for reading" : NULL;
@@ -91,8 +92,10 @@ static const char *objection_to_descriptor(int failure)
 enum tct_status cycle_bind_trigger(struct tct_cycle *cycle, int fd, struct tct_error *error)
 {
     const char *name = cycle->config.name;
-    if (cycle->config.trigger != TCT_TRIGGER_FD)
-        return FAIL(error, TCT_INVALID, "cycle \"%s\" ticks by the timer; give it \"trigger: fd\"", name);
+    const bool by_channel = cycle->config.trigger == TCT_TRIGGER_CHANNEL;
+    if (cycle->config.trigger == TCT_TRIGGER_TIMER || (by_channel && fd != TCT_TRIGGER_STAND_IN))
+        return FAIL(error, TCT_INVALID, "cycle \"%s\" ticks by %s; give it \"trigger: fd\"", name,
+                    by_channel ? "its inputs" : "the timer");
     int failure = fd >= 0 || fd == TCT_TRIGGER_STAND_IN ? trigger_bind(&cycle->trigger, fd) : EBADF;
     if (objection_to_descriptor(failure))
         return FAIL(error, TCT_INVALID, "cycle \"%s\": descriptor %d %s", name, fd, objection_to_descriptor(failure));
@@ -151,7 +154,10 @@ static void take_record(struct tct_cycle *cycle)
     record->queue.capacity = shape_of(&cycle->config).capacity;
     record->numa_node = -1;
     counter_set(&record->stack_bytes, (uint64_t)cycle->config.stack_bytes);
-    atomic_init(&record->release_source, cycle->config.trigger == TCT_TRIGGER_FD ? RELEASED_BY_FD : RELEASED_BY_TIMER);
+    static const enum release_source sources[] = {[TCT_TRIGGER_TIMER] = RELEASED_BY_TIMER,
+                                                  [TCT_TRIGGER_FD] = RELEASED_BY_FD,
+                                                  [TCT_TRIGGER_CHANNEL] = RELEASED_BY_CHANNEL};
+    atomic_init(&record->release_source, sources[cycle->config.trigger]);
     counter_set(&record->sync.state, cycle->config.sync.enabled ? TCT_SYNC_SEARCHING : TCT_SYNC_OFF);
     telemetry_end_change(telemetry);
     cycle->record = cycle->trace.record = record;
@@ -172,7 +178,7 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
     cycle->config.name = cycle->executor.name;
     cycle->config.tasks = NULL;
     cycle->config.task_count = 0;
-    cycle->config.irqs = NULL;
+    cycle->config.irqs = cycle->config.inputs = NULL;
     for (size_t i = 0; i < config->irq_count; i++)
         text_copy(cycle->irq_names[i], TCT_NAME_SIZE, config->irqs[i]);
     cycle->rule = (struct overrun_rule){config->overrun, config->grace_ns.value, (uint64_t)config->max_catch_up};
@@ -201,6 +207,21 @@ static void configure(struct tct_cycle *cycle, const struct tct_cycle_config *co
     watch_init(cycle);
 }
 
+static enum tct_status open_inputs(struct tct_cycle *cycle, const struct tct_cycle_config *config,
+                                   struct tct_error *error)
+{
+    const int failure = config->input_count > 0 ? trigger_prepare_for_inputs(&cycle->trigger) : 0;
+    enum tct_status status =
+        failure ? FAIL_OS(error, failure, "cycle \"%s\": cannot make a descriptor", config->name) : TCT_OK;
+    for (size_t i = 0; i < config->input_count && status == TCT_OK; i++) {
+        struct port *port = NULL;
+        status = channels_open_input(cycle->runtime, config->inputs[i], &port, error);
+        if (status == TCT_OK)
+            status = inputs_add(&cycle->trigger.inputs, port, error);
+    }
+    return status;
+}
+
 static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_config *config, struct tct_error *error)
 {
     struct tct_runtime *runtime = cycle->runtime;
@@ -226,8 +247,10 @@ static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_conf
             return status;
         task_link(task);
     }
-    return optional_is_set(config->trigger_fd) ? cycle_bind_trigger(cycle, (int)config->trigger_fd.value, error)
-                                               : TCT_OK;
+    const enum tct_status status = open_inputs(cycle, config, error);
+    if (status != TCT_OK || !optional_is_set(config->trigger_fd))
+        return status;
+    return cycle_bind_trigger(cycle, (int)config->trigger_fd.value, error);
 }
 
 enum tct_status cycle_create(struct tct_runtime *runtime, struct run *run, const struct tct_cycle_config *config,

@@ -103,7 +103,7 @@ struct tct_cycle {
     _Atomic int task_counts[TCT_WHEN_STOPPING + 1];
     struct readers task_readers; /* the loop, while it may hold a pointer to a task */
     _Atomic int doing;
-    bool is_triggered; /* by a descriptor, in this run */
+    bool is_triggered; /* by a descriptor or by channels, in this run */
     atomic_bool sync_is_lost;
     _Atomic uint32_t lost;         /* a bit for each loop_setting that the supervisor cannot get back */
     struct loop_settings settings; /* changed under `thread_lock` while the loop runs */

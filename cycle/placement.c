@@ -25,7 +25,7 @@ struct placement placement_of(const struct tct_cycle_config *cycle)
                                   .tasks = cycle->tasks,
                                   .task_count = cycle->task_count};
     const int64_t spin_ns =
-        cycle->trigger == TCT_TRIGGER_FD ? 0 : waiter_most_spin_ns(cycle->spin_ns, demand.period_ns);
+        cycle->trigger != TCT_TRIGGER_TIMER ? 0 : waiter_most_spin_ns(cycle->spin_ns, demand.period_ns);
     return (struct placement){
         .deadline_ns = cycle->deadline_ns,
         .load = demand_share(&demand),

@@ -21,7 +21,7 @@ void tick_prepare(struct tct_cycle *cycle, int64_t from_ns)
     cycle->following_slot = cycle->trimmed_slot = cycle->next.slot;
     cycle->tick_was_cut = cycle->has_requested = false;
     cycle->now_ns = kernel_now(cycle->runtime->kernel);
-    cycle->is_triggered = trigger_has_fd(&cycle->trigger);
+    cycle->is_triggered = trigger_has_source(&cycle->trigger);
     misses_restart(cycle);
     forget_ticks(cycle);
     follow_restart(cycle, from_ns);
@@ -326,6 +326,7 @@ __attribute__((flatten)) bool tick_begin(struct tct_cycle *cycle)
         }
     }
     watch_expect(&cycle->watch, TCT_FOREVER);
+    trigger_rest(&cycle->trigger);
     return false;
 }
 

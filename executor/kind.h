@@ -11,7 +11,7 @@
 #include "telemetry/records.h"
 
 enum {
-    ITEM_REGIONS = 3,
+    ITEM_REGIONS = 4,
     MOST_KINDS = 12,
 };
 

@@ -90,16 +90,16 @@ static const void *await_input(struct stage *stage, int64_t until_ns, struct tct
     const int64_t now_ns = kernel_now(kernel);
     const void *input = NULL;
     if (now_ns >= until_ns || (now_ns >= expected_ns - spin_ns && now_ns < expected_ns + spin_ns))
-        channel_take(stage->input, true, &input, sample);
+        reader_take(stage->input, true, &input, sample);
     else
-        channel_await(stage->input,
-                      now_ns < expected_ns - spin_ns && spin_ns > 0 ? min_i64(until_ns, expected_ns - spin_ns)
-                                                                    : until_ns,
-                      &stage->quitting, &input, sample);
+        reader_await(stage->input,
+                     now_ns < expected_ns - spin_ns && spin_ns > 0 ? min_i64(until_ns, expected_ns - spin_ns)
+                                                                   : until_ns,
+                     &stage->quitting, &input, sample);
     if (input) {
         stage->spacing_ns = (sample->time_ns - stage->input_time_ns) / (int64_t)(sample->sequence - stage->taken);
         stage->input_time_ns = sample->time_ns;
-        stage->arrived_ns = channel_shown_ns(stage->input, sample);
+        stage->arrived_ns = borrowed_shown_ns(input);
     }
     return input;
 }

@@ -43,7 +43,7 @@ static enum tct_status open_channels(struct stage *stage, const struct tct_stage
     const char *const names[] = {config->input, config->output};
     size_t *const sizes[] = {&stage->input_size, &stage->output_size};
     for (size_t i = 0; i < 2; i++) {
-        const struct channel *channel = kind_find(runtime, &channel_kind, names[i]);
+        const struct channel_item *channel = kind_find(runtime, &channel_kind, names[i]);
         if (!channel || channel->config.kind != TCT_CHANNEL_LATEST)
             return FAIL(error, TCT_BAD_TABLE, "stage \"%s\": there is no `latest` channel \"%.64s\"", config->name,
                         names[i]);
@@ -173,7 +173,7 @@ enum tct_status stage_start(struct stage *stage, const cpu_set_t *cpus, struct t
 bool stage_stop(struct stage *stage, int64_t until_ns)
 {
     atomic_store(&stage->quitting, true);
-    channel_wake(stage->input->channel);
+    stage->input->port.ops->wake(&stage->input->port);
     stage->is_started = !side_thread_join(&stage->thread, until_ns);
     return !stage->is_started;
 }
@@ -237,7 +237,7 @@ void stage_end_flight(struct stage *stage, struct flight *flight, size_t lane, c
     } else if (!flight->is_spent) {
         if (result)
             memcpy(tct_writer_borrow(stage->output), result, stage->output_size);
-        channel_publish_at(stage->output->channel, flight->input.time_ns, now_ns);
+        writer_publish_at(stage->output, flight->input.time_ns, now_ns);
         stage->published = flight->input.sequence;
         counter_add(&stage->record->published, 1);
     }

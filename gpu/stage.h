@@ -6,7 +6,8 @@
 #ifndef GPU_STAGE_H
 #define GPU_STAGE_H
 
-#include "data/kinds/channel.h"
+#include "data/channels/port.h"
+#include "executor/runtime.h"
 #include "gpu/executor.h"
 
 #include <tactus/stage.h>

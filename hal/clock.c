@@ -7,17 +7,38 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-void hal_wait(const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
+static void futex_wait(const _Atomic uint32_t *word, int scope, uint32_t expected, int64_t until_ns)
 {
     const struct timespec until = {.tv_sec = until_ns / HAL_NS_PER_S, .tv_nsec = until_ns % HAL_NS_PER_S};
-    syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, expected, &until, NULL, FUTEX_BITSET_MATCH_ANY);
+    syscall(SYS_futex, word, FUTEX_WAIT_BITSET | scope, expected, until_ns == INT64_MAX ? NULL : &until, NULL,
+            FUTEX_BITSET_MATCH_ANY);
+}
+
+static void futex_wake(const _Atomic uint32_t *word, int scope)
+{
+    int interrupted_errno = errno;
+    syscall(SYS_futex, word, FUTEX_WAKE | scope, INT_MAX, NULL, NULL, 0);
+    errno = interrupted_errno;
+}
+
+void hal_wait(const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
+{
+    futex_wait(word, FUTEX_PRIVATE_FLAG, expected, until_ns);
 }
 
 void hal_wake(const _Atomic uint32_t *word)
 {
-    int interrupted_errno = errno;
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
-    errno = interrupted_errno;
+    futex_wake(word, FUTEX_PRIVATE_FLAG);
+}
+
+void hal_wait_shared(const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
+{
+    futex_wait(word, 0, expected, until_ns);
+}
+
+void hal_wake_shared(const _Atomic uint32_t *word)
+{
+    futex_wake(word, 0);
 }
 
 void hal_sleep(int64_t duration_ns)

@@ -36,6 +36,10 @@ void hal_wait(const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
 /* Wakes every sleeper on the word. Never blocks, and is safe in a signal handler. */
 void hal_wake(const _Atomic uint32_t *word);
 
+/* The same two for a word in memory that other processes have mapped. */
+void hal_wait_shared(const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns);
+void hal_wake_shared(const _Atomic uint32_t *word);
+
 /* Sleeps for at least this long. */
 void hal_sleep(int64_t duration_ns);
 

@@ -15,6 +15,17 @@
 #define HAL_THREAD_SANITIZER 0
 #endif
 
+/* Around a copy that may race with a writer, and that is checked afterwards. */
+#if HAL_THREAD_SANITIZER
+void AnnotateIgnoreReadsBegin(const char *file, int line);
+void AnnotateIgnoreReadsEnd(const char *file, int line);
+#define hal_begin_racy_reads() AnnotateIgnoreReadsBegin(__FILE__, __LINE__)
+#define hal_end_racy_reads() AnnotateIgnoreReadsEnd(__FILE__, __LINE__)
+#else
+#define hal_begin_racy_reads() ((void)0)
+#define hal_end_racy_reads() ((void)0)
+#endif
+
 #if defined(__SANITIZE_ADDRESS__) || HAL_HAS_FEATURE(address_sanitizer)
 #define HAL_ADDRESS_SANITIZER 1
 #include <sanitizer/asan_interface.h>

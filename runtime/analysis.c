@@ -44,7 +44,7 @@ static struct demand demand_of(const struct member *member)
     return (struct demand){
         .priority = member->result->priority,
         .period_ns = period_ns - trim_ns,
-        .spin_ns = cycle.trigger == TCT_TRIGGER_FD ? 0 : waiter_most_spin_ns(cycle.spin_ns, period_ns),
+        .spin_ns = cycle.trigger != TCT_TRIGGER_TIMER ? 0 : waiter_most_spin_ns(cycle.spin_ns, period_ns),
         .queue_ns = cycle.queue.budget_ns,
         .tasks = cycle.tasks,
         .task_count = cycle.task_count,

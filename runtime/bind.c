@@ -74,8 +74,8 @@ static enum tct_status bind_trigger(struct manager *manager, const char *name, i
     struct tct_cycle *cycle = cycle_find(&manager->runtime, name);
     if (!cycle)
         return manager_no_such_cycle(manager, name, error);
-    if (cycle->phase != PHASE_AT_REST && cycle->config.trigger == TCT_TRIGGER_FD &&
-        (fd >= 0) != trigger_has_fd(&cycle->trigger))
+    if (cycle->phase != PHASE_AT_REST && cycle->config.trigger != TCT_TRIGGER_TIMER &&
+        (fd >= 0) != trigger_has_source(&cycle->trigger))
         return FAIL(error, TCT_RUNNING, "cycle \"%s\": while it runs, only a descriptor can replace a descriptor",
                     name);
     enum tct_status status = cycle_bind_trigger(cycle, fd, error);

@@ -197,7 +197,7 @@ enum tct_status host_grant_thread(struct manager *manager, struct tct_cycle *cyc
 
     const struct waiter_setup setup = {
         .spin_ns =
-            trigger_has_fd(&cycle->trigger) || kernel->longest_spin_ns == 0 ? TCT_SPIN_OFF : cycle->config.spin_ns,
+            trigger_has_source(&cycle->trigger) || kernel->longest_spin_ns == 0 ? TCT_SPIN_OFF : cycle->config.spin_ns,
         .period_ns = cycle->period_ns,
         .has_priority = cycle_priority(cycle) > 0,
         .rttime_limit_us = kernel->host->rttime_limit_us(),

@@ -1,6 +1,7 @@
 /* A runtime's report and trace from inside its own process, and the public calls that need every type of record. */
 #include "telemetry/reports/report.h"
 #include "base/context.h"
+#include "data/kinds/channel_requests.h"
 #include "executor/runtime.h"
 #include "runtime/table.h"
 #include "telemetry/reports/monitor.h"
@@ -14,6 +15,8 @@ static enum tct_status open_view(struct tct_runtime *runtime, FILE *out, struct 
     if (status != TCT_OK)
         return status;
     registry_publish_counters(&runtime->registry);
+    if (!runtime->is_inherited)
+        channels_count_peers(runtime);
     struct telemetry *telemetry = &runtime->telemetry;
     pthread_mutex_lock(&telemetry->lock);
     *view = (struct view){&telemetry->types, .now_ns = kernel_now(runtime->kernel),

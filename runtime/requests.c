@@ -5,6 +5,8 @@
 #include "base/rcu.h"
 #include "base/text.h"
 #include "data/commands/commands.h"
+#include "data/kinds/channel_requests.h"
+#include "data/kinds/channels.h"
 #include "runtime/manager.h"
 #include "runtime/operator.h"
 
@@ -60,11 +62,14 @@ static enum tct_status describe(void *context, const struct client *client, json
     body = json_with(body, "params", params_describe(params_of(&manager->runtime)));
     body = json_with(body, "changes", describe_changes(&manager->runtime.events));
     body = json_with(body, "commands", commands_describe(&manager->runtime));
+    body = json_with(body, "channels", channels_describe(&manager->runtime, server));
     return reply_fill(reply, body, error);
 }
 
 static const struct operation operations[] = {
     {"describe", .run = describe},
+    {"open", .run = channels_open_for_peer},
+    {"close", channels_close_for_peer, .never_expires = true},
     {"fault", operator_fault, .never_expires = true},
     {"stop", operator_stop, .never_expires = true},
     {"rearm", .begin = operator_rearm},
@@ -81,7 +86,9 @@ struct server_setup requests_setup(struct manager *manager)
         .name = telemetry->is_shared ? telemetry->name : sharing_name(geteuid(), telemetry->run->head.name),
         .admits_group = manager->table.peers == TCT_PEERS_GROUP,
         .operations = operations,
-        .context = manager,
+        .context = manager, /* which begins with its runtime */
+        .on_leave = channels_forget_peer,
+        .on_round = channels_count_peers,
     };
 }
 
@@ -109,6 +116,12 @@ static enum tct_status open_and_serve(struct manager *manager, struct tct_error 
 /* Whether the table asks for something that only the socket gives. */
 static bool shares_something(const struct tct_table *table)
 {
+    for (size_t i = 0; i < table->channel_count; i++) {
+        struct tct_channel_config channel;
+        section_with_defaults(&channel_kind.section, &table->channels[i], &channel);
+        if (channel.share != TCT_SHARE_NONE)
+            return true;
+    }
     return table->peers == TCT_PEERS_GROUP || table->rearm == TCT_REARM_OPERATOR || table->param_count > 0 ||
            table->command_count > 0;
 }

@@ -133,7 +133,8 @@ struct sync_counters {
 enum release_source {
     RELEASED_BY_TIMER,
     RELEASED_BY_FD,
-    RELEASED_BY_STAND_IN
+    RELEASED_BY_STAND_IN,
+    RELEASED_BY_CHANNEL
 };
 
 #define RIVAL_UNKNOWN UINT64_MAX /* none of this runtime's cycles, so its neighbours if it has any */

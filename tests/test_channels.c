@@ -48,7 +48,7 @@ TEST(mistakes_are_errors_at_set_up)
     struct tct_writer *writer;
     struct tct_reader *reader;
     assert_status(tct_writer_open(runtime, "state", 12, &writer, &error), TCT_INVALID);
-    assert_has(error.message, "has a size of 8 bytes, and this opens it for 12");
+    assert_has(error.message, "has values of 8 bytes, not 12");
     assert_status(tct_reader_open(runtime, "stat", 8, &reader, &error), TCT_NOT_FOUND);
     assert_has(error.message, "the runtime has state");
 

@@ -214,6 +214,44 @@ static void open_channels(void)
     }
 }
 
+static struct tct_writer *peer_writers[3];
+static struct tct_reader *peer_readers[3], *shared_readers[3];
+
+static void open_shared_channels(void)
+{
+    const char *const names[] = {"shared_latest", "shared_fifo", "shared_topic"};
+    for (int i = 0; i < 3; i++) {
+        const struct tct_channel_config config = {names[i], TCT_CHANNEL_LATEST + i, .type = "bool[8]",
+                                                  .share = TCT_SHARE_WRITE};
+        assert_ok(tct_channel_add(runtime, &config, NULL));
+        assert_ok(tct_peer_writer_open(peer, names[i], 8, &peer_writers[i], NULL));
+        assert_ok(tct_peer_reader_open(peer, names[i], 8, &peer_readers[i], NULL));
+        assert_ok(tct_reader_open(runtime, names[i], 8, &shared_readers[i], NULL));
+        assert_ok(tct_reader_fd(peer_readers[i], &(int){0}, NULL));
+    }
+}
+
+static void call_shared_channels(void)
+{
+    int64_t value = 0;
+    for (int i = 0; i < 3; i++) {
+        RT_WAKE(tct_writer_write_at(peer_writers[i], &value, 0));
+        RT_SAFE(tct_writer_write(peer_writers[i], &value));
+        RT_SAFE(tct_reader_read(peer_readers[i], &value, NULL));
+        RT_SAFE(tct_reader_read(shared_readers[i], &value, NULL));
+    }
+    enum tct_status refusal;
+    const struct tct_type_id id = {8};
+    BLOCKING(tct_writer_open_as(runtime, "fifo", &id, &(struct tct_writer *){NULL}, NULL));
+    BLOCKING(tct_reader_open_as(runtime, "fifo", &id, &(struct tct_reader *){NULL}, NULL));
+    BLOCKING(tct_peer_writer_open(peer, "shared_fifo", 8, &(struct tct_writer *){NULL}, NULL));
+    BLOCKING(tct_peer_reader_open(peer, "shared_fifo", 8, &(struct tct_reader *){NULL}, NULL));
+    BLOCKING(tct_peer_writer_open_as(peer, "shared_fifo", &id, &(struct tct_writer *){NULL}, NULL));
+    BLOCKING(tct_peer_reader_open_as(peer, "shared_fifo", &id, &(struct tct_reader *){NULL}, NULL));
+    BLOCKING(tct_peer_watcher_open(peer, "shared_fifo", &id, &(struct tct_reader *){NULL}, NULL));
+    BLOCKING(tct_peer_check(peer, NULL));
+}
+
 static void call_channels_and_faults(void)
 {
     int64_t value = 0;
@@ -326,6 +364,7 @@ static int call_everything(const struct tct_tick *tick, void *context)
     call_gpus();
     call_other_executors();
     call_blocking_functions();
+    call_shared_channels();
     call_channels_and_faults();
     RT_WAKE(tct_wind_down_done(runtime));
     RT_WAKE(tct_request_stop(runtime));
@@ -359,6 +398,7 @@ TEST_IF(every_public_function_keeps_to_its_context, need_traps)
     add_stage();
     assert_ok(tct_monitor_open("test", false, &monitor, NULL));
     assert_ok(tct_peer_open("test", 0, &peer, NULL));
+    open_shared_channels();
     assert_ok(tct_type_resolve(NULL, "float64", NULL, 0, &a_type, NULL));
     assert_ok(
         tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){call_everything, .start = start_worker}, NULL));

@@ -35,6 +35,7 @@ static enum exit_status parse_load(const char *text, struct runner *runner)
 enum exit_status runner_take_option(struct runner *runner, int option)
 {
     runner->json |= option == 'j';
+    runner->stand_in_options.has_plugins |= option == 'p';
     runner->allows_stand_ins |= option == 'n';
     if (option == 'p')
         runner->plugins[runner->plugin_count++] = optarg;

@@ -139,11 +139,17 @@ static int compute_zeros(const void *input, void *output, void *context)
     return 0;
 }
 
-static size_t size_of_channel(const struct tct_table *table, const char *name)
+static const struct tct_channel_config *channel_named(const struct tct_table *table, const char *name)
 {
     const struct tct_channel_config *channel = table->channels;
     while (strcmp(channel->name, name) != 0)
         channel++;
+    return channel;
+}
+
+static size_t size_of_channel(const struct tct_table *table, const char *name)
+{
+    const struct tct_channel_config *channel = channel_named(table, name);
     struct tct_type *type = NULL;
     if (!channel->type ||
         tct_type_resolve(table, channel->type, channel->bounds, channel->bound_count, &type, NULL) != TCT_OK)
@@ -205,6 +211,20 @@ static enum exit_status bind_command(struct stand_ins *all, const struct tct_tab
                                                                                                  : cli_report(&error);
 }
 
+/* Stand-ins write no channel, so without a plugin only another process can. */
+static bool needs_timer(const struct tct_table *table, const struct tct_cycle_config *cycle,
+                        const struct stand_in_options *options)
+{
+    if (cycle->trigger != TCT_TRIGGER_CHANNEL || options->has_plugins)
+        return cycle->trigger == TCT_TRIGGER_FD;
+    for (size_t i = 0; i < cycle->input_count && !options->is_virtual; i++) {
+        const struct tct_channel_config *channel = channel_named(table, cycle->inputs[i]);
+        if (channel->from || channel->share == TCT_SHARE_WRITE)
+            return false;
+    }
+    return true;
+}
+
 enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_table *table,
                                 const struct stand_in_options *options, struct stand_ins **stand_ins)
 {
@@ -226,7 +246,7 @@ enum exit_status stand_ins_bind(struct tct_runtime *runtime, const struct tct_ta
         for (size_t t = 0; t < cycle->task_count && status == EXIT_DONE; t++)
             status = bind_one(all, cycle->name, &cycle->tasks[t]);
         struct tct_error error;
-        if (status == EXIT_DONE && cycle->trigger == TCT_TRIGGER_FD &&
+        if (status == EXIT_DONE && needs_timer(table, cycle, options) &&
             tct_trigger_bind(runtime, cycle->name, TCT_TRIGGER_STAND_IN, &error) != TCT_OK)
             status = cli_report(&error);
     }

@@ -6,7 +6,7 @@
 
 struct stand_in_options {
     double load; /* the share of its budget that each one burns */
-    bool is_virtual;
+    bool is_virtual, has_plugins;
     struct injection *injections;
     size_t injection_count;
 };

@@ -49,7 +49,7 @@ static struct survey survey_cycles(struct supervisor *supervisor, int64_t now_ns
         survey.next_ns = min_i64(survey.next_ns, watch_raise_alarms(cycle, pending, now_ns));
         /* A tick that is not owed yet, as one that a descriptor will release, cannot be overdue any sooner
          * than this. */
-        if (cycle->config.trigger == TCT_TRIGGER_FD || cycle->config.thread == TCT_THREAD_CALLER)
+        if (cycle->config.trigger != TCT_TRIGGER_TIMER || cycle->config.thread == TCT_THREAD_CALLER)
             survey.next_ns = min_i64(survey.next_ns, now_ns + cycle->watch.alarm_ns);
         survey.all_on_time &= now_ns - pending.due_ns <= max_i64(cycle->config.deadline_ns, supervisor->heartbeat_ns);
         survey.needs_new_priorities |= watch_needs_new_priority(cycle, pending, now_ns);

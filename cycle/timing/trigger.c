@@ -1,4 +1,4 @@
-/* Releasing ticks from a descriptor.
+/* Releasing ticks from a descriptor or from channels.
  *
  * While the loop waits on an empty descriptor, `stamp` holds -1 minus the time at which that wait is to end. The
  * stamping thread replaces that with the time of an arrival by compare-and-swap, after it has seen the descriptor
@@ -15,6 +15,7 @@ enum {
     STALE_PERIODS = 10, /* after which unread input is a backlog, if the timeout is no shorter */
     OVERLAPS = 3,       /* after which a descriptor that is never seen empty is taken to be read empty in each tick */
     QUIET_PERIODS = 2,  /* after which the timer keeps fault and stopping tasks going */
+    BURST = 8,          /* writes in a row that each release a tick at once, however fast they come */
 };
 
 static const short CLOSED = POLLHUP | POLLRDHUP | POLLNVAL;
@@ -33,8 +34,14 @@ void trigger_init(struct trigger *trigger, struct trigger_setup setup)
 
 void trigger_destroy(struct trigger *trigger)
 {
+    inputs_close(&trigger->inputs);
     hal_close(&trigger->edges);
     hal_close(&trigger->wake_fd);
+}
+
+int trigger_prepare_for_inputs(struct trigger *trigger)
+{
+    return hal_eventfd_open(&trigger->wake_fd);
 }
 
 static int prepare_to_watch(struct trigger *trigger, int fd)
@@ -70,7 +77,7 @@ int trigger_bind(struct trigger *trigger, int fd)
 
 void trigger_interrupt(struct trigger *trigger)
 {
-    if (atomic_load(&trigger->fd) >= 0)
+    if (atomic_load(&trigger->fd) >= 0 || trigger->inputs.count > 0)
         hal_eventfd_signal(trigger->wake_fd);
 }
 
@@ -115,7 +122,7 @@ int64_t trigger_stamped_ns(const struct trigger *trigger)
 
 void trigger_restart(struct trigger *trigger, int64_t from_ns)
 {
-    trigger->heard_ns = trigger->ended_ns = from_ns;
+    trigger->heard_ns = trigger->ended_ns = trigger->quiet_ns = trigger->paced_ns = from_ns;
     trigger->released_ns = from_ns - 1;
     trigger->started_ns = from_ns - trigger->setup.period_ns;
     trigger->arrival_ns = trigger->unread_ns = trigger->safe_since_ns = TCT_FOREVER;
@@ -245,9 +252,43 @@ static bool wait_on_leftover(struct trigger *trigger, int64_t now_ns, int64_t un
     return was_woken;
 }
 
+/* Writes that keep coming faster than twice the cycle's rate are taken together, so that none can make the loop spin.
+ */
+static bool note_any_write(struct trigger *trigger, int64_t now_ns)
+{
+    const int64_t written_ns = inputs_written_ns(&trigger->inputs);
+    if (written_ns == TCT_FOREVER) {
+        trigger->quiet_ns = now_ns;
+        return false;
+    }
+    const int64_t arrival_ns = max_i64(min_i64(written_ns, kernel_now(trigger->setup.kernel)), trigger->quiet_ns);
+    hear(trigger, now_ns);
+    trigger->arrival_ns = max_i64(arrival_ns, trigger->paced_ns - (BURST - 1) * (trigger->setup.period_ns / 2));
+    atomic_store(&trigger->stamp, trigger->arrival_ns);
+    return true;
+}
+
+static void look_at_inputs(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
+{
+    trigger->has_looked = true;
+    trigger->is_fresh = false;
+    if (note_any_write(trigger, now_ns))
+        return;
+    atomic_store(&trigger->stamp, until_ns);
+    struct pollfd wake = {trigger->wake_fd, POLLIN, 0};
+    inputs_wait(&trigger->inputs, trigger->setup.kernel, &wake, until_ns - now_ns);
+    if (wake.revents)
+        hal_eventfd_clear(trigger->wake_fd);
+    note_any_write(trigger, kernel_now(trigger->setup.kernel));
+}
+
 void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
 {
     until_ns = max_i64(min_i64(until_ns, now_ns + trigger->setup.look_ns), now_ns);
+    if (trigger_has_inputs(trigger)) {
+        look_at_inputs(trigger, now_ns, until_ns);
+        return;
+    }
     if (!trigger->has_looked) {
         look_for_leftover(trigger, now_ns, until_ns);
         if (!trigger_is_undecided(trigger))
@@ -318,7 +359,12 @@ struct trigger_release trigger_begin_tick(struct trigger *trigger, int64_t relea
     trigger->arrival_ns = TCT_FOREVER;
     trigger->has_looked = false;
     trigger->leftover = 0;
-    if (!is_readable) {
+    if (has_news && trigger_has_inputs(trigger)) {
+        inputs_mark(&trigger->inputs);
+        trigger->quiet_ns = now_ns;
+        trigger->paced_ns =
+            max_i64(trigger->paced_ns, release_ns - trigger->setup.gather_ns) + trigger->setup.period_ns / 2;
+    } else if (!is_readable && trigger_has_fd(trigger)) {
         const int fd = atomic_load(&trigger->fd);
         trigger->unblocked_fd = hal_set_nonblocking(fd, true) ? fd : -1;
     }
@@ -331,6 +377,14 @@ void trigger_end_tick(struct trigger *trigger, int64_t now_ns)
         hal_set_nonblocking(trigger->unblocked_fd, false);
     trigger->unblocked_fd = -1;
     trigger->ended_ns = max_i64(trigger->ended_ns, now_ns);
+    if (trigger_has_inputs(trigger))
+        atomic_store(&trigger->stamp, trigger->ended_ns);
+}
+
+void trigger_rest(struct trigger *trigger)
+{
+    if (trigger_has_inputs(trigger))
+        atomic_store(&trigger->stamp, NOT_WAITING);
 }
 
 bool trigger_check_empty(struct trigger *trigger)

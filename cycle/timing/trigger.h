@@ -1,7 +1,8 @@
-/* Releasing ticks from a descriptor that the cycle's own tasks read.
+/* Releasing ticks from a descriptor or from channels, which the cycle's own tasks read.
  *
  * Something that arrives releases a tick, as of its arrival. A loop that is kept from running cannot see that moment,
- * so a thread above all loops watches the same descriptor and stamps it: see arrivals.h.
+ * so a thread above all loops watches the same descriptor and stamps it: see arrivals.h. A channel's writer stamps
+ * its own writes.
  *
  * What is still readable after a tick releases another a little later. That works a backlog off, but neither spins on a
  * descriptor that nobody reads nor takes it for a sign of life. After `timeout` without an arrival the trigger is
@@ -9,6 +10,7 @@
 #ifndef CYCLE_TIMING_TRIGGER_H
 #define CYCLE_TIMING_TRIGGER_H
 
+#include "data/channels/inputs.h"
 #include "hal/kernel.h"
 
 #include <tactus/units.h>
@@ -49,6 +51,11 @@ struct trigger {
     bool has_looked;              /* since the latest tick */
     short leftover;               /* what poll said of the descriptor with nothing new on it */
     int unblocked_fd;             /* made non-blocking for this tick, or -1 */
+
+    /* The loop's, for channels. */
+    int64_t quiet_ns; /* when it last knew of no write that it had yet to tick for */
+    int64_t paced_ns; /* when the next tick would be due if all so far had come at twice the rate */
+    struct inputs inputs;
 };
 
 /* Why a tick was released. */
@@ -69,13 +76,28 @@ static inline bool trigger_has_fd(const struct trigger *trigger)
     return atomic_load_explicit(&trigger->fd, memory_order_relaxed) >= 0;
 }
 
+/* Before adding to `inputs`. Returns 0 or an errno. */
+int trigger_prepare_for_inputs(struct trigger *trigger);
+
+/* Unless a stand-in has taken their place. */
+static inline bool trigger_has_inputs(const struct trigger *trigger)
+{
+    return trigger->inputs.count > 0 && atomic_load_explicit(&trigger->fd, memory_order_relaxed) == -1;
+}
+
+static inline bool trigger_has_source(const struct trigger *trigger)
+{
+    return trigger_has_fd(trigger) || trigger_has_inputs(trigger);
+}
+
 /* Ends the loop's trigger_look early. From any thread. */
 void trigger_interrupt(struct trigger *trigger);
 
 /* For the stamping thread, when something has come to the descriptor. */
 void trigger_stamp(struct trigger *trigger);
 
-/* From any thread: the release of a tick that the loop has not woken for yet, or TCT_FOREVER. */
+/* From any thread: the release of a tick that the loop has not woken for yet, or TCT_FOREVER. With channels it is the
+ * time by which the loop is to look at them again, since nobody else does. */
 int64_t trigger_stamped_ns(const struct trigger *trigger);
 
 /* The rest is the loop's. Nothing is released before `from_ns`, and silence counts from then. */
@@ -96,6 +118,9 @@ int64_t trigger_due_ns(const struct trigger *trigger);
 /* Around each tick. In one that the timer released, reading the descriptor does not block. */
 struct trigger_release trigger_begin_tick(struct trigger *trigger, int64_t release_ns, int64_t now_ns);
 void trigger_end_tick(struct trigger *trigger, int64_t now_ns);
+
+/* The loop is leaving its ticks. */
+void trigger_rest(struct trigger *trigger);
 
 /* Within a tick: whether the descriptor has been read empty by now, and what was read last was the newest input. */
 bool trigger_check_empty(struct trigger *trigger);

@@ -1,84 +1,75 @@
 /* A bounded FIFO of cells. The slots' accesses are sequentially consistent: each swap both hands a cell over and takes
- * one, and a reader that goes to sleep needs that order too (see waiting.c). */
+ * one, and a reader that goes to sleep needs that order too (see wakeup.h). */
 #include "data/channels/ring.h"
 
-#include "base/indices.h"
-
-#define FULL (UINT64_C(1) << INDEX_BITS)
-
-enum {
-    POSITION_SHIFT = INDEX_BITS + 1
-};
-
-/* How far the slot's position is past this one. */
-static int64_t lead_of(uint64_t slot, uint64_t position)
-{
-    return (int64_t)(slot - (position << POSITION_SHIFT)) >> POSITION_SHIFT;
-}
-
 /* As if a whole lap had been written and read. */
-void ring_init(struct ring *ring, _Atomic uint64_t *slots, size_t capacity, uint32_t first_cell)
+void ring_reset(const struct ring *ring, uint64_t first, uint32_t first_cell)
 {
-    *ring = (struct ring){.slots = slots, .capacity = capacity, .tail = capacity, .head = capacity};
-    for (uint64_t position = 0; position < capacity; position++)
-        atomic_init(&slots[position], position << POSITION_SHIFT | (first_cell + position));
+    for (uint64_t position = first - ring->capacity; position < first; position++)
+        atomic_store_explicit(ring_slot(ring, position), slot_word(position, 0, first_cell++), memory_order_relaxed);
+    atomic_store(&ring->marks->first, first);
+    atomic_store(&ring->marks->head, first);
+    atomic_store(&ring->marks->tail, first);
 }
 
-static bool try_swap(struct ring *ring, uint64_t position, uint64_t slot, uint64_t full, uint32_t *cell)
+static bool try_swap(const struct ring *ring, uint64_t position, uint64_t slot, uint64_t full, uint32_t *cell)
 {
-    if (!atomic_compare_exchange_strong_explicit(&ring->slots[position % ring->capacity], &slot,
-                                                 position << POSITION_SHIFT | full | *cell, memory_order_seq_cst,
-                                                 memory_order_relaxed))
+    if (!atomic_compare_exchange_strong_explicit(ring_slot(ring, position), &slot, slot_word(position, full, *cell),
+                                                 memory_order_seq_cst, memory_order_relaxed))
         return false;
     *cell = (uint32_t)(slot & INDEX_MASK);
     return true;
 }
 
-/* Release and acquire on the hints: whoever follows one finds the slots before it as it says. */
-enum ring_push ring_try_push(struct ring *ring, uint32_t *cell, bool push_out)
+/* Release and acquire on the marks: whoever follows one finds the slots before it as it says. */
+enum ring_push ring_try_push(const struct ring *ring, uint32_t *cell, bool push_out)
 {
-    for (uint64_t position = atomic_load_explicit(&ring->tail, memory_order_acquire);;) {
-        uint64_t slot = atomic_load(&ring->slots[position % ring->capacity]);
-        int64_t lead = lead_of(slot, position);
+    for (uint64_t position = atomic_load_explicit(&ring->marks->tail, memory_order_acquire);;) {
+        const uint64_t slot = atomic_load(ring_slot(ring, position));
+        const int64_t lead = slot_lead(slot, position);
         if (lead >= 0) {
             position += (uint64_t)lead + 1;
-        } else if ((slot & FULL) && !push_out) {
+            continue;
+        }
+        if ((slot & SLOT_FULL) && !push_out)
             return RING_FULL;
-        } else if (try_swap(ring, position, slot, FULL, cell)) {
-            atomic_store_explicit(&ring->tail, position + 1, memory_order_release);
-            return slot & FULL ? RING_PUSHED_OUT_OLDEST : RING_PUSHED;
+        cell_finish(cell_at(&ring->cells, *cell), position);
+        if (try_swap(ring, position, slot, SLOT_FULL, cell)) {
+            atomic_store_explicit(&ring->marks->tail, position + 1, memory_order_release);
+            return slot & SLOT_FULL ? RING_PUSHED_OUT_OLDEST : RING_PUSHED;
         }
     }
 }
 
-/* Moves `*position` on to the oldest full slot and gives that, or 0. */
+/* Moves `*position` on to the oldest full slot and returns that, or 0. */
 static uint64_t find_oldest(const struct ring *ring, uint64_t *position)
 {
     for (;;) {
-        uint64_t slot = atomic_load(&ring->slots[*position % ring->capacity]);
-        int64_t lead = lead_of(slot, *position);
+        const uint64_t slot = atomic_load(ring_slot(ring, *position));
+        const int64_t lead = slot_lead(slot, *position);
         if (lead < 0)
             return 0;
-        if (lead == 0 && (slot & FULL))
+        if (lead == 0 && (slot & SLOT_FULL))
             return slot;
         *position += lead > 0 ? (uint64_t)lead - ring->capacity + 1 : 1;
     }
 }
 
-uint64_t ring_try_pop(struct ring *ring, uint32_t *cell)
+uint64_t ring_try_pop(const struct ring *ring, uint32_t *cell, uint64_t end)
 {
-    uint64_t position = atomic_load_explicit(&ring->head, memory_order_acquire);
-    for (uint64_t slot; (slot = find_oldest(ring, &position));) {
+    uint64_t position = atomic_load_explicit(&ring->marks->head, memory_order_acquire);
+    for (uint64_t slot; (slot = find_oldest(ring, &position)) && position < end;) {
         if (try_swap(ring, position, slot, 0, cell)) {
-            atomic_store_explicit(&ring->head, position + 1, memory_order_release);
-            return position - ring->capacity + 1;
+            atomic_store_explicit(&ring->marks->head, position + 1, memory_order_release);
+            return position;
         }
     }
     return 0;
 }
 
-bool ring_is_empty(const struct ring *ring)
+const struct cell *ring_peek(const struct ring *ring)
 {
-    uint64_t position = atomic_load_explicit(&ring->head, memory_order_acquire);
-    return !find_oldest(ring, &position);
+    uint64_t position = atomic_load_explicit(&ring->marks->head, memory_order_acquire);
+    const uint64_t slot = find_oldest(ring, &position);
+    return slot ? cell_at(&ring->cells, slot & INDEX_MASK) : NULL;
 }

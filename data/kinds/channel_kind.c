@@ -1,8 +1,7 @@
-/* Channels, as a kind. */
-#include "data/kinds/channel.h"
+/* Channels, as a kind: their keys, defaults and rules. */
+#include "base/text.h"
 #include "data/kinds/channels.h"
 #include "data/types/catalog.h"
-#include "executor/runtime.h"
 #include "table/keys.h"
 
 #define CHANNEL(field) offsetof(struct tct_channel_config, field)
@@ -19,6 +18,8 @@ static const struct word publish_words[] = {
     {"at-once", TCT_PUBLISH_AT_ONCE}, {"at-deadline", TCT_PUBLISH_AT_DEADLINE}, {0}};
 static const struct word when_full_words[] = {
     {"reject", TCT_WHEN_FULL_REJECT}, {"drop-oldest", TCT_WHEN_FULL_DROP_OLDEST}, {0}};
+static const struct word share_words[] = {
+    {"none", TCT_SHARE_NONE}, {"read", TCT_SHARE_READ}, {"write", TCT_SHARE_WRITE}, {0}};
 static const struct key channel_keys[] = {
     {"name", KEY_NAME, .offset = CHANNEL(name)},
     {"kind", KEY_CHOICE, CHANNEL(kind), .words = kind_words},
@@ -32,11 +33,17 @@ static const struct key channel_keys[] = {
     {"capacity", KEY_NUMBER, CHANNEL(capacity), COUNT(1, 1 << 17)}, /* a topic's cells are numbered in INDEX_BITS */
     {"writers", KEY_NUMBER, CHANNEL(writers), COUNT(1, 4096)},
     {"when_full", KEY_CHOICE, CHANNEL(when_full), .words = when_full_words},
+    {"share", KEY_CHOICE, CHANNEL(share), .words = share_words},
+    {"from", KEY_NAME, .offset = CHANNEL(from)},
 };
 
 static void fill_defaults(void *config)
 {
     struct tct_channel_config *channel = config;
+    if (!channel->share)
+        channel->share = (channel->type || channel->resolved) && !channel->from ? TCT_SHARE_READ : TCT_SHARE_NONE;
+    if (channel->from)
+        return;
     fill(&channel->readers, DEFAULT_READERS);
     if (channel->kind == TCT_CHANNEL_LATEST) {
         channel->publish = channel->publish ? channel->publish : TCT_PUBLISH_AT_ONCE;
@@ -46,6 +53,28 @@ static void fill_defaults(void *config)
     fill(&channel->writers, min_i64(max_i64(DEFAULT_WRITERS_BYTES / max_i64(channel->size_bytes, 1), 8), 256));
     if (channel->kind == TCT_CHANNEL_FIFO && !channel->when_full)
         channel->when_full = TCT_WHEN_FULL_REJECT;
+}
+
+/* The rest is for the table of the runtime that owns it to say. */
+static enum tct_status check_from(const struct tct_channel_config *channel, struct complaint *complaint)
+{
+    const char *objection = text_objection_to_name(channel->from, '/');
+    if (objection)
+        return COMPLAIN(complaint, &channel->from, "from: the name \"%.64s\" %s", channel->from, objection);
+#define OWNERS(field)                                                                                       \
+    {                                                                                                       \
+        channel->field != 0, &channel->field, #field " belongs in the table of the runtime that it is from" \
+    }
+    const struct rule rules[] = {
+        OWNERS(readers),
+        OWNERS(publish),
+        OWNERS(capacity),
+        OWNERS(writers),
+        OWNERS(when_full),
+        {channel->share > TCT_SHARE_NONE, &channel->share, "share belongs in the table of the runtime that it is from"},
+    };
+#undef OWNERS
+    return validate_rules(rules, COUNT_OF(rules), complaint);
 }
 
 static enum tct_status check(const void *config, struct complaint *complaint)
@@ -64,84 +93,35 @@ static enum tct_status check(const void *config, struct complaint *complaint)
         {channel->writers && is_latest, &channel->writers, "a latest has one writer"},
         {channel->when_full && channel->kind != TCT_CHANNEL_FIFO, &channel->when_full,
          "when_full applies only with kind: fifo; the others lose their oldest value"},
+        {channel->publish == TCT_PUBLISH_AT_DEADLINE && channel->share == TCT_SHARE_WRITE, &channel->share,
+         "another process has no deadline here to publish at, so it cannot write a channel with publish: at-deadline"},
     };
-    return validate_rules(rules, COUNT_OF(rules), complaint);
+    if (validate_rules(rules, COUNT_OF(rules), complaint) != TCT_OK)
+        return TCT_BAD_TABLE;
+    return channel->from ? check_from(channel, complaint) : TCT_OK;
 }
 
-static size_t footprint(const void *config, const struct tct_telemetry_config *telemetry)
+static enum tct_status check_in_table(const struct tct_table *table, const void *config, struct complaint *complaint)
 {
-    (void)telemetry;
-    return channel_footprint(config);
-}
-
-static void open_channels(void *state, struct tct_runtime *runtime)
-{
-    (void)runtime;
-    ((struct channels *)state)->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-}
-
-static void set_stopped(struct tct_runtime *runtime, bool is_stopped)
-{
-    const struct slots *list = kind_items(runtime, &channel_kind);
-    size_t at = 0;
-    for (struct channel *channel; is_stopped && (channel = slots_next(list, &at));)
-        if (channel->config.kind == TCT_CHANNEL_LATEST)
-            latest_show_all(&channel->latest, kernel_now(runtime->kernel));
-    /* Afterwards, so that a reader which finds it has had the last value. */
-    atomic_store(&channels_of(runtime)->stopped, is_stopped);
-    at = 0;
-    for (struct channel *channel; is_stopped && (channel = slots_next(list, &at));)
-        channel_wake(channel);
-}
-
-static enum tct_status create(struct tct_runtime *runtime, const void *config, void **item, struct tct_error *error)
-{
-    struct channel *channel = NULL;
-    const enum tct_status status = channel_create(runtime, config, &channel, error);
-    *item = channel;
-    return status;
-}
-
-static struct item_facts facts(void *item)
-{
-    struct channel *channel = item;
-    return (struct item_facts){&channel->config,
-                               .regions = {channel->region, telemetry_region(&channel->record->head)}};
-}
-
-/* It leaves the list under the lock, so that nobody opens it after the check. */
-static enum tct_status retire(void *item, struct tct_error *error)
-{
-    struct channel *channel = item;
-    struct channels *channels = channels_of(channel->runtime);
-    pthread_mutex_lock(&channels->lock);
-    const bool is_open = channel->writer.opened > 0 || atomic_load(&channel->open_readers) != 0;
-    if (!is_open)
-        slots_remove(kind_items(channel->runtime, &channel_kind), channel);
-    pthread_mutex_unlock(&channels->lock);
-    if (is_open)
-        return FAIL(error, TCT_BUSY, "channel \"%s\" is open; close its readers and writers first",
-                    channel->config.name);
+    const struct tct_channel_config *channel = config;
+    if (channel->from && table->name && strcmp(channel->from, table->name) == 0)
+        return COMPLAIN(complaint, &channel->from, "from names this runtime itself; leave it out");
     return TCT_OK;
-}
-
-static void destroy(void *item)
-{
-    channel_destroy(item);
 }
 
 const struct kind channel_kind = {
     .section = {"channel", "under a channel", SECTION_OF(struct tct_channel_config, channel_keys),
-                .fill_defaults = fill_defaults, .check = check},
+                .fill_defaults = fill_defaults, .check = check, .check_in_table = check_in_table},
     .plural = "channels",
     .typed = {CHANNEL(type), CHANNEL(resolved), CHANNEL(size_bytes), CHANNEL(bounds), CHANNEL(bound_count)},
-    .footprint = footprint,
+    .footprint = channel_item_footprint,
     .record = &channel_record_type,
     .state_size = sizeof(struct channels),
-    .open = open_channels,
-    .set_stopped = set_stopped,
-    .create = create,
-    .facts = facts,
-    .retire = retire,
-    .destroy = destroy,
+    .open = channels_open,
+    .set_stopped = channels_set_stopped,
+    .create = channel_item_create,
+    .facts = channel_item_facts,
+    .start = channel_item_start,
+    .retire = channel_item_retire,
+    .destroy = channel_item_destroy,
 };

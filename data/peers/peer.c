@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "data/peers/keeper.h"
 #include "hal/clock.h"
 #include "hal/descriptor.h"
 
@@ -36,6 +37,7 @@ static void disconnect_in_child(void)
     for (struct tct_peer *peer = list; peer; peer = peer->next) {
         peer->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         hal_close(&peer->fd);
+        handles_leave_to_parent(&peer->handles);
     }
     unlock_list();
 }
@@ -54,6 +56,7 @@ enum tct_status peer_create(const char *name, struct tct_peer **peer, struct tct
     if (!made)
         return FAIL_NO_MEMORY(error);
     *made = (struct tct_peer){.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+    handles_init(&made->handles);
     text_copy(made->name, sizeof made->name, name);
     text_copy(made->directory.text, sizeof made->directory.text, hal_segment_directory());
 
@@ -68,6 +71,7 @@ enum tct_status peer_create(const char *name, struct tct_peer **peer, struct tct
 
 void peer_destroy(struct tct_peer *peer)
 {
+    keeper_end(peer);
     lock_list();
     struct tct_peer **link = &list;
     while (*link != peer)
@@ -129,9 +133,16 @@ static enum tct_status await_reply(const struct tct_peer *peer, int fd, int64_t 
 
 enum tct_status peer_ask(struct tct_peer *peer, json_t *request, struct reply *reply, struct tct_error *error)
 {
+    return peer_ask_within(peer, request, PEER_ANSWER_NS, reply, error);
+}
+
+enum tct_status peer_ask_within(struct tct_peer *peer, json_t *request, int64_t timeout_ns, struct reply *reply,
+                                struct tct_error *error)
+{
     struct reply own = {0};
-    const int64_t until_ns = hal_now() + PEER_ANSWER_NS;
-    request = json_with(request, "until_ns", json_integer(until_ns - MARGIN_NS + peer->clock_offset_ns));
+    const int64_t until_ns = hal_now() + timeout_ns;
+    const int64_t void_ns = hal_now() + PEER_ANSWER_NS - MARGIN_NS + peer->clock_offset_ns;
+    request = json_with(request, "until_ns", json_integer(void_ns));
     if (peer->fd < 0) {
         json_decref(request);
         return explain(peer, EPIPE, error);

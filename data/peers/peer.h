@@ -3,6 +3,7 @@
 #define DATA_PEERS_PEER_H
 
 #include "data/peers/address.h"
+#include "data/peers/handles.h"
 #include "data/peers/wire.h"
 
 #include <pthread.h>
@@ -26,6 +27,8 @@ struct tct_peer {
     struct hal_credentials owner;
     int64_t clock_offset_ns; /* the owner's clock is ahead of this process's by at least this */
     json_int_t last_id;
+
+    struct handles handles;
 };
 
 /* It is not yet connected. */
@@ -46,5 +49,9 @@ enum tct_status peer_connect(struct tct_peer *peer, int64_t until_ns, struct tct
  * Returns the runtime's refusal, TCT_NOT_RUNNING if the connection has ended, or TCT_TIMED_OUT. The connection is still
  * good after that, and a reply that comes late is thrown away. */
 enum tct_status peer_ask(struct tct_peer *peer, json_t *request, struct reply *reply, struct tct_error *error);
+
+/* The same with less patience, for a request that does no harm if it is carried out after all. */
+enum tct_status peer_ask_within(struct tct_peer *peer, json_t *request, int64_t timeout_ns, struct reply *reply,
+                                struct tct_error *error);
 
 #endif

@@ -1,14 +1,17 @@
-/* Channels: fixed-size values between threads, without locks. They work from open to close, running or not.
+/* Channels: fixed-size values between threads and processes, without locks. They work from open to close, running or
+ * not.
  *
  *   latest  one writer; each reader gets the newest whole value, and neither side ever waits or retries
  *   fifo    any number of writers; each value goes to one reader, oldest first
  *   topic   the same, with a queue for each reader; a slow one loses only its own oldest values
  *
- * A reader, and the writer of a `latest`, is for one thread at a time. Other writers may be shared. */
+ * A reader, and the writer of a `latest`, is for one thread at a time. Other writers may be shared, unless the
+ * channel is another process's. */
 #ifndef TACTUS_CHANNEL_H
 #define TACTUS_CHANNEL_H
 
 #include <tactus/table.h>
+#include <tactus/type.h>
 
 TCT_BEGIN_DECLS
 
@@ -36,12 +39,21 @@ TCT_API enum tct_status tct_channel_remove(struct tct_runtime *runtime, const ch
 TCT_API enum tct_status tct_writer_open(struct tct_runtime *runtime, const char *channel, size_t size,
                                         struct tct_writer **writer, struct tct_error *error);
 
+/* The same for a type that a generated header gives. A channel with other fields is refused, and the error says which
+ * differ. blocking */
+TCT_API enum tct_status tct_writer_open_as(struct tct_runtime *runtime, const char *channel,
+                                           const struct tct_type_id *type, struct tct_writer **writer,
+                                           struct tct_error *error);
+
 /* Takes NULL. blocking */
 TCT_API enum tct_status tct_writer_close(struct tct_writer *writer);
 
 /* Copies a value in. A full `fifo` with `when_full: reject` returns TCT_FULL. The wake is made only for a reader that
  * waits or polls. rt-wake */
 TCT_API enum tct_status tct_writer_write(struct tct_writer *writer, const void *value);
+
+/* The same, with a time to count the value's age from, as in tct_writer_publish. rt-wake */
+TCT_API enum tct_status tct_writer_write_at(struct tct_writer *writer, const void *value, int64_t time_ns);
 
 /* The place of a `latest`'s next value, to fill and then publish. It holds some older value until then, and is aligned
  * as malloc's memory is. NULL for other kinds. rt-safe */
@@ -57,6 +69,11 @@ TCT_API enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t ti
 TCT_API enum tct_status tct_reader_open(struct tct_runtime *runtime, const char *channel, size_t size,
                                         struct tct_reader **reader, struct tct_error *error);
 
+/* As tct_writer_open_as. blocking */
+TCT_API enum tct_status tct_reader_open_as(struct tct_runtime *runtime, const char *channel,
+                                           const struct tct_type_id *type, struct tct_reader **reader,
+                                           struct tct_error *error);
+
 /* Takes NULL. blocking */
 TCT_API enum tct_status tct_reader_close(struct tct_reader *reader);
 
@@ -64,7 +81,8 @@ TCT_API enum tct_status tct_reader_close(struct tct_reader *reader);
  * untouched, if there is none. `sample` may be NULL. rt-safe */
 TCT_API enum tct_status tct_reader_read(struct tct_reader *reader, void *value, struct tct_sample *sample);
 
-/* The same without the copy. The value stays as it is until the next call on this reader. rt-safe */
+/* The same without the copy, unless the value has come from another process. The value stays as it is until the next
+ * call on this reader. rt-safe */
 TCT_API enum tct_status tct_reader_borrow(struct tct_reader *reader, const void **value, struct tct_sample *sample);
 
 /* As tct_reader_read, but waits for a value that is new to this reader. Without one it returns TCT_TIMED_OUT, or

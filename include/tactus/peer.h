@@ -6,7 +6,7 @@
 #ifndef TACTUS_PEER_H
 #define TACTUS_PEER_H
 
-#include <tactus/table.h>
+#include <tactus/channel.h>
 
 TCT_BEGIN_DECLS
 
@@ -31,8 +31,39 @@ TCT_API enum tct_status tct_peer_list(struct tct_peer_entry *list, size_t capaci
 TCT_API enum tct_status tct_peer_open(const char *name, int64_t timeout_ns, struct tct_peer **peer,
                                       struct tct_error *error);
 
-/* No other thread may be in a call on it. Takes NULL. blocking */
+/* Closes its readers and writers too. No other thread may be in a call on any of them. Takes NULL. blocking */
 TCT_API enum tct_status tct_peer_close(struct tct_peer *peer);
+
+/* As tct_reader_open, for a channel whose `share` is read or write. The reader follows the runtime's restarts, and
+ * meanwhile a `latest` is TCT_STALE. It takes a fifo's values only while that runtime has no reader of it, and
+ * otherwise gets copies. blocking */
+TCT_API enum tct_status tct_peer_reader_open(struct tct_peer *peer, const char *channel, size_t size,
+                                             struct tct_reader **reader, struct tct_error *error);
+
+/* As tct_writer_open, for a channel with `share: write`. The writer is for one thread at a time. It follows the
+ * runtime's restarts, and meanwhile a write gives TCT_NOT_RUNNING. blocking */
+TCT_API enum tct_status tct_peer_writer_open(struct tct_peer *peer, const char *channel, size_t size,
+                                             struct tct_writer **writer, struct tct_error *error);
+
+/* As tct_peer_reader_open, with the check of tct_reader_open_as. blocking */
+TCT_API enum tct_status tct_peer_reader_open_as(struct tct_peer *peer, const char *channel,
+                                                const struct tct_type_id *type, struct tct_reader **reader,
+                                                struct tct_error *error);
+
+/* The same for a writer. blocking */
+TCT_API enum tct_status tct_peer_writer_open_as(struct tct_peer *peer, const char *channel,
+                                                const struct tct_type_id *type, struct tct_writer **writer,
+                                                struct tct_error *error);
+
+/* The same for a reader that never takes a value from a fifo, and gets a copy of each from then on. blocking */
+TCT_API enum tct_status tct_peer_watcher_open(struct tct_peer *peer, const char *channel,
+                                              const struct tct_type_id *type, struct tct_reader **reader,
+                                              struct tct_error *error);
+
+/* Returns TCT_OK if the runtime is there and has all of the peer's readers and writers attached. Otherwise it says why
+ * not: TCT_NOT_RUNNING while the runtime is away, or what an open would give, as after a restart with other types.
+ * blocking */
+TCT_API enum tct_status tct_peer_check(struct tct_peer *peer, struct tct_error *error);
 
 /* Gives the runtime's name, process, state, peers, channels, parameters and commands, as JSON. blocking */
 TCT_API enum tct_status tct_peer_describe(struct tct_peer *peer, char **json, struct tct_error *error);

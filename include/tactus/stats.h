@@ -113,6 +113,9 @@ enum {
 struct tct_channel_stats {
     TCT_CHANNEL_COUNTERS(TCT_COUNTER_FIELD)
     uint64_t depth; /* queued values; for a topic, in all its readers' queues */
+    uint64_t peers; /* other processes that have it open, with these many readers and writers */
+    uint64_t peer_readers, peer_writers;
+    struct tct_distribution age_ns; /* when a reader in this runtime first got a value; percentiles are within 7% */
 };
 
 struct tct_sync_stats {

@@ -14,6 +14,7 @@ enum {
     TCT_MAX_CYCLES = 256,
     TCT_MAX_TASKS = 256, /* in one cycle */
     TCT_MAX_IRQS = 8,    /* names, in one cycle */
+    TCT_MAX_INPUTS = 8,  /* of one cycle */
     TCT_MAX_LOW_LATENCY = 64,
     TCT_MAX_POOL_THREADS = 64,
     TCT_MAX_CHANNELS = 256,
@@ -65,6 +66,7 @@ enum {
 enum tct_trigger {
     TCT_TRIGGER_TIMER,
     TCT_TRIGGER_FD,
+    TCT_TRIGGER_CHANNEL,
 };
 
 enum tct_when {
@@ -135,6 +137,8 @@ struct tct_cycle_config {
     int64_t gather_ns;
     const char *const *irqs;
     size_t irq_count;
+    const char *const *inputs;
+    size_t input_count;
 };
 
 enum tct_on_stop {
@@ -200,6 +204,12 @@ enum tct_when_full {
     TCT_WHEN_FULL_DROP_OLDEST,
 };
 
+enum tct_share {
+    TCT_SHARE_NONE = 1,
+    TCT_SHARE_READ,
+    TCT_SHARE_WRITE,
+};
+
 struct tct_channel_config {
     const char *name;
     enum tct_channel_kind kind;
@@ -214,6 +224,8 @@ struct tct_channel_config {
     const struct tct_bound_config *bounds;
     size_t bound_count;
     const struct tct_type *resolved; /* instead of `type`: one that the program holds already */
+    enum tct_share share;
+    const char *from;
 };
 
 struct tct_param_config {

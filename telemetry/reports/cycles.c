@@ -144,8 +144,10 @@ json_t *report_cycle(const struct view *view, const struct view_entry *entry)
                   "deadline_ns", json_integer(stats.deadline_ns), "policy", policy_name(run, stats.priority),
                   "priority", stats.priority, "cpu", report_number_if(stats.cpu >= 0, stats.cpu), "numa_node",
                   report_number_if(record->numa_node >= 0, record->numa_node), "spin_ns", json_integer(stats.spin_ns));
-    static const char *const sources[] = {
-        [RELEASED_BY_TIMER] = "timer", [RELEASED_BY_FD] = "fd", [RELEASED_BY_STAND_IN] = "stand_in"};
+    static const char *const sources[] = {[RELEASED_BY_TIMER] = "timer",
+                                          [RELEASED_BY_FD] = "fd",
+                                          [RELEASED_BY_STAND_IN] = "stand_in",
+                                          [RELEASED_BY_CHANNEL] = "channel"};
     uint32_t source = atomic_load_explicit(&record->release_source, memory_order_relaxed);
     object = json_with_all(
         object, json_pack("{ss so}", "trigger", REPORT_WORD(sources, source), "sync", sync_json(&stats.sync)));

@@ -1,8 +1,10 @@
 /* A depth-first search over schedules. Each is run from the start, replaying the choices that lead to its frontier. */
 #include "explorer.h"
 
+#include <check.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -12,7 +14,8 @@ enum {
     STACK_BYTES = 32 * 1024,
     STACK_CLEARED = 2048,
     MAX_STEPS = 1024,
-    SEEN_BITS = 23
+    SEEN_BITS = 23,
+    KILL = EXPLORER_THREADS, /* a choice, beside each thread's step */
 };
 
 static struct thread {
@@ -27,6 +30,7 @@ static struct thread {
 static ucontext_t scheduler;
 static const struct scenario *explored;
 static uint64_t *seen;
+static bool has_killed;
 
 void preemption_point(void);
 
@@ -55,6 +59,16 @@ void __wrap_hal_wake(const _Atomic uint32_t *word)
         threads[i].asleep_on = threads[i].asleep_on == word ? NULL : threads[i].asleep_on;
 }
 
+void __wrap_hal_wait_shared(const _Atomic uint32_t *word, uint32_t expected, int64_t until_ns)
+{
+    __wrap_hal_wait(word, expected, until_ns);
+}
+
+void __wrap_hal_wake_shared(const _Atomic uint32_t *word)
+{
+    __wrap_hal_wake(word);
+}
+
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 {
     *now = (struct timespec){1, 0};
@@ -70,6 +84,12 @@ static void enter(void)
 
 static void step(size_t index)
 {
+    if (index == KILL) {
+        has_killed = threads[0].returned = true;
+        threads[0].asleep_on = NULL;
+        explored->after_kill();
+        return;
+    }
     running = &threads[index];
     swapcontext(&scheduler, &running->context);
     running = NULL;
@@ -77,6 +97,7 @@ static void step(size_t index)
 
 static void restart(void)
 {
+    has_killed = false;
     explored->set_up();
     for (size_t i = 0; i < EXPLORER_THREADS; i++) {
         struct thread *thread = &threads[i];
@@ -107,7 +128,7 @@ static uint64_t mix(uint64_t hash, const void *bytes, size_t size)
 /* preemption_point has its caller's registers saved on the stack, so the stack is all of a thread's state. */
 static bool is_new_state(void)
 {
-    uint64_t hash = 1;
+    uint64_t hash = 1 + has_killed;
     for (size_t i = 0; i < 6; i++)
         hash = mix(hash, explored->shared[i].base, explored->shared[i].size);
     for (const struct thread *thread = threads; thread < threads + EXPLORER_THREADS; thread++) {
@@ -130,7 +151,7 @@ static unsigned runnable(bool *any_asleep)
         mask |= (unsigned)(!threads[i].returned && !threads[i].asleep_on) << i;
         *any_asleep |= threads[i].asleep_on != NULL;
     }
-    return mask;
+    return mask | (unsigned)(explored->after_kill && !threads[0].returned) << KILL;
 }
 
 struct exploration explore(const struct scenario *scenario)
@@ -156,6 +177,7 @@ struct exploration explore(const struct scenario *scenario)
             unsigned mask = runnable(&any_asleep);
             if (mask == 0) {
                 found.endings++;
+                found.kills += has_killed;
                 found.deadlocks += any_asleep;
                 found.wrong_endings += !any_asleep && !scenario->is_right();
                 break;
@@ -168,4 +190,14 @@ struct exploration explore(const struct scenario *scenario)
     } while (depth > 0);
     free(seen);
     return found;
+}
+
+void assert_always_right(struct scenario scenario)
+{
+    const struct exploration found = explore(&scenario);
+    printf("%zu states, %zu endings, %zu after a kill\n", found.states, found.endings, found.kills);
+    ck_assert_uint_gt(found.endings, 1);
+    ck_assert(!scenario.after_kill || found.kills > 1);
+    ck_assert_uint_eq(found.wrong_endings, 0);
+    ck_assert_uint_eq(found.deadlocks, 0);
 }

@@ -19,15 +19,20 @@ struct scenario {
         const void *base;
         size_t size;
     } shared[6];
+
+    /* With this, the first thread is also killed before each of its steps. The function then runs as one step. */
+    void (*after_kill)(void);
 };
 
 struct exploration {
     size_t states;
     size_t endings;
+    size_t kills; /* endings in which the first thread had been killed */
     size_t wrong_endings;
     size_t deadlocks; /* some threads are asleep without a time limit, and no other is left */
 };
 
 struct exploration explore(const struct scenario *scenario);
+void assert_always_right(struct scenario scenario);
 
 #endif

@@ -1,0 +1,132 @@
+/* A ring that is read without being changed. Slots are read and written with sequential consistency, for a reader that
+ * goes to sleep: see wakeup.h. */
+#include "data/channels/feed.h"
+
+#include "base/hash.h"
+#include "base/util.h"
+#include "hal/sanitizers.h"
+
+#include <xxhash.h>
+
+/* The same hash with the processor's widest vectors, which only the shared library for x86 has. */
+extern XXH64_hash_t XXH3_64bits_dispatch(const void *bytes, size_t size) __attribute__((weak));
+
+/* No earlier position is within reach of a slot's bits, nor of a sealed count's, after this step. */
+static const uint64_t RESET_STEP = (UINT64_C(1) << 40) + (UINT64_C(1) << 30);
+
+enum {
+    RETRIES = 8 /* for a reader that the writer keeps overtaking */
+};
+
+static const struct cell *cell_of(const struct feed *feed, uint64_t slot)
+{
+    const uint64_t index = slot & INDEX_MASK;
+    return (slot & SLOT_FULL) && index < feed->ring.cells.count ? cell_at(&feed->ring.cells, index) : NULL;
+}
+
+struct feed_value feed_oldest(const struct feed *feed, uint64_t from)
+{
+    const struct ring *ring = &feed->ring;
+    uint64_t position = from;
+    for (uint64_t steps = ring->capacity + RETRIES; steps > 0; steps--) {
+        const uint64_t slot = atomic_load(ring_slot(ring, position));
+        const int64_t lead = slot_lead(slot, position);
+        if (lead >= (int64_t)ring->capacity) {
+            position += (uint64_t)lead - ring->capacity + 1;
+            continue;
+        }
+        if (lead != 0)
+            break;
+        const struct cell *cell = cell_of(feed, slot);
+        if (cell && cell_position(cell) == position)
+            return (struct feed_value){cell, position};
+        if (feed->is_peers && atomic_load(ring_slot(ring, position + ring->capacity)) == slot)
+            break;
+        position++; /* it has been popped or pushed out */
+    }
+    return (struct feed_value){0};
+}
+
+struct feed_value feed_newest(const struct feed *feed)
+{
+    uint64_t slot = atomic_load(feed->ring.slots);
+    for (int tries = 0; tries < RETRIES; tries++) {
+        const struct cell *cell = cell_of(feed, slot);
+        const uint64_t position = cell ? cell_position(cell) : 0;
+        if (position != 0 && slot_lead(slot, position) == 0)
+            return (struct feed_value){cell, position};
+        const uint64_t earlier = slot;
+        if ((slot = atomic_load(feed->ring.slots)) == earlier)
+            break;
+    }
+    return (struct feed_value){0};
+}
+
+uint64_t feed_end(const struct feed *feed, uint64_t least)
+{
+    uint64_t end = atomic_load(&feed->ring.marks->tail);
+    end = end > least ? end : least;
+    struct feed_value found;
+    for (uint64_t steps = feed->ring.capacity + 1; steps > 0 && (found = feed_oldest(feed, end)).cell; steps--)
+        end = found.position + 1;
+    return end;
+}
+
+static uint64_t checksum_of(const struct feed *feed, const struct cell *cell, uint64_t position)
+{
+    uint64_t hash = (XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits)(cell->value, feed->value_size);
+    hash = hash_step(hash, position);
+    return hash_step(hash_step(hash, (uint64_t)cell_time_ns(cell)), (uint64_t)cell_shown_ns(cell));
+}
+
+enum feed_copy feed_copy(const struct feed *feed, struct feed_value found, bool has_prefix, struct cell *into)
+{
+    hal_begin_racy_reads();
+    copy_small(into->value, found.cell->value, feed->value_size);
+    const uint64_t checksum = feed->is_peers ? cell_prefix(found.cell)->checksum : 0;
+    hal_end_racy_reads();
+    cell_set_time_ns(into, cell_time_ns(found.cell));
+    if (has_prefix || feed->is_peers)
+        cell_set_shown_ns(into, cell_shown_ns(found.cell));
+    if (!cell_still_has(found.cell, found.position))
+        return FEED_OVERTAKEN;
+    return !feed->is_peers || checksum == checksum_of(feed, into, found.position) ? FEED_WHOLE : FEED_DAMAGED;
+}
+
+static uint64_t published_word(const struct feed *feed, uint64_t position)
+{
+    return slot_word(position, SLOT_FULL, position % feed->ring.cells.count);
+}
+
+void feed_publish(const struct feed *feed, uint64_t position)
+{
+    struct cell *draft = feed_draft(feed, position);
+    cell_prefix(draft)->checksum = checksum_of(feed, draft, position);
+    cell_finish(draft, position);
+    atomic_store(ring_slot(&feed->ring, position), published_word(feed, position));
+}
+
+bool feed_is_intact(const struct feed *feed)
+{
+    const struct ring *ring = &feed->ring;
+    const uint64_t first = atomic_load(&ring->marks->first);
+    const uint64_t tail = atomic_load(&ring->marks->tail);
+    for (uint64_t position = tail - ring->capacity; position < tail; position++) {
+        const uint64_t slot = atomic_load(ring_slot(ring, position));
+        if (position < first
+                ? slot_lead(slot, position) != 0 || (slot & SLOT_FULL)
+                : slot != published_word(feed, position) || cell_position(feed_draft(feed, position)) != position)
+            return false;
+    }
+    return true;
+}
+
+void feed_reset(const struct feed *feed)
+{
+    ring_reset(&feed->ring, atomic_load(&feed->ring.marks->tail) + RESET_STEP, 0);
+}
+
+uint64_t feed_distance(uint64_t from, uint64_t to)
+{
+    return to - from < RESET_STEP / 2 ? to - from : 0;
+}

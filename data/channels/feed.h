@@ -1,0 +1,62 @@
+/* A ring that is read without being changed, which is how values cross between processes.
+ *
+ * A reader keeps its own position, copies a cell to its own memory, and checks the copy. So the writer knows nothing of
+ * it, and it can be stopped or killed at any step.
+ *
+ * A peer that writes has a feed to itself. It takes the cells in turn, and publishes each by one store to a slot, so
+ * the next peer can go on from wherever it was killed. It may also have written anything at all there. Readers check
+ * each index, bound each loop, and hold each value against its checksum; they move on only past a position that both a
+ * slot and its cell have. */
+#ifndef DATA_CHANNELS_FEED_H
+#define DATA_CHANNELS_FEED_H
+
+#include "data/channels/ring.h"
+
+struct feed {
+    struct ring ring;
+    size_t value_size;
+    bool is_peers;
+};
+
+/* A value that was there a moment ago. `cell` is NULL for none. */
+struct feed_value {
+    const struct cell *cell;
+    uint64_t position;
+};
+
+/* The oldest value at or after a position. */
+struct feed_value feed_oldest(const struct feed *feed, uint64_t from);
+
+/* The value of a feed with one slot. */
+struct feed_value feed_newest(const struct feed *feed);
+
+/* The position after the newest value, for a caller that knows it to be at least `least`. */
+uint64_t feed_end(const struct feed *feed, uint64_t least);
+
+enum feed_copy {
+    FEED_WHOLE,
+    FEED_OVERTAKEN, /* the cell is being used again, so there are newer values */
+    FEED_DAMAGED,
+};
+
+/* `into` has a prefix, whose `shown_ns` is set only if the feed's cells have one. */
+enum feed_copy feed_copy(const struct feed *feed, struct feed_value found, bool has_prefix, struct cell *into);
+
+/* For the peer: it begins the cell for its next position, fills its value and two times, and publishes it. */
+static inline struct cell *feed_draft(const struct feed *feed, uint64_t position)
+{
+    return cell_at(&feed->ring.cells, position % feed->ring.cells.count);
+}
+
+void feed_publish(const struct feed *feed, uint64_t position);
+
+/* For the owner, once the peer has gone and the tail is up to date: whether another can go on from the tail. */
+bool feed_is_intact(const struct feed *feed);
+
+/* Empties one that is not. Its positions go on from far beyond any that a reader has reached. */
+void feed_reset(const struct feed *feed);
+
+/* How many values lie between two positions, as far as is known. */
+uint64_t feed_distance(uint64_t from, uint64_t to);
+
+#endif

@@ -1,0 +1,126 @@
+/* A channel's memory, as one process has it mapped. A private channel has the same layout as a shared one.
+ *
+ * It is in two segments. Only the owner can write the first, which has the values that its own threads write. The
+ * second has a page that every peer can write, and then a feed for each peer that writes, which only that one maps for
+ * writing. The owner trusts nothing in the second. Each process works the layout out from the shape, and keeps it to
+ * itself. */
+#ifndef DATA_CHANNELS_STORE_H
+#define DATA_CHANNELS_STORE_H
+
+#include "data/channels/feed.h"
+#include "hal/kernel.h"
+#include "hal/memory.h"
+
+#include <tactus/table.h>
+
+enum {
+    STORE_PEER_WRITERS = 8,
+};
+
+enum feed_index {
+    FEED_QUEUE,  /* a fifo's own ring, for peers that take from it */
+    FEED_OWNERS, /* a `latest`'s value; or for peers, a copy of each that the owner writes to a fifo or topic */
+    FEED_FIRST_PEERS,
+    FEEDS = FEED_FIRST_PEERS + STORE_PEER_WRITERS,
+};
+
+/* X(name). Numbers only, so that it can be sent to a peer. */
+#define CHANNEL_SHAPE(X) \
+    X(kind)              \
+    X(size)              \
+    X(readers)           \
+    X(writers)           \
+    X(capacity)          \
+    X(peer_writers)      \
+    X(is_shared)         \
+    X(shows_later)       \
+    X(rejects)           \
+    X(max_age_ns)
+
+struct channel_shape {
+#define SHAPE_FIELD(name) size_t name;
+    CHANNEL_SHAPE(SHAPE_FIELD)
+#undef SHAPE_FIELD
+};
+
+/* At the start of the owner's segment. */
+struct store_header {
+    _Atomic uint32_t is_closed;
+    _Atomic uint32_t own_readers; /* a bit for each that is open in the owner's process */
+    _Atomic uint32_t is_watched;  /* peers are reading */
+    _Atomic uint32_t peer_feeds;  /* a bit for each that has ever had a writer, by its feed_index */
+
+    /* Each write of the owner's that woke a poller is counted here, after its time has been stored. */
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t notices;
+    _Atomic int64_t notice_ns;
+};
+
+/* At the start of the peers' segment. All but `futex` are sealed: see sealed.h. */
+struct store_board {
+    _Atomic uint32_t futex; /* this and the next three: see wakeup.h */
+    _Atomic uint64_t sleepers, pollers_on_owner, pollers_on_peers;
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t taken[FEEDS];   /* of a fifo: the head, as peers have moved it */
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t refused[FEEDS]; /* by the feed's present writer */
+};
+
+struct store {
+    struct channel_shape shape;
+    struct kernel *kernel;
+    struct store_header *header;
+    struct store_board *board;
+    int wake_fd;         /* an eventfd, or -1 until somebody may poll */
+    atomic_bool is_lost; /* at a peer: the owner has gone */
+    struct feed feeds[FEEDS];
+    struct hal_region owners, peers;
+    int owners_fd, peers_fd; /* for the owner of a shared one; otherwise -1 */
+
+    /* At a peer: where each feed ended when it was mapped, and the writer's state. */
+    uint64_t ends[FEEDS];
+    const struct feed *own_feed;
+    uint64_t next_position, refused;
+    const struct tct_type *type; /* that values must fit, or NULL */
+};
+
+size_t store_size(const struct channel_shape *shape);
+size_t store_cell_count(const struct channel_shape *shape); /* in the owner's segment */
+
+/* These two return 0 or an errno. After a failure too, store_destroy frees what there is. */
+int store_create(struct store *store, const struct channel_shape *shape, struct kernel *kernel, const char *name);
+
+/* For a peer, with the feed that it may write or 0. It keeps only `wake_fd`, also after a failure. */
+struct store_descriptors {
+    int owners_fd, peers_fd, wake_fd;
+};
+int store_map(struct store *store, const struct channel_shape *shape, struct store_descriptors from, size_t own_feed);
+
+/* For a peer that has yet to meet the owner: a store of its own, which is lost from the start. */
+int store_create_stand_in(struct store *store, enum tct_channel_kind kind, size_t size, bool is_written);
+void store_destroy(struct store *store);
+
+/* For the owner: a fifo's ring, or that of a topic's reader. */
+struct ring store_ring(const struct store *store, size_t index);
+
+static inline bool store_is_lost(const struct store *store)
+{
+    return atomic_load(&store->is_lost) || atomic_load(&store->header->is_closed);
+}
+
+/* Whether peers may take values from it. They leave a fifo's values to the owner's readers, if it has any. */
+static inline bool store_lets_peers_take(const struct store *store)
+{
+    return store->shape.kind == TCT_CHANNEL_FIFO && atomic_load(&store->header->own_readers) == 0;
+}
+
+void store_find_ends(const struct store *store, uint64_t ends[FEEDS]);
+
+/* Of a fifo: the first position in that feed which nobody has taken. */
+uint64_t store_head(const struct store *store, size_t feed);
+
+/* A copy of a cell in private memory takes this much, and lies that far into it. */
+size_t store_copy_size(const struct channel_shape *shape);
+
+enum {
+    STORE_COPY_OFFSET = sizeof(struct cell_prefix)
+};
+
+#endif

@@ -1,0 +1,199 @@
+/* Writing a channel. Nothing here allocates, locks or waits. */
+#include "base/context.h"
+#include "base/util.h"
+#include "data/channels/channel.h"
+#include "data/channels/places.h"
+#include "data/channels/wakeup.h"
+#include "data/types/type.h"
+
+static enum tct_status refuse(const struct tct_writer *writer, enum tct_status why)
+{
+    if (writer->port.counts)
+        count_refused(writer->port.counts, 1, why);
+    return why;
+}
+
+static void publish_own(struct channel *channel, int64_t time_ns, int64_t now_ns)
+{
+    struct cell *draft = latest_draft(&channel->latest);
+    struct channel_record *record = channel->counts->record;
+    const struct tct_tick *tick =
+        channel->latest.shows_later && thread_context.ticking == channel->host->runtime ? thread_context.tick : NULL;
+    cell_set_time_ns(draft, time_ns >= 0 ? time_ns : tick ? tick->release_ns : now_ns);
+    cell_set_shown_ns(draft, tick ? max_i64(tick->deadline_ns, now_ns) : now_ns);
+    if (tick && now_ns > tick->deadline_ns)
+        counter_add(&record->late, 1);
+    latest_publish(&channel->latest, now_ns);
+    counter_add(&record->written, 1);
+    wakeup_after_write(&channel->store, now_ns);
+}
+
+static enum tct_status publish_to_owner(struct tct_writer *writer, int64_t time_ns, int64_t now_ns)
+{
+    struct store *store = writer->port.store;
+    struct cell *draft = feed_draft(store->own_feed, store->next_position);
+    if (store_is_lost(store))
+        return refuse(writer, TCT_NOT_RUNNING);
+    if (store->type && !type_value_is_valid(store->type, draft->value))
+        return refuse(writer, TCT_INVALID);
+    cell_set_time_ns(draft, time_ns >= 0 ? time_ns : now_ns);
+    cell_set_shown_ns(draft, now_ns);
+    feed_publish(store->own_feed, store->next_position++);
+    if (writer->port.counts)
+        counter_add_shared(&writer->port.counts->record->written, 1);
+    wakeup_after_write(store, now_ns);
+    return TCT_OK;
+}
+
+enum tct_status writer_publish_at(struct tct_writer *writer, int64_t time_ns, int64_t now_ns)
+{
+    if (time_ns < TCT_NOW || time_ns > now_ns)
+        return TCT_INVALID;
+    writer->is_lent = false;
+    if (!writer->port.channel)
+        return publish_to_owner(writer, time_ns, now_ns);
+    publish_own(writer->port.channel, time_ns, now_ns);
+    return TCT_OK;
+}
+
+/* Of the owner's `latest`, or of any channel at a peer. */
+static void *begin_draft(struct tct_writer *writer)
+{
+    struct port *port = &writer->port;
+    if (port->channel)
+        return cell_begin(latest_draft(&port->channel->latest))->value;
+    if (!writer->is_lent)
+        port_take_offer(port);
+    return cell_begin(feed_draft(port->store->own_feed, port->store->next_position))->value;
+}
+
+/* The clock is read last, while the copy's stores are still on their way. */
+static enum tct_status write_draft(struct tct_writer *writer, const void *value, int64_t time_ns)
+{
+    void *draft = begin_draft(writer);
+    copy_small(draft, value, writer->port.store->shape.size);
+    return writer_publish_at(writer, time_ns, kernel_now(writer->port.store->kernel));
+}
+
+static enum ring_push push(const struct ring *ring, uint32_t *own_cell, const struct store *store, const void *value,
+                           int64_t time_ns, bool push_out)
+{
+    struct cell *cell = cell_begin(cell_at(&ring->cells, *own_cell));
+    cell_set_time_ns(cell, time_ns);
+    copy_small(cell->value, value, store->shape.size);
+    return ring_try_push(ring, own_cell, push_out);
+}
+
+/* Returns false if the ring refuses it. */
+static bool push_for_reader(struct channel *channel, size_t reader, uint32_t *own_cell, const void *value,
+                            int64_t time_ns)
+{
+    const struct store *store = &channel->store;
+    const enum ring_push outcome =
+        push(&channel->readers[reader].ring, own_cell, store, value, time_ns, !store->shape.rejects);
+    if (outcome != RING_FULL)
+        counter_add_shared(&channel->counts->record->queued, 1);
+    if (outcome == RING_PUSHED_OUT_OLDEST)
+        count_dropped(channel->counts, 1, TCT_FULL);
+    return outcome != RING_FULL;
+}
+
+static enum tct_status enqueue_own(struct channel *channel, const void *value, int64_t time_ns)
+{
+    const struct store *store = &channel->store;
+    uint32_t cell = index_stack_pop(&channel->spare_cells);
+    if (UNLIKELY(cell == NO_INDEX))
+        return TCT_BUSY;
+    if (store->shape.is_shared && store_lets_peers_take(store))
+        places_pop_taken(channel, &cell, 2); /* one more than it needs, to catch up */
+    bool is_accepted = true;
+    for (uint32_t readers = store->shape.kind == TCT_CHANNEL_TOPIC ? atomic_load(&store->header->own_readers) : 1;
+         readers; readers &= readers - 1)
+        is_accepted = push_for_reader(channel, (size_t)__builtin_ctz(readers), &cell, value, time_ns);
+    if (is_accepted && atomic_load(&store->header->is_watched))
+        push(&store->feeds[FEED_OWNERS].ring, &cell, store, value, time_ns, true);
+    index_stack_push(&channel->spare_cells, cell);
+    return is_accepted ? TCT_OK : TCT_FULL;
+}
+
+/* A peer that takes from a full fifo is woken, since the word that says what it has taken may have been overwritten. */
+static enum tct_status refuse_as_full(const struct tct_writer *writer)
+{
+    const struct store *store = writer->port.store;
+    if (atomic_load(&store->header->is_watched) && store_lets_peers_take(store))
+        wakeup_all(store);
+    return refuse(writer, TCT_FULL);
+}
+
+static enum tct_status write_own_queue(struct tct_writer *writer, const void *value, int64_t time_ns)
+{
+    struct channel *channel = writer->port.channel;
+    const int64_t now_ns = kernel_now(channel->store.kernel);
+    if (time_ns < TCT_NOW || time_ns > now_ns)
+        return TCT_INVALID;
+    const enum tct_status status = enqueue_own(channel, value, time_ns >= 0 ? time_ns : now_ns);
+    if (status != TCT_OK)
+        return status == TCT_FULL ? refuse_as_full(writer) : refuse(writer, status);
+    counter_add_shared(&channel->counts->record->written, 1);
+    wakeup_after_write(&channel->store, now_ns);
+    return TCT_OK;
+}
+
+static enum tct_status enqueue_to_owner(struct tct_writer *writer, const void *value, int64_t time_ns)
+{
+    port_take_offer(&writer->port);
+    struct store *store = writer->port.store;
+    const size_t feed = (size_t)(store->own_feed - store->feeds);
+    if (!store->shape.rejects || store_is_lost(store) ||
+        store->next_position < store_head(store, feed) + store->shape.capacity)
+        return write_draft(writer, value, time_ns);
+    atomic_store(&store->board->refused[feed], seal(++store->refused));
+    return refuse_as_full(writer);
+}
+
+/* A feed has room for one thread inside a write. */
+static enum tct_status write_peers_queue(struct tct_writer *writer, const void *value, int64_t time_ns)
+{
+    /* Acquire and release hand the feed's state from thread to thread. */
+    if (atomic_exchange_explicit(&writer->is_busy, true, memory_order_acquire))
+        return refuse(writer, TCT_BUSY);
+    const enum tct_status status = enqueue_to_owner(writer, value, time_ns);
+    atomic_store_explicit(&writer->is_busy, false, memory_order_release);
+    return status;
+}
+
+/* A forked child's value would reach or wake its parent's readers. */
+static bool may_write(const struct tct_writer *writer)
+{
+    return writer && !*writer->port.host->is_inherited;
+}
+
+enum tct_status tct_writer_write_at(struct tct_writer *writer, const void *value, int64_t time_ns)
+{
+    if (!may_write(writer) || !value)
+        return TCT_INVALID;
+    if (writer->is_latest)
+        return write_draft(writer, value, time_ns);
+    return (writer->port.channel ? write_own_queue : write_peers_queue)(writer, value, time_ns);
+}
+
+enum tct_status tct_writer_write(struct tct_writer *writer, const void *value)
+{
+    return tct_writer_write_at(writer, value, TCT_NOW);
+}
+
+void *tct_writer_borrow(struct tct_writer *writer)
+{
+    if (!writer || !writer->is_latest || (!may_write(writer) && writer->port.store->shape.is_shared))
+        return NULL;
+    void *draft = begin_draft(writer);
+    writer->is_lent = true;
+    return draft;
+}
+
+enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t time_ns)
+{
+    if (!may_write(writer) || !writer->is_lent)
+        return TCT_INVALID;
+    return writer_publish_at(writer, time_ns, kernel_now(writer->port.store->kernel));
+}
