@@ -532,6 +532,37 @@ TEST_EACH_IF(the_tick_path_only_sleeps_wakes_and_reads_its_usage, 2, need_traps)
     judge(in_loop, 2 * (TICKS - 1) /* the submit's and the cleanups' */, "the loop");
 }
 
+static double gain;
+
+static int await_new_gain(const struct tct_tick *tick, void *context)
+{
+    if (tick->is_first)
+        watch_and_arm();
+    *(atomic_bool *)context = true;
+    if (gain == 70 && ticks++ == 0) {
+        disarm();
+        tct_request_stop(runtime);
+    }
+    return 0;
+}
+
+TEST_IF(a_loop_takes_parameters_without_a_lock_an_allocation_or_a_wake, need_traps)
+{
+    runtime = open_real("params: {kp: {type: float64}}\ncycles: [{name: servo, period: 20ms, tasks: [{name: a}]}]");
+    atomic_bool is_watched = false;
+    assert_ok(tct_bind(runtime, "servo.a", await_new_gain, &is_watched, NULL));
+    assert_ok(tct_param_bind(runtime, "servo", "kp", &gain, sizeof gain, NULL));
+    traps_start_monitor();
+    assert_ok(tct_start(runtime, NULL));
+    await(is_watched);
+    assert_ok(tct_params_set(runtime, "kp: 70", NULL));
+    assert_ok(tct_wait(runtime, -1, NULL));
+    ck_assert_int_gt(in_loop.sleeps, 0);
+    in_loop.sleeps = in_loop.usage_readings = 0;
+    judge(in_loop, 0, "the loop");
+    tct_close(runtime);
+}
+
 static int fall_silent(const struct tct_tick *tick, void *context)
 {
     if (++ticks == 1)

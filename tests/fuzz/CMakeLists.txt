@@ -1,10 +1,14 @@
 # Without libFuzzer they are only compiled.
-foreach(name table telemetry field_log)
+foreach(name table telemetry field_log requests)
   if(TACTUS_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${name} ${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(fuzz_${name} OBJECT ${name}.c)
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE tactus_commands test_flags)
+  if(name STREQUAL requests) # it serves the socket itself, through the library's own headers
+    target_link_libraries(fuzz_${name} PRIVATE tactus_objects tactus_internal test_flags)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE tactus_commands test_flags)
+  endif()
 endforeach()

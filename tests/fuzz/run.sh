@@ -4,13 +4,14 @@
 source tests/scratch.sh
 build=$1
 tactus=$build/bin/tactus
-mkdir -p "$scratch"/{table,telemetry,field_log}
+mkdir -p "$scratch"/{table,telemetry,field_log,requests}
 cp configs/arm.yaml tests/tables/{.,as-typed,refused}/*.yaml "$scratch/table"
 head -c 48 /dev/zero >"$scratch/telemetry/zeros"
 cp tests/data/{field-log.jsonl,report.json} "$scratch/field_log"
+cp tests/data/requests.jsonl "$scratch/requests"
 "$tactus" run tests/tables/everything.yaml --sim --for 5ms --json >"$scratch/field_log/everything"
 
-for name in ${FUZZERS:-table telemetry field_log}; do
+for name in ${FUZZERS:-table telemetry field_log requests}; do
     mkdir -p "$build/corpus/$name"
     "$build/bin/fuzz_$name" -timeout=10 -close_fd_mask=2 -artifact_prefix="$build/" "${@:2}" \
         "$build/corpus/$name" "$scratch/$name" 2>"$scratch/log" || fail "$(tail -n 60 "$scratch/log")"
