@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MAX_VISITS = 4 * TYPE_MAX_MEMBERS /* of fields; only bounds by path have one visited more than once */
+};
+
 struct resolution {
     struct catalog *catalog;
     struct type_request request;
@@ -15,8 +19,10 @@ struct resolution {
     size_t sequence_bound, string_bound; /* for those that no bound names; the first is 0 if there is none */
     bool has_sequences, has_strings;     /* that got one of those two */
     bool is_used[TCT_MAX_BOUNDS];
-    char suggestion[TCT_MAX_BOUNDS][TCT_NAME_SIZE];
-    char unbounded[200]; /* the paths that a bound could name */
+    size_t visits;
+    char unbounded[200];    /* the first of the paths that a bound could name */
+    struct nearest nearest; /* among all of them, if `typed` is set */
+    char nearest_path[TYPE_PATH_SIZE];
     char path[TYPE_PATH_SIZE];
 };
 
@@ -24,19 +30,17 @@ struct resolution {
 static size_t take_bound(struct resolution *resolution)
 {
     text_join(resolution->unbounded, sizeof resolution->unbounded, ", ", "%s", resolution->path);
-    size_t most = 0;
-    for (size_t i = 0; i < resolution->request.bound_count; i++) {
-        const struct tct_bound_config *bound = &resolution->request.bounds[i];
-        struct nearest nearest = {.typed = bound->field};
-        nearest_consider(&nearest, resolution->path);
-        if (strcmp(bound->field, resolution->path) == 0) {
-            resolution->is_used[i] = true;
-            most = (size_t)bound->most;
-        } else if (nearest.found) {
-            text_copy(resolution->suggestion[i], sizeof resolution->suggestion[i], resolution->path);
-        }
-    }
-    return most;
+    if (resolution->nearest.typed)
+        nearest_consider(&resolution->nearest, resolution->path);
+    if (resolution->nearest.found == resolution->path)
+        resolution->nearest.found = memcpy(resolution->nearest_path, resolution->path, sizeof resolution->path);
+
+    const struct type_request *request = &resolution->request;
+    const struct tct_bound_config *bound = FIND_NAMED(request->bounds, request->bound_count, resolution->path);
+    if (!bound)
+        return 0;
+    resolution->is_used[bound - request->bounds] = true;
+    return (size_t)bound->most;
 }
 
 static bool has_bound_inside(const struct resolution *resolution)

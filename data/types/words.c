@@ -19,39 +19,36 @@ static json_t *leaf_of(const char *path, const char *value, struct tct_error *er
         if (document_parse(path, value, &document, error) != TCT_OK)
             return NULL;
         const yaml_node_t *root = yaml_document_get_root_node(&document);
+        /* Only an empty string in quotes leaves the document without a root. */
         const enum tct_status status = root ? node_to_text(&document, root, &text, error) : TCT_OK;
+        value = "";
         yaml_document_delete(&document);
         if (status != TCT_OK)
             return NULL;
     }
-    json_t *leaf = text ? json_pack("[s]", text) : json_string(*value == '"' || *value == '\'' ? "" : value);
+    json_t *leaf = text ? json_pack("[s]", text) : json_string(value);
     free(text);
     if (!leaf)
         error_set(error, TCT_INVALID, 0, "%s: the value is not text in UTF-8", path);
     return leaf;
 }
 
-/* Takes `leaf` over. */
 static enum tct_status plant(json_t *tree, const char *path, json_t *leaf, struct tct_error *error)
 {
-    const char *name = path;
+    char names[TYPE_PATH_SIZE];
+    text_copy(names, sizeof names, path);
+    char *rest = names;
     for (int depth = 0; depth <= TYPE_MAX_DEPTH; depth++) {
-        const size_t length = strcspn(name, ".");
-        json_t *member = json_object_getn(tree, name, length);
-        if (member && (!name[length] || !json_is_object(member))) {
-            json_decref(leaf);
-            return FAIL(error, TCT_INVALID, "\"%.*s\" is given twice", (int)(name + length - path), path);
-        }
-        if (!name[length])
-            return json_object_set_new(tree, name, leaf) == 0 ? TCT_OK : FAIL_NO_MEMORY(error);
-        if (!member && json_object_setn_new(tree, name, length, member = json_object()) != 0) {
-            json_decref(leaf);
+        const char *name = strsep(&rest, ".");
+        json_t *member = json_object_get(tree, name);
+        if (member && (!rest || !json_is_object(member)))
+            return FAIL(error, TCT_INVALID, "\"%.*s\" is given twice", (int)(strchr(name, '\0') - names), path);
+        if (!rest)
+            return json_object_set(tree, name, leaf) == 0 ? TCT_OK : FAIL_NO_MEMORY(error);
+        if (!member && json_object_set_new(tree, name, member = json_object()) != 0)
             return FAIL_NO_MEMORY(error);
-        }
         tree = member;
-        name += length + 1;
     }
-    json_decref(leaf);
     return FAIL(error, TCT_INVALID, "\"%.200s\" is nested deeper than any type", path);
 }
 
@@ -67,7 +64,11 @@ static enum tct_status add_word(json_t *tree, const char *word, struct tct_error
     if (strchr(path, '['))
         return FAIL(error, TCT_INVALID, "\"%.64s\" names one item; give the whole list, as 'position=[0.5, 1]'", path);
     json_t *leaf = leaf_of(path, word + length + 1, error);
-    return leaf ? plant(tree, path, leaf, error) : TCT_INVALID;
+    if (!leaf)
+        return TCT_INVALID;
+    const enum tct_status status = plant(tree, path, leaf, error);
+    json_decref(leaf);
+    return status;
 }
 
 static void print_tree(json_t *tree, FILE *out)

@@ -1,0 +1,106 @@
+/* `tactus header`, and a program that uses two headers from it. tests/types/check_layouts.py compiles many more. */
+#include "other/typed.h"
+#include "support/child.h"
+#include "support/types.h"
+#include "typed.h"
+
+#include <unistd.h>
+
+TEST(the_structs_hold_what_the_library_parses)
+{
+    struct tct_type *type;
+    typed_motors_value value;
+    assert_ok(tct_type_load(typed_motors_type_id()->description, &type, NULL));
+    ck_assert_uint_eq(tct_type_identify(type).hash, typed_motors_type_id()->hash);
+    assert_ok(tct_value_parse(type, "{header: {frame_id: hip}, motors: [{}, {torque: 2.5, label: knee}], buses: [can]}",
+                              &value, NULL));
+    ck_assert_str_eq(value.header.frame_id, "hip");
+    ck_assert_uint_eq(value.motors.count, 2);
+    ck_assert(value.motors.items[1].torque == 2.5F);
+    ck_assert_str_eq(value.motors.items[1].label, "knee");
+    ck_assert_str_eq(value.buses.items[0], "can");
+    tct_type_free(type);
+}
+
+TEST(one_message_has_a_struct_for_each_set_of_bounds)
+{
+    const struct typed_sensor_msgs_joint_state_12 legs = (typed_legs_value){0};
+    const typed_arm_value arm = {0};
+    ck_assert_uint_eq(sizeof legs.name.items, 12 * 64);
+    ck_assert_uint_eq(sizeof arm.name.items, 6 * 16);
+    ck_assert_uint_eq(sizeof arm.effort.items, sizeof(double));
+    ck_assert_uint_eq(sizeof((struct other_step){0}).class_, sizeof(int16_t));
+}
+
+TEST(constants_keep_their_values)
+{
+    ck_assert_int_eq(TYPED_ROBOT_MSGS_MOTOR_MODE_TORQUE, 16);
+    ck_assert(TYPED_ROBOT_MSGS_MOTOR_NEVER == INT64_MIN && TYPED_ROBOT_MSGS_MOTOR_ALWAYS == UINT64_MAX);
+    ck_assert(TYPED_ROBOT_MSGS_MOTOR_GAIN == 0.1F && TYPED_ROBOT_MSGS_MOTOR_HAS_BRAKE);
+    ck_assert_str_eq(OTHER_ROBOT_MSGS_MOTOR_MAKER, "say \"#1\" ?\?! é");
+}
+
+#define CHANNELS(position, contact)                                         \
+    "types: {joints: {position: '" position "', " contact ": 'bool[4]'}}\n" \
+    "channels: [{name: state, kind: latest, type: joints, share: write}]\n"
+
+TEST(the_open_functions_reach_a_runtime_and_a_peer)
+{
+    struct tct_runtime *runtime = open_real("name: header\n" CHANNELS("float64[12]", "contact"));
+    struct tct_peer *peer;
+    struct tct_writer *writer;
+    struct tct_reader *readers[2];
+    assert_ok(tct_peer_open("header", 0, &peer, NULL));
+    assert_ok(typed_state_reader_open(runtime, &readers[0], NULL));
+    assert_ok(other_state_peer_reader_open(peer, &readers[1], NULL));
+    assert_ok(typed_state_writer_open(runtime, &writer, NULL));
+    assert_ok(tct_writer_write(writer, &(struct typed_joints){.position[11] = 0.5}, TCT_NOW));
+    for (int i = 0; i < 2; i++) {
+        typed_state_value value;
+        assert_ok(tct_reader_read(readers[i], &value, NULL));
+        ck_assert(value.position[11] == 0.5);
+        tct_reader_close(readers[i]);
+    }
+    tct_writer_close(writer);
+    assert_ok(typed_state_peer_writer_open(peer, &writer, NULL));
+    tct_writer_close(writer);
+    assert_ok(tct_peer_close(peer));
+    assert_ok(tct_close(runtime));
+}
+
+TEST(a_program_built_for_other_fields_of_the_same_size_is_refused)
+{
+    struct tct_runtime *runtime = open_real("name: header\n" CHANNELS("int64[12]", "touch"));
+    struct tct_peer *peer;
+    struct tct_error errors[2];
+    assert_ok(tct_peer_open("header", 0, &peer, NULL));
+    assert_status(typed_state_writer_open(runtime, &(struct tct_writer *){NULL}, &errors[0]), TCT_INVALID);
+    assert_status(typed_state_peer_reader_open(peer, &(struct tct_reader *){NULL}, &errors[1]), TCT_INVALID);
+    for (int i = 0; i < 2; i++)
+        assert_has(errors[i].message, "\"position\" is int64[12], but float64[12] in the program's; \"touch\" is not");
+    assert_ok(tct_peer_close(peer));
+    assert_ok(tct_close(runtime));
+}
+
+TEST(the_command_writes_a_file_and_what_it_depends_on)
+{
+    char header[256], depfile[256];
+    snprintf(header, sizeof header, "%s", scratch("a b.h"));
+    snprintf(depfile, sizeof depfile, "%s", scratch("rule"));
+    run(0, ARGS(TACTUS, "header", TYPED_TABLE, "-o", header, "--depfile", depfile, "--prefix", "2-legs"));
+    assert_has(contents("rule"), "/a\\ b.h: \\\n");
+    assert_has(contents("rule"), "robot_msgs/msg/Motor.msg");
+    assert_has(contents("a b.h"), "struct table_2_legs_joints {");
+    run(2, ARGS(TACTUS, "header", TYPED_TABLE, "--depfile", depfile));
+    run(2, ARGS(TACTUS, "header", TYPED_TABLE, "-o", TYPED_TABLE));
+}
+
+TEST(names_that_would_be_the_same_in_c_are_refused_and_the_old_file_stays)
+{
+    save("old.h", "w", "old");
+    const char *table = table_with("{tactus: 1, name: t, channels: [{name: left arm, kind: latest, type: bool}, "
+                                   "{name: left-arm, kind: latest, type: bool}]}");
+    run(2, ARGS(TACTUS, "header", table, "-o", scratch("old.h")));
+    assert_has(child.err, "the channel \"left arm\" and the channel \"left-arm\" would both be t_left_arm_value in C");
+    ck_assert_str_eq(contents("old.h"), "old");
+}

@@ -1,0 +1,97 @@
+"""Holds random types to the compilers' layouts, and their values to ctypes, json and PyYAML.
+
+Usage: check_layouts.py BUILD_DIR, from the source tree. TACTUS_SEED picks other types.
+"""
+import ctypes
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+
+import yaml
+from library import JSON, YAML, Library
+from random_table import INTEGERS, random_table, random_value, split
+
+C_TYPES = {name: getattr(ctypes, f"c_{'' if is_signed else 'u'}int{bits}") for name, (is_signed, bits) in INTEGERS.items()}
+C_TYPES.update(bool=ctypes.c_bool, float32=ctypes.c_float, float64=ctypes.c_double)
+FLAGS = "-fsyntax-only -Iinclude -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror".split()
+COMPILERS = ["cc -std=c11 -x c", "cc -std=gnu11 -x c", "c++ -std=c++17 -x c++", "clang -std=c++20 -x c++ -nostdinc++",
+             "clang -std=c11 -x c -ffreestanding --target=aarch64-linux-gnu -nostdlibinc",
+             "clang -std=c11 -x c -ffreestanding --target=x86_64-linux-gnu -nostdlibinc"]
+
+
+def struct_of(fields):
+    return type("struct", (ctypes.Structure,), {"_fields_": fields})
+
+
+def c_type(table, spelled):
+    element, bound, is_sequence, length = split(spelled)
+    if element in table["types"]:
+        item = struct_of([(name, c_type(table, inner)) for name, inner in table["types"][element].items()])
+    else:
+        item = ctypes.c_char * (bound + 1) if bound else C_TYPES[element]
+    if is_sequence:
+        return struct_of([("count", ctypes.c_uint32), ("items", item * length)])
+    return item * length if length else item
+
+
+def packed(kind, value):
+    """The value's bytes as ctypes lays it out, with zeros in the gaps."""
+    if isinstance(value, list) and issubclass(kind, ctypes.Structure):
+        value = {"count": len(value), "items": value}
+    if isinstance(value, dict):
+        data = b""
+        for name, inner in kind._fields_:
+            data = data.ljust(getattr(kind, name).offset, b"\0") + packed(inner, value[name])
+    elif isinstance(value, list):
+        data = b"".join(packed(kind._type_, item) for item in value)
+    else:
+        data = value.encode() if isinstance(value, str) else bytes(kind(value))
+    return data.ljust(ctypes.sizeof(kind), b"\0")
+
+
+def check_values(library, rng, table, path):
+    read = library.table(path)
+    for name in table["types"]:
+        type_, kind = library.type(read, name), c_type(table, name)
+        for _ in range(2):
+            value = random_value(rng, table, name)
+            data = packed(kind, value)
+            assert library.parse(type_, yaml.dump(value, Dumper=yaml.CSafeDumper)) == data, (table["name"], name, value)
+            for format_, load in (JSON, json.loads), (YAML, lambda text: yaml.load(text, yaml.CSafeLoader)):
+                text = library.print(type_, data, format_)
+                assert text.isprintable(), text
+                assert packed(kind, load(text)) == data, (table["name"], name, text)
+                assert library.parse(type_, text) == data, (table["name"], name, text)
+
+
+def compile_with(command, source):
+    return subprocess.run(command.split() + FLAGS + ["-"], input=source, capture_output=True, text=True, check=False)
+
+
+def main(build, scratch):
+    library = Library(build)
+    first = int(os.environ.get("TACTUS_SEED", "1")) * 100
+    paths = ["tests/tables/typed.yaml"]
+    for seed in range(first, first + 20):
+        table = random_table(seed)
+        paths.append(f"{scratch}/{seed}.yaml")
+        with open(paths[-1], "w", encoding="utf-8") as file:
+            json.dump(table, file)
+        check_values(library, random.Random(seed), table, paths[-1])
+
+    # All in one program, where the tables' types have the same names and different fields.
+    source = "".join(subprocess.check_output([f"{build}/bin/tactus", "header", path], text=True) for path in paths)
+    assert source.count("_ASSERT(offsetof") > 800
+    for command in COMPILERS:
+        result = compile_with(command, source)
+        assert result.returncode == 0, f"{command}:\n{result.stderr[:4000]}"
+    # A double needs only four bytes of alignment there, so the assertions have to notice.
+    result = compile_with("clang -std=c11 -x c -ffreestanding --target=i386-linux-gnu -nostdlibinc", source)
+    assert "the layout is not that of Tactus" in result.stderr, result.stderr
+
+
+with tempfile.TemporaryDirectory() as directory:
+    main(sys.argv[1], directory)
