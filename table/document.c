@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "table/quantity.h"
 
+#include <limits.h>
+
 enum {
     MAX_BYTES = 1024 * 1024,
     MAX_DEPTH = 32,
@@ -102,6 +104,12 @@ struct tally {
     size_t word_end; /* where the last token ended, if it was a word without quotes; else 0 */
 };
 
+/* A printed table has its relative paths in full, and they may be of any length that a path can have. */
+static bool is_absolute_path(const yaml_token_t *scalar)
+{
+    return scalar->data.scalar.value[0] == '/' && scalar->data.scalar.length < PATH_MAX;
+}
+
 /* Why the token is not acceptable, or NULL. */
 static const char *objection_to(const yaml_token_t *token, struct tally *tally)
 {
@@ -127,7 +135,7 @@ static const char *objection_to(const yaml_token_t *token, struct tally *tally)
     case YAML_TAG_DIRECTIVE_TOKEN:
         return "YAML tags have no meaning in a table; remove it, or quote a value that starts with '!'";
     case YAML_SCALAR_TOKEN:
-        if (token->data.scalar.length > tally->max_scalar_bytes)
+        if (token->data.scalar.length > tally->max_scalar_bytes && !is_absolute_path(token))
             return "longer than the limit of 200 bytes for a key or value";
         return memchr(token->data.scalar.value, 0, token->data.scalar.length) ? "has a NUL character" : NULL;
     default:

@@ -9,11 +9,14 @@ awk -v to="$scratch" '
     /^ *```/ { page = FILENAME; gsub(/.*\/|\.md/, "", page); sub(/ *```/, ""); file = to "/" page "-" FNR "." $0; next }
     file { print > file }' README.md docs/*.md
 
+# The first table of the page on types gives the header that snippets use.
+"$tactus" header "$(grep -l '^name: walker' "$scratch"/types-*.yaml)" -o "$scratch/walker.h"
+
 # GCC takes functions within functions, so a snippet's statements and definitions can share one.
 check_c() {
     grep -q '^int main' "$1" && { diff "$1" examples/first_loop.c; return; }
     { echo 'void snippet(void) {'; sed -E '/^static [^(]*\([^)]*\);/s/^static/extern/; s/^static //' "$1"; echo '}'; } |
-        gcc -Iinclude -D_GNU_SOURCE -include tests/docs/robot.h -Wall -Wno-unused -Werror -fsyntax-only -x c -
+        gcc -Iinclude -D_GNU_SOURCE -include tests/docs/robot.h -include "$scratch/walker.h" -Wall -Wno-unused -Werror -fsyntax-only -x c -
 }
 
 # A snippet may be a whole table, some of its sections, or a list of cycles.
@@ -48,7 +51,7 @@ check_json() {
 # Its lines are among those of the project that the install test builds.
 check_cmake() {
     ! sed -E 's/ (GIT_REPOSITORY|PRIVATE) .*//; s/\(controller/(/' "$1" | grep -v '^ *\(#\|$\)' | while read -r line; do
-        grep -qF "$line" tests/consumer/CMakeLists.txt || echo "$line"
+        sed 's/(controller/(/' tests/consumer/CMakeLists.txt | grep -F "$line" >/dev/null || echo "$line"
     done | grep .
 }
 
@@ -70,6 +73,6 @@ while read -r name; do
 done < <(grep -ohP '\b(tct|TCT)_\w*[A-Za-z0-9]\b' README.md docs/*.md | sort -u)
 while read -r key; do
     grep -qF "\`$key\`" docs/table.md || grep -qE "[{ ]$key: " docs/table.md || fail "docs/table.md lacks the key $key"
-done < <(grep -rohP '^    \{"\K\w+(?=", (KEY_|\.type))' executor data gpu cycle runtime)
+done < <(grep -rohP '^    \{"\K\w+(?=", (KEY_|\.type))' --exclude-dir=types executor data gpu cycle runtime)
 
 /usr/bin/python3 tests/docs/check_schema.py "$1/table.schema.json"

@@ -10,6 +10,9 @@ cd "$scratch/consumer"
 cp "$tree/examples/first_loop.c" program.c
 cp program.c program.cpp
 cp -r "$prefix/share/tactus/configs" .
+mkdir "my packages"
+cp -r "$tree/tests/tables/robot_msgs" "my packages"
+echo '{tactus: 1, msg_path: my packages, channels: [{name: motors, kind: latest, type: robot_msgs/Motors, bounds: 1}]}' >walker.yaml
 
 # With shared memory of its own, since they all have one name.
 runs() {
@@ -32,6 +35,13 @@ with_cmake() {
     cmake -G Ninja -B "$1" "$2" >log 2>&1 || fail "$(<log)"
     cmake --build "$1" >log || fail "$(<log)"
     run_all "$1"/{c,cpp}_tactus{,_static}
+
+    # The header follows a message that the table names only through another.
+    local size
+    size=$("$1/controller")
+    echo "float64[10] more_$1" >>"my packages/robot_msgs/msg/Motor.msg"
+    cmake --build "$1" >log || fail "$(<log)"
+    (($("$1/controller") >= size + 80)) || fail "the header was not made again after a .msg file changed"
 }
 
 PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name tactus.pc)")
@@ -49,6 +59,13 @@ c++ cpp.o "${static[@]}" -o cpp_static
 run_all ./{c,cpp}_{shared,static}
 
 with_cmake found "-DCMAKE_PREFIX_PATH=$prefix"
+
+# Naming the system makes it a cross build, in which only a command on the PATH may be run.
+mkdir host
+ln -s "$prefix/bin/tactus" host
+PATH=$PWD/host:$PATH cmake -G Ninja -B cross -DCMAKE_SYSTEM_NAME=Linux "-DCMAKE_PREFIX_PATH=$prefix" >log 2>&1 || fail "$(<log)"
+[[ $(cmake --build cross --verbose --target controller) == *"/host/tactus header"* ]] ||
+    fail "a cross build did not make its header with the host's command"
 
 git init -q -b main ../origin
 tar -C "$tree" --exclude=./build --exclude=./.git -c . | tar -C ../origin -x

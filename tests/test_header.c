@@ -32,6 +32,15 @@ TEST(one_message_has_a_struct_for_each_set_of_bounds)
     ck_assert_uint_eq(sizeof((struct other_step){0}).class_, sizeof(int16_t));
 }
 
+TEST(a_parameter_of_a_field_type_is_the_value_itself)
+{
+    ck_assert(_Generic((typed_kp_param){0}, double : true, default : false));
+    ck_assert(_Generic((typed_kd_param){0}, float * : true, default : false));
+    ck_assert(_Generic((typed_first_step_param){0}, struct typed_step : true, default : false));
+    ck_assert(_Generic((typed_walk_command){0}, struct typed_gait : true, default : false));
+    ck_assert_uint_eq(sizeof((typed_names_param){0}).items, 2 * 8);
+}
+
 TEST(constants_keep_their_values)
 {
     ck_assert_int_eq(TYPED_ROBOT_MSGS_MOTOR_MODE_TORQUE, 16);
@@ -54,7 +63,7 @@ TEST(the_open_functions_reach_a_runtime_and_a_peer)
     assert_ok(typed_state_reader_open(runtime, &readers[0], NULL));
     assert_ok(other_state_peer_reader_open(peer, &readers[1], NULL));
     assert_ok(typed_state_writer_open(runtime, &writer, NULL));
-    assert_ok(tct_writer_write(writer, &(struct typed_joints){.position[11] = 0.5}, TCT_NOW));
+    assert_ok(tct_writer_write(writer, &(struct typed_joints){.position[11] = 0.5}));
     for (int i = 0; i < 2; i++) {
         typed_state_value value;
         assert_ok(tct_reader_read(readers[i], &value, NULL));
@@ -92,7 +101,9 @@ TEST(the_command_writes_a_file_and_what_it_depends_on)
     assert_has(contents("rule"), "robot_msgs/msg/Motor.msg");
     assert_has(contents("a b.h"), "struct table_2_legs_joints {");
     run(2, ARGS(TACTUS, "header", TYPED_TABLE, "--depfile", depfile));
-    run(2, ARGS(TACTUS, "header", TYPED_TABLE, "-o", TYPED_TABLE));
+    save("a b.h", "w", "tactus: 1");
+    run(2, ARGS(TACTUS, "header", header, "-o", header));
+    assert_has(child.err, "which it is made from");
 }
 
 TEST(names_that_would_be_the_same_in_c_are_refused_and_the_old_file_stays)
@@ -103,4 +114,17 @@ TEST(names_that_would_be_the_same_in_c_are_refused_and_the_old_file_stays)
     run(2, ARGS(TACTUS, "header", table, "-o", scratch("old.h")));
     assert_has(child.err, "the channel \"left arm\" and the channel \"left-arm\" would both be t_left_arm_value in C");
     ck_assert_str_eq(contents("old.h"), "old");
+}
+
+TEST(a_stage_takes_its_sizes_from_typed_channels)
+{
+    const char *table = table_with("tactus: 1\ngpus: [{name: g}]\ncycles: [{name: c, rate: 1kHz}]\n"
+                                   "channels: [{name: in, kind: latest, type: sensor_msgs/Imu},\n"
+                                   "           {name: out, kind: latest, type: 'float32[12]'}]\n"
+                                   "stages: [{name: s, gpu: g, input: in, output: out, budget: 100us, fallback: cpu}]");
+    run(0, ARGS(TACTUS, "run", table, "--sim", "--for", "100ms", "--json"));
+    json_t *report = output_json();
+    ck_assert_int_eq(number_at(report, "channels.1.size_bytes"), 48);
+    ck_assert_int_gt(number_at(report, "channels.1.written"), 0);
+    json_decref(report);
 }

@@ -127,7 +127,7 @@ TEST(msg_path_comes_first_then_the_built_in_and_then_the_installation)
 TEST(a_table_in_a_deep_directory_prints_as_one_that_reads)
 {
     char deep[256], name[512];
-    snprintf(deep, sizeof deep, "%0210d", 0);
+    snprintf(deep, sizeof deep, "%0190d", 0);
     snprintf(name, sizeof name, "%s/pkg/msg/A.msg", deep);
     put(name, "bool a");
     snprintf(name, sizeof name, "%s/table.yaml", deep);

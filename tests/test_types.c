@@ -143,6 +143,8 @@ TEST(a_typed_table_prints_as_one_that_reads_back_the_same)
     ck_assert_int_eq(number_at(printed, "channels.0.size_bytes"), 104);
     ck_assert_int_eq(number_at(printed, "channels.4.bounds"), 12);
     ck_assert_int_eq(number_at(printed, "channels.5.bounds.effort"), 1);
+    ck_assert_str_eq(text_at(printed, "params.names.default.1"), "null");
+    ck_assert_int_eq(number_at(printed, "params.first_step.default.foot"), 1);
     json_decref(printed);
     free(yaml);
     free(json);
@@ -218,7 +220,7 @@ TEST(a_description_and_its_hash_stay_as_they_are)
         "{\"name\":\"a\",\"size\":32,\"structs\":[{\"name\":\"a\",\"size\":32,\"fields\":["
         "{\"name\":\"flag\",\"type\":\"bool\",\"offset\":0,\"size\":1},"
         "{\"name\":\"x\",\"type\":\"float64\",\"bound\":2,\"offset\":8,\"size\":24,\"items_offset\":8}]}]}");
-    ck_assert_uint_eq(id.hash, UINT64_C(0x0));
+    ck_assert_uint_eq(id.hash, UINT64_C(0x8b57e80ae796df1e));
     assert_ok(tct_type_load(id.description, &loaded, NULL));
     ck_assert_uint_eq(tct_type_identify(loaded).hash, id.hash);
     tct_type_free(loaded);

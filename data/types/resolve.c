@@ -17,7 +17,8 @@ struct resolution {
     struct complaint *complaint;
     struct tct_type *type;
     size_t sequence_bound, string_bound; /* for those that no bound names; the first is 0 if there is none */
-    bool has_sequences, has_strings;     /* that got one of those two */
+    char sequence[TYPE_PATH_SIZE];       /* the path of the first such sequence, or "" */
+    bool has_strings;                    /* of that sort */
     bool is_used[TCT_MAX_BOUNDS];
     size_t visits;
     char unbounded[200];    /* the first of the paths that a bound could name */
@@ -54,26 +55,22 @@ static bool has_bound_inside(const struct resolution *resolution)
     return false;
 }
 
-static enum tct_status apply_bounds(struct resolution *resolution, struct type_field *field)
+/* A sequence without any bound gets 1 for now. */
+static void apply_bounds(struct resolution *resolution, struct type_field *field)
 {
     if (field->is_unbounded && (field->length = take_bound(resolution)) == 0) {
-        resolution->has_sequences = true;
-        field->length = resolution->sequence_bound;
-        if (field->length == 0)
-            return COMPLAIN(resolution->complaint, resolution->request.name,
-                            "the field \"%s\" of %s has no limit on its length; give one, as in \"bounds: 12\" or "
-                            "\"bounds: {%s: 12}\"",
-                            resolution->path, *resolution->request.name, resolution->path);
+        field->length = resolution->sequence_bound > 0 ? resolution->sequence_bound : 1;
+        if (!*resolution->sequence)
+            text_copy(resolution->sequence, sizeof resolution->sequence, resolution->path);
     }
     if (!field->is_string_unbounded)
-        return TCT_OK;
+        return;
     if (field->shape == SHAPE_SEQUENCE)
         text_append(resolution->path, sizeof resolution->path, ".items");
     if ((field->string_bound = take_bound(resolution)) == 0) {
         resolution->has_strings = true;
         field->string_bound = resolution->string_bound;
     }
-    return TCT_OK;
 }
 
 static enum tct_status refuse_whole(struct resolution *resolution, const char *cause)
@@ -100,9 +97,9 @@ static enum tct_status make_field(struct resolution *resolution, const struct de
                                   struct declaration *declaration, int depth, struct type_field *field)
 {
     *field = declaration->field;
-    const enum tct_status status = apply_bounds(resolution, field);
-    if (status != TCT_OK || field->element != ELEMENT_MESSAGE)
-        return status;
+    apply_bounds(resolution, field);
+    if (field->element != ELEMENT_MESSAGE)
+        return TCT_OK;
 
     struct tct_error cause;
     if (!declaration->inner &&
@@ -141,6 +138,9 @@ static enum tct_status make_message(struct resolution *resolution, struct defini
         *made = definition->shared;
         return TCT_OK;
     }
+    resolution->visits += definition->field_count;
+    if (resolution->visits > MAX_VISITS)
+        return refuse_whole(resolution, "its bounds name fields in too many nested messages");
     struct type_message *message =
         message_create(definition->name, definition->field_count, definition->constant_count);
     if (!message)
@@ -162,6 +162,8 @@ static enum tct_status make_message(struct resolution *resolution, struct defini
 /* Replaces `resolution->type`, which has to be released after a failure too. */
 static enum tct_status make_type(struct resolution *resolution)
 {
+    resolution->visits = 0;
+    resolution->unbounded[0] = '\0';
     type_release(resolution->type);
     resolution->type = type_create();
     if (!resolution->type)
@@ -200,23 +202,34 @@ static enum tct_status check_bounds(struct type_request request, struct complain
     return TCT_OK;
 }
 
-static enum tct_status check_all_are_used(const struct resolution *resolution)
+static enum tct_status refuse_unused(struct resolution *resolution, const struct tct_bound_config *bound)
 {
     const char *name = *resolution->request.name;
+    if (strcmp(bound->field, ANY_NAME) == 0 || !*resolution->unbounded)
+        return COMPLAIN(resolution->complaint, bound, "bounds: %s leaves nothing unbounded for it to limit", name);
+    resolution->nearest.typed = bound->field;
+    if (make_type(resolution) == TCT_OK && resolution->nearest.found)
+        return COMPLAIN(resolution->complaint, bound,
+                        "bounds: %s has no unbounded field \"%.64s\"; did you mean \"%s\"?", name, bound->field,
+                        resolution->nearest.found);
+    return COMPLAIN(resolution->complaint, bound, "bounds: %s has no unbounded field \"%.64s\"; it has %s", name,
+                    bound->field, resolution->unbounded);
+}
+
+/* A mistyped bound is reported before the sequence that it was meant for. */
+static enum tct_status check_bounds_fit(struct resolution *resolution)
+{
     for (size_t i = 0; i < resolution->request.bound_count; i++) {
         const struct tct_bound_config *bound = &resolution->request.bounds[i];
         const bool is_any = strcmp(bound->field, ANY_NAME) == 0;
-        if (resolution->is_used[i] || (is_any && (resolution->has_sequences || resolution->has_strings)))
-            continue;
-        if (is_any || !*resolution->unbounded)
-            return COMPLAIN(resolution->complaint, bound, "bounds: %s leaves nothing unbounded for it to limit", name);
-        if (*resolution->suggestion[i])
-            return COMPLAIN(resolution->complaint, bound,
-                            "bounds: %s has no unbounded field \"%.64s\"; did you mean \"%s\"?", name, bound->field,
-                            resolution->suggestion[i]);
-        return COMPLAIN(resolution->complaint, bound, "bounds: %s has no unbounded field \"%.64s\"; it has %s", name,
-                        bound->field, resolution->unbounded);
+        if (is_any ? !*resolution->sequence && !resolution->has_strings : !resolution->is_used[i])
+            return refuse_unused(resolution, bound);
     }
+    if (*resolution->sequence && resolution->sequence_bound == 0)
+        return COMPLAIN(resolution->complaint, resolution->request.name,
+                        "the field \"%s\" of %s has no limit on its length; give one, as in \"bounds: 12\" or "
+                        "\"bounds: {%s: 12}\"",
+                        resolution->sequence, *resolution->request.name, resolution->sequence);
     return TCT_OK;
 }
 
@@ -230,13 +243,12 @@ enum tct_status catalog_resolve(struct catalog *catalog, struct type_request req
                                     .string_bound = TYPE_DEFAULT_STRING_BOUND};
     enum tct_status status = make_type(&resolution);
     /* A single number is for the sequences. Only where it has none to limit is it for the strings. */
-    if (status == TCT_OK && any && !resolution.has_sequences) {
+    if (status == TCT_OK && any && !*resolution.sequence) {
         resolution.string_bound = (size_t)any->most;
-        resolution.unbounded[0] = '\0';
         status = make_type(&resolution);
     }
     if (status == TCT_OK)
-        status = check_all_are_used(&resolution);
+        status = check_bounds_fit(&resolution);
     if (status == TCT_OK)
         status = describe(&resolution);
     if (status == TCT_OK)
@@ -250,12 +262,9 @@ enum tct_status catalog_check(struct catalog *catalog, const struct tct_table *t
 {
     enum tct_status status = TCT_OK;
     for (size_t i = 0; i < table->type_count && status == TCT_OK; i++) {
-        /* With the shortest sequences, since the bounds of the ROS messages in it are for each channel to give. */
-        struct resolution resolution = {catalog,
-                                        {.name = &table->types[i].name},
-                                        complaint,
-                                        .sequence_bound = 1,
-                                        .string_bound = TYPE_DEFAULT_STRING_BOUND};
+        /* The sequences of the ROS messages in it may lack bounds, which are for each channel to give. */
+        struct resolution resolution = {
+            catalog, {.name = &table->types[i].name}, complaint, .string_bound = TYPE_DEFAULT_STRING_BOUND};
         status = make_type(&resolution);
         if (status == TCT_OK)
             status = describe(&resolution);

@@ -17,3 +17,7 @@ foreach(language c cpp)
     target_link_libraries(${language}_${library} PRIVATE tactus::${library})
   endforeach()
 endforeach()
+
+add_executable(controller typed.c)
+target_link_libraries(controller PRIVATE tactus::tactus)
+tactus_add_header(controller walker.yaml)

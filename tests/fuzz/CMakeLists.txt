@@ -1,5 +1,5 @@
 # Without libFuzzer they are only compiled.
-foreach(name table telemetry field_log requests)
+foreach(name table telemetry field_log requests msg value)
   if(TACTUS_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${name} ${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

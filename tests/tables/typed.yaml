@@ -28,5 +28,14 @@ channels:
   - {name: motors, kind: latest, type: robot_msgs/msg/Motors, bounds: 4}
   - {name: bytes, kind: latest, size: 24}
 
+params:
+  kp: {type: float64, default: 60}
+  kd: {type: "float32[3]", default: [2, 2, 0.1]}
+  first_step: {type: step, default: {foot: 1, at: [0, 0.5, 0]}}
+  names: {type: "string<=7[<=2]", default: ["a: b", "null"]}
+
+commands:
+  - {name: walk, cycle: servo, type: gait}
+
 cycles:
   - {name: servo, rate: 1kHz}

@@ -36,7 +36,7 @@ def random_table(seed, type_count=12):
             fields[name] = element + (f"<={rng.randint(1, 12)}" if element == "string" else "") + shape
             weight += weights.get(element, 1) * (length if shape else 1) + 1
         types[f"type{index}"], weights[f"type{index}"] = fields, weight
-    channels = [{"name": name, "kind": "latest", "type": name, "share": "write"} for name in types]
+    channels = [{"name": name, "kind": "latest", "type": name} for name in types]
     return {"tactus": 1, "name": f"random{seed}", "realtime": "best-effort", "types": types, "channels": channels}
 
 
