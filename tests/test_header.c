@@ -96,10 +96,10 @@ TEST(the_command_writes_a_file_and_what_it_depends_on)
     char header[256], depfile[256];
     snprintf(header, sizeof header, "%s", scratch("a b.h"));
     snprintf(depfile, sizeof depfile, "%s", scratch("rule"));
-    run(0, ARGS(TACTUS, "header", TYPED_TABLE, "-o", header, "--depfile", depfile, "--prefix", "2-legs"));
+    run(0, ARGS(TACTUS, "header", TYPED_TABLE, "-o", header, "--depfile", depfile, "--prefix", "2-légs"));
     assert_has(contents("rule"), "/a\\ b.h: \\\n");
     assert_has(contents("rule"), "robot_msgs/msg/Motor.msg");
-    assert_has(contents("a b.h"), "struct table_2_legs_joints {");
+    assert_has(contents("a b.h"), "struct table_2_lc3a9gs_joints {");
     run(2, ARGS(TACTUS, "header", TYPED_TABLE, "--depfile", depfile));
     save("a b.h", "w", "tactus: 1");
     run(2, ARGS(TACTUS, "header", header, "-o", header));

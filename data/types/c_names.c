@@ -47,8 +47,10 @@ struct c_name c_name_format(const char *format, ...)
     text_vformat(raw.text, sizeof raw.text, format, values);
     va_end(values);
     size_t length = 0;
-    for (const char *at = raw.text; *at; at++) {
-        if (is_upper(*at) || is_lower(*at) || is_digit(*at))
+    for (const char *at = raw.text; *at && length + 2 < sizeof name.text; at++) {
+        if ((unsigned char)*at >= 0x80)
+            length += (size_t)sprintf(name.text + length, "%02x", (unsigned char)*at);
+        else if (is_upper(*at) || is_lower(*at) || is_digit(*at))
             name.text[length++] = *at;
         else if (length > 0 && name.text[length - 1] != '_')
             name.text[length++] = '_';

@@ -6,10 +6,11 @@
 #include "data/types/type.h"
 
 struct c_name {
-    char text[4 * TYPE_NAME_SIZE];
+    char text[5 * TYPE_NAME_SIZE];
 };
 
-/* Formats a name, and makes an identifier of it: each run of other characters becomes one underscore. */
+/* Formats a name, and makes an identifier of it: bytes outside ASCII go in hexadecimal, and each run of other
+ * characters becomes one underscore. */
 __attribute__((format(printf, 1, 2))) struct c_name c_name_format(const char *format, ...);
 struct c_name c_name_upper(struct c_name name);
 
