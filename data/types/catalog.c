@@ -178,8 +178,7 @@ static enum tct_status add_message(struct catalog *catalog, const char *name, co
     return status;
 }
 
-enum tct_status catalog_find(struct catalog *catalog, const char *name, struct definition **found,
-                             struct tct_error *error)
+struct definition *catalog_find(struct catalog *catalog, const char *name, struct tct_error *error)
 {
     char whole[2 * TYPE_NAME_SIZE];
     const char *slash = strchr(name, '/');
@@ -187,8 +186,12 @@ enum tct_status catalog_find(struct catalog *catalog, const char *name, struct d
         text_format(whole, sizeof whole, "%.*s/msg%s", (int)(slash - name), name, slash);
     else
         text_copy(whole, sizeof whole, name);
-    for (*found = catalog->definitions; *found; *found = (*found)->next)
-        if (strcmp((*found)->name, whole) == 0)
-            return TCT_OK;
-    return slash ? add_message(catalog, whole, name, found, error) : catalog_refuse_unknown(catalog, name, error);
+    struct definition *found = catalog->definitions;
+    while (found && strcmp(found->name, whole) != 0)
+        found = found->next;
+    if (!found && slash)
+        add_message(catalog, whole, name, &found, error);
+    else if (!found)
+        catalog_refuse_unknown(catalog, name, error);
+    return found;
 }

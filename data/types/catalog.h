@@ -56,10 +56,11 @@ struct type_request {
 enum tct_status catalog_resolve(struct catalog *catalog, struct type_request request, struct tct_type **type,
                                 struct complaint *complaint);
 
-/* The rest is for this folder. Each returns TCT_OK or an error that says why not. */
-enum tct_status catalog_find(struct catalog *catalog, const char *name, struct definition **found,
-                             struct tct_error *error);
+/* The rest is for this folder. This returns NULL, with an error, if there is none or its file is wrong. */
+struct definition *catalog_find(struct catalog *catalog, const char *name, struct tct_error *error);
 enum tct_status catalog_refuse_unknown(const struct catalog *catalog, const char *name, struct tct_error *error);
+
+/* For a field of the table's own, or a bare field type, which may leave nothing unbounded. */
 enum tct_status declaration_read(const char *name, const char *type, struct declaration *declaration,
                                  struct tct_error *error);
 void definition_free(struct definition *definition);

@@ -5,11 +5,11 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "base/util.h"
 #include "data/types/spelling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LITERAL_WIDTH = 100
@@ -265,14 +265,17 @@ static void print_whole(const struct header *header, FILE *out)
     fputs("\n#endif\n", out);
 }
 
+static void close_part(struct header *header, struct header_part *part)
+{
+    const bool has_failed = !part->stream || ferror(part->stream);
+    if ((part->stream && fclose(part->stream) != 0) || has_failed)
+        lack_memory(header);
+}
+
 enum tct_status header_end(struct header *header, FILE *out, struct tct_error *error)
 {
-    struct header_part *const parts[] = {&header->structs, &header->functions};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        const bool has_failed = parts[i]->stream && ferror(parts[i]->stream);
-        if ((parts[i]->stream && fclose(parts[i]->stream) != 0) || has_failed)
-            lack_memory(header);
-    }
+    close_part(header, &header->structs);
+    close_part(header, &header->functions);
     if (out && header->failure.status == TCT_OK) {
         print_whole(header, out);
         if (fflush(out) != 0 || ferror(out))

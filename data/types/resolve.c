@@ -102,8 +102,9 @@ static enum tct_status make_field(struct resolution *resolution, const struct de
         return TCT_OK;
 
     struct tct_error cause;
-    if (!declaration->inner &&
-        catalog_find(resolution->catalog, declaration->inner_name, &declaration->inner, &cause) != TCT_OK)
+    if (!declaration->inner)
+        declaration->inner = catalog_find(resolution->catalog, declaration->inner_name, &cause);
+    if (!declaration->inner)
         return refuse_field(resolution, definition, declaration, cause.message);
     if (declaration->inner->is_entered)
         error_set(&cause, TCT_INVALID, 0, "%s contains itself, by way of \"%s\"", declaration->inner->name,
@@ -177,7 +178,7 @@ static enum tct_status make_type(struct resolution *resolution)
     struct tct_error cause;
     if (declaration_read("data", *resolution->request.name, &data, &cause) != TCT_OK ||
         (data.field.element == ELEMENT_MESSAGE && data.field.shape == SHAPE_SINGLE &&
-         catalog_find(resolution->catalog, data.inner_name, &root, &cause) != TCT_OK))
+         !(root = catalog_find(resolution->catalog, data.inner_name, &cause))))
         return COMPLAIN(resolution->complaint, resolution->request.name, "%s", cause.message);
     return make_message(resolution, root, 1, &(const struct type_message *){NULL});
 }

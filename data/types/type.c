@@ -69,11 +69,12 @@ static void lay_out_field(struct type_message *message, struct type_field *field
 {
     const struct type_message *inner = field->message;
     const size_t item_alignment = inner ? inner->alignment : element_facts[field->element].size;
-    const size_t count_size = field->shape == SHAPE_SEQUENCE ? sizeof(uint32_t) : 0;
-    const size_t alignment = item_alignment > count_size ? item_alignment : count_size;
+    const bool has_count = field->shape == SHAPE_SEQUENCE;
+    const size_t least_alignment = has_count ? sizeof(uint32_t) : 1;
+    const size_t alignment = item_alignment > least_alignment ? item_alignment : least_alignment;
     field->item_size = inner ? inner->size : element_facts[field->element].size + field->string_bound;
     field->offset = round_up(message->size, alignment);
-    field->items_offset = round_up(field->offset + count_size, item_alignment);
+    field->items_offset = field->offset + (has_count ? alignment : 0);
     message->size = round_up(field->items_offset + field->length * field->item_size, alignment);
     field->size = message->size - field->offset;
 
@@ -81,7 +82,7 @@ static void lay_out_field(struct type_message *message, struct type_field *field
         message->alignment = alignment;
     if (inner && inner->depth >= message->depth)
         message->depth = inner->depth + 1;
-    message->can_be_invalid |= count_size > 0 || field->element == ELEMENT_BOOL || field->element == ELEMENT_STRING ||
+    message->can_be_invalid |= has_count || field->element == ELEMENT_BOOL || field->element == ELEMENT_STRING ||
                                (inner && inner->can_be_invalid);
 }
 
