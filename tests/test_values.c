@@ -149,9 +149,9 @@ TEST(a_value_is_valid_only_with_counts_strings_and_bools_in_order)
     tct_type_free(type);
 }
 
-static enum tct_status note_number(void *text, const char *path, long double number)
+static enum tct_status note_number(void *text, const char *path, enum element element, size_t offset)
 {
-    sprintf((char *)text + strlen(text), "%s=%Lg ", path, number);
+    sprintf((char *)text + strlen(text), "%s %s at %zu; ", path, element_facts[element].name, offset);
     return TCT_OK;
 }
 
@@ -162,8 +162,9 @@ TEST(a_walk_gives_each_number_in_use_with_its_path)
     assert_ok(tct_value_parse(gait, "{steps: [{foot: 1, at: [2, 3, 4], class: -5}]}", value, NULL));
     assert_ok(value_walk_numbers(gait, NULL, value, note_number, text));
     assert_ok(value_walk_numbers(bare, "kd", "\x01\xff", note_number, text));
-    ck_assert_str_eq(text, "steps[0].foot=1 steps[0].at[0]=2 steps[0].at[1]=3 steps[0].at[2]=4 steps[0].class=-5 "
-                           "stamp.sec=0 stamp.nanosec=0 kd[0]=1 kd[1]=-1 ");
+    ck_assert_str_eq(text, "steps[0].foot uint8 at 20; steps[0].at[0] float32 at 24; steps[0].at[1] float32 at 28; "
+                           "steps[0].at[2] float32 at 32; steps[0].class int16 at 36; stamp.sec int32 at 180; "
+                           "stamp.nanosec uint32 at 184; kd[0] int8 at 0; kd[1] int8 at 1; ");
     tct_type_free(gait);
     tct_type_free(bare);
 }
