@@ -5,6 +5,7 @@ Usage: check_layouts.py BUILD_DIR, from the source tree. TACTUS_SEED picks other
 import ctypes
 import json
 import os
+import pathlib
 import random
 import subprocess
 import sys
@@ -83,8 +84,13 @@ def main(build, scratch):
         check_values(library, random.Random(seed), table, paths[-1])
 
     # All in one program, where the tables' types have the same names and different fields.
-    source = "".join(subprocess.check_output([f"{build}/bin/tactus", "header", path], text=True) for path in paths)
-    assert source.count("_ASSERT(offsetof") > 800
+    source, offsets = "", 0
+    for index, path in enumerate(paths):
+        header = pathlib.Path(f"{scratch}/{index}.h")
+        subprocess.run([f"{build}/bin/tactus", "header", path, "-o", header], check=True)
+        source += f'#include "{header}"\n' * 2
+        offsets += header.read_text(encoding="ascii").count("_ASSERT(offsetof")
+    assert offsets > 800
     for command in COMPILERS:
         result = compile_with(command, source)
         assert result.returncode == 0, f"{command}:\n{result.stderr[:4000]}"
