@@ -24,11 +24,10 @@ TEST(the_structs_hold_what_the_library_parses)
 
 TEST(one_message_has_a_struct_for_each_set_of_bounds)
 {
-    const struct typed_sensor_msgs_joint_state_12 legs = (typed_legs_value){0};
-    const typed_arm_value arm = {0};
-    ck_assert_uint_eq(sizeof legs.name.items, 12 * 64);
-    ck_assert_uint_eq(sizeof arm.name.items, 6 * 16);
-    ck_assert_uint_eq(sizeof arm.effort.items, sizeof(double));
+    ck_assert(_Generic((typed_legs_value){0}, struct typed_sensor_msgs_joint_state_12 : true, default : false));
+    ck_assert_uint_eq(sizeof((typed_legs_value){0}).name.items, 12 * 64);
+    ck_assert_uint_eq(sizeof((typed_arm_value){0}).name.items, 6 * 16);
+    ck_assert_uint_eq(sizeof((typed_arm_value){0}).effort.items, sizeof(double));
     ck_assert_uint_eq(sizeof((struct other_step){0}).class_, sizeof(int16_t));
 }
 

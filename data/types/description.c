@@ -57,7 +57,7 @@ enum tct_status type_describe(struct tct_type *type, struct tct_error *error)
     json_t *messages = json_array();
     for (size_t i = 0; i < type->message_count; i++)
         messages = json_with_item(messages, message_json(type->messages[i]));
-    json_t *json = json_pack("{ss}", "name", type_is_bare(type) ? field_spell_type(root->fields).text : root->name);
+    json_t *json = json_pack("{ss}", "name", type_spell(type).text);
     json = json_with(with_size(json, "size", root->size), "structs", messages);
     type->description = json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII);
     json_decref(json);
