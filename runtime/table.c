@@ -207,7 +207,7 @@ enum tct_status table_fit_commands(const struct tct_table *table, struct catalog
                                    struct complaint *complaint)
 {
     for (size_t i = 0; i < table->command_count; i++) {
-        struct tct_command_config command;
+        struct tct_command_config command = {0};
         if (strcmp(table->commands[i].cycle, written->name) != 0)
             continue;
         if (item_resolve(&command_kind, catalog, &table->commands[i], &command, complaint) != TCT_OK)
@@ -226,7 +226,7 @@ static enum tct_status check_params_fit(const struct tct_table *table, struct ca
 {
     size_t bytes = 0;
     for (size_t i = 0; i < table->param_count; i++) {
-        struct tct_param_config param;
+        struct tct_param_config param = {0};
         if (item_resolve(&param_kind, catalog, &table->params[i], &param, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
         bytes += param_longest_text(param.name, param.resolved);

@@ -241,13 +241,16 @@ TEST(a_set_works_before_the_start_while_faulted_and_after_the_stop)
     tct_close(runtime);
 }
 
-static const char *const sleepers[] = {"period: 1h", "period: 1ms, offset: 1h",
-                                       "rate: 1kHz, trigger: fd, timeout: off"};
+static const char *const sleepers[] = {"period: 1h", "period: 1ms, offset: 1h", "rate: 1kHz, trigger: fd, timeout: off",
+                                       "rate: 1kHz, trigger: channel, inputs: [imu], timeout: off"};
 
 TEST_EACH(a_sleeping_loop_is_woken_to_take_values_and_does_not_tick_for_it, LENGTH(sleepers))
 {
     char text[512];
-    snprintf(text, sizeof text, GAINS "cycles: [{name: servo, %s, tasks: [{name: control}]}]", sleepers[_i]);
+    snprintf(text, sizeof text,
+             GAINS "channels: [{name: imu, kind: latest, size: 8}]\n"
+                   "cycles: [{name: servo, %s, tasks: [{name: control}]}]",
+             sleepers[_i]);
     runtime = open_real(text);
     bind_gains();
     int ends[2];

@@ -31,7 +31,7 @@ static struct hal_path path;
 static void open_runtime(const char *table)
 {
     runtime = open_real(table);
-    snprintf(path.text, sizeof path.text, "%s/tactus-socket.%u.test", getenv("TACTUS_SHM_DIR"), geteuid());
+    snprintf(path.text, sizeof path.text, "%s/tactus-socket.%u.test", hal_segment_directory(), geteuid());
 }
 
 static int connect_raw(void)
@@ -235,7 +235,8 @@ static void *flood(void *fd)
 static size_t heap_after_flood(int fd, int count)
 {
     pthread_t flooder;
-    floods = flood_ends = false;
+    floods = 0;
+    flood_ends = false;
     pthread_create(&flooder, NULL, flood, &fd);
     while (floods < count)
         assert_is_served();
@@ -301,7 +302,7 @@ static const char *need_other_users(void)
 
 static void open_directory_to_all(void)
 {
-    char *directory = strdup(getenv("TACTUS_SHM_DIR"));
+    char *directory = strdup(hal_segment_directory());
     ck_assert(chmod(directory, 01777) == 0 && chmod(dirname(directory), 0711) == 0);
     free(directory);
 }
@@ -310,7 +311,7 @@ static void open_directory_to_all(void)
 static pid_t start_owner(const char *table, struct tct_peer **root)
 {
     open_directory_to_all();
-    snprintf(path.text, sizeof path.text, "%s/tactus-socket.%u.test", getenv("TACTUS_SHM_DIR"), OWNER);
+    snprintf(path.text, sizeof path.text, "%s/tactus-socket.%u.test", hal_segment_directory(), OWNER);
     const pid_t owner = fork();
     if (owner == 0) {
         ck_assert(become(OWNER, ROBOTS, 0) && prctl(PR_SET_DUMPABLE, 1) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0);
@@ -395,7 +396,7 @@ TEST_IF(a_socket_that_bears_another_users_name_is_not_trusted, need_other_users)
     struct tct_peer *root;
     const pid_t owner = start_owner(KP, &root);
     struct hal_path disguise;
-    snprintf(disguise.text, sizeof disguise.text, "%s/tactus-socket.0.power", getenv("TACTUS_SHM_DIR"));
+    snprintf(disguise.text, sizeof disguise.text, "%s/tactus-socket.0.power", hal_segment_directory());
     ck_assert_int_eq(link(path.text, disguise.text), 0);
     assert_status(tct_peer_open("power", 0, &(struct tct_peer *){NULL}, &error), TCT_NOT_FOUND);
     ck_assert_int_eq(error.os_errno, EACCES);
@@ -446,11 +447,11 @@ TEST_EACH_IF(where_sockets_are_forbidden_only_a_table_that_shares_is_refused, 3,
     const struct tct_table table = {"test", .params = &(struct tct_param_config){"kp", "float64"}, .param_count = 1};
     assert_status(tct_open_table(&table, TCT_TIME_REAL, &runtime, &error), TCT_HOST_REFUSED);
     assert_has(error.message, "it needs AF_UNIX");
-    ck_assert_int_eq(rmdir(getenv("TACTUS_SHM_DIR")), 0);
+    ck_assert_int_eq(rmdir(hal_segment_directory()), 0);
 }
 
 TEST_IF(a_table_that_shares_no_telemetry_needs_neither_sockets_nor_their_directory, need_seccomp)
 {
-    ck_assert(forbid(SYS_listen, SECCOMP_RET_KILL_PROCESS) && rmdir(getenv("TACTUS_SHM_DIR")) == 0);
+    ck_assert(forbid(SYS_listen, SECCOMP_RET_KILL_PROCESS) && rmdir(hal_segment_directory()) == 0);
     assert_runs("telemetry: {readers: none}\n" SERVO, 0);
 }

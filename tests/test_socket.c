@@ -215,7 +215,7 @@ TEST(there_is_a_socket_only_on_real_time_and_where_something_is_shared)
     assert_status(tct_open_table(&same, TCT_TIME_REAL, &(struct tct_runtime *){NULL}, &error), TCT_BUSY);
     ck_assert_uint_eq(count_listed(), 1);
     close_both();
-    for (int i = 0; i < LENGTH(quiet); i++)
+    for (int i = 0; i < 3; i++)
         tct_close(quiet[i]);
 }
 

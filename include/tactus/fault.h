@@ -14,7 +14,7 @@ TCT_BEGIN_DECLS
     X(TCT_FAULT_ERROR, "error")       /* a cycle's task returned nonzero */          \
     X(TCT_FAULT_TIMEOUT, "timeout")   /* a cycle's trigger has been silent */        \
     X(TCT_FAULT_SYNC, "sync")         /* a cycle lost its lock */                    \
-    X(TCT_FAULT_USER, "user")         /* tct_fault */                                \
+    X(TCT_FAULT_USER, "user")         /* tct_fault, or tct_peer_fault */             \
     X(TCT_FAULT_CRASH, "crash")       /* a fatal signal, after tct_handle_signals */ \
     X(TCT_FAULT_HOST, "host")         /* a real-time setting was lost for good, under `realtime: required` */
 
