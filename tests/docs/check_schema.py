@@ -16,11 +16,25 @@ assert len(paths) >= 7
 for path in paths:
     with open(path, encoding="utf-8") as file:
         validator.validate(yaml.safe_load(file))
-validator.validate(yaml.safe_load("{tactus: 1, pool: {threads: 2}, cycles: [{name: c, rate: 1kHz, offset: 0, sync: on}]}"))
+validator.validate(
+    yaml.safe_load("{tactus: 1, pool: {threads: 2}, cycles: [{name: c, rate: 1kHz, offset: 0, sync: on}]}")
+)
 
-for keys in ["types: [a]", "types: {a: {x: 3}}", "channels: [{name: c, bounds: 0}]", "channels: [{name: c, bounds: {x: y}}]"]:
+for keys in [
+    "types: [a]",
+    "types: {a: {x: 3}}",
+    "channels: [{name: c, bounds: 0}]",
+    "channels: [{name: c, bounds: {x: y}}]",
+]:
     assert not validator.is_valid(yaml.safe_load("{tactus: 1, %s}" % keys)), keys
 
-for cycle in ["{rate: 1kHz}", "{name: c, prioirty: 5}", "{name: c, priority: 99}", "{name: c, period: 250}",
-              "{name: c, overrun: later}", "{name: c, spin: always}", "{name: c, queue: {capacity: 0}}"]:
+for cycle in [
+    "{rate: 1kHz}",
+    "{name: c, prioirty: 5}",
+    "{name: c, priority: 99}",
+    "{name: c, period: 250}",
+    "{name: c, overrun: later}",
+    "{name: c, spin: always}",
+    "{name: c, queue: {capacity: 0}}",
+]:
     assert not validator.is_valid(yaml.safe_load("{tactus: 1, cycles: [%s]}" % cycle)), cycle

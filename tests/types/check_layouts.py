@@ -15,12 +15,19 @@ import yaml
 from library import JSON, YAML, Library
 from random_table import INTEGERS, random_table, random_value, split
 
-C_TYPES = {name: getattr(ctypes, f"c_{'' if is_signed else 'u'}int{bits}") for name, (is_signed, bits) in INTEGERS.items()}
+C_TYPES = {
+    name: getattr(ctypes, f"c_{'' if is_signed else 'u'}int{bits}") for name, (is_signed, bits) in INTEGERS.items()
+}
 C_TYPES.update(bool=ctypes.c_bool, float32=ctypes.c_float, float64=ctypes.c_double)
 FLAGS = "-fsyntax-only -Iinclude -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror".split()
-COMPILERS = ["cc -std=c11 -x c", "cc -std=gnu11 -x c", "c++ -std=c++17 -x c++", "clang -std=c++20 -x c++ -nostdinc++",
-             "clang -std=c11 -x c -ffreestanding --target=aarch64-linux-gnu -nostdlibinc",
-             "clang -std=c11 -x c -ffreestanding --target=x86_64-linux-gnu -nostdlibinc"]
+COMPILERS = [
+    "cc -std=c11 -x c",
+    "cc -std=gnu11 -x c",
+    "c++ -std=c++17 -x c++",
+    "clang -std=c++20 -x c++ -nostdinc++",
+    "clang -std=c11 -x c -ffreestanding --target=aarch64-linux-gnu -nostdlibinc",
+    "clang -std=c11 -x c -ffreestanding --target=x86_64-linux-gnu -nostdlibinc",
+]
 
 
 def struct_of(fields):

@@ -1,7 +1,7 @@
 """Holds the built-in messages, and the reader of .msg files, to the definitions that Debian packages.
 
-Usage: check_ros.py BUILD_DIR, from the source tree. Debian has ROS 2's test messages, but the common ones only from ROS 1,
-so what ROS 2 changed in those is listed here.
+Usage: check_ros.py BUILD_DIR, from the source tree. Debian has ROS 2's test messages, but the common ones only
+from ROS 1, so what ROS 2 changed in those is listed here.
 """
 import glob
 import os
@@ -17,7 +17,9 @@ NEW_MESSAGES = {
     "builtin_interfaces/msg/Duration": "int32 sec\nuint32 nanosec",
     "geometry_msgs/msg/PolygonInstance": "Polygon polygon\nint64 id",
     "geometry_msgs/msg/PolygonInstanceStamped": "Header header\nPolygonInstance polygon",
-    "geometry_msgs/msg/VelocityStamped": "Header header\nstring body_frame_id\nstring reference_frame_id\nTwist velocity",
+    "geometry_msgs/msg/VelocityStamped": (
+        "Header header\nstring body_frame_id\nstring reference_frame_id\nTwist velocity"
+    ),
 }
 NEW_MEMBERS = {
     "sensor_msgs/msg/Range": "float32 variance",
@@ -40,7 +42,7 @@ def members_in_text(name, text):
         if element[0].isupper():
             element = f"{name.split('/')[0]}/{element}"
         if value:
-            constants.add(f"{element} {member}=" + value.strip().strip("\""))
+            constants.add(f"{element} {member}=" + value.strip().strip('"'))
         else:
             fields.append(f"{element.replace('/', '/msg/')}{suffix} {member.lower()}")  # ROS 1 has K and P
     return [field for field in fields if field not in GONE], constants
@@ -75,7 +77,7 @@ def messages_in(pattern):
     texts = {}
     for path in glob.glob(f"{SHARE}/{pattern}.msg"):
         with open(path, encoding="utf-8") as file:
-            texts[path[len(SHARE) + 1:-len(".msg")]] = file.read()
+            texts[path[len(SHARE) + 1 : -len(".msg")]] = file.read()
     if not texts:
         print(f"SKIPPED the comparison with ROS: it needs {SHARE}/{pattern}.msg")
         sys.exit(77)

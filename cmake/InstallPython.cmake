@@ -1,0 +1,22 @@
+# Run by `cmake --install`: puts `python_source` in `python_dir`, or else where the prefix's Python looks for packages.
+
+if(NOT python_dir)
+  get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
+  find_program(python python3 HINTS "${prefix}/bin" /usr/bin NO_CACHE)
+  if(python)
+    execute_process(COMMAND ${python} -c [[
+import os, site, sys
+lib = os.path.join(sys.argv[1], "lib")
+own = [path for path in site.getsitepackages() if path.startswith(lib)]
+usual = os.path.join(lib, "python%d.%d" % sys.version_info[:2], "site-packages")
+print(os.path.relpath(own[0] if own else usual, sys.argv[1]), end="")
+]] "${prefix}" OUTPUT_VARIABLE python_dir)
+  endif()
+endif()
+
+if(python_dir)
+  cmake_path(ABSOLUTE_PATH python_dir BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}/")
+  file(INSTALL "${python_source}" DESTINATION "${python_dir}" PATTERN __pycache__ EXCLUDE)
+else()
+  message(STATUS "Leaving out the Python package, since there is no python3; TACTUS_PYTHON_DIR says where to put it")
+endif()
