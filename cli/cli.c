@@ -176,6 +176,12 @@ int cli_next_option(const struct command *command, int argc, char **argv, const 
     return option;
 }
 
+void cli_take_only_help(const struct command *command, int argc, char **argv)
+{
+    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    cli_next_option(command, argc, argv, options);
+}
+
 enum exit_status cli_read_table(const struct command *command, int argc, char **argv, struct tct_table **table)
 {
     if (argc - optind != 1)

@@ -26,7 +26,8 @@ struct command {
 };
 
 extern const struct command check_command, header_command, doctor_command, validate_command, run_command, top_command,
-    stats_command, record_command, trace_command, report_command;
+    stats_command, record_command, trace_command, report_command, list_command, echo_command, put_command, get_command,
+    set_command, call_command, fault_command, stop_command, rearm_command;
 
 /* Prints a line to standard error, with control characters replaced. */
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
@@ -62,6 +63,9 @@ enum exit_status cli_report(const struct tct_error *error);
 /* As getopt_long. Exits after --help, which must be among the options as 'h', and after a mistake.
  * An option with the value 'o' is also -o. */
 int cli_next_option(const struct command *command, int argc, char **argv, const struct option *options);
+
+/* The same for a command whose only option is --help. */
+void cli_take_only_help(const struct command *command, int argc, char **argv);
 
 enum exit_status cli_duration(const char *option, const char *text, int64_t least_ns, int64_t *duration_ns);
 enum exit_status cli_needs_output(const struct command *command);

@@ -5,8 +5,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &check_command, &header_command, &doctor_command, &validate_command, &run_command, &top_command,
-    &stats_command, &record_command, &trace_command,  &report_command,   NULL};
+    &check_command,  &header_command, &doctor_command, &validate_command, &run_command,   &top_command, &stats_command,
+    &record_command, &trace_command,  &report_command, &list_command,     &echo_command,  &put_command, &get_command,
+    &set_command,    &call_command,   &fault_command,  &stop_command,     &rearm_command, NULL};
 
 static void print_usage(FILE *out)
 {
@@ -14,7 +15,8 @@ static void print_usage(FILE *out)
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
     fputs("\nEach command has its own --help.\n"
-          "Exit status: 0 done, 1 a fault or a failed verdict, 2 bad usage or table, 3 the host refused.\n",
+          "Exit status: 0 done, 1 a fault, a refusal or a failed verdict, 2 bad usage or\n"
+          "table, 3 the host refused.\n",
           out);
 }
 

@@ -347,6 +347,7 @@ static void call_blocking_functions(void)
     BLOCKING(tct_peer_fault(peer, NULL, NULL));
     BLOCKING(tct_peer_stop(peer, NULL));
     BLOCKING(tct_peer_rearm(peer, NULL));
+    BLOCKING(tct_peer_restarts(peer, &(uint64_t){0}));
     BLOCKING(tct_peer_close(peer));
     BLOCKING(tct_monitor_list(NULL, 0, &(size_t){0}, &error));
     BLOCKING(tct_monitor_open("test", false, &(struct tct_monitor *){NULL}, &error));

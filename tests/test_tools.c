@@ -338,17 +338,6 @@ TEST(a_long_log_keeps_its_totals)
     ck_assert_int_eq(lines_with(child.out, "<title>5 misses from"), 2);
 }
 
-#define TMUX(...) run(0, ARGS("tmux", "-u", "-f", "/dev/null", "-S", scratch("tmux"), __VA_ARGS__))
-
-static void await_screen(const char *text)
-{
-    for (int tries = 0; tries == 0 || !strstr(child.out, text); tries++) {
-        ck_assert_msg(tries < 600, "no \"%s\" on the screen:\n%.2000s", text, child.out);
-        usleep(50000);
-        TMUX("capture-pane", "-p");
-    }
-}
-
 /* The tick after an outage runs the latest slot, and so is on time. */
 TEST(top_marks_an_outage_that_missed_no_deadline)
 {

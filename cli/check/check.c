@@ -1,4 +1,5 @@
 /* tactus check: prints a table's values in effect, and whether its budgets meet its deadlines. */
+#include "check/channels.h"
 #include "check/measured.h"
 #include "tables.h"
 
@@ -62,11 +63,13 @@ static json_t *analysis_json(const struct check *check, enum tct_verdict *worst)
             json_array_append(tasks, task);
         }
     }
-    return json_pack("{ss sI so so}", "verdict", verdicts[*worst], "latency_ns", (json_int_t)check->latency_ns,
-                     "cycles", cycles, "measured", tasks);
+    json_t *analysis = json_pack("{ss sI so so}", "verdict", verdicts[*worst], "latency_ns",
+                                 (json_int_t)check->latency_ns, "cycles", cycles, "measured", tasks);
+    json_object_update_new(analysis, channels_review(check->tables, check->table_count));
+    return analysis;
 }
 
-static void print_analysis(FILE *out, const json_t *analysis)
+static void print_responses(FILE *out, const json_t *analysis)
 {
     static const struct column columns[] = {{"cpu", "cpu", CELL_PLAIN},
                                             {"priority", "priority", CELL_PLAIN},
@@ -107,6 +110,13 @@ static void print_analysis(FILE *out, const json_t *analysis)
         fputs("Every cycle meets its deadline on those terms.\n", out);
 }
 
+static void print_analysis(FILE *out, const json_t *analysis)
+{
+    if (json_array_size(value_at(analysis, "cycles")) > 0)
+        print_responses(out, analysis);
+    channels_print_review(out, analysis);
+}
+
 /* As comments, so that the whole is still a table. YAML would also end a comment at U+2028 and U+2029. */
 static void print_commented(const json_t *analysis)
 {
@@ -117,7 +127,7 @@ static void print_commented(const json_t *analysis)
     fclose(capture.stream);
     for (char *at = capture.text; (at = strstr(at, "\xe2\x80")); at++)
         at[2] = (char)(at[2] == '\xa8' || at[2] == '\xa9' ? '\xa6' : at[2]);
-    putchar('\n');
+    fputs(*capture.text ? "\n" : "", stdout);
     for (char *rest = capture.text, *line; *(line = strsep(&rest, "\n")) || rest;)
         printf("#%s%s\n", *line ? " " : "", line);
     free(capture.text);
@@ -134,7 +144,7 @@ static enum exit_status print_with_table(const struct check *check, json_t *anal
     json_t *values = check->json ? capture_close(&capture) : NULL;
     if (printed == TCT_OK && json_object_set(values, "analysis", analysis) == 0)
         cli_print_json(stdout, values);
-    else if (printed == TCT_OK && table->cycle_count > 0)
+    else if (printed == TCT_OK)
         print_commented(analysis);
     json_decref(values);
     return printed == TCT_OK ? EXIT_DONE : cli_report(&error);
@@ -154,10 +164,11 @@ static enum exit_status print(const struct check *check)
         cli_print_json(stdout, alone);
     else
         print_analysis(stdout, analysis);
+    const bool holds = worst != TCT_VERDICT_MISSES && json_array_size(value_at(analysis, "conflicts")) == 0;
     json_decref(alone);
     if (status != EXIT_DONE)
         return status;
-    return cli_finish(stdout, "the output") == EXIT_DONE && worst != TCT_VERDICT_MISSES ? EXIT_DONE : EXIT_FAILED;
+    return cli_finish(stdout, "the output") == EXIT_DONE && holds ? EXIT_DONE : EXIT_FAILED;
 }
 
 static enum exit_status read_tables(struct check *check, char **paths, size_t count)
@@ -240,7 +251,8 @@ const struct command check_command = {
             "Exits 1 if one can miss its deadline. Needs no privilege.\n"
             "\n"
             "Several tables are taken to run on this host together, started in that order.\n"
-            "Only the responses are printed then.\n"
+            "The tables are not printed then. Each `from` channel is compared with its\n"
+            "owner's, and one that could not be opened gives the exit status 1.\n"
             "\n"
             "  --latency D         how late the host may wake a thread; tactus validate\n"
             "                      measures it\n"

@@ -3,9 +3,9 @@
 
 #include "fields.h"
 #include "run/notices.h"
+#include "text_file.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -63,23 +63,15 @@ static enum exit_status open_runtime(struct runner *runner)
     return EXIT_DONE;
 }
 
-/* A file that fills the room is too long: all of a table's parameters fit in a sixteenth of it. */
 static enum exit_status set_params(struct tct_runtime *runtime, const char *path)
 {
-    static char text[(1 << 20) + 1];
-    FILE *file = fopen(path, "re");
-    const size_t size = file ? fread(text, 1, sizeof text - 1, file) : 0;
-    const int failure = !file || ferror(file) ? errno : 0;
-    if (file)
-        fclose(file);
-    if (failure)
-        return CLI_FAIL(EXIT_USAGE, "tactus: --params %s: %s", path, strerror(failure));
-    if (size == sizeof text - 1 || strlen(text) != size)
-        return CLI_FAIL(EXIT_USAGE, "tactus: --params %s: it is not text of less than 1MiB", path);
+    char *text;
     struct tct_error error;
-    if (tct_params_set(runtime, text, &error) != TCT_OK)
-        return CLI_FAIL(EXIT_USAGE, "tactus: --params %s: %s", path, error.message);
-    return EXIT_DONE;
+    enum exit_status status = text_file_read("--params", path, &text);
+    if (status == EXIT_DONE && tct_params_set(runtime, text, &error) != TCT_OK)
+        status = CLI_FAIL(EXIT_USAGE, "tactus: --params %s: %s", path, error.message);
+    free(text);
+    return status;
 }
 
 /* The plugin stays loaded until the process ends. */

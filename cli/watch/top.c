@@ -1,6 +1,7 @@
 /* tactus top: the terminal, its keys, and the refreshing. What is shown comes from live.c. */
 #include "summary.h"
 #include "watch/follower.h"
+#include "watch/inquirer.h"
 #include "watch/live.h"
 
 #define NCURSES_WIDECHAR 1
@@ -88,6 +89,8 @@ static void draw(struct top *top)
     if (streams[0] && streams[1] && streams[2] && top->report) {
         summary_heading(streams[0], top->report);
         live_print(streams[1], top->report, COLS >= WIDE_COLUMNS);
+        if (top->follower.is_live)
+            inquirer_print(streams[1], top->report, top->interval_ns);
         summary_events(streams[2], top->report, (size_t)LINES / 7, "\nlatest events\n");
     } else if (streams[0]) {
         fprintf(streams[0], "%s\n", top->follower.error.message);
@@ -204,6 +207,7 @@ const struct command top_command = {
             "the only one, or lists them. `rate` and `load` are since the last refresh; load\n"
             "is the mean run time against the deadline, and `history` shows it over time,\n"
             "with ! for a refresh that had a miss, and x for one that only skipped slots.\n"
-            "The rest counts from the start.\n",
+            "The rest counts from the start. Parameters' values and peers are shown only to a\n"
+            "user whom the table's `peers` lets in.\n",
     .run = run_top,
 };

@@ -148,3 +148,14 @@ enum tct_status tct_peer_check(struct tct_peer *peer, struct tct_error *error)
     pthread_mutex_unlock(&peer->lock);
     return error_pass(error, &trouble);
 }
+
+enum tct_status tct_peer_restarts(struct tct_peer *peer, uint64_t *count)
+{
+    const enum tct_status status = peer && count ? context_may_block(__func__, NULL) : TCT_INVALID;
+    if (status != TCT_OK)
+        return status;
+    pthread_mutex_lock(&peer->lock);
+    *count = peer->generation - 1;
+    pthread_mutex_unlock(&peer->lock);
+    return TCT_OK;
+}

@@ -65,6 +65,9 @@ TCT_API enum tct_status tct_peer_watcher_open(struct tct_peer *peer, const char 
  * blocking */
 TCT_API enum tct_status tct_peer_check(struct tct_peer *peer, struct tct_error *error);
 
+/* Counts the times that the peer has connected again, so that a restart shows however quick it was. blocking */
+TCT_API enum tct_status tct_peer_restarts(struct tct_peer *peer, uint64_t *count);
+
 /* Gives the runtime's name, process, state, peers, channels, parameters and commands, as JSON. blocking */
 TCT_API enum tct_status tct_peer_describe(struct tct_peer *peer, char **json, struct tct_error *error);
 

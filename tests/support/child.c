@@ -101,3 +101,12 @@ const char *contents(const char *name)
         fclose(file);
     return text;
 }
+
+void await_screen(const char *text)
+{
+    for (int tries = 0; tries == 0 || !strstr(child.out, text); tries++) {
+        ck_assert_msg(tries < 600, "no \"%s\" on the screen:\n%.2000s", text, child.out);
+        usleep(50000);
+        TMUX("capture-pane", "-p");
+    }
+}

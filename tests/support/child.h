@@ -34,4 +34,8 @@ const char *scratch(const char *name);
 void save(const char *name, const char *mode, const char *text);
 const char *contents(const char *name);
 
+/* A terminal of the test's own. The wait leaves its screen in `child.out`. */
+#define TMUX(...) run(0, ARGS("tmux", "-u", "-f", "/dev/null", "-S", scratch("tmux"), __VA_ARGS__))
+void await_screen(const char *text);
+
 #endif
