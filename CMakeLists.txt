@@ -5,7 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(tactus VERSION ${version} DESCRIPTION "Real-time runtime for robot control loops" LANGUAGES C)
 
 option(TACTUS_BUILD_TESTS "Build the tests (needs Check)" OFF)
-option(TACTUS_BUILD_BENCHMARKS "Build the benchmarks (needs Concurrency Kit, oneTBB and GLib, and rt-tests to run)" OFF)
+option(TACTUS_BUILD_BENCHMARKS "Build the benchmarks (needs Concurrency Kit, oneTBB, GLib and iceoryx, and rt-tests to run)" OFF)
 option(TACTUS_BUILD_EXAMPLES "Build the examples" ON)
 option(TACTUS_CUDA "Support NVIDIA GPUs, if the CUDA Toolkit is found" ON)
 option(TACTUS_WERROR "Treat warnings as errors" OFF)

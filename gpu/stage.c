@@ -237,7 +237,7 @@ void stage_end_flight(struct stage *stage, struct flight *flight, size_t lane, c
     } else if (!flight->is_spent) {
         if (result)
             memcpy(tct_writer_borrow(stage->output), result, stage->output_size);
-        writer_publish_at(stage->output, flight->input.time_ns, now_ns);
+        tct_writer_publish(stage->output, flight->input.time_ns);
         stage->published = flight->input.sequence;
         counter_add(&stage->record->published, 1);
     }

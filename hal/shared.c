@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 int hal_shared_create(const char *label, size_t size, bool others_write, struct hal_region *region, int *fd)
 {
@@ -32,6 +34,7 @@ int hal_shared_map(int fd, size_t size, struct hal_region *region)
         return errno;
     *region = (struct hal_region){base, size};
     (void)mlock(base, size);
+    madvise(base, size, MADV_DONTFORK);
     return 0;
 }
 
@@ -41,4 +44,11 @@ int hal_shared_allow_writing(struct hal_region pages)
         return errno;
     (void)hal_region_lock(pages);
     return 0;
+}
+
+/* Not through the C library, whose call a sanitizer takes for a write to every byte. */
+void hal_shared_leave(struct hal_region pages)
+{
+    syscall(SYS_mmap, pages.base, pages.size, PROT_READ | PROT_WRITE,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0);
 }

@@ -88,7 +88,7 @@ struct server_setup requests_setup(struct manager *manager)
         .operations = operations,
         .context = manager, /* which begins with its runtime */
         .on_leave = channels_forget_peer,
-        .on_round = channels_count_peers,
+        .on_round = channels_look_after_peers,
     };
 }
 

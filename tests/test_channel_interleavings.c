@@ -194,14 +194,14 @@ static void attach_writer(uint8_t number)
 
 static void attach_reader(uint8_t number)
 {
-    world.wrong |= places_open_reader(channel, (struct place){number}, NULL) != TCT_OK;
+    places_open_reader(channel, (struct place){number});
     struct store *store = &world.peer.store;
     *store = channel->store;
-    store_find_ends(store, store->ends);
+    store_find_ends(store, &store->ends);
     readers[PEER] = &world.peer.reader;
     *readers[PEER] = (struct tct_reader){{store, .host = &host}};
     copying_init(readers[PEER], &store->shape, world.peer.copies);
-    reader_begin(readers[PEER], store->ends);
+    reader_begin(readers[PEER], &store->ends);
 }
 
 static void *feed_memory(void)
@@ -338,7 +338,7 @@ static bool all_reaches_the_owner(void)
 
 TEST_EACH(a_peer_that_is_killed_in_a_write_tears_nothing_and_leaves_its_place, LENGTH(shapes))
 {
-    writes = _i == 0 ? 5 : 3; /* enough to come round to the first cell */
+    writes = _i == 0 ? 2 : 3;
     make_channel(&shapes[_i], PEER);
     explore_channel(write_some, owner_reads_twice, replace_writer_and_write, all_reaches_the_owner);
 }
@@ -365,9 +365,17 @@ static bool all_reaches_the_peer(void)
 
 TEST_EACH(a_peer_that_is_killed_in_a_read_holds_nothing, LENGTH(shapes))
 {
-    writes = _i == 0 ? 5 : 2;
+    writes = 2;
     make_channel(&shapes[_i], OWNER);
     explore_channel(peer_reads_twice, write_some, replace_reader, all_reaches_the_peer);
+}
+
+TEST_EACH(a_copy_of_a_latest_is_whole_though_the_writer_comes_round_to_its_cell, 2)
+{
+    writes = 5;
+    make_channel(&shapes[0], _i ? OWNER : PEER);
+    explore_channel(write_some, _i ? peer_reads_twice : owner_reads_twice, NULL,
+                    _i ? all_reaches_the_peer : all_reaches_the_owner);
 }
 
 static void owner_waits(void)

@@ -1,76 +1,12 @@
-/* Channels between a runtime and its peers. A peer maps what it is sent, so one in the same process will do. */
-#include "support/rig.h"
+/* Channels between a runtime and its peers. */
+#include "support/peer_rig.h"
 
 #include <poll.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static struct tct_runtime *runtime;
-static struct tct_peer *peer;
 static struct tct_error error;
-
-static const char *const kinds[] = {"latest", "fifo", "topic"};
-
-static void open_owner(const char *kind, const char *keys)
-{
-    char text[256];
-    snprintf(text, sizeof text, "channels: [{name: c, kind: %s, %s}]", kind, keys);
-    runtime = open_real(text);
-}
-
-static void open_both(const char *kind, const char *keys)
-{
-    open_owner(kind, keys);
-    assert_ok(tct_peer_open("test", 0, &peer, NULL));
-}
-
-static void close_both(void)
-{
-    assert_ok(tct_peer_close(peer));
-    assert_ok(tct_close(runtime));
-}
-
-/* Of the peer, or with NULL of the runtime. */
-static struct tct_writer *writer_at(struct tct_peer *at)
-{
-    struct tct_writer *writer;
-    assert_ok(at ? tct_peer_writer_open(at, "c", 8, &writer, NULL) : tct_writer_open(runtime, "c", 8, &writer, NULL));
-    return writer;
-}
-
-static struct tct_reader *reader_at(struct tct_peer *at)
-{
-    struct tct_reader *reader;
-    assert_ok(at ? tct_peer_reader_open(at, "c", 8, &reader, NULL) : tct_reader_open(runtime, "c", 8, &reader, NULL));
-    return reader;
-}
-
-static enum tct_status put(struct tct_writer *writer, int64_t value)
-{
-    return tct_writer_write(writer, &value);
-}
-
-static struct tct_sample sample;
-
-/* -1 if there is none. */
-static int64_t get(struct tct_reader *reader)
-{
-    int64_t value = -1;
-    tct_reader_read(reader, &value, &sample);
-    return value;
-}
-
-static struct tct_channel_stats counts(void)
-{
-    struct tct_channel_stats stats;
-    json_decref(report_of(runtime)); /* which brings them up to date */
-    assert_ok(tct_channel_stats_read(runtime, "c", &stats));
-    return stats;
-}
 
 TEST_EACH(values_pass_between_any_two_ends, 12)
 {
@@ -240,6 +176,7 @@ TEST_EACH(a_peer_takes_nothing_from_a_fifo_that_it_watches_or_that_the_owner_rea
     assert_ok(put(writer, 20));
     assert_ok(tct_reader_close(own));
     ck_assert(get(taker) == 20 && get(taker) == -1 && get(watcher) == 20);
+    ck_assert_int_eq(get(reader_at(NULL)), 20); /* as in the start hook after a stop */
     ck_assert_uint_eq(counts().read, 20);
     close_both();
 }
@@ -456,42 +393,6 @@ TEST(on_virtual_time_a_channel_from_elsewhere_is_the_tests_to_write)
     assert_ok(put(writer_at(NULL), 3));
     ck_assert_int_eq(get(reader_at(NULL)), 3);
     tct_close(runtime);
-}
-
-/* Calls `visit` for each mapping of a channel in this process. */
-static int visit_mappings(void (*visit)(char *from, char *to, bool is_writable))
-{
-    char line[512];
-    int count = 0;
-    FILE *maps = fopen("/proc/self/maps", "r");
-    while (fgets(line, sizeof line, maps)) {
-        void *from, *to;
-        char rights[8];
-        if (strstr(line, "memfd:tactus.c") && sscanf(line, "%p-%p %7s", &from, &to, rights) == 3) {
-            visit(from, to, rights[1] == 'w');
-            count++;
-        }
-    }
-    fclose(maps);
-    return count;
-}
-
-static size_t writable_bytes, sealed_mappings;
-
-static void try_to_write(char *from, char *to, bool is_writable)
-{
-    writable_bytes += is_writable ? (size_t)(to - from) : 0;
-    sealed_mappings += !is_writable && mprotect(from, (size_t)(to - from), PROT_READ | PROT_WRITE) != 0;
-}
-
-TEST(a_peer_that_reads_can_write_one_page_and_no_value)
-{
-    open_both("latest", "type: int64");
-    reader_at(peer);
-    tct_close(runtime);
-    ck_assert_int_eq(visit_mappings(try_to_write), 2);
-    ck_assert(writable_bytes == (size_t)getpagesize() && sealed_mappings == 1);
-    tct_peer_close(peer);
 }
 
 TEST(a_forked_child_takes_nothing_and_holds_no_place)

@@ -51,7 +51,7 @@ static const char *const refusals[][2] = {
     {"tactus: 1\nchannels: [{name: c, kind: topic, size: 256MiB, capacity: 131072}]", "brings the memory needed to"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, timeout: 5ms}]", ":2:41: cycle \"c\": timeout applies only"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, timeout: 1ms}]", "must be longer than the period"},
-    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, sync: {}}]", "has both trigger: fd and sync"},
+    {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, sync: {}}]", "has both a trigger and sync"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, overrun: rebase}]", "applies only with trigger: timer"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, sync: on, overrun: rebase}]", "would throw away the phase"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, sync: {max_trim: 500}}]", "a ratio needs a unit; use ppm"},

@@ -276,10 +276,13 @@ static void look_at_inputs(struct trigger *trigger, int64_t now_ns, int64_t unti
         return;
     atomic_store(&trigger->stamp, until_ns);
     struct pollfd wake = {trigger->wake_fd, POLLIN, 0};
-    inputs_wait(&trigger->inputs, trigger->setup.kernel, &wake, until_ns - now_ns);
+    const bool was_signalled = inputs_wait(&trigger->inputs, trigger->setup.kernel, &wake, until_ns - now_ns);
     if (wake.revents)
         hal_eventfd_clear(trigger->wake_fd);
-    note_any_write(trigger, kernel_now(trigger->setup.kernel));
+    now_ns = kernel_now(trigger->setup.kernel);
+    if (!was_signalled) /* if there is a write, its writer has been stopped, and that is no delay of the loop's */
+        trigger->quiet_ns = now_ns;
+    note_any_write(trigger, now_ns);
 }
 
 void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns)

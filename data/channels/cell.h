@@ -12,7 +12,8 @@
 #include <stddef.h>
 
 enum {
-    CELL_MAX_OLDER = 2
+    CELL_MAX_OLDER = 2,
+    CELL_PREFETCHED = 4096, /* bytes of a value; the processor sees to the rest of a larger one */
 };
 
 struct cell {
@@ -72,6 +73,18 @@ static inline void cell_set_time_ns(struct cell *cell, int64_t time_ns)
 static inline void cell_set_shown_ns(struct cell *cell, int64_t time_ns)
 {
     atomic_store_explicit(&cell_prefix(cell)->shown_ns, time_ns, memory_order_relaxed);
+}
+
+/* Has the lines of a cell that another core holds fetched side by side, and ahead of their use. */
+static inline void cell_prefetch(const struct cell *cell, size_t value_size, bool for_writing)
+{
+    const char *end = (const char *)cell->value + (value_size < CELL_PREFETCHED ? value_size : CELL_PREFETCHED);
+    for (const char *line = (const char *)cell - (uintptr_t)cell % HAL_CACHE_LINE; line < end; line += HAL_CACHE_LINE) {
+        if (for_writing)
+            __builtin_prefetch(line, 1);
+        else
+            __builtin_prefetch(line);
+    }
 }
 
 /* A writer fills a cell between these two. The fence pairs with the one in cell_still_has. */

@@ -31,15 +31,10 @@ size_t channel_own_size(const struct channel_shape *shape)
     return layout_of(shape).end;
 }
 
-int channel_make_wake_fd(struct channel *channel)
-{
-    return channel->store.wake_fd < 0 ? hal_eventfd_open(&channel->store.wake_fd) : 0;
-}
-
 static int watch_store(struct port *port)
 {
     pthread_mutex_lock(&port->channel->lock);
-    int failure = channel_make_wake_fd(port->channel);
+    int failure = port->store->wake_fd < 0 ? hal_eventfd_open(&port->store->wake_fd) : 0;
     pthread_mutex_unlock(&port->channel->lock);
     if (!failure)
         failure = hal_edges_open(&port->edges);
@@ -75,8 +70,6 @@ static enum tct_status close_reader(struct port *port)
         latest_let_go(&channel->latest, &reader->pinned);
         hal_close(&port->edges);
     }
-    if (is_open && store_lets_peers_take(&channel->store) && atomic_load(&channel->store.header->is_watched))
-        wakeup_all(&channel->store);
     pthread_mutex_unlock(&channel->lock);
     return is_open ? TCT_OK : TCT_STALE;
 }
@@ -144,7 +137,9 @@ int channel_init(struct channel *channel, const struct channel_shape *shape, str
                  struct channel_counts *counts)
 {
     *channel = (struct channel){.host = host, .counts = counts, .lock = PTHREAD_MUTEX_INITIALIZER};
-    const int failure = store_create(&channel->store, shape, host->kernel, counts->record->head.name);
+    int failure = store_create(&channel->store, shape, host->kernel, counts->record->head.name);
+    if (!failure && shape->is_shared)
+        failure = hal_eventfd_open(&channel->store.wake_fd);
     if (failure) {
         store_destroy(&channel->store);
         return failure;
@@ -165,14 +160,15 @@ void channel_destroy(struct channel *channel)
 static void begin_reader(struct channel *channel, struct tct_reader *reader)
 {
     struct store *store = &channel->store;
-    uint64_t ends[FEEDS];
-    store_find_ends(store, ends);
+    struct feed_ends ends;
+    store_find_ends(store, &ends);
     discard_backlog(reader);
     if (store->shape.kind == TCT_CHANNEL_FIFO)
         reader->next_popped = store->shape.capacity;
-    reader_begin(reader, ends);
-    if (atomic_fetch_or(&store->header->own_readers, 1U << (reader - channel->readers)) == 0)
-        places_collect_taken(channel, &reader->cell);
+    reader_begin(reader, &ends);
+    atomic_fetch_or(&store->header->own_readers, 1U << (reader - channel->readers));
+    if (atomic_exchange(&store->header->peers_take, false))
+        places_collect_taken(channel);
 }
 
 enum tct_status channel_open_reader(struct channel *channel, struct port **port, struct tct_error *error)
@@ -211,6 +207,7 @@ enum tct_status channel_open_port(struct channel *channel, struct port **port, s
     **port = port_of(channel, &port_ops);
     pthread_mutex_lock(&channel->lock);
     channel->ports++;
+    atomic_store(&channel->store.header->has_inputs, true);
     pthread_mutex_unlock(&channel->lock);
     return TCT_OK;
 }

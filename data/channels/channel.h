@@ -22,6 +22,7 @@ struct places {
     uint32_t held_feeds;                 /* a bit for each feed_index */
     struct place holders[FEEDS];
     uint64_t refused[FEEDS]; /* of each holder's values, how many have been counted */
+    uint64_t woken_at;       /* the count of values written, when all waiters were last woken */
 };
 
 struct channel {
@@ -55,8 +56,5 @@ enum tct_status channel_open_port(struct channel *channel, struct port **port, s
 
 /* Whether this process has any of those open. Peers do not count. */
 bool channel_is_open(struct channel *channel);
-
-/* Under the lock. Returns 0 or an errno. */
-int channel_make_wake_fd(struct channel *channel);
 
 #endif

@@ -36,15 +36,19 @@ static bool takes_from_fifo(const struct tct_reader *reader)
                                 : !reader->only_watches && store_lets_peers_take(store);
 }
 
-void copying_restart(struct tct_reader *reader, const uint64_t ends[FEEDS])
+void copying_restart(struct tct_reader *reader, const struct feed_ends *ends)
 {
-    const struct channel_shape *shape = &reader->port.store->shape;
+    const struct store *store = reader->port.store;
     const bool takes = takes_from_fifo(reader);
-    for (size_t feed = 0; feed < FEEDS; feed++)
-        set_next(reader, feed, feed == FEED_QUEUE || (takes && feed != FEED_OWNERS) ? 0 : ends[feed]);
-    if (shape->kind == TCT_CHANNEL_LATEST)
+    for (size_t feed = 0; feed < FEEDS; feed++) {
+        set_next(reader, feed, feed == FEED_QUEUE || (takes && feed != FEED_OWNERS) ? 0 : ends->positions[feed]);
+        reader->writers[feed] = ends->writers[feed];
+    }
+    if (store->shape.kind == TCT_CHANNEL_LATEST)
         set_next(reader, FEED_OWNERS, 1);
+    reader->slots[0] = reader->slots[1] = 0;
     reader->is_copy_outdated = reader->has_copy;
+    reader->store_id = store->header->id;
 }
 
 void copying_put_off(struct tct_reader *reader)
@@ -70,12 +74,15 @@ static struct feed_value find_shown(struct tct_reader *reader, const struct feed
 static bool try_copy_newest(struct tct_reader *reader)
 {
     const struct store *store = reader->port.store;
+    const struct feed *peers_feed = store->shape.peer_writers ? &store->feeds[FEED_FIRST_PEERS] : NULL;
+    uint64_t *writers = &reader->writers[FEED_FIRST_PEERS];
+    if (peers_feed)
+        set_next(reader, FEED_OWNERS, feed_resume(peers_feed, writers, next_of(reader, FEED_OWNERS)));
     const struct feed *feed = &store->feeds[FEED_OWNERS];
     struct feed_value found = feed_newest(feed);
-    const struct feed_value peers =
-        store->shape.peer_writers ? feed_newest(&store->feeds[FEED_FIRST_PEERS]) : (struct feed_value){0};
+    const struct feed_value peers = peers_feed ? feed_newest(peers_feed) : (struct feed_value){0};
     if (peers.position > found.position) {
-        feed = &store->feeds[FEED_FIRST_PEERS];
+        feed = peers_feed;
         found = peers;
     } else if (found.cell && store->shape.shows_later) {
         found = find_shown(reader, feed, found);
@@ -84,8 +91,12 @@ static bool try_copy_newest(struct tct_reader *reader)
     if (found.position < next)
         return true;
     const enum feed_copy outcome = feed_copy(feed, found, true, reader->spare);
+    if (outcome == FEED_DAMAGED && reader->port.counts)
+        count_dropped(reader->port.counts, 1, TCT_INVALID);
     if (outcome != FEED_WHOLE)
         return outcome == FEED_DAMAGED;
+    if (peers_feed && !feed_has_same_writer(peers_feed, *writers))
+        return false;
 
     struct cell *fresh = reader->spare;
     reader->spare = reader->copy;
@@ -97,37 +108,70 @@ static bool try_copy_newest(struct tct_reader *reader)
     return true;
 }
 
-const struct cell *copying_newest(struct tct_reader *reader, int64_t *now_ns)
+/* Returns whether a slot has changed since the reader last dealt with it. */
+static bool look_for_change(struct tct_reader *reader)
 {
-    for (int tries = 1; !try_copy_newest(reader); tries++) {
-        if (tries == COPYING_TRIES) {
-            copying_put_off(reader);
-            break;
+    const struct store *store = reader->port.store;
+    bool has_changed = false;
+    for (size_t i = 0; i <= store->shape.peer_writers; i++) {
+        const struct feed *feed = &store->feeds[FEED_OWNERS + i];
+        const uint64_t slot = atomic_load(feed->ring.slots);
+        if (slot != reader->slots[i]) {
+            feed_prefetch(feed, reader->slots[i] = slot);
+            has_changed = true;
         }
     }
-    *now_ns = kernel_now(reader->port.store->kernel);
+    return has_changed;
+}
+
+/* The clock is read while the value is on its way from another core. */
+const struct cell *copying_newest(struct tct_reader *reader, int64_t *now_ns)
+{
+    if (look_for_change(reader) || reader->port.store->shape.shows_later) {
+        *now_ns = kernel_now(reader->port.store->kernel);
+        int tries = 0;
+        while (tries < COPYING_TRIES && !try_copy_newest(reader)) {
+            *now_ns = kernel_now(reader->port.store->kernel);
+            tries++;
+        }
+        if (tries == COPYING_TRIES)
+            copying_put_off(reader);
+    }
     return reader->has_copy ? reader->copy : NULL;
+}
+
+/* The owner's readers take a value by moving the feed's head, and peers by moving a word that the head follows. */
+static uint64_t find_head(const struct tct_reader *reader, struct feed_choice *choice)
+{
+    const struct store *store = reader->port.store;
+    const _Atomic uint64_t *head = &store->feeds[choice->feed].ring.marks->head;
+    if (reader->port.channel)
+        return choice->taken = atomic_load(head);
+    choice->taken = atomic_load(&store->board->taken[choice->feed]);
+    return unseal(&store->board->taken[choice->feed], choice->taken, atomic_load(head));
 }
 
 static struct feed_choice look_at(struct tct_reader *reader, size_t index, bool takes)
 {
     const struct store *store = reader->port.store;
     const struct feed *feed = &store->feeds[index];
-    struct feed_choice choice = {.feed = index, .from = atomic_load(&feed->ring.marks->first), .takes = takes};
-    if (next_of(reader, index) < choice.from)
-        set_next(reader, index, choice.from);
-    if (takes) {
-        choice.taken = atomic_load(reader->port.channel ? &feed->ring.marks->head : &store->board->taken[index]);
-        choice.from = reader->port.channel ? choice.taken : atomic_load(&feed->ring.marks->head);
-        choice.from += reader->port.channel ? 0 : sealed_lead(choice.taken, choice.from);
-    }
-    const bool is_ahead = next_of(reader, index) > choice.from;
-    choice.from = is_ahead ? next_of(reader, index) : choice.from;
+    const uint64_t next = feed_resume(feed, &reader->writers[index], next_of(reader, index));
+    const uint64_t first = atomic_load(&feed->ring.marks->first);
+    set_next(reader, index, next > first ? next : first);
+    struct feed_choice choice = {.feed = index, .takes = takes};
+    const uint64_t head = takes ? find_head(reader, &choice) : 0;
+    choice.from = next_of(reader, index) > head ? next_of(reader, index) : head;
     choice.found = feed_oldest(feed, choice.from);
     /* What it has taken before is not known there, so another peer has overwritten the word. */
-    if (takes && is_ahead && !choice.found.cell && !reader->port.channel)
-        atomic_compare_exchange_strong(&store->board->taken[index], &choice.taken, seal(choice.from));
+    if (takes && choice.from > head && !choice.found.cell && !reader->port.channel)
+        sealed_try_replace(&store->board->taken[index], choice.taken, choice.from);
     return choice;
+}
+
+/* For a peer that takes: the copies from here on are what it gets once the owner has opened a reader. */
+static void pass_over_copies(struct tct_reader *reader)
+{
+    set_next(reader, FEED_OWNERS, atomic_load(&reader->port.store->feeds[FEED_OWNERS].ring.marks->tail));
 }
 
 struct feed_choice copying_choose(struct tct_reader *reader)
@@ -137,8 +181,8 @@ struct feed_choice copying_choose(struct tct_reader *reader)
     uint32_t feeds = atomic_load(&store->header->peer_feeds);
     if (!reader->port.channel)
         feeds |= 1U << (takes ? FEED_QUEUE : FEED_OWNERS);
-    if (!reader->port.channel && takes) /* from where it will watch, if the owner opens a reader */
-        set_next(reader, FEED_OWNERS, atomic_load(&store->feeds[FEED_OWNERS].ring.marks->tail));
+    if (!reader->port.channel && takes)
+        pass_over_copies(reader);
 
     struct feed_choice oldest = {0};
     for (; feeds; feeds &= feeds - 1) {
@@ -158,18 +202,21 @@ static bool try_claim(const struct tct_reader *reader, const struct feed_choice 
     uint64_t taken = choice->taken;
     if (reader->port.channel)
         return atomic_compare_exchange_strong(&store->feeds[choice->feed].ring.marks->head, &taken, end);
-    return atomic_compare_exchange_strong(&store->board->taken[choice->feed], &taken, seal(end));
+    return sealed_try_replace(&store->board->taken[choice->feed], taken, end);
 }
 
 const struct cell *copying_take(struct tct_reader *reader, const struct feed_choice *choice)
 {
     const uint64_t position = choice->found.position;
-    const enum feed_copy outcome =
-        feed_copy(&reader->port.store->feeds[choice->feed], choice->found, false, reader->copy);
-    if (outcome == FEED_OVERTAKEN || (choice->takes && !try_claim(reader, choice)))
+    const struct feed *feed = &reader->port.store->feeds[choice->feed];
+    const enum feed_copy outcome = feed_copy(feed, choice->found, false, reader->copy);
+    if (outcome == FEED_OVERTAKEN || !feed_has_same_writer(feed, reader->writers[choice->feed]) ||
+        (choice->takes && !try_claim(reader, choice)))
         return NULL;
     reader->sequence += feed_distance(next_of(reader, choice->feed), position) + 1;
     set_next(reader, choice->feed, position + 1);
+    if (choice->feed == FEED_QUEUE)
+        pass_over_copies(reader);
 
     struct channel_counts *counts = reader->port.counts;
     const uint64_t lost = feed_distance(choice->from, position);

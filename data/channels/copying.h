@@ -10,7 +10,7 @@ size_t copying_memory_size(const struct channel_shape *shape);
 void copying_init(struct tct_reader *reader, const struct channel_shape *shape, char *memory);
 
 /* For a reader that is opened, or has taken a newer store. That of a topic begins at `ends`, the end of each feed. */
-void copying_restart(struct tct_reader *reader, const uint64_t ends[FEEDS]);
+void copying_restart(struct tct_reader *reader, const struct feed_ends *ends);
 
 reader_find_fn copying_newest;
 

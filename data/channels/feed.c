@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/util.h"
+#include "data/types/type.h"
 #include "hal/sanitizers.h"
 
 #include <xxhash.h>
@@ -24,6 +25,13 @@ static const struct cell *cell_of(const struct feed *feed, uint64_t slot)
     return (slot & SLOT_FULL) && index < feed->ring.cells.count ? cell_at(&feed->ring.cells, index) : NULL;
 }
 
+void feed_prefetch(const struct feed *feed, uint64_t slot)
+{
+    const struct cell *cell = cell_of(feed, slot);
+    if (cell)
+        cell_prefetch(cell, feed->value_size, false);
+}
+
 struct feed_value feed_oldest(const struct feed *feed, uint64_t from)
 {
     const struct ring *ring = &feed->ring;
@@ -38,6 +46,8 @@ struct feed_value feed_oldest(const struct feed *feed, uint64_t from)
         if (lead != 0)
             break;
         const struct cell *cell = cell_of(feed, slot);
+        if (cell)
+            __builtin_prefetch((const char *)cell + HAL_CACHE_LINE); /* while the first line is on its way */
         if (cell && cell_position(cell) == position)
             return (struct feed_value){cell, position};
         if (feed->is_peers && atomic_load(ring_slot(ring, position + ring->capacity)) == slot)
@@ -62,21 +72,40 @@ struct feed_value feed_newest(const struct feed *feed)
     return (struct feed_value){0};
 }
 
+/* By bisection, since a loop calls it and a peer may have filled the feed. */
 uint64_t feed_end(const struct feed *feed, uint64_t least)
 {
     uint64_t end = atomic_load(&feed->ring.marks->tail);
     end = end > least ? end : least;
-    struct feed_value found;
-    for (uint64_t steps = feed->ring.capacity + 1; steps > 0 && (found = feed_oldest(feed, end)).cell; steps--)
-        end = found.position + 1;
+    struct feed_value found = feed_oldest(feed, end);
+    if (!found.cell)
+        return end;
+    end = found.position + 1;
+    for (uint64_t step = power_of_two_from(feed->ring.capacity); step > 0; step /= 2)
+        if ((found = feed_oldest(feed, end + step - 1)).cell)
+            end = found.position + 1;
     return end;
 }
 
-static uint64_t checksum_of(const struct feed *feed, const struct cell *cell, uint64_t position)
+uint64_t feed_hash(const struct feed *feed, const void *value)
 {
-    uint64_t hash = (XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits)(cell->value, feed->value_size);
-    hash = hash_step(hash, position);
-    return hash_step(hash_step(hash, (uint64_t)cell_time_ns(cell)), (uint64_t)cell_shown_ns(cell));
+    return (XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits)(value, feed->value_size);
+}
+
+static uint64_t checksum_of(uint64_t hash, uint64_t position, int64_t time_ns, int64_t shown_ns)
+{
+    const uint64_t words[] = {position, (uint64_t)time_ns, (uint64_t)shown_ns};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        hash = hash_step(hash, words[i]);
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+static bool is_sound(const struct feed *feed, const struct cell *copy, uint64_t position, uint64_t checksum)
+{
+    return checksum == checksum_of(feed_hash(feed, copy->value), position, cell_time_ns(copy), cell_shown_ns(copy)) &&
+           (!feed->type || type_value_is_valid(feed->type, copy->value));
 }
 
 enum feed_copy feed_copy(const struct feed *feed, struct feed_value found, bool has_prefix, struct cell *into)
@@ -90,7 +119,7 @@ enum feed_copy feed_copy(const struct feed *feed, struct feed_value found, bool 
         cell_set_shown_ns(into, cell_shown_ns(found.cell));
     if (!cell_still_has(found.cell, found.position))
         return FEED_OVERTAKEN;
-    return !feed->is_peers || checksum == checksum_of(feed, into, found.position) ? FEED_WHOLE : FEED_DAMAGED;
+    return !feed->is_peers || is_sound(feed, into, found.position, checksum) ? FEED_WHOLE : FEED_DAMAGED;
 }
 
 static uint64_t published_word(const struct feed *feed, uint64_t position)
@@ -98,10 +127,12 @@ static uint64_t published_word(const struct feed *feed, uint64_t position)
     return slot_word(position, SLOT_FULL, position % feed->ring.cells.count);
 }
 
-void feed_publish(const struct feed *feed, uint64_t position)
+void feed_publish(const struct feed *feed, uint64_t position, uint64_t hash, int64_t time_ns, int64_t now_ns)
 {
     struct cell *draft = feed_draft(feed, position);
-    cell_prefix(draft)->checksum = checksum_of(feed, draft, position);
+    cell_set_time_ns(draft, time_ns);
+    cell_set_shown_ns(draft, now_ns);
+    cell_prefix(draft)->checksum = checksum_of(hash, position, time_ns, now_ns);
     cell_finish(draft, position);
     atomic_store(ring_slot(&feed->ring, position), published_word(feed, position));
 }
@@ -124,6 +155,12 @@ bool feed_is_intact(const struct feed *feed)
 void feed_reset(const struct feed *feed)
 {
     ring_reset(&feed->ring, atomic_load(&feed->ring.marks->tail) + RESET_STEP, 0);
+}
+
+void feed_hand_over(const struct feed *feed, uint64_t position)
+{
+    atomic_store(&feed->ring.marks->resumed, position);
+    atomic_fetch_add(&feed->ring.marks->writers, 1);
 }
 
 uint64_t feed_distance(uint64_t from, uint64_t to)

@@ -7,10 +7,11 @@
 
 struct input {
     struct port *port; /* whose edges are open */
-    uint64_t notices;  /* these two say what had been written at the latest mark */
+    uint64_t writes;   /* these two say what had been written at the latest mark */
     uint64_t next[FEEDS];
-    bool has_unseen; /* a value was there before this began to watch the store */
-    bool has_edge;   /* as of the latest wait */
+    uint64_t writers[FEEDS]; /* see feed_resume */
+    bool has_unseen;         /* a value was there before this began to watch the store */
+    bool has_edge;           /* as of the latest wait */
 };
 
 struct inputs {
@@ -28,7 +29,8 @@ void inputs_mark(struct inputs *inputs);
 /* The time of the first write since the mark, or TCT_FOREVER. A peer's word for it may be anything. */
 int64_t inputs_written_ns(struct inputs *inputs);
 
-/* Waits until there may have been a write, or for `other`, whose `revents` it fills in. */
-void inputs_wait(struct inputs *inputs, struct kernel *kernel, struct pollfd *other, int64_t timeout_ns);
+/* Waits until there may have been a write, or for `other`, whose `revents` it fills in. Returns false if it waited and
+ * no writer signalled. */
+bool inputs_wait(struct inputs *inputs, struct kernel *kernel, struct pollfd *other, int64_t timeout_ns);
 
 #endif

@@ -19,7 +19,7 @@ void places_pop_taken(struct channel *channel, uint32_t *cell, uint64_t most)
 {
     const struct ring *ring = &channel->store.feeds[FEED_QUEUE].ring;
     const uint64_t head = atomic_load(&ring->marks->head);
-    const uint64_t end = head + sealed_lead(atomic_load(&channel->store.board->taken[FEED_QUEUE]), head);
+    const uint64_t end = sealed_load(&channel->store.board->taken[FEED_QUEUE], head);
     for (; end > head && most > 0 && ring_try_pop(ring, cell, end); most--)
         counter_add_shared(&channel->counts->record->read, 1);
 }
@@ -36,32 +36,30 @@ static uint64_t raise_head(struct channel *channel, size_t feed, uint64_t end)
     return passed;
 }
 
-void places_collect_taken(struct channel *channel, uint32_t *cell)
+/* No reader of the owner's has been handed out yet, so the first one's cell is free. */
+void places_collect_taken(struct channel *channel)
 {
     const struct store *store = &channel->store;
-    if (store->shape.kind != TCT_CHANNEL_FIFO || !store->shape.is_shared)
-        return;
-    if (cell)
-        places_pop_taken(channel, cell, store->shape.capacity);
+    places_pop_taken(channel, &channel->readers[0].cell, store->shape.capacity);
     for (size_t feed = FEED_FIRST_PEERS; feed < feeds_end(channel); feed++) {
-        const uint64_t head = atomic_load(&store->feeds[feed].ring.marks->head);
-        const uint64_t end = head + sealed_lead(atomic_load(&store->board->taken[feed]), head);
+        const uint64_t end = sealed_load(&store->board->taken[feed], atomic_load(&store->feeds[feed].ring.marks->head));
         if (end <= feed_end(&store->feeds[feed], 0))
             counter_add_shared(&channel->counts->record->read, raise_head(channel, feed, end));
     }
 }
 
 /* A count that is left far behind would come to look as if it were ahead. */
-static void catch_up_taken(const struct store *store, size_t feed, bool even_if_ahead)
+static void catch_up_taken(const struct store *store, size_t feed)
 {
     const struct ring *ring = &store->feeds[feed].ring;
     const uint64_t oldest = atomic_load(&ring->marks->tail) - ring->capacity;
     uint64_t head = atomic_load(&ring->marks->head);
     if (head < oldest && atomic_compare_exchange_strong(&ring->marks->head, &head, oldest))
         head = oldest;
-    uint64_t taken = atomic_load(&store->board->taken[feed]);
-    if (taken != seal(head) && (even_if_ahead || sealed_lead(taken, head) == 0))
-        atomic_compare_exchange_strong(&store->board->taken[feed], &taken, seal(head));
+    _Atomic uint64_t *place = &store->board->taken[feed];
+    const uint64_t taken = atomic_load(place);
+    if (taken != seal(place, head) && unseal(place, taken, head) == head)
+        sealed_try_replace(place, taken, head);
 }
 
 static void count_feed(struct channel *channel, size_t index)
@@ -76,7 +74,8 @@ static void count_feed(struct channel *channel, size_t index)
         store->shape.kind == TCT_CHANNEL_FIFO ? raise_head(channel, index, end - feed->ring.capacity) : 0;
     if (pushed_out > 0)
         count_dropped(channel->counts, pushed_out, TCT_FULL);
-    const uint64_t refused = sealed_lead(atomic_load(&store->board->refused[index]), channel->places.refused[index]);
+    const uint64_t refused =
+        sealed_load(&store->board->refused[index], channel->places.refused[index]) - channel->places.refused[index];
     channel->places.refused[index] += refused;
     if (refused > 0)
         count_refused(channel->counts, refused, TCT_FULL);
@@ -106,26 +105,18 @@ static uint64_t waiting_in_feeds(const struct channel *channel)
     return waiting;
 }
 
-static void count_taken(struct channel *channel)
-{
-    uint32_t cell = index_stack_pop(&channel->spare_cells);
-    places_collect_taken(channel, cell != NO_INDEX ? &cell : NULL);
-    if (cell != NO_INDEX)
-        index_stack_push(&channel->spare_cells, cell);
-}
-
 static void count(struct channel *channel)
 {
     const struct store *store = &channel->store;
-    const bool peers_take = store->shape.is_shared && store_lets_peers_take(store);
+    const bool peers_take = store_lets_peers_take(store);
     if (peers_take && atomic_load(&store->header->is_watched))
-        count_taken(channel);
+        places_collect_taken(channel);
     for (size_t feed = FEED_FIRST_PEERS; feed < feeds_end(channel); feed++)
         if (channel->places.held_feeds & 1U << feed)
             count_feed(channel, feed);
     for (size_t feed = 0; peers_take && feed < feeds_end(channel); feed++)
         if (feed != FEED_OWNERS)
-            catch_up_taken(store, feed, false);
+            catch_up_taken(store, feed);
     counter_set(&channel->counts->record->in_peers_feeds, waiting_in_feeds(channel));
 }
 
@@ -138,6 +129,16 @@ void places_count(struct channel *channel)
     pthread_mutex_unlock(&channel->lock);
 }
 
+void places_look_after(struct channel *channel)
+{
+    places_count(channel);
+    const struct channel_record *record = channel->counts->record;
+    const uint64_t written = counter_read(&record->written);
+    if (counter_read(&record->peers) > 0 && written != channel->places.woken_at)
+        wakeup_regardless(&channel->store);
+    channel->places.woken_at = written;
+}
+
 void places_before_reader_closes(struct channel *channel, const struct tct_reader *reader)
 {
     const struct store *store = &channel->store;
@@ -147,9 +148,6 @@ void places_before_reader_closes(struct channel *channel, const struct tct_reade
     const uint64_t left = store->shape.kind == TCT_CHANNEL_TOPIC ? backlog_of(channel, reader, UINT64_MAX) : 0;
     counter_add_shared(&channel->counts->record->queued, left);
     counter_add_shared(&channel->counts->record->dropped, left);
-    for (size_t feed = 0; store->shape.kind == TCT_CHANNEL_FIFO && feed < feeds_end(channel); feed++)
-        if (feed != FEED_OWNERS)
-            catch_up_taken(store, feed, true);
 }
 
 static void publish_peers(struct channel *channel)
@@ -170,20 +168,12 @@ static void publish_peers(struct channel *channel)
     counter_set(&record->peers, (uint64_t)__builtin_popcountll(peers));
 }
 
-static enum tct_status prepare_to_share(struct channel *channel, struct tct_error *error)
-{
-    const int failure = channel_make_wake_fd(channel);
-    return failure ? FAIL_OS(error, failure, "channel \"%s\": cannot make a descriptor", name_of(channel)) : TCT_OK;
-}
-
-enum tct_status places_open_reader(struct channel *channel, struct place place, struct tct_error *error)
+void places_open_reader(struct channel *channel, struct place place)
 {
     pthread_mutex_lock(&channel->lock);
-    const enum tct_status status = prepare_to_share(channel, error);
-    channel->places.readers[place.peer] |= (uint64_t)(status == TCT_OK) << place.handle;
+    channel->places.readers[place.peer] |= UINT64_C(1) << place.handle;
     publish_peers(channel);
     pthread_mutex_unlock(&channel->lock);
-    return status;
 }
 
 /* The owner and peers take turns at a `latest`, and each goes on from the other's position. */
@@ -199,6 +189,7 @@ enum tct_status places_admit_writer(struct channel *channel, struct tct_error *e
     const uint64_t peers_newest = atomic_load(&channel->store.feeds[FEED_FIRST_PEERS].ring.marks->tail) - 1;
     if (peers_newest > channel->latest.position)
         channel->latest.position = peers_newest;
+    feed_hand_over(&channel->store.feeds[FEED_FIRST_PEERS], channel->latest.position + 1);
     return TCT_OK;
 }
 
@@ -212,10 +203,15 @@ static enum tct_status grant_feed(struct channel *channel, struct place place, s
                     name_of(channel), store->shape.peer_writers);
     if (store->shape.kind == TCT_CHANNEL_LATEST)
         atomic_store(&store->feeds[feed].ring.marks->tail, channel->latest.position + 1);
+    else
+        feed_hand_over(&store->feeds[feed], atomic_load(&store->feeds[feed].ring.marks->tail));
+    const uint64_t head = atomic_load(&store->feeds[feed].ring.marks->head);
+    if (sealed_load(&store->board->taken[feed], head) > atomic_load(&store->feeds[feed].ring.marks->tail))
+        sealed_store(&store->board->taken[feed], head);
     places->held_feeds |= 1U << feed;
     places->holders[feed] = place;
     places->refused[feed] = 0;
-    atomic_store(&store->board->refused[feed], seal(0));
+    sealed_store(&store->board->refused[feed], 0);
     atomic_fetch_or(&store->header->peer_feeds, 1U << feed);
     *granted = feed;
     return TCT_OK;
@@ -235,9 +231,7 @@ enum tct_status places_open_writer(struct channel *channel, struct place place, 
 {
     places_close(channel, place.peer, UINT64_C(1) << place.handle);
     pthread_mutex_lock(&channel->lock);
-    enum tct_status status = prepare_to_share(channel, error);
-    if (status == TCT_OK)
-        status = places_admit_writer(channel, error);
+    enum tct_status status = places_admit_writer(channel, error);
     if (status == TCT_OK)
         status = grant_feed(channel, place, feed, error);
     publish_peers(channel);
@@ -250,7 +244,7 @@ static void take_back_feed(struct channel *channel, size_t index)
 {
     const struct feed *feed = &channel->store.feeds[index];
     channel->places.held_feeds &= ~(1U << index);
-    if (feed_is_intact(feed))
+    if (feed_is_intact(feed) && atomic_load(&feed->ring.marks->head) <= atomic_load(&feed->ring.marks->tail))
         return;
     const bool is_fifo = channel->store.shape.kind == TCT_CHANNEL_FIFO;
     const uint64_t lost = is_fifo ? raise_head(channel, index, atomic_load(&feed->ring.marks->tail)) : 0;
@@ -264,7 +258,8 @@ void places_close(struct channel *channel, size_t peer, uint64_t handles)
     struct places *places = &channel->places;
     pthread_mutex_lock(&channel->lock);
     const uint32_t feeds = feeds_of(places, peer, handles);
-    if (feeds || places->readers[peer] & handles) {
+    const bool had_any = feeds || places->readers[peer] & handles;
+    if (had_any) {
         count(channel);
         for (uint32_t rest = feeds; rest; rest &= rest - 1)
             take_back_feed(channel, (size_t)__builtin_ctz(rest));
@@ -272,8 +267,8 @@ void places_close(struct channel *channel, size_t peer, uint64_t handles)
         publish_peers(channel);
     }
     pthread_mutex_unlock(&channel->lock);
-    if (feeds) /* it may have been killed between publishing a value and waking for it */
-        wakeup_all(&channel->store);
+    if (had_any) /* it may have been killed between publishing a value and waking for it */
+        wakeup_regardless(&channel->store);
 }
 
 struct peer_places places_of(struct channel *channel, size_t peer)

@@ -67,8 +67,8 @@ struct tct_writer {
     alignas(HAL_CACHE_LINE) bool is_lent; /* a `latest`'s draft is being filled in place */
 };
 
-/* Returns the cell of the value that a read gives, or NULL, and sets the reader's `sequence` to that value's. It sets
- * `*now_ns` if it returns one. */
+/* Returns the cell of the value that a read gives, or NULL, and sets the reader's `sequence` to that value's. If it
+ * has reason to read the clock, it leaves the time in `*now_ns`. */
 typedef const struct cell *reader_find_fn(struct tct_reader *reader, int64_t *now_ns);
 
 struct tct_reader {
@@ -89,12 +89,15 @@ struct tct_reader {
     bool only_watches;     /* a fifo, and takes nothing from it */
     bool has_copy;         /* of a `latest`'s value */
     bool is_copy_outdated; /* that is from an earlier store */
+    int64_t store_id;
+    uint64_t writers[FEEDS]; /* see feed_resume */
+    uint64_t slots[2];       /* of a `latest`: the owner's and the peer's, as it last saw them */
     struct cell *copy, *spare;
     _Atomic uint64_t next[FEEDS]; /* positions; atomic only for the owner's count of what is waiting */
 };
 
 /* For a reader that is being opened, whose port has been filled in. A topic's begins at `ends`: see store_find_ends. */
-void reader_begin(struct tct_reader *reader, const uint64_t ends[FEEDS]);
+void reader_begin(struct tct_reader *reader, const struct feed_ends *ends);
 
 /* Whether a read would give a value that is new to it, as far as can be told without reading. */
 bool reader_has_news(struct tct_reader *reader);
@@ -111,8 +114,5 @@ static inline int64_t borrowed_shown_ns(const void *value)
 {
     return cell_shown_ns((const void *)((const char *)value - offsetof(struct cell, value)));
 }
-
-/* As tct_writer_publish from outside a tick, at a time that the caller has just read. rt-wake */
-enum tct_status writer_publish_at(struct tct_writer *writer, int64_t time_ns, int64_t now_ns);
 
 #endif

@@ -7,21 +7,22 @@ static const struct cell *pin_newest(struct tct_reader *reader, int64_t *now_ns)
 {
     struct latest *latest = &reader->port.channel->latest;
     const struct cell *cell = latest_hold(latest, &reader->pinned);
-    *now_ns = kernel_now(reader->port.store->kernel);
-    if (latest->shows_later)
+    if (latest->shows_later) {
+        *now_ns = kernel_now(reader->port.store->kernel);
         cell = latest_shown(&latest->cells, cell, *now_ns, &reader->look_again_ns);
+    }
     reader->sequence = cell_position(cell);
     return reader->sequence ? cell : NULL;
 }
 
 static const struct cell *pop_oldest(struct tct_reader *reader, int64_t *now_ns)
 {
+    (void)now_ns;
     const uint64_t position = ring_try_pop(&reader->ring, &reader->cell, UINT64_MAX);
     if (position == 0)
         return NULL;
     reader->sequence += position + 1 - reader->next_popped;
     reader->next_popped = position + 1;
-    *now_ns = kernel_now(reader->port.store->kernel);
     return cell_at(&reader->ring.cells, reader->cell);
 }
 
@@ -35,10 +36,8 @@ static const struct cell *merge_oldest(struct tct_reader *reader, int64_t *now_n
         const struct cell *own = reader->port.channel ? ring_peek(&reader->ring) : NULL;
         if (own && cell_time_ns(own) <= cell_time_ns(choice.found.cell) && (own = pop_oldest(reader, now_ns)))
             return own;
-        if (copying_take(reader, &choice)) {
-            *now_ns = kernel_now(reader->port.store->kernel);
+        if (copying_take(reader, &choice))
             return reader->copy;
-        }
     }
     copying_put_off(reader);
     return reader->port.channel ? pop_oldest(reader, now_ns) : NULL;
@@ -56,11 +55,12 @@ static const struct cell *find_at_peer(struct tct_reader *reader, int64_t *now_n
     const bool has_more = cell && reader->port.store->shape.kind != TCT_CHANNEL_LATEST;
     if (has_more || !port_take_offer(&reader->port))
         return cell;
-    copying_restart(reader, reader->port.store->ends);
+    if (reader->port.store->header->id != reader->store_id) /* or only the connection is new */
+        copying_restart(reader, &reader->port.store->ends);
     return find_in_feeds(reader, now_ns);
 }
 
-void reader_begin(struct tct_reader *reader, const uint64_t ends[FEEDS])
+void reader_begin(struct tct_reader *reader, const struct feed_ends *ends)
 {
     const struct channel_shape *shape = &reader->port.store->shape;
     reader->sequence = reader->seen = 0;
@@ -101,11 +101,13 @@ static enum tct_status judge_age(const struct tct_reader *reader, int64_t age_ns
 
 enum tct_status reader_take(struct tct_reader *reader, bool only_new, const void **value, struct tct_sample *sample)
 {
-    int64_t now_ns = 0;
+    int64_t now_ns = INT64_MIN;
     const struct cell *cell = reader->find(reader, &now_ns);
     const bool is_new = reader->sequence > reader->seen;
     if (!cell || (only_new && !is_new))
         return TCT_EMPTY;
+    if (now_ns < cell_time_ns(cell)) /* it has not been read, or the value has come since */
+        now_ns = kernel_now(reader->port.store->kernel);
     const int64_t age_ns = max_i64(now_ns - cell_time_ns(cell), 0);
     reader->seen = reader->sequence;
     if (is_new && reader->port.counts)

@@ -21,6 +21,7 @@ enum {
 /* Only the owner's process writes these. The tail and the head may lag. */
 struct ring_marks {
     alignas(HAL_CACHE_LINE) _Atomic uint64_t first;
+    _Atomic uint64_t writers, resumed; /* of a peer's feed: how many writers it has had, and where the latest began */
     alignas(HAL_CACHE_LINE) _Atomic uint64_t tail; /* every earlier position has been written */
     alignas(HAL_CACHE_LINE) _Atomic uint64_t head; /* every earlier position has been read or pushed out */
 };

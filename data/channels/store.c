@@ -96,15 +96,15 @@ static void find_parts(struct store *store, const struct layout *layout)
     const struct channel_shape *shape = &store->shape;
     store->header = store->owners.base;
     store->board = has_segments(shape) ? store->peers.base : store->header + 1;
-    store->feeds[FEED_QUEUE] = (struct feed){store_ring(store, 0), shape->size, false};
-    store->feeds[FEED_OWNERS] = (struct feed){store_ring(store, layout->ring_count - 1), shape->size, false};
+    store->feeds[FEED_QUEUE] = (struct feed){store_ring(store, 0), shape->size, false, NULL};
+    store->feeds[FEED_OWNERS] = (struct feed){store_ring(store, layout->ring_count - 1), shape->size, false, NULL};
     for (size_t i = 0; i < shape->peer_writers; i++) {
         char *base = (char *)store->peers.base + layout->feeds + i * layout->feed_stride;
         const struct cells cells = {base + layout->feed_cells + STORE_COPY_OFFSET, store_copy_size(shape),
                                     layout->feed_cell_count};
         const struct ring ring = {marks_at(store, layout, layout->ring_count + i), (void *)base, shape->capacity,
                                   cells};
-        store->feeds[FEED_FIRST_PEERS + i] = (struct feed){ring, shape->size, true};
+        store->feeds[FEED_FIRST_PEERS + i] = (struct feed){ring, shape->size, true, NULL};
     }
 }
 
@@ -119,9 +119,11 @@ static void make_empty(struct store *store, const struct layout *layout)
     }
     for (size_t i = 0; i < shape->peer_writers; i++)
         ring_reset(&store->feeds[FEED_FIRST_PEERS + i].ring, shape->capacity, 0);
-    atomic_init(&store->board->sleepers, seal(0));
-    atomic_init(&store->board->pollers_on_owner, seal(0));
-    atomic_init(&store->board->pollers_on_peers, seal(0));
+    store->header->id = hal_now();
+    atomic_init(&store->header->peers_take, shape->is_shared && shape->kind == TCT_CHANNEL_FIFO);
+    sealed_store(&store->board->sleepers, 0);
+    sealed_store(&store->board->pollers_on_owner, 0);
+    sealed_store(&store->board->pollers_on_peers, 0);
 }
 
 static int make_segments(struct store *store, const struct layout *layout, const char *name)
@@ -146,6 +148,11 @@ int store_create(struct store *store, const struct channel_shape *shape, struct 
     return 0;
 }
 
+static struct hal_region own_feeds_pages(const struct store *store)
+{
+    return (struct hal_region){(void *)store->own_feed->ring.slots, layout_of(&store->shape).feed_stride};
+}
+
 int store_map(struct store *store, const struct channel_shape *shape, struct store_descriptors from, size_t own_feed)
 {
     *store = (struct store){*shape, &hal_linux, .wake_fd = from.wake_fd, .owners_fd = -1, .peers_fd = -1};
@@ -158,12 +165,12 @@ int store_map(struct store *store, const struct channel_shape *shape, struct sto
     if (failure)
         return failure;
     find_parts(store, &layout);
-    store_find_ends(store, store->ends);
+    store_find_ends(store, &store->ends);
     if (own_feed == 0)
         return 0;
     store->own_feed = &store->feeds[own_feed];
     store->next_position = atomic_load(&store->own_feed->ring.marks->tail);
-    return hal_shared_allow_writing((struct hal_region){(void *)store->own_feed->ring.slots, layout.feed_stride});
+    return hal_shared_allow_writing(own_feeds_pages(store));
 }
 
 int store_create_stand_in(struct store *store, enum tct_channel_kind kind, size_t size, bool is_written)
@@ -178,6 +185,19 @@ int store_create_stand_in(struct store *store, enum tct_channel_kind kind, size_
     return failure;
 }
 
+void store_set_type(struct store *store, const struct tct_type *type)
+{
+    for (size_t i = FEED_FIRST_PEERS; i < FEEDS; i++)
+        store->feeds[i].type = type;
+}
+
+void store_lose(struct store *store)
+{
+    atomic_store(&store->is_lost, true);
+    if (store->own_feed)
+        hal_shared_leave(own_feeds_pages(store));
+}
+
 void store_destroy(struct store *store)
 {
     hal_region_unmap(store->owners);
@@ -187,14 +207,17 @@ void store_destroy(struct store *store)
     hal_close(&store->wake_fd);
 }
 
-void store_find_ends(const struct store *store, uint64_t ends[FEEDS])
+void store_find_ends(const struct store *store, struct feed_ends *ends)
 {
-    for (size_t i = 0; i < FEEDS; i++)
-        ends[i] = i < FEED_FIRST_PEERS + store->shape.peer_writers ? feed_end(&store->feeds[i], 0) : 0;
+    *ends = (struct feed_ends){{0}, {0}};
+    for (size_t i = 0; i < FEED_FIRST_PEERS + store->shape.peer_writers; i++) {
+        ends->writers[i] = atomic_load(&store->feeds[i].ring.marks->writers);
+        ends->positions[i] = feed_end(&store->feeds[i], 0);
+    }
 }
 
 uint64_t store_head(const struct store *store, size_t feed)
 {
     const uint64_t head = atomic_load(&store->feeds[feed].ring.marks->head);
-    return store_lets_peers_take(store) ? head + sealed_lead(atomic_load(&store->board->taken[feed]), head) : head;
+    return store_lets_peers_take(store) ? sealed_load(&store->board->taken[feed], head) : head;
 }

@@ -45,14 +45,18 @@ struct channel_shape {
 
 /* At the start of the owner's segment. */
 struct store_header {
+    int64_t id; /* tells it from the stores that the channel's name had before */
     _Atomic uint32_t is_closed;
     _Atomic uint32_t own_readers; /* a bit for each that is open in the owner's process */
+    _Atomic uint32_t peers_take;  /* it is a fifo, and the owner has never had a reader of it */
     _Atomic uint32_t is_watched;  /* peers are reading */
+    _Atomic uint32_t has_inputs;  /* it triggers a cycle of the owner's, or did */
     _Atomic uint32_t peer_feeds;  /* a bit for each that has ever had a writer, by its feed_index */
 
-    /* Each write of the owner's that woke a poller is counted here, after its time has been stored. */
-    alignas(HAL_CACHE_LINE) _Atomic uint64_t notices;
-    _Atomic int64_t notice_ns;
+    /* While it is watched or has inputs, the owner's writes are counted. One that finds a poller armed leaves its
+     * time first. */
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t writes;
+    _Atomic int64_t written_ns;
 };
 
 /* At the start of the peers' segment. All but `futex` are sealed: see sealed.h. */
@@ -63,22 +67,27 @@ struct store_board {
     alignas(HAL_CACHE_LINE) _Atomic uint64_t refused[FEEDS]; /* by the feed's present writer */
 };
 
+/* Where a reader that begins now stands in each feed. */
+struct feed_ends {
+    uint64_t positions[FEEDS];
+    uint64_t writers[FEEDS]; /* see feed_resume */
+};
+
 struct store {
     struct channel_shape shape;
     struct kernel *kernel;
     struct store_header *header;
     struct store_board *board;
-    int wake_fd;         /* an eventfd, or -1 until somebody may poll */
+    int wake_fd;         /* an eventfd, which a private channel gets only when it is polled */
     atomic_bool is_lost; /* at a peer: the owner has gone */
     struct feed feeds[FEEDS];
     struct hal_region owners, peers;
     int owners_fd, peers_fd; /* for the owner of a shared one; otherwise -1 */
 
     /* At a peer: where each feed ended when it was mapped, and the writer's state. */
-    uint64_t ends[FEEDS];
+    struct feed_ends ends;
     const struct feed *own_feed;
     uint64_t next_position, refused;
-    const struct tct_type *type; /* that values must fit, or NULL */
 };
 
 size_t store_size(const struct channel_shape *shape);
@@ -97,6 +106,12 @@ int store_map(struct store *store, const struct channel_shape *shape, struct sto
 int store_create_stand_in(struct store *store, enum tct_channel_kind kind, size_t size, bool is_written);
 void store_destroy(struct store *store);
 
+/* Has what peers write held against the type, which outlasts the store. */
+void store_set_type(struct store *store, const struct tct_type *type);
+
+/* For a peer that has lost its place: what its writer still stores stays in its own process. */
+void store_lose(struct store *store);
+
 /* For the owner: a fifo's ring, or that of a topic's reader. */
 struct ring store_ring(const struct store *store, size_t index);
 
@@ -105,13 +120,12 @@ static inline bool store_is_lost(const struct store *store)
     return atomic_load(&store->is_lost) || atomic_load(&store->header->is_closed);
 }
 
-/* Whether peers may take values from it. They leave a fifo's values to the owner's readers, if it has any. */
 static inline bool store_lets_peers_take(const struct store *store)
 {
-    return store->shape.kind == TCT_CHANNEL_FIFO && atomic_load(&store->header->own_readers) == 0;
+    return atomic_load(&store->header->peers_take);
 }
 
-void store_find_ends(const struct store *store, uint64_t ends[FEEDS]);
+void store_find_ends(const struct store *store, struct feed_ends *ends);
 
 /* Of a fifo: the first position in that feed which nobody has taken. */
 uint64_t store_head(const struct store *store, size_t feed);

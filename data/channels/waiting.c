@@ -18,6 +18,8 @@ enum tct_status reader_await(struct tct_reader *reader, int64_t until_ns, const 
 {
     struct port *port = &reader->port;
     enum tct_status status = reader_take(reader, true, value, sample);
+    if (status == TCT_EMPTY && until_ns == 0 && port->edges < 0 && !atomic_load(interrupted))
+        return TCT_TIMED_OUT;
     while (status == TCT_EMPTY) {
         const struct store *store = port->store;
         const unsigned offers = port->offers_taken;
@@ -30,6 +32,8 @@ enum tct_status reader_await(struct tct_reader *reader, int64_t until_ns, const 
         status = reader_take(reader, true, value, sample);
         if (status != TCT_EMPTY || port->offers_taken != offers)
             continue;
+        if (port->edges >= 0 && reader->look_again_ns != TCT_FOREVER)
+            hal_eventfd_signal(store->wake_fd);
         if (is_stopped || is_over)
             return is_stopped ? TCT_NOT_RUNNING : TCT_TIMED_OUT;
         wakeup_sleep(store, armed, min_i64(until_ns, reader->look_again_ns));

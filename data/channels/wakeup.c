@@ -3,18 +3,19 @@
 
 #include "hal/descriptor.h"
 
+/* The step changes many bits, so that no small damage undoes it. */
 static void arm(_Atomic uint64_t *word)
 {
-    /* Twice only when the count has come all the way round to its seal. */
-    if (is_sealed(atomic_fetch_add(word, 1) + 1))
-        atomic_fetch_add(word, 1);
+    const uint64_t step = UINT64_C(0x5851f42d4c957f2d);
+    if (is_sealed(word, atomic_fetch_add(word, step) + step))
+        atomic_fetch_add(word, step);
 }
 
 /* After the wake, so that a writer that is stopped or killed before it does not suppress another's. It fails if a
  * waiter has armed the word again. */
 static void put_at_rest(_Atomic uint64_t *word, uint64_t armed)
 {
-    atomic_compare_exchange_strong(word, &armed, seal(armed));
+    sealed_try_replace(word, armed, armed);
 }
 
 uint32_t wakeup_arm_sleeper(const struct store *store)
@@ -50,22 +51,31 @@ void wakeup_arm_poller(const struct store *store)
         arm(&store->board->pollers_on_peers);
 }
 
-void wakeup_pollers(const struct store *store, int64_t written_ns)
+void wakeup_count_write(const struct store *store, int64_t written_ns)
 {
-    const uint64_t armed = atomic_load(wakeup_pollers_word(store));
-    if (!store->own_feed) {
-        atomic_store_explicit(&store->header->notice_ns, written_ns, memory_order_relaxed);
-        atomic_fetch_add(&store->header->notices, 1);
-    }
+    if (!holds_seal(&store->board->pollers_on_owner))
+        atomic_store_explicit(&store->header->written_ns, written_ns, memory_order_relaxed);
+    atomic_fetch_add(&store->header->writes, 1);
+}
+
+void wakeup_pollers(const struct store *store, _Atomic uint64_t *word)
+{
+    const uint64_t armed = atomic_load(word);
     hal_eventfd_signal(store->wake_fd);
-    put_at_rest(wakeup_pollers_word(store), armed);
+    put_at_rest(word, armed);
 }
 
 /* Pollers stay armed, so that the next write is still noted with its time. */
 void wakeup_all(const struct store *store)
 {
-    if (!is_sealed(atomic_load(&store->board->pollers_on_owner)))
+    if (!holds_seal(&store->board->pollers_on_owner))
         hal_eventfd_signal(store->wake_fd);
-    if (!is_sealed(atomic_load(&store->board->sleepers)))
+    if (!holds_seal(&store->board->sleepers))
         wakeup_sleepers(store);
+}
+
+void wakeup_regardless(const struct store *store)
+{
+    hal_eventfd_signal(store->wake_fd);
+    wakeup_sleepers(store);
 }

@@ -1,4 +1,7 @@
-/* Writing a channel. Nothing here allocates, locks or waits. */
+/* Writing a channel. Nothing here allocates, locks or waits.
+ *
+ * Where peers read, a write ends by fetching the next cell back from their caches, which the next write would otherwise
+ * have to wait for. */
 #include "base/context.h"
 #include "base/util.h"
 #include "data/channels/channel.h"
@@ -13,66 +16,73 @@ static enum tct_status refuse(const struct tct_writer *writer, enum tct_status w
     return why;
 }
 
-static void publish_own(struct channel *channel, int64_t time_ns, int64_t now_ns)
+static bool is_past(int64_t time_ns, int64_t now_ns)
 {
+    return time_ns >= TCT_NOW && time_ns <= now_ns;
+}
+
+static enum tct_status publish_own(struct channel *channel, int64_t time_ns)
+{
+    const int64_t now_ns = kernel_now(channel->store.kernel);
+    if (!is_past(time_ns, now_ns))
+        return TCT_INVALID;
+    channel->writer.is_lent = false;
     struct cell *draft = latest_draft(&channel->latest);
     struct channel_record *record = channel->counts->record;
     const struct tct_tick *tick =
         channel->latest.shows_later && thread_context.ticking == channel->host->runtime ? thread_context.tick : NULL;
-    cell_set_time_ns(draft, time_ns >= 0 ? time_ns : tick ? tick->release_ns : now_ns);
+    const int64_t dated_ns = tick ? tick->release_ns : now_ns;
+    cell_set_time_ns(draft, time_ns >= 0 ? time_ns : dated_ns);
     cell_set_shown_ns(draft, tick ? max_i64(tick->deadline_ns, now_ns) : now_ns);
     if (tick && now_ns > tick->deadline_ns)
         counter_add(&record->late, 1);
     latest_publish(&channel->latest, now_ns);
     counter_add(&record->written, 1);
-    wakeup_after_write(&channel->store, now_ns);
+    wakeup_after_own_write(&channel->store, now_ns);
+    if (atomic_load_explicit(&channel->store.header->is_watched, memory_order_relaxed))
+        cell_prefetch(latest_draft(&channel->latest), channel->store.shape.size, true);
+    return TCT_OK;
 }
 
-static enum tct_status publish_to_owner(struct tct_writer *writer, int64_t time_ns, int64_t now_ns)
+/* The check and the hash are of the caller's own value, where there is one, which no stray store to the feed reaches.
+ */
+static enum tct_status publish_to_owner(struct tct_writer *writer, const void *value, int64_t time_ns)
 {
     struct store *store = writer->port.store;
-    struct cell *draft = feed_draft(store->own_feed, store->next_position);
-    if (store_is_lost(store))
-        return refuse(writer, TCT_NOT_RUNNING);
-    if (store->type && !type_value_is_valid(store->type, draft->value))
-        return refuse(writer, TCT_INVALID);
-    cell_set_time_ns(draft, time_ns >= 0 ? time_ns : now_ns);
-    cell_set_shown_ns(draft, now_ns);
-    feed_publish(store->own_feed, store->next_position++);
+    const struct feed *feed = store->own_feed;
+    const uint64_t hash = feed_hash(feed, value);
+    const bool is_valid = !feed->type || type_value_is_valid(feed->type, value);
+    const int64_t now_ns = kernel_now(store->kernel);
+    if (!is_past(time_ns, now_ns))
+        return TCT_INVALID;
+    writer->is_lent = false;
+    if (!is_valid || store_is_lost(store))
+        return refuse(writer, is_valid ? TCT_NOT_RUNNING : TCT_INVALID);
+    feed_publish(feed, store->next_position++, hash, time_ns >= 0 ? time_ns : now_ns, now_ns);
     if (writer->port.counts)
         counter_add_shared(&writer->port.counts->record->written, 1);
-    wakeup_after_write(store, now_ns);
+    wakeup_after_peers_write(store);
+    cell_prefetch(feed_draft(feed, store->next_position), store->shape.size, true);
     return TCT_OK;
 }
 
-enum tct_status writer_publish_at(struct tct_writer *writer, int64_t time_ns, int64_t now_ns)
+static enum tct_status publish(struct tct_writer *writer, const void *value, int64_t time_ns)
 {
-    if (time_ns < TCT_NOW || time_ns > now_ns)
-        return TCT_INVALID;
-    writer->is_lent = false;
-    if (!writer->port.channel)
-        return publish_to_owner(writer, time_ns, now_ns);
-    publish_own(writer->port.channel, time_ns, now_ns);
-    return TCT_OK;
+    return writer->port.channel ? publish_own(writer->port.channel, time_ns) : publish_to_owner(writer, value, time_ns);
 }
 
 /* Of the owner's `latest`, or of any channel at a peer. */
-static void *begin_draft(struct tct_writer *writer)
+static struct cell *draft_of(const struct tct_writer *writer)
 {
-    struct port *port = &writer->port;
-    if (port->channel)
-        return cell_begin(latest_draft(&port->channel->latest))->value;
-    if (!writer->is_lent)
-        port_take_offer(port);
-    return cell_begin(feed_draft(port->store->own_feed, port->store->next_position))->value;
+    const struct port *port = &writer->port;
+    return port->channel ? latest_draft(&port->channel->latest)
+                         : feed_draft(port->store->own_feed, port->store->next_position);
 }
 
-/* The clock is read last, while the copy's stores are still on their way. */
 static enum tct_status write_draft(struct tct_writer *writer, const void *value, int64_t time_ns)
 {
-    void *draft = begin_draft(writer);
-    copy_small(draft, value, writer->port.store->shape.size);
-    return writer_publish_at(writer, time_ns, kernel_now(writer->port.store->kernel));
+    copy_small(cell_begin(draft_of(writer))->value, value, writer->port.store->shape.size);
+    return publish(writer, value, time_ns);
 }
 
 static enum ring_push push(const struct ring *ring, uint32_t *own_cell, const struct store *store, const void *value,
@@ -104,14 +114,17 @@ static enum tct_status enqueue_own(struct channel *channel, const void *value, i
     uint32_t cell = index_stack_pop(&channel->spare_cells);
     if (UNLIKELY(cell == NO_INDEX))
         return TCT_BUSY;
-    if (store->shape.is_shared && store_lets_peers_take(store))
+    if (store_lets_peers_take(store))
         places_pop_taken(channel, &cell, 2); /* one more than it needs, to catch up */
     bool is_accepted = true;
     for (uint32_t readers = store->shape.kind == TCT_CHANNEL_TOPIC ? atomic_load(&store->header->own_readers) : 1;
          readers; readers &= readers - 1)
         is_accepted = push_for_reader(channel, (size_t)__builtin_ctz(readers), &cell, value, time_ns);
-    if (is_accepted && atomic_load(&store->header->is_watched))
-        push(&store->feeds[FEED_OWNERS].ring, &cell, store, value, time_ns, true);
+    if (is_accepted && atomic_load(&store->header->is_watched)) {
+        const struct ring *copies = &store->feeds[FEED_OWNERS].ring;
+        push(copies, &cell, store, value, time_ns, true);
+        cell_prefetch(cell_at(&copies->cells, cell), store->shape.size, true);
+    }
     index_stack_push(&channel->spare_cells, cell);
     return is_accepted ? TCT_OK : TCT_FULL;
 }
@@ -129,13 +142,13 @@ static enum tct_status write_own_queue(struct tct_writer *writer, const void *va
 {
     struct channel *channel = writer->port.channel;
     const int64_t now_ns = kernel_now(channel->store.kernel);
-    if (time_ns < TCT_NOW || time_ns > now_ns)
+    if (!is_past(time_ns, now_ns))
         return TCT_INVALID;
     const enum tct_status status = enqueue_own(channel, value, time_ns >= 0 ? time_ns : now_ns);
     if (status != TCT_OK)
         return status == TCT_FULL ? refuse_as_full(writer) : refuse(writer, status);
     counter_add_shared(&channel->counts->record->written, 1);
-    wakeup_after_write(&channel->store, now_ns);
+    wakeup_after_own_write(&channel->store, now_ns);
     return TCT_OK;
 }
 
@@ -147,7 +160,7 @@ static enum tct_status enqueue_to_owner(struct tct_writer *writer, const void *v
     if (!store->shape.rejects || store_is_lost(store) ||
         store->next_position < store_head(store, feed) + store->shape.capacity)
         return write_draft(writer, value, time_ns);
-    atomic_store(&store->board->refused[feed], seal(++store->refused));
+    sealed_store(&store->board->refused[feed], ++store->refused);
     return refuse_as_full(writer);
 }
 
@@ -168,13 +181,20 @@ static bool may_write(const struct tct_writer *writer)
     return writer && !*writer->port.host->is_inherited;
 }
 
+static void take_offer_unless_lent(struct tct_writer *writer)
+{
+    if (!writer->is_lent)
+        port_take_offer(&writer->port);
+}
+
 enum tct_status tct_writer_write_at(struct tct_writer *writer, const void *value, int64_t time_ns)
 {
     if (!may_write(writer) || !value)
         return TCT_INVALID;
-    if (writer->is_latest)
-        return write_draft(writer, value, time_ns);
-    return (writer->port.channel ? write_own_queue : write_peers_queue)(writer, value, time_ns);
+    if (!writer->is_latest)
+        return (writer->port.channel ? write_own_queue : write_peers_queue)(writer, value, time_ns);
+    take_offer_unless_lent(writer);
+    return write_draft(writer, value, time_ns);
 }
 
 enum tct_status tct_writer_write(struct tct_writer *writer, const void *value)
@@ -186,14 +206,12 @@ void *tct_writer_borrow(struct tct_writer *writer)
 {
     if (!writer || !writer->is_latest || (!may_write(writer) && writer->port.store->shape.is_shared))
         return NULL;
-    void *draft = begin_draft(writer);
+    take_offer_unless_lent(writer);
     writer->is_lent = true;
-    return draft;
+    return cell_begin(draft_of(writer))->value;
 }
 
 enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t time_ns)
 {
-    if (!may_write(writer) || !writer->is_lent)
-        return TCT_INVALID;
-    return writer_publish_at(writer, time_ns, kernel_now(writer->port.store->kernel));
+    return may_write(writer) && writer->is_lent ? publish(writer, draft_of(writer)->value, time_ns) : TCT_INVALID;
 }

@@ -47,8 +47,8 @@ size_t channel_item_footprint(const void *config, const struct tct_telemetry_con
 
 void channels_open(void *state, struct tct_runtime *runtime)
 {
-    *(struct channels *)state =
-        (struct channels){PTHREAD_MUTEX_INITIALIZER, .host = {runtime->kernel, runtime, &runtime->is_inherited}};
+    *(struct channels *)state = (struct channels){
+        PTHREAD_MUTEX_INITIALIZER, .host = {runtime->kernel, runtime, .is_inherited = &runtime->is_inherited}};
 }
 
 void channels_set_stopped(struct tct_runtime *runtime, bool is_stopped)
@@ -165,6 +165,7 @@ static enum tct_status own_channel(struct channel_item *item, const struct chann
     if (failure)
         return FAIL_OS(error, failure, "channel \"%s\": cannot map %zuKiB%s", item->name, store_size(shape) >> 10,
                        shape->is_shared ? " to share" : "");
+    store_set_type(&channel->store, item->config.resolved);
     item->channel = channel;
     return TCT_OK;
 }

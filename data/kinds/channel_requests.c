@@ -69,8 +69,10 @@ static enum tct_status grant(struct channel_item *item, struct place place, cons
     enum tct_status status = check_permitted(item, wanted->writes, error);
     size_t feed = 0;
     if (status == TCT_OK && is_as_wanted(item, wanted)) {
-        status = wanted->writes ? places_open_writer(item->channel, place, &feed, error)
-                                : places_open_reader(item->channel, place, error);
+        if (wanted->writes)
+            status = places_open_writer(item->channel, place, &feed, error);
+        else
+            places_open_reader(item->channel, place);
         if (status == TCT_OK)
             status = add_descriptors(&item->channel->store, reply, error);
     }
@@ -135,15 +137,24 @@ void channels_forget_peer(void *context, const struct client *client)
     pthread_mutex_unlock(&channels_of(runtime)->lock);
 }
 
-void channels_count_peers(void *context)
+static void for_each_own(struct tct_runtime *runtime, void (*visit)(struct channel *channel))
 {
-    struct tct_runtime *runtime = context;
     size_t at = 0;
     pthread_mutex_lock(&channels_of(runtime)->lock);
     for (const struct channel_item *item; (item = slots_next(kind_items(runtime, &channel_kind), &at));)
         if (item->channel)
-            places_count(item->channel);
+            visit(item->channel);
     pthread_mutex_unlock(&channels_of(runtime)->lock);
+}
+
+void channels_count_peers(struct tct_runtime *runtime)
+{
+    for_each_own(runtime, places_count);
+}
+
+void channels_look_after_peers(void *context)
+{
+    for_each_own(context, places_look_after);
 }
 
 static json_t *describe_peers(struct channel *channel, const struct server *server)

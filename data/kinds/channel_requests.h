@@ -7,9 +7,10 @@
 /* Their context is the runtime. */
 operation_run_fn channels_open_for_peer, channels_close_for_peer;
 void channels_forget_peer(void *context, const struct client *client);
+void channels_look_after_peers(void *context);
 
 /* Brings the counters up to date with what peers have done. From any thread that may block. */
-void channels_count_peers(void *context);
+void channels_count_peers(struct tct_runtime *runtime);
 
 /* A list with each channel's name, kind, size, type, `share`, `from` and peers. */
 json_t *channels_describe(struct tct_runtime *runtime, const struct server *server);

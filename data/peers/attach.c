@@ -97,7 +97,7 @@ enum tct_status attach(struct handle *handle, struct store **store, struct tct_e
         handle->type = handle->type ? handle->type : type_retain(type);
         handle->generation = handle->peer->generation;
         handle->trouble = (struct tct_error){0};
-        (*store)->type = handle->type;
+        store_set_type(*store, handle->type);
     }
     type_release(type);
     reply_clear(&reply);

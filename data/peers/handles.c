@@ -57,8 +57,10 @@ static void wake_user(const struct handle *handle)
 
 static void offer(struct handle *handle, struct store *store)
 {
-    if (handle->port.edges >= 0)
+    if (handle->port.edges >= 0) {
         hal_edges_watch(handle->port.edges, store->wake_fd);
+        wakeup_arm_poller(store);
+    }
     struct store *untaken = atomic_exchange(&handle->port.offered, store);
     discard(handle, untaken ? untaken : handle->earlier);
     handle->earlier = untaken ? handle->earlier : handle->newest;
@@ -218,7 +220,7 @@ static void check_attached(struct handle *handle, bool is_connected)
               is_same_run ? "runtime \"%s\" has removed the channel, or is closing"
                           : "runtime \"%s\" has closed, or its process has ended",
               peer->name);
-    atomic_store(&handle->newest->is_lost, true);
+    store_lose(handle->newest);
     note_trouble(handle, &trouble);
 }
 
@@ -328,7 +330,7 @@ static void make_ready(struct handle *handle, int64_t max_age_ns)
         handle->reader.only_watches = handle->role == HANDLE_WATCHER;
         handle->reader.max_age_ns = max_age_ns;
         copying_init(&handle->reader, &store->shape, (char *)(handle + 1));
-        reader_begin(&handle->reader, store->ends);
+        reader_begin(&handle->reader, &store->ends);
         used += copying_memory_size(&store->shape);
     }
     (void)hal_region_lock((struct hal_region){handle, hal_page_round(used)});

@@ -37,6 +37,7 @@ static void disconnect_in_child(void)
     for (struct tct_peer *peer = list; peer; peer = peer->next) {
         peer->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         hal_close(&peer->fd);
+        hal_close(&peer->new_fd);
         handles_leave_to_parent(&peer->handles);
     }
     unlock_list();
@@ -55,7 +56,7 @@ enum tct_status peer_create(const char *name, struct tct_peer **peer, struct tct
     struct tct_peer *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error);
-    *made = (struct tct_peer){.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+    *made = (struct tct_peer){.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1, .new_fd = -1};
     handles_init(&made->handles);
     text_copy(made->name, sizeof made->name, name);
     text_copy(made->directory.text, sizeof made->directory.text, hal_segment_directory());
@@ -177,33 +178,34 @@ static enum tct_status say_hello(struct tct_peer *peer, int fd, int64_t until_ns
     return status;
 }
 
-/* Takes the descriptor over. */
-static enum tct_status adopt(struct tct_peer *peer, int fd, struct tct_error *error)
+/* Makes the new connection the peer's. */
+static enum tct_status adopt(struct tct_peer *peer, struct tct_error *error)
 {
     lock_list();
-    const int failure = peer->fd >= 0 && dup3(fd, peer->fd, O_CLOEXEC) < 0 ? errno : 0;
-    if (peer->fd < 0)
-        peer->fd = fd;
-    else
-        close(fd);
+    const int fd = peer->fd < 0 ? fcntl(peer->new_fd, F_DUPFD_CLOEXEC, 0) : dup3(peer->new_fd, peer->fd, O_CLOEXEC);
+    const int failure = fd < 0 ? errno : 0;
+    peer->fd = failure ? peer->fd : fd;
     unlock_list();
     return failure ? explain(peer, failure, error) : TCT_OK;
 }
 
 enum tct_status peer_connect(struct tct_peer *peer, int64_t until_ns, struct tct_error *error)
 {
-    int fd;
     struct hal_credentials owner;
-    enum tct_status status = address_connect(peer->directory.text, peer->name, &fd, &owner, error);
+    lock_list();
+    enum tct_status status = address_connect(peer->directory.text, peer->name, &peer->new_fd, &owner, error);
+    unlock_list();
     if (status == TCT_OK)
-        status = say_hello(peer, fd, until_ns, error);
-    if (status != TCT_OK) {
-        hal_close(&fd);
-        return status;
+        status = say_hello(peer, peer->new_fd, until_ns, error);
+    if (status == TCT_OK) {
+        peer->owner = owner;
+        peer->generation++;
+        status = adopt(peer, error);
     }
-    peer->owner = owner;
-    peer->generation++;
-    return adopt(peer, fd, error);
+    lock_list();
+    hal_close(&peer->new_fd);
+    unlock_list();
+    return status;
 }
 
 static enum tct_status await_runtime(struct tct_peer *peer, int64_t until_ns, struct tct_error *error)

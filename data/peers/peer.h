@@ -23,6 +23,7 @@ struct tct_peer {
     /* It is -1 until the first connection, and again in a forked child. Otherwise it keeps its number through later
      * connections, so a thread may poll it for POLLRDHUP without the lock. */
     int fd;
+    int new_fd;          /* of a connection that is being made, so that a forked child can close it; or -1 */
     uint64_t generation; /* connections so far; the runtime has forgotten what was opened through earlier ones */
     struct hal_credentials owner;
     int64_t clock_offset_ns; /* the owner's clock is ahead of this process's by at least this */

@@ -35,8 +35,8 @@ TCT_API enum tct_status tct_peer_open(const char *name, int64_t timeout_ns, stru
 TCT_API enum tct_status tct_peer_close(struct tct_peer *peer);
 
 /* As tct_reader_open, for a channel whose `share` is read or write. The reader follows the runtime's restarts, and
- * meanwhile a `latest` is TCT_STALE. It takes a fifo's values only while that runtime has no reader of it, and
- * otherwise gets copies. blocking */
+ * meanwhile a `latest` is TCT_STALE. It takes a fifo's values only until that runtime opens a reader of it, and
+ * from then on gets copies. blocking */
 TCT_API enum tct_status tct_peer_reader_open(struct tct_peer *peer, const char *channel, size_t size,
                                              struct tct_reader **reader, struct tct_error *error);
 

@@ -28,6 +28,7 @@ struct benchmark {
 extern const struct benchmark release_1khz, release_8khz, tick_cost, dispatch_cost, virtual_time;
 extern const struct benchmark low_latency_handoff, pool_round_trip, pool_bursts, graph, loop_beside_pool;
 extern const struct benchmark latest_channel, watchdog_delay, stop_gap, miss_causes, release_watched, tick_watched;
+extern const struct benchmark process_round_trip, loop_with_peers;
 
 /* Loops go on the last CPU that the process has, and everything else on the first. */
 struct host {
@@ -40,6 +41,10 @@ void probe_host(void);
 
 /* The calling thread, and those it starts, get every CPU; or it goes back to the first. */
 void use_all_cpus(bool all);
+void use_cpu(int cpu);
+
+/* As fork. The child is killed if this process ends. */
+pid_t fork_helper(void);
 pthread_t start_on_last_cpu(void *(*run)(void *argument), void *argument);
 
 #define LOOP_RUNTIME "tactus-bench"

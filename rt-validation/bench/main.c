@@ -24,6 +24,8 @@ static const struct benchmark *const benchmarks[] = {
     &loop_beside_pool,
     &virtual_time,
     &latest_channel,
+    &process_round_trip,
+    &loop_with_peers,
     &watchdog_delay,
     &stop_gap,
     &miss_causes,

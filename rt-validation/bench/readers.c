@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,7 +18,6 @@ static _Atomic int *reports_read;
 
 static void read_for_ever(void)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     FILE *nowhere = fopen("/dev/null", "we");
     for (struct tct_monitor *monitor = NULL;; usleep(POLL_US)) {
         bool is_live = false;
@@ -37,11 +35,9 @@ void readers_start(void)
     reports_read = mmap(NULL, sizeof *reports_read, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     for (size_t i = 0; i < READERS; i++) {
         usleep(POLL_US / READERS); /* so that their turns are spread out */
-        readers[i] = fork();
+        readers[i] = fork_helper();
         if (readers[i] == 0)
             read_for_ever();
-        if (readers[i] < 0)
-            die("cannot start a reader");
     }
 }
 

@@ -3,18 +3,38 @@
 #include "peers.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 struct host host;
 
+void use_cpu(int cpu)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)cpu, &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
 void use_all_cpus(bool all)
 {
-    cpu_set_t first;
-    CPU_ZERO(&first);
-    CPU_SET((size_t)host.first_cpu, &first);
-    sched_setaffinity(0, sizeof first, all ? &host.cpus : &first);
+    if (all)
+        sched_setaffinity(0, sizeof host.cpus, &host.cpus);
+    else
+        use_cpu(host.first_cpu);
+}
+
+pid_t fork_helper(void)
+{
+    const pid_t pid = fork();
+    if (pid < 0)
+        die("cannot start a process");
+    if (pid == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return pid;
 }
 
 void probe_host(void)
