@@ -1,19 +1,32 @@
 /* The examples, run as a user would. */
+#include "controller_types.h"
 #include "support/child.h"
 #include "support/rig.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define EXAMPLE_PLUGIN (BUILD_DIR "/lib/example_plugin.so")
 #define ARM (BUILD_DIR "/bin/arm")
+#define DRIVER (BUILD_DIR "/bin/arm_driver")
+#define CONTROLLER (BUILD_DIR "/bin/arm_controller")
 
 static const char *need_arm(void)
 {
     return access(ARM, X_OK) == 0 ? NULL : "the arm example needs MuJoCo";
+}
+
+static const char *need_planner(void)
+{
+    if (SANITIZED)
+        return "Python cannot load a sanitized library";
+    return access("/usr/lib/python3/dist-packages/numpy", R_OK) == 0 ? need_arm() : "the planner needs python3-numpy";
 }
 
 static double number_after(const char *label)
@@ -26,40 +39,194 @@ TEST_IF(the_arm_tracks_within_4_mrad_and_two_runs_agree_to_the_bit, need_arm)
 {
     run(0, ARGS(ARM, "--sim", "--for", "10s"));
     ck_assert_double_lt(number_after("rms, "), 4);
-    ck_assert_double_ge(number_after("over "), 6);
-    /* The arm's clock is fast, and the servo has followed it. The wind-down comes on top. */
-    ck_assert_double_eq_tol(number_after("servo: "), 10001 + 1 + 1000 * number_after("to rest in "), 0.5);
+    ck_assert_double_eq(number_after("by a controller: "), 1);
+    ck_assert_double_eq_tol(number_after("last position: "), 0.3, 0.05); /* near the third pose, the second time */
     char *first = strdup(child.out);
     run(0, ARGS(ARM, "--sim", "--for", "10s"));
     ck_assert_str_eq(child.out, first);
     free(first);
 }
 
-TEST_IF(stopped_in_mid_move_the_arm_brakes_to_rest_and_ends_its_wind_down, need_arm)
+TEST_IF(stopped_in_mid_move_the_controller_brakes_the_arm_to_rest_before_it_lets_go, need_arm)
 {
-    run(0, ARGS(ARM, "--sim", "--for", "700ms"));
-    ck_assert_double_gt(number_after("braked from "), 1);
-    ck_assert_double_lt(number_after("last speed: "), 1e-3);
-    ck_assert_double_lt(number_after("servo: "), 700 + 500);
+    run(0, ARGS(ARM, "--sim", "--for", "300ms"));
+    ck_assert_double_gt(number_after("last position: "), 0.3);
+    ck_assert_double_lt(number_after("damping at up to "), 0.01);
+    ck_assert_double_lt(number_after("servo: "), 300 + 700);
 }
 
 /* It is in mid-move then, and its own friction would take seconds. */
-TEST_IF(after_a_fault_the_arm_is_damped_to_rest, need_arm)
+TEST_EACH_IF(after_a_fault_or_a_kill_the_arm_is_damped_to_rest, 2, need_arm)
 {
-    run(1, ARGS(ARM, "--sim", "--for", "1s", "--fault-at", "700ms"));
-    assert_has(child.out, "fault (user)");
+    run(!_i, ARGS(ARM, "--sim", "--for", "1s", _i ? "--kill-at" : "--fault-at", "300ms"));
+    assert_has(child.out, _i ? "was killed" : "fault (user)");
+    ck_assert_double_gt(number_after("damping at up to "), 1);
+    ck_assert_double_lt(number_after("last position: "), 0.3);
     ck_assert_double_lt(number_after("last speed: "), 1e-4);
 }
 
-TEST_IF(killing_the_plant_is_a_timeout_fault, need_arm)
+/* The test is the planner, and watches the driver's state. Its times are the arm's, so a slow host does not matter. */
+static struct {
+    pid_t driver, controller;
+    struct tct_peer *peers[2];
+    struct tct_reader *states;
+    struct tct_writer *target;
+    struct arm_state state;
+} arm;
+
+static pid_t launch_part(const char *program)
 {
+    launch(ARGS(program), -1);
+    return child.pid;
+}
+
+static void end_part(pid_t pid, int signal_number)
+{
+    kill(pid, signal_number);
+    waitpid(pid, NULL, 0);
+}
+
+static double next_speed(void)
+{
+    await(tct_reader_wait(arm.states, TCT_S, &arm.state, NULL) == TCT_OK);
+    return fmax(fmax(fabs(arm.state.velocity[0]), fabs(arm.state.velocity[1])), fabs(arm.state.velocity[2]));
+}
+
+/* Returns the highest speed in that time. */
+static double watch_for(double duration_s)
+{
+    double speed = next_speed();
+    for (const double end_s = arm.state.time_s + duration_s; arm.state.time_s < end_s;)
+        speed = fmax(speed, next_speed());
+    return speed;
+}
+
+static void get_moving(void)
+{
+    while (next_speed() < 1)
+        tct_writer_write(arm.target, &(struct arm_target){{2.4, 0, 0}});
+}
+
+/* The controller starts first, which must not matter. */
+static void start_moving_arm(void)
+{
+    arm.controller = launch_part(CONTROLLER);
+    assert_ok(tct_peer_open("arm", 20 * TCT_S, &arm.peers[0], NULL));
+    arm.driver = launch_part(DRIVER);
+    assert_ok(tct_peer_open("arm_driver", 20 * TCT_S, &arm.peers[1], NULL));
+    assert_ok(arm_target_peer_writer_open(arm.peers[0], &arm.target, NULL));
+    assert_ok(arm_state_peer_reader_open(arm.peers[1], &arm.states, NULL));
+    get_moving();
+}
+
+static void end_arm(void)
+{
+    end_part(arm.controller, SIGKILL);
+    end_part(arm.driver, SIGKILL);
+    tct_peer_close(arm.peers[0]);
+    tct_peer_close(arm.peers[1]);
+}
+
+/* Left with its last torque, or with none, it would still be moving at a tenth of its speed or more. One that was
+ * frozen comes back with a setpoint that the arm has left. */
+TEST_EACH_IF(the_arm_stays_damped_without_its_controller_and_does_not_move_when_one_is_back, 2, need_arm)
+{
+    start_moving_arm();
+    if (_i)
+        kill(arm.controller, SIGSTOP);
+    else
+        end_part(arm.controller, SIGKILL);
+    watch_for(0.25);
+    ck_assert_double_lt(watch_for(0.1), 1e-3);
+    ck_assert(!arm.state.is_following);
+    const double position = arm.state.position[0];
+
+    if (_i) {
+        kill(arm.controller, SIGCONT);
+        while (!arm.state.is_following && tct_peer_rearm(arm.peers[0], NULL) != TCT_INVALID)
+            ck_assert_double_lt(next_speed(), 1e-2);
+    } else {
+        arm.controller = launch_part(CONTROLLER);
+    }
+    while (!arm.state.is_following)
+        ck_assert_double_lt(next_speed(), 1e-2);
+    ck_assert_double_lt(watch_for(0.1), 1e-2);
+    ck_assert_double_eq_tol(arm.state.position[0], position, 1e-3);
+    get_moving();
+    end_arm();
+}
+
+TEST_IF(without_targets_the_controller_brakes_and_holds_and_without_its_driver_it_faults, need_arm)
+{
+    start_moving_arm();
+    tct_writer_close(arm.target);
+    watch_for(0.8);
+    await(next_speed() < 1e-2 && arm.state.is_following);
+    ck_assert_double_lt(arm.state.position[0], 2);
+    kill(arm.driver, SIGKILL);
+    do
+        run(0, ARGS(TACTUS, "stats", "arm"));
+    while (!strstr(child.out, "timeout"));
+    end_arm();
+}
+
+static _Atomic double offset;
+
+static int stand_still(const struct tct_tick *tick, void *states)
+{
+    return tct_writer_write(states, &(struct arm_state){.position = {offset}, .is_following = offset != 0});
+}
+
+static void await_torque(struct tct_reader *commands, double torque)
+{
+    struct arm_command command;
+    await(tct_reader_read(commands, &command, NULL) == TCT_OK && command.is_engaged && command.torque[0] == torque);
+}
+
+/* The test is the driver, of an arm that has been pushed off its setpoint. */
+TEST_IF(a_gain_that_the_command_sets_changes_the_torque, need_arm)
+{
+    struct tct_runtime *driver;
+    struct tct_writer *states;
+    struct tct_reader *commands;
+    assert_ok(tct_open("examples/arm/driver.yaml", &driver, NULL));
+    assert_ok(arm_state_writer_open(driver, &states, NULL));
+    assert_ok(arm_command_reader_open(driver, &commands, NULL));
+    assert_ok(tct_bind(driver, "drive.follow", do_nothing, NULL, NULL));
+    assert_ok(tct_bind(driver, "drive.damp", do_nothing, NULL, NULL));
+    assert_ok(tct_bind(driver, "drive.exchange", stand_still, states, NULL));
+    assert_ok(tct_start(driver, NULL));
+    const pid_t controller = launch_part(CONTROLLER);
+    await_torque(commands, 0);
+    offset = 1.0 / 64;
+    await_torque(commands, -900 * offset);
+    run(0, ARGS(TACTUS, "set", "arm", "kp=[450, 900, 300]"));
+    await_torque(commands, -450 * offset);
+    end_part(controller, SIGKILL);
+    tct_request_stop(driver);
+    tct_request_stop(driver); /* which cuts the wind-down short */
+    tct_close(driver);
+}
+
+/* Those that it started come to this process if it is killed. */
+TEST_EACH_IF(the_demo_moves_the_arm_from_python_and_leaves_no_process, 2, need_planner)
+{
+    ck_assert(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0);
     launch(ARGS(ARM, "--for", "50s"), -1);
-    await((read_output(), strstr(child.out, "Kill it")));
-    usleep(200000);
-    kill((pid_t)number_after("is process "), SIGKILL);
-    expect_exit(1);
-    assert_has(child.out, "fault (timeout): cycle \"servo\" has had nothing from its trigger for 50ms");
-    ck_assert_double_gt(number_after("servo: "), 1);
+    struct tct_peer *driver;
+    assert_ok(tct_peer_open("arm_driver", 20 * TCT_S, &driver, NULL));
+    assert_ok(arm_state_peer_reader_open(driver, &arm.states, NULL));
+    await(next_speed() > 0.1);
+    kill(child.pid, _i ? SIGKILL : SIGINT);
+    if (!_i)
+        expect_exit(0);
+    int ended = 0;
+    while (wait(NULL) > 0)
+        ended++;
+    ck_assert_int_eq(ended, _i ? 4 : 0);
+    read_output();
+    ck_assert_double_lt(number_after("last speed: "), 1e-2);
+    tct_peer_close(driver);
 }
 
 TEST(the_examples_run)

@@ -1,192 +1,118 @@
-/* The arm's controller. */
-#include "controller.h"
+/* The controller: moves a setpoint smoothly towards the planner's target, and makes the arm track it. */
+#include "arm.h"
+#include "controller_types.h"
 
-#include <math.h>
-#include <string.h>
-#include <sys/socket.h>
-
-static const double STIFFNESS[JOINTS] = {900, 900, 300};
-static const double DAMPING[JOINTS] = {40, 40, 12};
 static const double INERTIA[JOINTS] = {0.5, 0.55, 0.15}; /* about, since it depends on the pose */
-static const double ADAPTATION = 0.5;
-static const double TOP_SPEED = 1.5;
-static const double LEAD_S = 0.05;  /* from planning a move to its start */
-static const double BRAKING = 6;    /* rad/s^2 */
-static const double AT_REST = 1e-3; /* rad/s */
+static const double FRICTION = 0.8;                      /* N m s */
+static const double REACH = 2.5;                         /* rad */
+static const double TOP_SPEED = 1.5;                     /* rad/s */
+static const double TOP_ACCELERATION = 6;                /* rad/s^2 */
+static const double APPROACH = 4, RESPONSE = 20;         /* 1/s: how the setpoint's position and speed settle */
 
-/* What the servo tells the others. */
-struct state {
-    struct wire_state measured;
-    double feedback[JOINTS]; /* the torque that the model left for the error to supply */
-};
+static struct controller {
+    struct tct_runtime *runtime;
+    struct tct_reader *states, *targets;
+    struct tct_writer *commands;
+    double kp[JOINTS], kd[JOINTS]; /* the runtime changes these between ticks */
+    struct arm_state state;
+    double position[JOINTS], velocity[JOINTS];    /* the setpoint */
+    double error_max, error_squares, error_count; /* rad */
+} controller;
 
-static int receive(const struct tct_tick *tick, void *context)
+static double limited(double value, double most)
 {
-    struct servo *servo = context;
-    for (struct wire_state state; recv(servo->socket, &state, sizeof state, MSG_DONTWAIT) == sizeof state;)
-        servo->measured = state;
-    return 0;
+    return fmin(fmax(value, -most), most);
+}
+
+/* Returns the joint's torque. Without a goal it brakes, and then holds. */
+static double steer_joint(int j, const double *goal, double dt)
+{
+    struct controller *c = &controller;
+    const double wanted = goal ? limited(APPROACH * (goal[j] - c->position[j]), TOP_SPEED) : 0;
+    const double acceleration = limited(RESPONSE * (wanted - c->velocity[j]), TOP_ACCELERATION);
+    c->velocity[j] += acceleration * dt;
+    c->position[j] += c->velocity[j] * dt;
+
+    const double error = c->position[j] - c->state.position[j];
+    c->error_max = fmax(c->error_max, fabs(error));
+    c->error_squares += error * error;
+    c->error_count++;
+    return c->kp[j] * error + c->kd[j] * (c->velocity[j] - c->state.velocity[j]) + INERTIA[j] * acceleration +
+           FRICTION * c->velocity[j];
+}
+
+/* Returns false if there is no fresh state. It then sends nothing, and the driver damps the arm. */
+static bool steer(const double *goal, bool starts_afresh)
+{
+    struct controller *c = &controller;
+    const double earlier_s = c->state.time_s;
+    struct tct_sample sample;
+    if (tct_reader_read(c->states, &c->state, &sample) != TCT_OK)
+        return false;
+
+    /* Until the driver follows, the setpoint stays where the arm is, so that taking over moves nothing. */
+    const bool takes_over = starts_afresh || !c->state.is_following;
+    for (int j = 0; j < JOINTS && takes_over; j++) {
+        c->position[j] = c->state.position[j];
+        c->velocity[j] = 0;
+    }
+    struct arm_command command = {.is_engaged = true};
+    for (int j = 0; j < JOINTS; j++)
+        command.torque[j] = takes_over ? steer_joint(j, NULL, 0) : steer_joint(j, goal, c->state.time_s - earlier_s);
+    tct_writer_write_at(c->commands, &command, sample.time_ns); /* if the driver has gone, the timeout says so */
+    return true;
 }
 
 static int control(const struct tct_tick *tick, void *context)
 {
-    struct servo *servo = context;
-    double friction[JOINTS] = {0};
-    if (tct_reader_read(servo->friction, friction, NULL) != TCT_OK)
-        memset(friction, 0, sizeof friction); /* tracking is a little worse without it, and no more */
-
-    /* The minimum-jerk curve from 0 to 1, and its first two derivatives. */
-    const struct move *move = &servo->move;
-    const double t = fmin(fmax((servo->measured.time_s - move->start_s) / move->duration_s, 0), 1);
-    const double share = t * t * t * (10 - 15 * t + 6 * t * t);
-    const double speed = 30 * t * t * (1 - t) * (1 - t) / move->duration_s;
-    const double acceleration = 60 * t * (1 - t) * (1 - 2 * t) / (move->duration_s * move->duration_s);
-
-    struct state *state = tct_writer_borrow(servo->state);
-    state->measured = servo->measured;
-    for (int j = 0; j < JOINTS; j++) {
-        const double distance = move->to[j] - move->from[j];
-        const double error = move->from[j] + share * distance - servo->measured.position[j];
-        state->feedback[j] = STIFFNESS[j] * error + DAMPING[j] * (speed * distance - servo->measured.velocity[j]);
-        servo->command.torque[j] = state->feedback[j] + (INERTIA[j] * acceleration + friction[j] * speed) * distance;
-        servo->error_max = fmax(servo->error_max, fabs(error));
-        servo->error_squares += error * error;
-        servo->error_count++;
-    }
-    return tct_writer_publish(servo->state, TCT_NOW) != TCT_OK;
+    struct arm_target target;
+    bool has_goal = tct_reader_read(controller.targets, &target, NULL) == TCT_OK;
+    for (int j = 0; j < JOINTS && has_goal; j++)
+        has_goal = fabs(target.position[j]) <= REACH; /* which a NaN is not */
+    steer(has_goal ? target.position : NULL, tick->is_first);
+    return 0;
 }
 
-double top_speed(const struct wire_state *state)
+/* Runs in place of `control` after a fault. The driver damps the arm from its next tick on. */
+static int let_go(const struct tct_tick *tick, void *context)
 {
-    double speed = 0;
-    for (int j = 0; j < JOINTS; j++)
-        speed = fmax(speed, fabs(state->velocity[j]));
-    return speed;
+    tct_writer_write(controller.commands, &(struct arm_command){.is_engaged = false});
+    tct_wind_down_done(controller.runtime); /* outside a wind-down it does nothing */
+    return 0;
 }
 
-/* Runs in place of `control` in the wind-down. The joints slow down together, so that the arm keeps its direction. */
+/* Runs in place of `control` in the wind-down. */
 static int brake(const struct tct_tick *tick, void *context)
 {
-    struct servo *servo = context;
-    const struct wire_state *measured = &servo->measured;
-    struct braking *braking = &servo->braking;
-    if (tick->is_first) {
-        *braking = (struct braking){.start_s = measured->time_s, .top_speed = top_speed(measured)};
-        braking->duration_s = braking->top_speed / BRAKING;
-        memcpy(braking->velocity, measured->velocity, sizeof braking->velocity);
-    }
-    braking->took_s = measured->time_s - braking->start_s;
-    const double share = braking->took_s < braking->duration_s ? 1 - braking->took_s / braking->duration_s : 0;
-    braking->is_done = share == 0 && top_speed(measured) < AT_REST;
-
-    /* The drives hold the last command, so it has to be zero. It is zero too while the arm is silent, as in `damp`. */
-    const bool lets_go = braking->is_done || tick->timed_out;
-    for (int j = 0; j < JOINTS; j++)
-        servo->command.torque[j] = lets_go ? 0 : DAMPING[j] * (share * braking->velocity[j] - measured->velocity[j]);
-    if (braking->is_done)
-        tct_wind_down_done(servo->runtime);
-    return 0;
+    const bool is_moving = steer(NULL, false) && top_speed(controller.state.velocity) >= AT_REST;
+    return is_moving ? 0 : let_go(tick, context);
 }
 
-/* With the arm silent its velocity is old, and damping by that would be a steady push. After a fault this runs in
- * the wind-down too, in place of `brake`. */
-static int damp(const struct tct_tick *tick, void *context)
+static enum tct_status bind(struct tct_runtime *runtime, struct tct_error *error)
 {
-    struct servo *servo = context;
-    const bool lets_go = tick->timed_out || (tick->stopping && top_speed(&servo->measured) < AT_REST);
-    for (int j = 0; j < JOINTS; j++)
-        servo->command.torque[j] = lets_go ? 0 : -DAMPING[j] * servo->measured.velocity[j];
-    if (lets_go)
-        tct_wind_down_done(servo->runtime); /* outside a wind-down it does nothing */
-    return 0;
-}
-
-/* A datagram that cannot be sent is one that was lost. If the arm has gone, the trigger's timeout says so. */
-static int send_command(const struct tct_tick *tick, void *context)
-{
-    struct servo *servo = context;
-    send(servo->socket, &servo->command, sizeof servo->command, MSG_DONTWAIT);
-    return 0;
-}
-
-/* Runs in the servo's own tick, after its tasks. */
-static int start_move(void *context, const void *args, void *result)
-{
-    ((struct servo *)context)->move = *(const struct move *)args;
-    return 0;
-}
-
-/* Feedback that goes with a joint's velocity is friction that the estimate lacks. */
-static int estimate_friction(const struct tct_tick *tick, void *context)
-{
-    struct estimator *estimator = context;
-    struct state state;
-    if (tct_reader_read(estimator->state, &state, NULL) != TCT_OK)
-        return 0;
-    for (int j = 0; j < JOINTS; j++)
-        estimator->estimate[j] +=
-            ADAPTATION * state.feedback[j] * state.measured.velocity[j] * (double)tick->dt_ns * 1e-9;
-    return tct_writer_write(estimator->friction, estimator->estimate) != TCT_OK;
-}
-
-/* Runs in the pool. Once a move has ended, it sends the servo the next. */
-static int plan(void *context, const void *args, void *result)
-{
-    static const double waypoints[][JOINTS] = {{0.8, -0.6, 0.9}, {-0.4, -0.2, 0.3}, {0.3, -0.9, 1.2}, {0, 0, 0}};
-    struct controller *controller = context;
-    struct planner *planner = &controller->planner;
-    struct state state;
-    if (tct_fault_read(planner->runtime, NULL) == TCT_OK || tct_reader_read(planner->state, &state, NULL) != TCT_OK ||
-        state.measured.time_s < planner->move.start_s + planner->move.duration_s)
-        return 0;
-
-    struct move move = {.start_s = state.measured.time_s + LEAD_S};
-    for (int j = 0; j < JOINTS; j++) {
-        move.from[j] = planner->move.to[j];
-        move.to[j] = waypoints[planner->moves % (sizeof waypoints / sizeof *waypoints)][j];
-        move.duration_s = fmax(move.duration_s, 1.875 * fabs(move.to[j] - move.from[j]) / TOP_SPEED);
-    }
-    const struct tct_task_options to_servo = {
-        .intent = TCT_INTENT_REALTIME_QUEUE,
-        .preferred_executor = "servo",
-        .name = "move",
-    };
-    const struct tct_task task = {start_move, .context = &controller->servo, .args = &move, .args_size = sizeof move};
-    if (tct_dispatch_auto(planner->runtime, &to_servo, &task).accepted) {
-        planner->move = move;
-        planner->moves++;
-    }
-    return 0;
-}
-
-/* The pool runs from the start on, so its timer is set from a start hook. */
-static int start_planning(void *context)
-{
-    struct controller *controller = (struct controller *)context; /* the servo is its first member */
-    const struct tct_timer_options often = {.period_ns = 100 * TCT_MS};
-    const struct tct_task task = {.run = plan, .context = controller};
-    return tct_timer_start(controller->planner.runtime, &often, &task, NULL) != TCT_OK;
-}
-
-enum tct_status controller_bind(struct controller *controller, struct tct_runtime *runtime, int socket,
-                                struct tct_error *error)
-{
-    *controller = (struct controller){.servo = {.runtime = runtime, .socket = socket, .move.duration_s = 1},
-                                      .planner.runtime = runtime};
-    struct servo *servo = &controller->servo;
-    struct estimator *estimator = &controller->estimator;
-    const struct tct_binding controlling = {.run = control, .context = servo, .start = start_planning};
-    if (tct_writer_open(runtime, "state", sizeof(struct state), &servo->state, error) ||
-        tct_reader_open(runtime, "state", sizeof(struct state), &estimator->state, error) ||
-        tct_reader_open(runtime, "state", sizeof(struct state), &controller->planner.state, error) ||
-        tct_writer_open(runtime, "friction", sizeof estimator->estimate, &estimator->friction, error) ||
-        tct_reader_open(runtime, "friction", sizeof estimator->estimate, &servo->friction, error) ||
-        tct_trigger_bind(runtime, "servo", socket, error) ||
-        tct_bind(runtime, "servo.receive", receive, servo, error) ||
-        tct_bind_hooks(runtime, "servo.control", &controlling, error) ||
-        tct_bind(runtime, "servo.brake", brake, servo, error) || tct_bind(runtime, "servo.damp", damp, servo, error) ||
-        tct_bind(runtime, "servo.send", send_command, servo, error) ||
-        tct_bind(runtime, "estimator.friction", estimate_friction, estimator, error))
+    struct controller *c = &controller;
+    *c = (struct controller){.runtime = runtime};
+    if (arm_state_reader_open(runtime, &c->states, error) || arm_target_reader_open(runtime, &c->targets, error) ||
+        arm_command_writer_open(runtime, &c->commands, error) ||
+        tct_param_bind(runtime, "servo", "kp", c->kp, sizeof c->kp, error) ||
+        tct_param_bind(runtime, "servo", "kd", c->kd, sizeof c->kd, error) ||
+        tct_bind(runtime, "servo.control", control, NULL, error) ||
+        tct_bind(runtime, "servo.brake", brake, NULL, error) || tct_bind(runtime, "servo.let_go", let_go, NULL, error))
         return error->status;
     return TCT_OK;
 }
+
+static void finish(void)
+{
+    struct tct_cycle_stats servo;
+    struct tct_channel_stats state;
+    tct_cycle_stats_read(controller.runtime, "servo", &servo);
+    tct_channel_stats_read(controller.runtime, "state", &state);
+    printf("tracking error: %.3f mrad rms, %.3f mrad at most\n",
+           1e3 * sqrt(controller.error_squares / fmax(controller.error_count, 1)), 1e3 * controller.error_max);
+    printf("servo: %llu ticks, %llu deadline misses; the state's median age when read was %s\n",
+           (unsigned long long)servo.ticks, (unsigned long long)servo.deadline_misses,
+           tct_duration_format(state.age_ns.p50).text);
+}
+
+const struct part controller_part = {ARM_DIR "/controller.yaml", bind, finish};
