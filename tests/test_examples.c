@@ -166,7 +166,7 @@ TEST_IF(without_targets_the_controller_brakes_and_holds_and_without_its_driver_i
     kill(arm.driver, SIGKILL);
     do
         run(0, ARGS(TACTUS, "stats", "arm"));
-    while (!strstr(child.out, "timeout"));
+    while (!strstr(child.out, "had nothing from"));
     end_arm();
 }
 
