@@ -255,6 +255,19 @@ TEST_EACH(echo_ends_cleanly_whatever_its_reader_does, 2)
     tct_close(runtime);
 }
 
+TEST(an_output_that_is_full_or_closed_is_an_error)
+{
+    start_robot();
+    write_numbers(writer_of("brief", 8), 1, 1);
+    for (const char *const *script = ARGS("\"$0\" $1 >/dev/full", "\"$0\" $1 >&-"); *script; script++) {
+        for (const char *const *words = ARGS("echo test brief --count 1", "get test"); *words; words++) {
+            run(1, ARGS("sh", "-c", *script, TACTUS, *words));
+            assert_has(child.err, "cannot write the output");
+        }
+    }
+    tct_close(runtime);
+}
+
 TEST(put_writes_one_value_and_a_bad_one_does_not_take_the_writers_place)
 {
     start_robot();

@@ -51,9 +51,8 @@ static ssize_t write_out(void *context, const char *bytes, size_t size)
 static void flush_out(struct echo *echo)
 {
     fflush(echo->out);
-    struct pollfd out = {STDOUT_FILENO, 0, 0};
-    if (!echo->out_failure && poll(&out, 1, 0) == 1)
-        echo->out_failure = out.revents & POLLNVAL ? EBADF : EPIPE;
+    if (!echo->out_failure && poll(&(struct pollfd){STDOUT_FILENO, 0, 0}, 1, 0) == 1)
+        echo->out_failure = EPIPE;
 }
 
 /* After what has been printed, so that the two keep their order on a terminal. */

@@ -1,8 +1,19 @@
 /* A runtime that a command has reached through its socket. */
 #include "peers/remote.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+/* The socket would otherwise take the number of a standard stream that is closed, and get what is printed. Using such a
+ * stream still fails. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
 
 enum exit_status remote_open(struct remote *remote, const struct command *command, int argc, char **argv, int least,
                              int most, const char *wanted)
@@ -10,6 +21,7 @@ enum exit_status remote_open(struct remote *remote, const struct command *comman
     *remote = (struct remote){.name = argv[optind]};
     if (argc - optind < least || argc - optind > most)
         return CLI_FAIL(EXIT_USAGE, "tactus %s: give %s; see tactus %s --help", command->name, wanted, command->name);
+    fill_closed_streams();
     struct tct_error error;
     return tct_peer_open(remote->name, 0, &remote->peer, &error) == TCT_OK ? EXIT_DONE : cli_report(&error);
 }
