@@ -2,9 +2,11 @@
 #include "traps.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -91,7 +93,8 @@ static void count_call(const struct seccomp_data *call)
         caught.polls++;
     } else if (operation == FUTEX_WAIT_BITSET_PRIVATE) {
         caught.sleeps++;
-    } else if (operation == FUTEX_WAKE_PRIVATE || (call->nr == SYS_write && call->args[2] == 8 /* an eventfd */)) {
+    } else if (operation == FUTEX_WAKE_PRIVATE || operation == FUTEX_WAKE ||
+               (call->nr == SYS_write && call->args[2] == 8 /* an eventfd */)) {
         caught.wakes++;
     } else {
         caught.other_calls++;
@@ -99,18 +102,28 @@ static void count_call(const struct seccomp_data *call)
     }
 }
 
+static bool has_ended(void)
+{
+    struct pollfd fd = {listener};
+    return poll(&fd, 1, 0) > 0;
+}
+
 static void *monitor(void *unused)
 {
     while (listener < 0)
         usleep(100);
-    for (struct seccomp_notif call = {0}; ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;) {
+    for (;;) {
+        struct seccomp_notif call = {0};
+        if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+            if (errno == EINTR || (errno == ENOENT && !has_ended())) /* the process has been stopped and continued */
+                continue;
+            return NULL;
+        }
         if (armed)
             count_call(&call.data);
         ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
               &(struct seccomp_notif_resp){.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
-        call = (struct seccomp_notif){0};
     }
-    return NULL;
 }
 
 void traps_start_monitor(void)
