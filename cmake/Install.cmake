@@ -36,11 +36,7 @@ install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN .clang-tidy EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 install(FILES packaging/controller.service packaging/realtime.conf DESTINATION ${CMAKE_INSTALL_DOCDIR}/packaging)
 
-# Outside /usr, where Python looks depends on the prefix, which `cmake --install --prefix` gives only then.
+# Where Python looks depends on the prefix, which `cmake --install --prefix` gives only then.
 set(TACTUS_PYTHON_DIR "" CACHE STRING "Where the Python package goes, under the prefix; by default Python is asked")
-set(python_dir ${TACTUS_PYTHON_DIR})
-if(NOT python_dir AND CMAKE_INSTALL_PREFIX STREQUAL "/usr" AND EXISTS /etc/debian_version)
-  set(python_dir lib/python3/dist-packages)
-endif()
-install(CODE "set(python_dir \"${python_dir}\")\nset(python_source \"${PROJECT_SOURCE_DIR}/python/tactus\")" COMPONENT python)
+install(CODE "set(python_dir \"${TACTUS_PYTHON_DIR}\")" COMPONENT python)
 install(SCRIPT cmake/InstallPython.cmake COMPONENT python)

@@ -38,6 +38,11 @@ check_sh() {
     done < <(sed 's/#.*//; /^ *$/d' "$1")
 }
 
+# The Python tests run the first of them.
+check_python() {
+    /usr/bin/python3 -c 'import ast, sys; ast.parse(sys.stdin.read())' <"$1"
+}
+
 keys_of() {
     grep -oP '"\K[a-z_0-9]+(?=":)' | grep -v '^[0-9]*$' | sort -u
 }

@@ -94,6 +94,24 @@ for command in $("$tactus" --help | awk '/^  / {print $1}'); do
     zgrep -q "^tactus-$command " "$prefix/share/man/man1/tactus-$command.1.gz" || fail "$command has no man page"
 done
 
+# The package is the one in that directory, and has loaded this prefix's library.
+imports_from() {
+    "${@:2}" -Bc 'import sys, tactus
+assert tactus.__file__.startswith(sys.argv[1]) and sys.argv[2] in open("/proc/self/maps").read()
+assert tactus.runtimes() == []' "$1" "$(realpath "$libdir")" || fail "the Python package in $1 does not work"
+}
+unset PYTHONPATH TACTUS_LIBRARY
+imports_from "$prefix" env PYTHONUSERBASE="$prefix" /usr/bin/python3 # as for ~/.local
+if /usr/bin/python3 -c 'import setuptools.config.pyprojecttoml' 2>/dev/null; then
+    /usr/bin/python3 -m pip wheel -q --no-index --no-deps --no-build-isolation ../origin/python
+    /usr/bin/python3 -m venv --without-pip --system-site-packages venv
+    venv/bin/python -m pip install -q --no-index --no-compile tactus-*-py3-none-any.whl
+    compgen -G 'venv/lib/*/site-packages/tactus/py.typed' >/dev/null || fail "the wheel has no py.typed"
+    imports_from "$PWD/venv" env LD_LIBRARY_PATH="$libdir" venv/bin/python
+else
+    echo "SKIPPED the wheel: it needs setuptools 61"
+fi
+
 source "$tree/packaging/tactus.bash"
 completes() {
     COMP_WORDS=(tactus "${@:2}") COMP_CWORD=$(($# - 1))

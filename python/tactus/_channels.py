@@ -40,6 +40,11 @@ _ndarray: Callable[..., Mapping[tuple[()], Record]] = np.ndarray  # type: ignore
 _SLICE_S = SLICE_NS / 1e9
 _SLICE, _NO_TIME, _NOW = (c_int64.from_param(ns) for ns in (SLICE_NS, 0, NOW))
 
+# Waking a sleeper on another CPU takes tens of microseconds, which is most of a quick exchange. So a wait first polls
+# for about that long. Each time that brings nothing, twice as many later waits go straight to sleep.
+_POLL_NS = 50_000
+_MAX_WAITS_WITHOUT_POLL = 256
+
 _log = logging.getLogger("tactus")
 
 
@@ -92,7 +97,8 @@ class Reader(_Port):
         super().__init__(peer, channel, "reader")
         self._accept_stale = accept_stale
         self._is_queue = channel["kind"] != "latest"
-        self._is_polled = False
+        self._has_descriptor = False
+        self._backoff = self._waits_until_poll = 0
         self._status = EMPTY  # of the last value that was found
         self._sample = CSample()
         self._sample_place = byref(self._sample)
@@ -116,7 +122,7 @@ class Reader(_Port):
                     status = _read_new(self._pointer, _NO_TIME, self._value, self._sample_place)
                 else:
                     status = _read(self._pointer, self._value, self._sample_place)
-                if self._is_polled:
+                if self._has_descriptor:
                     self.fileno()
                 if status == TIMED_OUT or status == EMPTY:
                     return None
@@ -134,23 +140,42 @@ class Reader(_Port):
         The TimeoutError says why nothing came. Without a limit, it raises the refusal of a runtime that has come back
         with other types.
         """
+        if self._why_closed:  # before taking the lock, which is not fair, and which a close may be waiting for
+            raise self._closed_error()
         if timeout is None or timeout >= _SLICE_S:
             span, spent_ns = _SLICE, SLICE_NS
         else:
             spent_ns = int(timeout_in_ns(timeout))
             span = c_int64.from_param(spent_ns)
         with self._lock:
-            status = _wait(self._pointer, span, self._value, self._sample_place)
-            if status == OK and not self._is_polled:
+            status = TIMED_OUT
+            if self._waits_until_poll:
+                self._waits_until_poll -= 1
+            elif spent_ns > _POLL_NS:
+                status = self._poll()
+            if status == TIMED_OUT:
+                status = _wait(self._pointer, span, self._value, self._sample_place)
+            if status == OK and not self._has_descriptor:
                 self._status = OK
                 return _ndarray((), self.dtype, self._buffer.copy())[()]
             value = self._outcome(status)
         return value or self._wait_on(timeout, spent_ns if status == TIMED_OUT else 0)
 
+    def _poll(self) -> int:
+        status: int = _read_new(self._pointer, _NO_TIME, self._value, self._sample_place)
+        if status != TIMED_OUT:
+            return status
+        until_ns = time.monotonic_ns() + _POLL_NS
+        while status == TIMED_OUT and time.monotonic_ns() < until_ns:
+            status = _read_new(self._pointer, _NO_TIME, self._value, self._sample_place)
+        self._backoff = min(2 * self._backoff + 1, _MAX_WAITS_WITHOUT_POLL) if status == TIMED_OUT else 0
+        self._waits_until_poll = self._backoff
+        return status
+
     def _outcome(self, status: int) -> Record | None:
         if self._why_closed or status not in (OK, STALE, TIMED_OUT):
             raise self._error(status)
-        if self._is_polled:
+        if self._has_descriptor:
             self.fileno()
         if status == TIMED_OUT:
             return None
@@ -161,14 +186,14 @@ class Reader(_Port):
         """The rest of a wait whose first slice brought nothing. Only this part reads the clock."""
         until_ns = time.monotonic_ns() - spent_ns + timeout_in_ns(timeout)
         while True:
-            if self._why_closed:  # before taking the lock, which a close is waiting for
+            if self._why_closed:
                 raise self._closed_error()
             left_ns = max(until_ns - time.monotonic_ns(), 0)
             with self._lock:
                 status = _wait(self._pointer, c_int64(int(min(left_ns, SLICE_NS))), self._value, self._sample_place)
                 if value := self._outcome(status):
                     return value
-            if left_ns == 0 and status == TIMED_OUT:
+            if left_ns == 0 and (status == TIMED_OUT or not self._is_queue):
                 raise TimeoutError(f'channel "{self.name}" had no new value in {timeout:g}s{self._why_silent()}')
             if timeout is None and status == TIMED_OUT:
                 trouble = self._peer._trouble()
@@ -200,7 +225,7 @@ class Reader(_Port):
             if self._why_closed:
                 raise self._closed_error()
             call(lib_with_gil.tct_reader_fd, self._pointer, byref(descriptor))
-            self._is_polled = True
+            self._has_descriptor = True
         return descriptor.value
 
 

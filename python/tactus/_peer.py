@@ -74,6 +74,7 @@ class Peer(Resource):
     def __init__(self, subject: str) -> None:
         super().__init__(subject)
         self._users: set[object] = set()  # calls in progress, and open handles
+        self._asking = threading.RLock()  # held for a request, which may take seconds
         self._handles: "weakref.WeakSet[Handle]" = weakref.WeakSet()
 
     def close(self) -> None:
@@ -93,10 +94,15 @@ class Peer(Resource):
             call(lib.tct_peer_check, peer)
 
     def _trouble(self) -> Error | None:
+        """What `check` would raise. It gives None rather than hold a reader up behind another thread's request."""
+        if not self._asking.acquire(blocking=False):
+            return None
         try:
             self.check()
         except Error as trouble:
             return trouble.with_traceback(None)
+        finally:
+            self._asking.release()
         return None
 
     def _hold(self, user: object) -> None:
@@ -113,11 +119,15 @@ class Peer(Resource):
                 _close_once(lib.tct_peer_close, self._pointer)
 
     @contextlib.contextmanager
-    def _use(self) -> Iterator[c_void_p]:
+    def _use(self, is_urgent: bool = False) -> Iterator[c_void_p]:
         user = object()
         try:
             self._hold(user)
-            yield self._pointer
+            if is_urgent:
+                yield self._pointer
+            else:
+                with self._asking:
+                    yield self._pointer
         finally:
             self._release(user)
 
@@ -135,19 +145,17 @@ class Handle(Resource):
         self._user = object()
 
     def _open(self, opener: Any, *arguments: object) -> None:
-        peer = self._peer
-        try:
-            with self._lock:
-                with peer._lock:
-                    peer._hold(self._user)
-                    peer._handles.add(self)
-                with peer._use() as pointer:
-                    call(opener, pointer, *arguments)
-            if self._why_closed:
-                raise self._closed_error()
-        except BaseException:
-            self.close()
-            raise
+        with self._peer._use() as peer, self._lock:
+            try:
+                with self._peer._lock:
+                    self._peer._hold(self._user)
+                    self._peer._handles.add(self)
+                call(opener, peer, *arguments)
+                if self._why_closed:
+                    raise self._closed_error()
+            except BaseException:
+                self.close()
+                raise
 
     def close(self) -> None:
         """Gives its place back. Any thread may call it, and more than once. A wait in progress raises ClosedError."""

@@ -1,5 +1,8 @@
 """A type's numpy dtype, and the records that have it."""
 
+# Newer stubs of numpy forbid subclasses of void, though numpy.record is one.
+# mypy: no-warn-unused-ignores
+
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +12,7 @@ import numpy as np
 from ._setters import RawSequence, bind, raw_field
 
 
-class Record(np.void):
+class Record(np.void):  # type: ignore[misc]
     """A value of a channel's type: a numpy record, indexed by field name.
 
     A string reads as a str, several as a list, and `T[<=N]` as the items that are in use.
@@ -36,7 +39,7 @@ class Record(np.void):
         return {name: to_builtin(self[name]) for name in self.dtype.names or ()}
 
 
-class _VariableRecord(Record):
+class _VariableRecord(Record):  # type: ignore[misc]
     """A record with a string or a sequence of its own. The others keep numpy's indexing, which is faster."""
 
     __slots__ = ()

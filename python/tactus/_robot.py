@@ -124,10 +124,11 @@ class Robot(Peer):
 
     def report(self) -> dict[str, Any]:
         """Returns the runtime's report as it is now, from its telemetry."""
+        if self._why_closed:
+            raise self._closed_error()
         monitor = c_void_p()
         try:
-            with self._use():
-                call(lib.tct_monitor_open, c_name(self.name), False, byref(monitor))
+            call(lib.tct_monitor_open, c_name(self.name), False, byref(monitor))
             return dict(json.loads(call_for_output(lib.tct_monitor_report_json, (monitor,), (None,))))
         finally:
             lib.tct_monitor_close(monitor)
@@ -148,16 +149,16 @@ class Robot(Peer):
 
     def fault(self, note: object = "") -> None:
         """Latches a fault, whose message says who asked and has the note. No note is refused."""
-        self._ask(lib.tct_peer_fault, str(note).encode(errors="replace"))
+        self._ask(lib.tct_peer_fault, str(note).encode(errors="replace"), is_urgent=True)
 
     def stop(self) -> None:
         """Requests a stop, and does not wait for it. A second request cuts the wind-down short."""
-        self._ask(lib.tct_peer_stop)
+        self._ask(lib.tct_peer_stop, is_urgent=True)
 
     def rearm(self) -> None:
         """Clears a fault, if the table has `rearm: operator`."""
         self._ask(lib.tct_peer_rearm)
 
-    def _ask(self, function: Any, *arguments: object) -> None:
-        with self._use() as peer:
+    def _ask(self, function: Any, *arguments: object, is_urgent: bool = False) -> None:
+        with self._use(is_urgent) as peer:
             call(function, peer, *arguments)

@@ -4,6 +4,9 @@ numpy's own assignment broadcasts, wraps and cuts. `bind` makes a function that 
 dtype alone, and does its look-ups once, since a writer calls the result for every value.
 """
 
+# Newer stubs of numpy forbid subclasses of void, though numpy.record is one.
+# mypy: no-warn-unused-ignores
+
 import functools
 import math
 import numbers
@@ -23,10 +26,11 @@ raw_field: Callable[[np.void, Any], Any] = np.void.__getitem__
 
 # By kind of field: the types for which the struct module's own checks are enough.
 _USUAL_TYPES: dict[str, list[type]] = {"b": [bool], "i": [int], "u": [int], "f": [float, int, np.float64]}
+_MAX_PACKED_ITEMS = 64  # past this, numpy checks and casts an array sooner than struct does
 _LARGEST = {"f": np.finfo(np.float32).max, "d": np.finfo(np.float64).max}
 
 
-class RawSequence(np.void):
+class RawSequence(np.void):  # type: ignore[misc]
     """`T[<=N]` as it is in memory: `count`, and then `items`."""
 
     __slots__ = ()
@@ -55,6 +59,8 @@ def _checked_number(value: Any, dtype: Any, path: str) -> float:
         raise _refusal(path, value, f"is not one number, as {dtype} needs")
     if dtype.kind == "f":
         try:
+            if math.isinf(value) and value != float(value):  # a long double
+                raise OverflowError
             struct.pack("=" + dtype.char, float(value))
         except OverflowError:
             raise _refusal(path, value, f"is out of range for {dtype}") from None
@@ -62,9 +68,10 @@ def _checked_number(value: Any, dtype: Any, path: str) -> float:
     if value != value or value in (math.inf, -math.inf) or value != math.floor(value):
         raise _refusal(path, value, f"is not a whole number, as {dtype} needs")
     low, high = _limits(dtype)
-    if not low <= math.floor(value) <= high:
+    whole = int(math.floor(value))
+    if not low <= whole <= high:
         raise _refusal(path, value, f"is out of range for {dtype}; the limits are {low} and {high}")
-    return math.floor(value)
+    return whole
 
 
 def _as_items(value: Any, path: str) -> Any:
@@ -88,7 +95,7 @@ def _fits(items: Array, dtype: Any) -> bool:
     if items.size == 0 or np.can_cast(items.dtype, dtype):
         return True
     if dtype.kind == "f":
-        return items.dtype.kind != "f" or np.count_nonzero(np.abs(items) > _LARGEST[dtype.char]) == 0
+        return items.dtype.kind != "f" or not np.count_nonzero(np.abs(items) > _LARGEST[dtype.char])
     low, high = _limits(dtype)
     is_whole = items.dtype.kind != "f" or (items == np.floor(items)).all()
     return bool(is_whole and low <= items.min().item() and items.max().item() <= high)
@@ -111,7 +118,8 @@ def _copy_numbers(target: Array, items: Any, path: str) -> None:
 
 def _code(dtype: Any) -> str:
     """The struct module's code at standard size, where it checks ranges. There a long has only 32 bits."""
-    return {"l": "q", "L": "Q"}.get(dtype.char, dtype.char)
+    code: str = dtype.char
+    return {"l": "q", "L": "Q"}.get(code, code)
 
 
 def _bytes_of(target: Array) -> Array:
@@ -173,23 +181,42 @@ def _bind_items(target: Array, path: str) -> Callable[[Any], None]:
 
 
 def _bind_array(target: Array, path: str) -> Setter:
-    set_items, length, ndarray = _bind_items(target, path), len(target), np.ndarray
-    same = None if target.dtype.kind in "SV" else target.dtype
-    memory: Any = None if same is None else target.data
+    set_items, length = _bind_items(target, path), len(target)
 
     def set_array(value: Any) -> None:
-        if type(value) is ndarray and value.dtype is same:
-            try:
-                memory[:] = value  # unlike numpy, this refuses any other shape
-                return
-            except (ValueError, TypeError):
-                pass
         items = _as_items(value, path)
         if len(items) != length:
             raise InvalidError(f"{path}: it takes exactly {length} items, and was given {len(items)}")
         set_items(items)
 
-    return set_array
+    return set_array if target.dtype.kind in "SV" else _with_shortcuts(target, set_array)
+
+
+def _with_shortcuts(target: Array, set_array: Setter) -> Setter:
+    """Gives the usual values for an array of numbers to memoryview and struct, which are strict and quick.
+
+    Whatever those refuse goes to `set_array`, which takes it or says why not.
+    """
+    dtype, items, memory, ndarray = target.dtype, target.data, _bytes_of(target).data, np.ndarray
+    pack = struct.Struct(f"={len(target)}{_code(dtype)}").pack_into
+    usual = set(_USUAL_TYPES[dtype.kind])
+    packed = "fdil" if len(target) <= _MAX_PACKED_ITEMS and dtype.kind != "b" else ""
+
+    def set_numbers(value: Any) -> None:
+        try:
+            if type(value) is ndarray:
+                if value.dtype is dtype:
+                    items[:] = value
+                    return
+                if value.dtype.char in packed:
+                    return pack(memory, 0, *value.tolist())
+            elif type(value) is list and usual.issuperset(map(type, value)):
+                return pack(memory, 0, *value)
+        except (ValueError, TypeError, OverflowError, NotImplementedError, struct.error):
+            pass
+        set_array(value)
+
+    return set_numbers
 
 
 def _bind_sequence(target: Array, path: str) -> Setter:

@@ -93,6 +93,15 @@ def test_a_wait_lasts_its_timeout(robot):
             reader.wait(wrong)
 
 
+def test_waits_for_slow_values_soon_stop_polling(robot, monkeypatch):
+    reader, polls, poll = robot.reader("news"), [], tactus.Reader._poll
+    monkeypatch.setattr(tactus.Reader, "_poll", lambda self: polls.append(self) or poll(self))
+    for _ in range(100):
+        with pytest.raises(TimeoutError):
+            reader.wait(1e-4)
+    assert len(polls) == 6  # the 1st, 3rd, 7th, 15th, 31st and 63rd
+
+
 def test_threads_may_share_a_writer(robot):
     reader, writer = robot.reader("state"), robot.writer("state")
 

@@ -39,6 +39,17 @@ def test_a_close_ends_other_threads_waits(robot):
         assert isinstance(wait.exception(PATIENCE), tactus.ClosedError) and loop.result(PATIENCE) == []
 
 
+def test_a_close_is_not_starved_by_a_reader_that_keeps_getting_values(robot):
+    reader, writer = robot.reader("news"), robot.writer("news")
+    with ThreadPoolExecutor() as pool:
+        loop = pool.submit(list, reader)
+        time.sleep(0.01)
+        pool.submit(reader.close)
+        eventually(lambda: "closed" in repr(reader))
+        eventually(lambda: writer.write(1) and loop.done())
+        assert len(loop.result()) <= 1
+
+
 def test_a_close_may_come_at_any_moment(robot):
     def use(other):
         with pytest.raises(tactus.ClosedError):

@@ -1,5 +1,6 @@
 """Finding a runtime and the library; parameters, commands and an operator's actions."""
 
+import contextlib
 import ctypes
 import os
 import pickle
@@ -7,6 +8,7 @@ import shutil
 import struct
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -69,18 +71,46 @@ def test_parameters(running):
         running.get("ki")
 
 
+@contextlib.contextmanager
+def commanded(directory, place):
+    """Yields a robot whose command `place` calls that function, with the address of its value."""
+    kind = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+    function = kind(lambda context, arguments, result: place(arguments))
+    table = TABLE | {"cycles": [{"name": "servo", "rate": "100Hz", "spin": "off", "watchdog": "off"}]}
+    with own_runtime(directory, table) as runtime, tactus.attach("arm") as robot:
+        _library.call(_library.lib.tct_command_bind, runtime, b"place", function, None)
+        _library.call(_library.lib.tct_start, runtime)
+        yield robot
+
+
+def test_a_slow_request_holds_up_no_wait_and_no_fault(tmp_path):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def place(arguments):
+        has_begun.set()
+        return not may_end.wait(PATIENCE)
+
+    with commanded(tmp_path, place) as robot, ThreadPoolExecutor() as pool:
+        reader = robot.reader("news")
+        request = pool.submit(robot.call, "place")  # which gives up on the command after 2s
+        try:
+            assert has_begun.wait(PATIENCE)
+            with pytest.raises(TimeoutError):
+                reader.wait(0)
+            robot.fault()
+            assert not wait([request], 0.02).done
+        finally:
+            may_end.set()
+
+
 def test_commands(tmp_path):
     received = []
 
-    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-    def place(context, arguments, result):
+    def place(arguments):
         received.append(struct.unpack("Bff", ctypes.string_at(arguments, 12)))
         return received[-1][0] == 9
 
-    table = TABLE | {"cycles": [{"name": "servo", "rate": "100Hz", "spin": "off", "watchdog": "off"}]}
-    with own_runtime(tmp_path, table) as runtime, tactus.attach("arm") as robot:
-        _library.call(_library.lib.tct_command_bind, runtime, b"place", place, None)
-        _library.call(_library.lib.tct_start, runtime)
+    with commanded(tmp_path, place) as robot:
         robot.call("place", foot=2, target=np.array([0.5, 1]))
         robot.call("place")
         with pytest.raises(tactus.Error) as failure:

@@ -7,6 +7,11 @@ Each side reads a value, takes its array, and writes that array back:
   socket        the same records through SOCK_SEQPACKET, with one frombuffer and one send, and no checks
   socket_bytes  the least that a socket can do: `send(recv())`, with nothing decoded
 
+in each of these modes:
+  blocking      one trip follows another at once, so `wait` mostly finds its value while it is still polling
+  paced         the same calls with 1 ms between trips, so the other side is asleep; a tenth as many trips
+  polling       neither side ever sleeps
+
 The ways take turns within each round. `cpu_ns` is both processes' CPU time for one trip.
 """
 
@@ -40,6 +45,9 @@ class Case(NamedTuple):
     mode: str
     size_bytes: int
 
+    def share_of(self, trips: int) -> int:
+        return max(trips // 10, 1) if self.mode == "paced" else trips
+
 
 class End(NamedTuple):
     """One side's calls. `send` takes what `receive` returns."""
@@ -67,7 +75,7 @@ def tactus_end(robot: Any, case: Case, source: str, target: str, stack: contextl
 def socket_end(link: socket.socket, case: Case) -> End:
     size, dtype = case.size_bytes, np.dtype([("data", "float64", (case.size_bytes // 8,))])
     decodes = case.via == "socket"
-    link.setblocking(case.mode == "blocking")
+    link.setblocking(case.mode != "polling")
 
     def receive() -> Any:
         while True:
@@ -91,12 +99,12 @@ def ends(cases: list[Case], link: socket.socket, source: str, target: str) -> It
 
 def echo(cases: list[Case], link: socket.socket, control: Connection, trips: int, cpu: int) -> None:
     os.sched_setaffinity(0, {cpu})
-    for send, receive in ends(cases, link, "ping", "pong"):
+    for (send, receive), case in zip(ends(cases, link, "ping", "pong"), cases):
         control.send(None)
         for _ in range(WARM_UP_TRIPS):
             send(receive())
         began_ns = time.process_time_ns()
-        for _ in range(trips):
+        for _ in range(case.share_of(trips)):
             send(receive())
         control.send(time.process_time_ns() - began_ns)
         control.recv()
@@ -111,7 +119,9 @@ def time_trips(end: End, case: Case, trips: int) -> tuple[list[int], int]:
         send(data)
         data = receive()
     cpu_ns = time.process_time_ns()
-    for _ in range(trips):
+    for _ in range(case.share_of(trips)):
+        if case.mode == "paced":
+            time.sleep(0.001)
         began_ns = clock()
         send(data)
         data = receive()
@@ -173,7 +183,7 @@ def owner(build: Path) -> Iterator[None]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time round trips between two Python processes.")
     parser.add_argument("build", type=Path, help="the build directory, with bin/tactus and lib/libtactus.so")
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--trips", type=int, default=2000, help="of each way in a round")
     parser.add_argument("--cpus", help="of the two processes; by default the first and the last")
     options = parser.parse_args()
@@ -184,7 +194,7 @@ def main() -> None:
     os.environ["TACTUS_LIBRARY"] = str(options.build / "lib/libtactus.so")
     sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "python"))
 
-    modes = ["blocking", "polling"] if cpus[0] != cpus[-1] else ["blocking"]  # two pollers need a CPU each
+    modes = ["blocking", "paced"] + ["polling"] * (cpus[0] != cpus[-1])  # two pollers need a CPU each
     cases = [Case(via, mode, size) for size in SIZES for mode in modes for via in ("tactus", "socket", "socket_bytes")]
     with owner(options.build):
         results = measure(cases * options.rounds, options.trips, cpus)
