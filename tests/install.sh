@@ -119,7 +119,7 @@ completes() {
     [[ ${COMPREPLY[*]} == "$1" ]] || fail "tactus ${*:2} completes to ${COMPREPLY[*]}"
 }
 touch "$TACTUS_SHM_DIR/tactus.0.a b;c"
-completes "record report" re
+completes "record report rearm" re
 completes --stress validate --str
 completes 'a\ b\;c' top a
 
