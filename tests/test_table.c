@@ -51,6 +51,13 @@ static const char *const refusals[][2] = {
     {"tactus: 1\nchannels: [{name: c, kind: topic, size: 256MiB, capacity: 131072}]", "brings the memory needed to"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, timeout: 5ms}]", ":2:41: cycle \"c\": timeout applies only"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, timeout: 1ms}]", "must be longer than the period"},
+    {"tactus: 1\nchannels: [{name: c, kind: fifo, size: 8, from: a, capacity: 2}]",
+     "belongs in the table of the runtime"},
+    {"tactus: 1\nchannels: [{name: c, kind: fifo, size: 8, from: a, share: read}]",
+     "belongs in the table of the runtime"},
+    {"tactus: 1\nchannels: [{name: c, kind: fifo, size: 8, from: a/b}]", "from: the name"},
+    {"tactus: 1\nname: a\nchannels: [{name: c, kind: fifo, size: 8, from: a}]", "this runtime itself"},
+    {"tactus: 1\nchannels: [{name: c, kind: latest, size: 8, publish: at-deadline, share: write}]", "no deadline here"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, sync: {}}]", "has both a trigger and sync"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, trigger: fd, overrun: rebase}]", "applies only with trigger: timer"},
     {"tactus: 1\ncycles: [{name: c, rate: 1kHz, sync: on, overrun: rebase}]", "would throw away the phase"},
@@ -217,9 +224,10 @@ static const char every_key[] =
     "low_latency:\n"
     "- {name: uplink, capacity: 5, args: 0, cpu: 0, spin: off}\n"
     "channels:\n"
-    "- {name: state, kind: latest, size: 192, readers: 2, max_age: 5ms, publish: at-deadline}\n"
-    "- {name: in, kind: fifo, size: 1KiB, readers: 1, capacity: 3, writers: 2, when_full: drop-oldest}\n"
-    "- {name: out, kind: latest, size: 8, readers: 1, publish: at-once}\n"
+    "- {name: state, kind: latest, size: 192, readers: 2, max_age: 5ms, publish: at-deadline, share: read}\n"
+    "- {name: in, kind: fifo, size: 1KiB, readers: 1, capacity: 3, writers: 2, when_full: drop-oldest, share: write}\n"
+    "- {name: out, kind: latest, size: 8, readers: 1, publish: at-once, share: none}\n"
+    "- {name: far, kind: topic, size: 8, share: none, from: power}\n"
     "gpus:\n"
     "- {name: cuda0, device: 1, streams: 3, capacity: 9, buffer: 1MiB}\n"
     "stages:\n"
