@@ -4,6 +4,7 @@
 # takes one order, and so has one call; a compare-and-swap takes two. Usage: preemptible.sh OBJECT...
 set -euo pipefail
 
+shopt -s nullglob # a file of data alone has no dump
 dumps=()
 for object; do
     dumps+=("${object%.o}".*.gimple)

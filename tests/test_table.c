@@ -336,7 +336,7 @@ TEST(no_damage_to_a_table_does_more_than_get_it_refused)
     for (int round = 0; round < 600; round++) {
         char text[sizeof every_key];
         memcpy(text, every_key, sizeof text);
-        for (int edits = 0; edits < 2; edits++)
+        for (int edits = 0; edits <= round % 2; edits++)
             text[random_below(&seed, sizeof text - 1)] = "\n :-[]{},&*09e.\"\xff"[random_below(&seed, 17)];
         struct tct_runtime *runtime;
         enum tct_status status = tct_sim_open(table_with(text), &runtime, NULL);

@@ -46,6 +46,7 @@ void copying_restart(struct tct_reader *reader, const struct feed_ends *ends)
     }
     if (store->shape.kind == TCT_CHANNEL_LATEST)
         set_next(reader, FEED_OWNERS, 1);
+    reader->taken_ns = -1;
     reader->slots[0] = reader->slots[1] = 0;
     reader->is_copy_outdated = reader->has_copy;
     reader->store_id = store->header->id;
@@ -76,8 +77,10 @@ static bool try_copy_newest(struct tct_reader *reader)
     const struct store *store = reader->port.store;
     const struct feed *peers_feed = store->shape.peer_writers ? &store->feeds[FEED_FIRST_PEERS] : NULL;
     uint64_t *writers = &reader->writers[FEED_FIRST_PEERS];
-    if (peers_feed)
+    if (peers_feed && !feed_has_same_writer(peers_feed, *writers)) {
         set_next(reader, FEED_OWNERS, feed_resume(peers_feed, writers, next_of(reader, FEED_OWNERS)));
+        reader->slots[1] = 0; /* the next writer may publish the very word that the last one did */
+    }
     const struct feed *feed = &store->feeds[FEED_OWNERS];
     struct feed_value found = feed_newest(feed);
     const struct feed_value peers = peers_feed ? feed_newest(peers_feed) : (struct feed_value){0};
@@ -116,7 +119,7 @@ static bool look_for_change(struct tct_reader *reader)
     for (size_t i = 0; i <= store->shape.peer_writers; i++) {
         const struct feed *feed = &store->feeds[FEED_OWNERS + i];
         const uint64_t slot = atomic_load(feed->ring.slots);
-        if (slot != reader->slots[i]) {
+        if (slot != reader->slots[i] || !feed_has_same_writer(feed, reader->writers[FEED_OWNERS + i])) {
             feed_prefetch(feed, reader->slots[i] = slot);
             has_changed = true;
         }
@@ -205,6 +208,17 @@ static bool try_claim(const struct tct_reader *reader, const struct feed_choice 
     return sealed_try_replace(&store->board->taken[choice->feed], taken, end);
 }
 
+/* The owner queues a value before it writes the copy, so a peer may have taken one whose copy it has yet to pass. */
+static bool is_copy_of_taken(struct tct_reader *reader, size_t feed)
+{
+    const int64_t taken_ns = reader->taken_ns;
+    if (feed < FEED_FIRST_PEERS)
+        reader->taken_ns = feed == FEED_QUEUE ? cell_time_ns(reader->copy) : -1;
+    if (feed == FEED_QUEUE)
+        pass_over_copies(reader);
+    return feed == FEED_OWNERS && taken_ns == cell_time_ns(reader->copy);
+}
+
 const struct cell *copying_take(struct tct_reader *reader, const struct feed_choice *choice)
 {
     const uint64_t position = choice->found.position;
@@ -213,10 +227,11 @@ const struct cell *copying_take(struct tct_reader *reader, const struct feed_cho
     if (outcome == FEED_OVERTAKEN || !feed_has_same_writer(feed, reader->writers[choice->feed]) ||
         (choice->takes && !try_claim(reader, choice)))
         return NULL;
-    reader->sequence += feed_distance(next_of(reader, choice->feed), position) + 1;
+    const uint64_t missed = feed_distance(next_of(reader, choice->feed), position);
     set_next(reader, choice->feed, position + 1);
-    if (choice->feed == FEED_QUEUE)
-        pass_over_copies(reader);
+    if (is_copy_of_taken(reader, choice->feed))
+        return NULL;
+    reader->sequence += missed + 1;
 
     struct channel_counts *counts = reader->port.counts;
     const uint64_t lost = feed_distance(choice->from, position);

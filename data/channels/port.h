@@ -90,6 +90,7 @@ struct tct_reader {
     bool has_copy;         /* of a `latest`'s value */
     bool is_copy_outdated; /* that is from an earlier store */
     int64_t store_id;
+    int64_t taken_ns;        /* the time of what it took last from the owner's fifo, or -1 */
     uint64_t writers[FEEDS]; /* see feed_resume */
     uint64_t slots[2];       /* of a `latest`: the owner's and the peer's, as it last saw them */
     struct cell *copy, *spare;
