@@ -131,13 +131,15 @@ static int run_loop(const struct tct_tick *tick, void *context)
     return 0;
 }
 
-/* It stops early only while values keep coming, and those release another tick. */
+/* It stops early only while values keep coming, and those release another tick. It answers each new state even in the
+ * calm, since a writer leaves the memory of an earlier owner only when it writes. */
 static void react(const struct loop *loop)
 {
+    const uint64_t states = readers[0][STATE].sequence;
     for (int channel = 0; channel < CHANNELS; channel++)
         for (int most = 100; most > 0 && readers[0][channel].reader && get(&readers[0][channel], NO_WAIT);)
             most--;
-    if (!storm->is_calm)
+    if (!storm->is_calm || readers[0][STATE].sequence != states)
         put(writers[JOBS], loop->author, 0);
 }
 
@@ -273,6 +275,20 @@ static void work_until_struck(timer_t timer, uint32_t author, uint64_t *seed)
     while (timer_gettime(timer, &time) == 0 && time.it_value.tv_nsec > 0);
 }
 
+/* After each stop there are new values to copy, which the owner overwrites during the next. */
+static void read_until_stopped(timer_t stops, uint64_t *seed)
+{
+    for (int times = 0; times < 8; times++) {
+        struct itimerspec time = {.it_value.tv_nsec = 1000 + (long)random_below(seed, 10 * TCT_US)};
+        timer_settime(stops, 0, &time, NULL);
+        do {
+            for (int channel = 0; channel < 4 * POSE; channel++)
+                if (readers[0][channel % POSE].reader)
+                    get(&readers[0][channel % POSE], NO_WAIT);
+        } while (timer_gettime(stops, &time) == 0 && time.it_value.tv_nsec > 0);
+    }
+}
+
 void be_victim(uint64_t seed)
 {
     timer_t kills, stops;
@@ -288,6 +304,8 @@ void be_victim(uint64_t seed)
             const uint64_t luck = random_below(&seed, 200);
             if (luck < 5)
                 work_until_struck(luck == 0 ? kills : stops, author, &seed);
+            else if (luck < 8 && !scribbles)
+                read_until_stopped(stops, &seed);
             else if (luck < 60 && scribbles)
                 scribble(peer, &seed);
             else if (luck > 150)

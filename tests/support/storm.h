@@ -40,7 +40,7 @@ struct value {
 extern struct storm {
     char tables[2][256]; /* the paths of the owner's and the user's */
     bool has_traps;
-    atomic_bool is_calm; /* so nothing is written but probes */
+    atomic_bool is_calm; /* so nothing is written but probes, and answers to them */
     atomic_bool must_close[2];
 
     _Atomic uint32_t authors;
