@@ -48,6 +48,7 @@ struct kind {
     /* Optional: what its items have in common, which starts as zeros, is locked, and lasts as long as the runtime. */
     size_t state_size;
     void (*open)(void *state, struct tct_runtime *runtime);
+    void (*close)(void *state); /* after its items have been destroyed */
 
     /* The item is not started, and the runtime lists it. */
     enum tct_status (*create)(struct tct_runtime *runtime, const void *config, void **item, struct tct_error *error);

@@ -139,6 +139,12 @@ int64_t hal_thread_cpu_ns(pid_t tid)
     return used.tv_sec * HAL_NS_PER_S + used.tv_nsec;
 }
 
+bool hal_is_real_time(void)
+{
+    const int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
+    return policy != SCHED_OTHER && policy != SCHED_BATCH && policy != SCHED_IDLE;
+}
+
 int hal_thread_save(struct hal_thread_state *state)
 {
     state->timer_slack_ns = prctl(PR_GET_TIMERSLACK);

@@ -24,6 +24,9 @@ struct hal_thread_state {
     femode_t float_mode;
 };
 
+/* Whether the calling thread has a real-time policy. */
+bool hal_is_real_time(void);
+
 int hal_thread_save(struct hal_thread_state *state);
 int hal_thread_adopt(const struct hal_thread_state *state); /* all but the policy */
 int hal_thread_restore(const struct hal_thread_state *state);

@@ -139,5 +139,7 @@ void items_destroy(struct tct_runtime *runtime)
         size_t at = 0;
         for (void *item; (item = slots_next(&holding->items, &at));)
             holding->kind->destroy(item);
+        if (holding->kind->close)
+            holding->kind->close(holding->state);
     }
 }

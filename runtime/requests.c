@@ -7,6 +7,7 @@
 #include "data/commands/commands.h"
 #include "data/kinds/channel_requests.h"
 #include "data/kinds/channels.h"
+#include "hal/descriptor.h"
 #include "runtime/manager.h"
 #include "runtime/operator.h"
 
@@ -89,6 +90,8 @@ struct server_setup requests_setup(struct manager *manager)
         .context = manager, /* which begins with its runtime */
         .on_leave = channels_forget_peer,
         .on_round = channels_look_after_peers,
+        .on_readable = channels_relay_wakes,
+        .other_fd = channels_of(&manager->runtime)->host.relay_edges,
     };
 }
 
@@ -101,6 +104,9 @@ static void serve(void *server)
 static enum tct_status open_and_serve(struct manager *manager, struct tct_error *error)
 {
     struct requests *requests = &manager->requests;
+    int *relay_edges = &channels_of(&manager->runtime)->host.relay_edges;
+    if (*relay_edges < 0)
+        hal_edges_open(relay_edges); /* without it, writers wake every peer themselves */
     const struct server_setup setup = requests_setup(manager);
     const enum tct_status status = server_open(&requests->server, &setup, error);
     if (status != TCT_OK)

@@ -174,7 +174,7 @@ static char first_owners[OWNERS_BYTES], first_feed[FEED_BYTES];
 static struct store_board first_board;
 static struct tct_writer *writer;
 static struct tct_reader *readers[2];
-static struct port_host host = {&hal_linux, .is_inherited = &(const bool){false}};
+static struct port_host host = {&hal_linux, .is_inherited = &(const bool){false}, .relay_edges = -1};
 static struct channel_record record;
 static struct channel_counts counts;
 static struct events events;

@@ -1,6 +1,9 @@
 /* Channels between a runtime and its peers. */
 #include "support/peer_rig.h"
 
+#include "data/channels/port.h"
+#include "data/channels/sealed.h"
+
 #include <poll.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -264,6 +267,36 @@ static void *wait_for_seven(void *reader)
 static void await_readable(int fd)
 {
     ck_assert_int_eq(poll(&(struct pollfd){fd, POLLIN}, 1, -1), 1);
+}
+
+static _Atomic int64_t values_had;
+
+static void *wait_for_each(void *reader)
+{
+    for (int64_t value = 0; value < ROUND_TRIPS / 10 && tct_reader_wait(reader, -1, &value, NULL) == TCT_OK;)
+        values_had++;
+    return NULL;
+}
+
+/* The owner's periodic wake raises both futexes, and a relayed one only the second. */
+TEST_EACH(a_crowd_of_sleepers_is_woken_through_the_owner, 2)
+{
+    open_both("topic", "size: 8, share: write");
+    struct tct_writer *writer = writer_at(_i ? peer : NULL);
+    pthread_t threads[4];
+    for (int i = 0; i < LENGTH(threads); i++)
+        pthread_create(&threads[i], NULL, wait_for_each, reader_at(peer));
+    const struct store_board *board = writer->port.store->board;
+    await(!holds_seal(&board->relayed.armed));
+    for (int64_t value = 1; value <= ROUND_TRIPS / 10; value++) {
+        assert_ok(put(writer, value));
+        while (values_had < value * LENGTH(threads))
+            sched_yield();
+    }
+    for (int i = 0; i < LENGTH(threads); i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_uint_gt(board->relayed.futex, board->direct.futex + 1);
+    close_both();
 }
 
 TEST_EACH(handles_follow_the_owners_restart, 3)

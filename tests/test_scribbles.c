@@ -112,7 +112,7 @@ TEST(garbage_in_the_board_loses_and_repeats_nothing_of_a_fifo)
     for (int64_t value = 0; value < 60; value++) {
         assert_ok(put(writer, value));
         ck_assert_int_eq(get(taker), value);
-        board->taken[FEED_QUEUE] = value % 2 ? board->sleepers : (uint64_t)value * 0x0101010101010101;
+        board->taken[FEED_QUEUE] = value % 2 ? board->direct.armed : (uint64_t)value * 0x0101010101010101;
         if (value % 3 == 0)
             counts();
         ck_assert_int_eq(get(taker), -1);

@@ -152,6 +152,8 @@ int channel_init(struct channel *channel, const struct channel_shape *shape, str
 void channel_destroy(struct channel *channel)
 {
     atomic_store(&channel->store.header->is_closed, true);
+    if (channel->store.shape.is_shared)
+        hal_edges_unwatch(channel->host->relay_edges, channel->store.wake_fd);
     for (size_t i = 0; i < channel->store.shape.readers; i++)
         hal_close(&channel->readers[i].port.edges);
     store_destroy(&channel->store);

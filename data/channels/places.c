@@ -4,6 +4,11 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "data/channels/wakeup.h"
+#include "hal/descriptor.h"
+
+enum {
+    MOST_DIRECT_READERS = 2 /* of peers; past that, their wakes are relayed */
+};
 
 static const char *name_of(const struct channel *channel)
 {
@@ -162,6 +167,9 @@ static void publish_peers(struct channel *channel)
     for (uint32_t feeds = places->held_feeds; feeds; feeds &= feeds - 1)
         peers |= UINT64_C(1) << places->holders[__builtin_ctz(feeds)].peer;
     atomic_store(&channel->store.header->is_watched, readers > 0);
+    const bool is_crowded =
+        readers > MOST_DIRECT_READERS && hal_edges_watch(channel->host->relay_edges, channel->store.wake_fd) == 0;
+    atomic_store(&channel->store.header->is_crowded, is_crowded);
     struct channel_record *record = channel->counts->record;
     counter_set(&record->peer_readers, readers);
     counter_set(&record->peer_writers, (uint64_t)__builtin_popcount(places->held_feeds));

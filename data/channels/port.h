@@ -17,6 +17,7 @@ struct port_host {
     const struct tct_runtime *runtime; /* only to tell its ticks from another's; or NULL */
     const bool *is_inherited;          /* this process is a child that was forked since */
     _Atomic uint32_t is_stopped;       /* so waits end as soon as there is nothing to read */
+    int relay_edges; /* of a runtime that peers can reach: watches its crowded channels, as wakeup.h says */
 };
 
 struct port;

@@ -121,7 +121,8 @@ static void make_empty(struct store *store, const struct layout *layout)
         ring_reset(&store->feeds[FEED_FIRST_PEERS + i].ring, shape->capacity, 0);
     store->header->id = hal_now();
     atomic_init(&store->header->peers_take, shape->is_shared && shape->kind == TCT_CHANNEL_FIFO);
-    sealed_store(&store->board->sleepers, 0);
+    sealed_store(&store->board->direct.armed, 0);
+    sealed_store(&store->board->relayed.armed, 0);
     sealed_store(&store->board->pollers_on_owner, 0);
     sealed_store(&store->board->pollers_on_peers, 0);
 }

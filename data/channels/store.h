@@ -50,6 +50,7 @@ struct store_header {
     _Atomic uint32_t own_readers; /* a bit for each that is open in the owner's process */
     _Atomic uint32_t peers_take;  /* it is a fifo, and the owner has never had a reader of it */
     _Atomic uint32_t is_watched;  /* peers are reading */
+    _Atomic uint32_t is_crowded;  /* so many that the owner relays their wakes */
     _Atomic uint32_t has_inputs;  /* it triggers a cycle of the owner's, or did */
     _Atomic uint32_t peer_feeds;  /* a bit for each that has ever had a writer, by its feed_index */
 
@@ -59,10 +60,16 @@ struct store_header {
     _Atomic int64_t written_ns;
 };
 
-/* At the start of the peers' segment. All but `futex` are sealed: see sealed.h. */
+/* See wakeup.h. */
+struct sleepers {
+    _Atomic uint32_t futex;
+    _Atomic uint64_t armed;
+};
+
+/* At the start of the peers' segment. All but the futexes are sealed: see sealed.h. */
 struct store_board {
-    _Atomic uint32_t futex; /* this and the next three: see wakeup.h */
-    _Atomic uint64_t sleepers, pollers_on_owner, pollers_on_peers;
+    struct sleepers direct, relayed;
+    _Atomic uint64_t pollers_on_owner, pollers_on_peers;
     alignas(HAL_CACHE_LINE) _Atomic uint64_t taken[FEEDS];   /* of a fifo: the head, as peers have moved it */
     alignas(HAL_CACHE_LINE) _Atomic uint64_t refused[FEEDS]; /* by the feed's present writer */
 };

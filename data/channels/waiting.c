@@ -24,7 +24,7 @@ enum tct_status reader_await(struct tct_reader *reader, int64_t until_ns, const 
         const struct store *store = port->store;
         const unsigned offers = port->offers_taken;
         const bool is_over = until_ns != TCT_FOREVER && kernel_now(store->kernel) >= until_ns;
-        const uint32_t armed = is_over ? 0 : wakeup_arm_sleeper(store);
+        const struct sleep sleep = is_over ? (struct sleep){0} : wakeup_arm_sleeper(store, !port->channel);
         if (port->edges >= 0)
             arm_descriptor(port);
         const bool is_stopped = atomic_load(interrupted);
@@ -36,7 +36,7 @@ enum tct_status reader_await(struct tct_reader *reader, int64_t until_ns, const 
             hal_eventfd_signal(store->wake_fd);
         if (is_stopped || is_over)
             return is_stopped ? TCT_NOT_RUNNING : TCT_TIMED_OUT;
-        wakeup_sleep(store, armed, min_i64(until_ns, reader->look_again_ns));
+        wakeup_sleep(store, sleep, min_i64(until_ns, reader->look_again_ns));
         status = reader_take(reader, true, value, sample);
     }
     return status;

@@ -18,30 +18,38 @@ static void put_at_rest(_Atomic uint64_t *word, uint64_t armed)
     sealed_try_replace(word, armed, armed);
 }
 
-uint32_t wakeup_arm_sleeper(const struct store *store)
+struct sleep wakeup_arm_sleeper(const struct store *store, bool is_peer)
 {
-    const uint32_t armed = atomic_load(&store->board->futex);
-    arm(&store->board->sleepers);
-    return armed;
+    const bool is_relayed = is_peer && atomic_load(&store->header->is_crowded) && !hal_is_real_time();
+    struct sleepers *sleepers = is_relayed ? &store->board->relayed : &store->board->direct;
+    const struct sleep sleep = {&sleepers->futex, atomic_load(&sleepers->futex)};
+    arm(&sleepers->armed);
+    return sleep;
 }
 
-void wakeup_sleep(const struct store *store, uint32_t armed, int64_t until_ns)
+void wakeup_sleep(const struct store *store, struct sleep sleep, int64_t until_ns)
 {
     if (store->shape.is_shared)
-        hal_wait_shared(&store->board->futex, armed, until_ns);
+        hal_wait_shared(sleep.futex, sleep.expected, until_ns);
     else
-        kernel_wait(store->kernel, &store->board->futex, armed, until_ns);
+        kernel_wait(store->kernel, sleep.futex, sleep.expected, until_ns);
 }
 
-void wakeup_sleepers(const struct store *store)
+void wakeup_sleepers(const struct store *store, struct sleepers *sleepers)
 {
-    const uint64_t armed = atomic_load(&store->board->sleepers);
-    atomic_fetch_add(&store->board->futex, 1);
+    const uint64_t armed = atomic_load(&sleepers->armed);
+    atomic_fetch_add(&sleepers->futex, 1);
     if (store->shape.is_shared)
-        hal_wake_shared(&store->board->futex);
+        hal_wake_shared(&sleepers->futex);
     else
-        store->kernel->wake(store->kernel, &store->board->futex);
-    put_at_rest(&store->board->sleepers, armed);
+        store->kernel->wake(store->kernel, &sleepers->futex);
+    put_at_rest(&sleepers->armed, armed);
+}
+
+void wakeup_relay(const struct store *store)
+{
+    if (!holds_seal(&store->board->relayed.armed))
+        wakeup_sleepers(store, &store->board->relayed);
 }
 
 void wakeup_arm_poller(const struct store *store)
@@ -70,12 +78,14 @@ void wakeup_all(const struct store *store)
 {
     if (!holds_seal(&store->board->pollers_on_owner))
         hal_eventfd_signal(store->wake_fd);
-    if (!holds_seal(&store->board->sleepers))
-        wakeup_sleepers(store);
+    if (!holds_seal(&store->board->direct.armed))
+        wakeup_sleepers(store, &store->board->direct);
+    wakeup_relay(store);
 }
 
 void wakeup_regardless(const struct store *store)
 {
     hal_eventfd_signal(store->wake_fd);
-    wakeup_sleepers(store);
+    wakeup_sleepers(store, &store->board->direct);
+    wakeup_sleepers(store, &store->board->relayed);
 }

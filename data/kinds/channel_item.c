@@ -7,6 +7,7 @@
 #include "data/peers/keeper.h"
 #include "data/types/type.h"
 #include "executor/runtime.h"
+#include "hal/descriptor.h"
 
 #include <stdlib.h>
 
@@ -48,7 +49,13 @@ size_t channel_item_footprint(const void *config, const struct tct_telemetry_con
 void channels_open(void *state, struct tct_runtime *runtime)
 {
     *(struct channels *)state = (struct channels){
-        PTHREAD_MUTEX_INITIALIZER, .host = {runtime->kernel, runtime, .is_inherited = &runtime->is_inherited}};
+        PTHREAD_MUTEX_INITIALIZER,
+        .host = {runtime->kernel, runtime, .is_inherited = &runtime->is_inherited, .relay_edges = -1}};
+}
+
+void channels_close(void *state)
+{
+    hal_close(&((struct channels *)state)->host.relay_edges);
 }
 
 void channels_set_stopped(struct tct_runtime *runtime, bool is_stopped)

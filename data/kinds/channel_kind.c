@@ -118,6 +118,7 @@ const struct kind channel_kind = {
     .record = &channel_record_type,
     .state_size = sizeof(struct channels),
     .open = channels_open,
+    .close = channels_close,
     .set_stopped = channels_set_stopped,
     .create = channel_item_create,
     .facts = channel_item_facts,

@@ -4,8 +4,10 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "data/channels/places.h"
+#include "data/channels/wakeup.h"
 #include "data/kinds/channels.h"
 #include "executor/runtime.h"
+#include "hal/descriptor.h"
 
 #include <assert.h>
 #include <fcntl.h>
@@ -155,6 +157,17 @@ void channels_count_peers(struct tct_runtime *runtime)
 void channels_look_after_peers(void *context)
 {
     for_each_own(context, places_look_after);
+}
+
+static void relay(struct channel *channel)
+{
+    wakeup_relay(&channel->store);
+}
+
+void channels_relay_wakes(void *context)
+{
+    hal_edges_take_all(channels_of(context)->host.relay_edges, (int[HAL_MOST_EDGES]){0});
+    for_each_own(context, relay);
 }
 
 static json_t *describe_peers(struct channel *channel, const struct server *server)

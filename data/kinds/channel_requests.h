@@ -8,6 +8,7 @@
 operation_run_fn channels_open_for_peer, channels_close_for_peer;
 void channels_forget_peer(void *context, const struct client *client);
 void channels_look_after_peers(void *context);
+void channels_relay_wakes(void *context); /* when `relay_edges` polls readable */
 
 /* Brings the counters up to date with what peers have done. From any thread that may block. */
 void channels_count_peers(struct tct_runtime *runtime);

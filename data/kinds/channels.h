@@ -49,6 +49,7 @@ static inline struct tct_type_id channel_type_id(const struct channel_item *item
 /* The kind's own steps: see struct kind. */
 size_t channel_item_footprint(const void *config, const struct tct_telemetry_config *telemetry);
 void channels_open(void *state, struct tct_runtime *runtime);
+void channels_close(void *state);
 void channels_set_stopped(struct tct_runtime *runtime, bool is_stopped);
 enum tct_status channel_item_create(struct tct_runtime *runtime, const void *given, void **created,
                                     struct tct_error *error);

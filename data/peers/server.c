@@ -278,12 +278,13 @@ void server_turn(struct server *server, int64_t until_ns)
 {
     const int64_t now_ns = hal_now();
     until_ns = min_i64(until_ns, do_chores(server, now_ns));
-    struct pollfd fds[2 + TCT_MAX_PEERS] = {
+    struct pollfd fds[3 + TCT_MAX_PEERS] = {
         {.fd = server->wake_fd, .events = POLLIN},
         {.fd = now_ns >= server->accept_from_ns ? server->listener.fd : -1, .events = POLLIN},
+        {.fd = server->setup.on_readable ? server->setup.other_fd : -1, .events = POLLIN},
     };
     struct connection *polled[COUNT_OF(fds)];
-    nfds_t count = 2;
+    nfds_t count = 3;
     for (struct connection *each = server->connections; each < server->connections + TCT_MAX_PEERS; each++) {
         if (each->fd < 0)
             continue;
@@ -292,7 +293,9 @@ void server_turn(struct server *server, int64_t until_ns)
     }
     if (!hal_poll(fds, count, max_i64(until_ns - now_ns, 0)))
         return;
-    for (nfds_t i = 2; i < count; i++)
+    if (fds[2].revents && server->setup.on_readable)
+        server->setup.on_readable(server->setup.context);
+    for (nfds_t i = 3; i < count; i++)
         if (fds[i].revents)
             take_request(server, polled[i]);
     if (fds[1].revents)

@@ -50,6 +50,10 @@ struct server_setup {
     /* Both are optional. The second is called every 50 ms while there are clients. */
     void (*on_leave)(void *context, const struct client *client);
     void (*on_round)(void *context);
+
+    /* Optional: it is called when that descriptor polls readable. */
+    void (*on_readable)(void *context);
+    int other_fd;
 };
 
 struct connection {

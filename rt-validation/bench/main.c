@@ -13,25 +13,11 @@ enum {
 };
 
 static const struct benchmark *const benchmarks[] = {
-    &release_1khz,
-    &release_8khz,
-    &tick_cost,
-    &dispatch_cost,
-    &low_latency_handoff,
-    &pool_round_trip,
-    &pool_bursts,
-    &graph,
-    &loop_beside_pool,
-    &virtual_time,
-    &latest_channel,
-    &process_round_trip,
-    &loop_with_peers,
-    &watchdog_delay,
-    &stop_gap,
-    &miss_causes,
-    &release_watched,
-    &tick_watched,
-    NULL,
+    &release_1khz,        &release_8khz,    &tick_cost,      &dispatch_cost,
+    &low_latency_handoff, &pool_round_trip, &pool_bursts,    &graph,
+    &loop_beside_pool,    &virtual_time,    &latest_channel, &process_round_trip,
+    &python_round_trip,   &loop_with_peers, &watchdog_delay, &stop_gap,
+    &miss_causes,         &release_watched, &tick_watched,   NULL,
 };
 
 static json_t *environment(void)
