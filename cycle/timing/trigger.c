@@ -6,6 +6,7 @@
 #include "cycle/timing/trigger.h"
 
 #include "base/util.h"
+#include "cycle/timing/writes.h"
 #include "hal/descriptor.h"
 
 #include <errno.h>
@@ -15,7 +16,6 @@ enum {
     STALE_PERIODS = 10, /* after which unread input is a backlog, if the timeout is no shorter */
     OVERLAPS = 3,       /* after which a descriptor that is never seen empty is taken to be read empty in each tick */
     QUIET_PERIODS = 2,  /* after which the timer keeps fault and stopping tasks going */
-    BURST = 8,          /* writes in a row that each release a tick at once, however fast they come */
 };
 
 static const short CLOSED = POLLHUP | POLLRDHUP | POLLNVAL;
@@ -135,7 +135,7 @@ void trigger_restart(struct trigger *trigger, int64_t from_ns)
     atomic_store_explicit(&trigger->silent, false, memory_order_relaxed);
 }
 
-static void hear(struct trigger *trigger, int64_t time_ns)
+void trigger_hear(struct trigger *trigger, int64_t time_ns)
 {
     trigger->heard_ns = max_i64(trigger->heard_ns, time_ns);
     trigger->has_heard = true;
@@ -146,7 +146,7 @@ static void note_arrival(struct trigger *trigger, int64_t arrival_ns, int64_t no
 {
     trigger->arrival_ns = arrival_ns;
     trigger->unread_ns = min_i64(trigger->unread_ns, arrival_ns);
-    hear(trigger, now_ns);
+    trigger_hear(trigger, now_ns);
 }
 
 static bool is_backlog(const struct trigger *trigger, int64_t now_ns)
@@ -246,50 +246,17 @@ static bool wait_on_leftover(struct trigger *trigger, int64_t now_ns, int64_t un
         return was_woken;
     now_ns = kernel_now(trigger->setup.kernel);
     if (has_input(trigger, trigger->leftover))
-        hear(trigger, now_ns);
+        trigger_hear(trigger, now_ns);
     else if (has_input(trigger, poll_now(trigger)))
         note_arrival(trigger, now_ns, now_ns);
     return was_woken;
-}
-
-/* Writes that keep coming faster than twice the cycle's rate are taken together, so that none can make the loop spin.
- */
-static bool note_any_write(struct trigger *trigger, int64_t now_ns)
-{
-    const int64_t written_ns = inputs_written_ns(&trigger->inputs);
-    if (written_ns == TCT_FOREVER) {
-        trigger->quiet_ns = now_ns;
-        return false;
-    }
-    const int64_t arrival_ns = max_i64(min_i64(written_ns, kernel_now(trigger->setup.kernel)), trigger->quiet_ns);
-    hear(trigger, now_ns);
-    trigger->arrival_ns = max_i64(arrival_ns, trigger->paced_ns - (BURST - 1) * (trigger->setup.period_ns / 2));
-    atomic_store(&trigger->stamp, trigger->arrival_ns);
-    return true;
-}
-
-static void look_at_inputs(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
-{
-    trigger->has_looked = true;
-    trigger->is_fresh = false;
-    if (note_any_write(trigger, now_ns))
-        return;
-    atomic_store(&trigger->stamp, until_ns);
-    struct pollfd wake = {trigger->wake_fd, POLLIN, 0};
-    const bool was_signalled = inputs_wait(&trigger->inputs, trigger->setup.kernel, &wake, until_ns - now_ns);
-    if (wake.revents)
-        hal_eventfd_clear(trigger->wake_fd);
-    now_ns = kernel_now(trigger->setup.kernel);
-    if (!was_signalled) /* if there is a write, its writer has been stopped, and that is no delay of the loop's */
-        trigger->quiet_ns = now_ns;
-    note_any_write(trigger, now_ns);
 }
 
 void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns)
 {
     until_ns = max_i64(min_i64(until_ns, now_ns + trigger->setup.look_ns), now_ns);
     if (trigger_has_inputs(trigger)) {
-        look_at_inputs(trigger, now_ns, until_ns);
+        trigger_look_at_inputs(trigger, now_ns, until_ns);
         return;
     }
     if (!trigger->has_looked) {
@@ -363,10 +330,7 @@ struct trigger_release trigger_begin_tick(struct trigger *trigger, int64_t relea
     trigger->has_looked = false;
     trigger->leftover = 0;
     if (has_news && trigger_has_inputs(trigger)) {
-        inputs_mark(&trigger->inputs);
-        trigger->quiet_ns = now_ns;
-        trigger->paced_ns =
-            max_i64(trigger->paced_ns, release_ns - trigger->setup.gather_ns) + trigger->setup.period_ns / 2;
+        trigger_take_writes(trigger, release_ns, now_ns);
     } else if (!is_readable && trigger_has_fd(trigger)) {
         const int fd = atomic_load(&trigger->fd);
         trigger->unblocked_fd = hal_set_nonblocking(fd, true) ? fd : -1;

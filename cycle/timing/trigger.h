@@ -106,6 +106,9 @@ void trigger_restart(struct trigger *trigger, int64_t from_ns);
 /* Waits for something to arrive, at most until `until_ns`. It may return sooner, so the caller plans again. */
 void trigger_look(struct trigger *trigger, int64_t now_ns, int64_t until_ns);
 
+/* Something has arrived, so silence counts from then. */
+void trigger_hear(struct trigger *trigger, int64_t time_ns);
+
 /* Whether trigger_due_ns can still change. */
 static inline bool trigger_is_undecided(const struct trigger *trigger)
 {

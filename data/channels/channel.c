@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "data/channels/accounts.h"
 #include "data/channels/copying.h"
 #include "data/channels/places.h"
 #include "data/channels/wakeup.h"
@@ -64,7 +65,7 @@ static enum tct_status close_reader(struct port *port)
     pthread_mutex_lock(&channel->lock);
     const bool is_open = atomic_load(&channel->store.header->own_readers) & bit;
     if (is_open) {
-        places_before_reader_closes(channel, reader);
+        accounts_close_reader(channel, reader);
         atomic_fetch_and(&channel->store.header->own_readers, ~bit);
         discard_backlog(reader);
         latest_let_go(&channel->latest, &reader->pinned);
@@ -170,7 +171,7 @@ static void begin_reader(struct channel *channel, struct tct_reader *reader)
     reader_begin(reader, &ends);
     atomic_fetch_or(&store->header->own_readers, 1U << (reader - channel->readers));
     if (atomic_exchange(&store->header->peers_take, false))
-        places_collect_taken(channel);
+        accounts_collect_taken(channel);
 }
 
 enum tct_status channel_open_reader(struct channel *channel, struct port **port, struct tct_error *error)

@@ -70,8 +70,8 @@ static struct feed_value find_shown(struct tct_reader *reader, const struct feed
     return (struct feed_value){0};
 }
 
-/* Returns false if it was overtaken. The owner and a peer go on from each other's positions, so the greater is newer.
- */
+/* Returns false if it was overtaken. The owner and a peer go on from each other's positions, so the greater one is the
+ * newer. */
 static bool try_copy_newest(struct tct_reader *reader)
 {
     const struct store *store = reader->port.store;

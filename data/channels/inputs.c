@@ -34,7 +34,7 @@ static bool has_been_written(const struct store *store)
 {
     if (store->shape.kind == TCT_CHANNEL_LATEST && feed_newest(&store->feeds[FEED_OWNERS]).cell)
         return true;
-    for (size_t i = 0; i < FEED_FIRST_PEERS + store->shape.peer_writers; i++)
+    for (size_t i = 0; i < store_feed_count(store); i++)
         if (feed_end(&store->feeds[i], 0) > atomic_load(&store->feeds[i].ring.marks->first))
             return true;
     return false;

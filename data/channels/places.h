@@ -1,5 +1,4 @@
-/* The owner's side of a shared channel: giving peers their places, taking those back, and counting what peers have
- * done. */
+/* The owner's side of a shared channel: giving peers their places, and taking those back. */
 #ifndef DATA_CHANNELS_PLACES_H
 #define DATA_CHANNELS_PLACES_H
 
@@ -18,18 +17,7 @@ struct peer_places {
 
 struct peer_places places_of(struct channel *channel, size_t peer);
 
-/* Brings the counters up to date with what peers have written, taken and been refused. */
-void places_count(struct channel *channel);
-
-/* The same now and then while there are peers. It also wakes any waiter whose wake a peer has undone. */
-void places_look_after(struct channel *channel);
-
-/* Of a fifo: pops up to `most` values that peers have taken, swapping `*cell` as a reader would. rt-safe */
-void places_pop_taken(struct channel *channel, uint32_t *cell, uint64_t most);
-
-/* The rest is under the lock, around the opening and closing of the owner's own writer and readers. */
+/* Under the lock, before a writer is opened here or at a peer. */
 enum tct_status places_admit_writer(struct channel *channel, struct tct_error *error);
-void places_collect_taken(struct channel *channel);
-void places_before_reader_closes(struct channel *channel, const struct tct_reader *reader);
 
 #endif

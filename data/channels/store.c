@@ -211,7 +211,7 @@ void store_destroy(struct store *store)
 void store_find_ends(const struct store *store, struct feed_ends *ends)
 {
     *ends = (struct feed_ends){{0}, {0}};
-    for (size_t i = 0; i < FEED_FIRST_PEERS + store->shape.peer_writers; i++) {
+    for (size_t i = 0; i < store_feed_count(store); i++) {
         ends->writers[i] = atomic_load(&store->feeds[i].ring.marks->writers);
         ends->positions[i] = feed_end(&store->feeds[i], 0);
     }

@@ -122,6 +122,11 @@ void store_lose(struct store *store);
 /* For the owner: a fifo's ring, or that of a topic's reader. */
 struct ring store_ring(const struct store *store, size_t index);
 
+static inline size_t store_feed_count(const struct store *store)
+{
+    return FEED_FIRST_PEERS + store->shape.peer_writers;
+}
+
 static inline bool store_is_lost(const struct store *store)
 {
     return atomic_load(&store->is_lost) || atomic_load(&store->header->is_closed);

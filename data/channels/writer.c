@@ -4,8 +4,8 @@
  * have to wait for. */
 #include "base/context.h"
 #include "base/util.h"
+#include "data/channels/accounts.h"
 #include "data/channels/channel.h"
-#include "data/channels/places.h"
 #include "data/channels/wakeup.h"
 #include "data/types/type.h"
 
@@ -115,7 +115,7 @@ static enum tct_status enqueue_own(struct channel *channel, const void *value, i
     if (UNLIKELY(cell == NO_INDEX))
         return TCT_BUSY;
     if (store_lets_peers_take(store))
-        places_pop_taken(channel, &cell, 2); /* one more than it needs, to catch up */
+        accounts_pop_taken(channel, &cell, 2); /* one more than it needs, to catch up */
     bool is_accepted = true;
     for (uint32_t readers = store->shape.kind == TCT_CHANNEL_TOPIC ? atomic_load(&store->header->own_readers) : 1;
          readers; readers &= readers - 1)

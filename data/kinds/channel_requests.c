@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "data/channels/accounts.h"
 #include "data/channels/places.h"
 #include "data/channels/wakeup.h"
 #include "data/kinds/channels.h"
@@ -151,12 +152,12 @@ static void for_each_own(struct tct_runtime *runtime, void (*visit)(struct chann
 
 void channels_count_peers(struct tct_runtime *runtime)
 {
-    for_each_own(runtime, places_count);
+    for_each_own(runtime, accounts_update);
 }
 
 void channels_look_after_peers(void *context)
 {
-    for_each_own(context, places_look_after);
+    for_each_own(context, accounts_look_after);
 }
 
 static void relay(struct channel *channel)
