@@ -250,6 +250,7 @@ static void call_shared_channels(void)
     BLOCKING(tct_peer_reader_open_as(peer, "shared_fifo", &id, &(struct tct_reader *){NULL}, NULL));
     BLOCKING(tct_peer_watcher_open(peer, "shared_fifo", &id, &(struct tct_reader *){NULL}, NULL));
     BLOCKING(tct_peer_check(peer, NULL));
+    BLOCKING(tct_peer_abandon(peer));
 }
 
 static void call_channels_and_faults(void)

@@ -75,7 +75,7 @@ TEST(a_peer_is_told_why_it_cannot_have_a_channel)
     struct tct_writer *first = writer_at(peer);
     assert_status(tct_peer_writer_open(peer, "c", 8, &writer, &error), TCT_BUSY);
     assert_status(tct_writer_open(runtime, "c", 8, &writer, &error), TCT_BUSY);
-    assert_has(error.message, "has one writer, and that one is open in another process");
+    assert_has(error.message, "has one writer, and that one is open in process ");
     assert_ok(put(first, 1));
     for (int i = 0; i < 3; i++)
         assert_status(tct_peer_writer_open(peer, "q", 8, &writer, &error), i < 2 ? TCT_OK : TCT_BUSY);
@@ -112,6 +112,34 @@ TEST(the_owner_and_peers_take_turns_at_a_latest)
         ck_assert(sample.is_new && sample.sequence == (uint64_t)turn);
     }
     ck_assert_uint_eq(counts().written, 19);
+    close_both();
+}
+
+TEST_EACH(a_latest_is_stale_once_its_writer_has_died_but_not_once_it_has_closed, 2)
+{
+    open_both("latest", "size: 8, share: write");
+    struct tct_reader *reader = reader_at(_i ? peer : NULL);
+    for (int64_t turn = 0, value; turn < 12; turn++) {
+        const bool dies = turn % 2;
+        struct tct_peer *other;
+        assert_ok(tct_peer_open("test", 0, &other, NULL));
+        assert_ok(put(writer_at(other), turn));
+        assert_ok((dies ? tct_peer_abandon : tct_peer_close)(other));
+        await(counts().peer_writers == 0);
+        assert_status(tct_reader_read(reader, &value, NULL), dies ? TCT_STALE : TCT_OK);
+        ck_assert_int_eq(value, turn);
+
+        if (turn % 3 == 0) {
+            struct tct_writer *own = writer_at(NULL);
+            assert_ok(put(own, turn));
+            assert_ok(tct_writer_close(own));
+        }
+        assert_ok(tct_peer_open("test", 0, &other, NULL));
+        writer_at(other);
+        assert_ok(tct_peer_abandon(other)); /* having written nothing */
+        await(counts().peer_writers == 0);
+        assert_status(tct_reader_read(reader, &value, NULL), dies && turn % 3 != 0 ? TCT_STALE : TCT_OK);
+    }
     close_both();
 }
 
@@ -196,6 +224,7 @@ TEST_EACH(a_slow_reader_of_a_topic_loses_only_its_own_oldest_values, 3)
         ck_assert_int_eq(get(fast), i);
     }
     ck_assert(get(slow) == 6 && sample.sequence == 7);
+    ck_assert_uint_eq(counts().peer_dropped, _i < 2 ? 6 : 0);
     ck_assert(_i < 2 || (counts().dropped == 6 && counts().depth == 3));
     assert_ok(tct_reader_close(slow));
     ck_assert(counts().depth == 0 && counts().dropped == (_i < 2 ? 0 : 9));

@@ -263,7 +263,10 @@ static const char *objection_to_rearming(struct tct_cycle *cycle, bool is_requir
     if (atomic_load(&cycle->run->lacks_irqs))
         return "the runtime has not got its irqs back";
     if (atomic_load_explicit(&cycle->trigger.silent, memory_order_relaxed))
-        return "its trigger is still silent, or is not being read by a task with \"when: always\"";
+        return cycle->config.trigger == TCT_TRIGGER_CHANNEL
+                   ? "nothing has written its inputs again; for one that is from another runtime, the events say "
+                     "whether that can be reached"
+                   : "its trigger is still silent, or is not being read by a task with \"when: always\"";
     if (atomic_load_explicit(&cycle->sync_is_lost, memory_order_relaxed))
         return "it has not found its lock again, which takes reports from a task with \"when: always\"";
     return NULL;

@@ -305,7 +305,7 @@ static const char *explain_silence(const struct trigger *trigger)
         return "the descriptor has been closed";
     if (has_input(trigger, trigger->leftover))
         return "the descriptor is still readable, so a backlog is left or no task is reading it";
-    return trigger->has_heard ? "" : "nothing has come since the start, which first_timeout allows for";
+    return trigger->has_heard ? "" : "nothing has come since the start; raise first_timeout, or turn it off, to wait";
 }
 
 struct trigger_release trigger_begin_tick(struct trigger *trigger, int64_t release_ns, int64_t now_ns)

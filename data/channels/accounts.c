@@ -92,6 +92,18 @@ static uint64_t waiting_in_feeds(const struct channel *channel)
     return waiting;
 }
 
+static void count_peers_losses(struct channel *channel)
+{
+    _Atomic uint64_t *place = &channel->store.board->dropped;
+    const uint64_t word = atomic_load(place);
+    const uint64_t total = unseal(place, word, channel->places.dropped);
+    if (total > channel->places.dropped)
+        count_dropped_by_peers(channel->counts, total - channel->places.dropped);
+    if (word != seal(place, total))
+        sealed_try_replace(place, word, total);
+    channel->places.dropped = total;
+}
+
 void accounts_update_locked(struct channel *channel)
 {
     const struct store *store = &channel->store;
@@ -104,6 +116,7 @@ void accounts_update_locked(struct channel *channel)
     for (size_t feed = 0; peers_take && feed < store_feed_count(&channel->store); feed++)
         if (feed != FEED_OWNERS)
             catch_up_taken(store, feed);
+    count_peers_losses(channel);
     counter_set(&channel->counts->record->in_peers_feeds, waiting_in_feeds(channel));
 }
 

@@ -15,6 +15,7 @@ enum {
 /* A reader or writer of a peer's, by the peer's number and the number that it has given the handle. */
 struct place {
     uint8_t peer, handle;
+    pid_t pid;
 };
 
 struct places {
@@ -22,6 +23,8 @@ struct places {
     uint32_t held_feeds;                 /* a bit for each feed_index */
     struct place holders[FEEDS];
     uint64_t refused[FEEDS]; /* of each holder's values, how many have been counted */
+    uint64_t granted_slot;   /* what the slot of a `latest`'s feed held when its writer got it */
+    uint64_t dropped;        /* of what peers' readers have lost, how much has been counted */
     uint64_t woken_at;       /* the count of values written, when all waiters were last woken */
 };
 

@@ -219,6 +219,17 @@ static bool is_copy_of_taken(struct tct_reader *reader, size_t feed)
     return feed == FEED_OWNERS && taken_ns == cell_time_ns(reader->copy);
 }
 
+/* The owner counts what is lost from a fifo itself. */
+static void tell_owner_of_loss(const struct store *store, uint64_t lost)
+{
+    _Atomic uint64_t *place = &store->board->dropped;
+    for (int tries = 0; tries < COPYING_TRIES; tries++) {
+        const uint64_t word = atomic_load(place);
+        if (!is_sealed(place, word) || sealed_try_replace(place, word, word + lost))
+            return;
+    }
+}
+
 const struct cell *copying_take(struct tct_reader *reader, const struct feed_choice *choice)
 {
     const uint64_t position = choice->found.position;
@@ -235,6 +246,8 @@ const struct cell *copying_take(struct tct_reader *reader, const struct feed_cho
 
     struct channel_counts *counts = reader->port.counts;
     const uint64_t lost = feed_distance(choice->from, position);
+    if (lost > 0 && !reader->port.channel && !reader->only_watches && !choice->takes)
+        tell_owner_of_loss(reader->port.store, lost);
     if (counts)
         counter_add_shared(&counts->record->queued, lost + 1);
     if (counts && lost > 0)

@@ -2,6 +2,7 @@
 #include "data/channels/places.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "data/channels/accounts.h"
 #include "data/channels/wakeup.h"
@@ -50,9 +51,12 @@ enum tct_status places_admit_writer(struct channel *channel, struct tct_error *e
 {
     if (channel->store.shape.kind != TCT_CHANNEL_LATEST)
         return TCT_OK;
+    char holder[32] = "the runtime's own program";
+    if (channel->places.held_feeds)
+        text_format(holder, sizeof holder, "process %d", channel->places.holders[FEED_FIRST_PEERS].pid);
     if (channel->writer.opened > 0 || channel->places.held_feeds)
         return FAIL(error, TCT_BUSY, "channel \"%s\" is a `latest`, which has one writer, and that one is open in %s",
-                    name_of(channel), channel->places.held_feeds ? "another process" : "the runtime's own program");
+                    name_of(channel), holder);
     if (channel->store.shape.peer_writers == 0)
         return TCT_OK;
     const uint64_t peers_newest = atomic_load(&channel->store.feeds[FEED_FIRST_PEERS].ring.marks->tail) - 1;
@@ -79,6 +83,7 @@ static enum tct_status grant_feed(struct channel *channel, struct place place, s
         sealed_store(&store->board->taken[feed], head);
     places->held_feeds |= 1U << feed;
     places->holders[feed] = place;
+    places->granted_slot = atomic_load(store->feeds[feed].ring.slots);
     places->refused[feed] = 0;
     sealed_store(&store->board->refused[feed], 0);
     atomic_fetch_or(&store->header->peer_feeds, 1U << feed);
@@ -98,7 +103,7 @@ static uint32_t feeds_of(const struct places *places, size_t peer, uint64_t hand
 
 enum tct_status places_open_writer(struct channel *channel, struct place place, size_t *feed, struct tct_error *error)
 {
-    places_close(channel, place.peer, UINT64_C(1) << place.handle);
+    places_close(channel, place);
     pthread_mutex_lock(&channel->lock);
     enum tct_status status = places_admit_writer(channel, error);
     if (status == TCT_OK)
@@ -108,11 +113,21 @@ enum tct_status places_open_writer(struct channel *channel, struct place place, 
     return status;
 }
 
+/* Its slot may then still name the value of a peer before, which is no damage. */
+static bool is_untouched_latest(const struct channel *channel, const struct feed *feed)
+{
+    return channel->store.shape.kind == TCT_CHANNEL_LATEST &&
+           atomic_load(&feed->ring.marks->tail) == atomic_load(&feed->ring.marks->resumed) &&
+           atomic_load(feed->ring.slots) == channel->places.granted_slot;
+}
+
 /* What the writer has left stays to be read, unless it has damaged the feed. */
 static void take_back_feed(struct channel *channel, size_t index)
 {
     const struct feed *feed = &channel->store.feeds[index];
     channel->places.held_feeds &= ~(1U << index);
+    if (is_untouched_latest(channel, feed))
+        return;
     if (feed_is_intact(feed) && atomic_load(&feed->ring.marks->head) <= atomic_load(&feed->ring.marks->tail))
         return;
     const bool is_fifo = channel->store.shape.kind == TCT_CHANNEL_FIFO;
@@ -122,7 +137,16 @@ static void take_back_feed(struct channel *channel, size_t index)
     feed_reset(feed);
 }
 
-void places_close(struct channel *channel, size_t peer, uint64_t handles)
+/* Once the feed has been taken back. A writer that never wrote leaves the value as good as it was. */
+static void mark_abandoned(const struct store *store)
+{
+    const struct feed *feed = &store->feeds[FEED_FIRST_PEERS];
+    const uint64_t tail = atomic_load(&feed->ring.marks->tail);
+    if (tail > atomic_load(&feed->ring.marks->resumed))
+        atomic_store(&store->header->abandoned_before, tail);
+}
+
+static void close_places(struct channel *channel, size_t peer, uint64_t handles, bool has_died)
 {
     struct places *places = &channel->places;
     pthread_mutex_lock(&channel->lock);
@@ -132,12 +156,24 @@ void places_close(struct channel *channel, size_t peer, uint64_t handles)
         accounts_update_locked(channel);
         for (uint32_t rest = feeds; rest; rest &= rest - 1)
             take_back_feed(channel, (size_t)__builtin_ctz(rest));
+        if (feeds && has_died && channel->store.shape.kind == TCT_CHANNEL_LATEST)
+            mark_abandoned(&channel->store);
         places->readers[peer] &= ~handles;
         publish_peers(channel);
     }
     pthread_mutex_unlock(&channel->lock);
     if (had_any) /* it may have been killed between publishing a value and waking for it */
         wakeup_regardless(&channel->store);
+}
+
+void places_close(struct channel *channel, struct place place)
+{
+    close_places(channel, place.peer, UINT64_C(1) << place.handle, false);
+}
+
+void places_take_back(struct channel *channel, size_t peer)
+{
+    close_places(channel, peer, UINT64_MAX, true);
 }
 
 struct peer_places places_of(struct channel *channel, size_t peer)

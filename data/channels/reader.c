@@ -82,10 +82,13 @@ bool reader_has_news(struct tct_reader *reader)
            atomic_load(&reader->port.offered);
 }
 
-/* A `latest` whose owner has gone may never change again, so its value cannot be the present one. */
+/* A `latest` whose owner or writer has died may never change again, so its value cannot be the present one. */
 static bool is_orphaned(const struct tct_reader *reader)
 {
-    return !reader->port.channel && reader->has_copy && (reader->is_copy_outdated || store_is_lost(reader->port.store));
+    const struct store *store = reader->port.store;
+    const uint64_t next = atomic_load_explicit(&reader->next[FEED_OWNERS], memory_order_relaxed);
+    return reader->has_copy &&
+           (reader->is_copy_outdated || store_is_lost(store) || next <= atomic_load(&store->header->abandoned_before));
 }
 
 static enum tct_status judge_age(const struct tct_reader *reader, int64_t age_ns)

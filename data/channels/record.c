@@ -14,7 +14,7 @@ static void describe_refusal(const struct event_source *source, char *text, size
     if (why == TCT_FULL)
         cause = "the channel is full";
     if (why == TCT_NOT_RUNNING)
-        cause = "the runtime that owns the channel is not there";
+        cause = "the runtime that owns the channel is not there, or has refused this writer";
     if (why == TCT_INVALID)
         cause = "a count is past its bound, a string has no end, or a bool is neither 0 nor 1";
     text_format(text, size, "a value was refused: %s", cause);
@@ -22,15 +22,18 @@ static void describe_refusal(const struct event_source *source, char *text, size
 
 static void describe_drop(const struct event_source *source, char *text, size_t size)
 {
-    text_format(text, size, "an unread value was dropped %s",
-                source->first.status == TCT_FULL ? "to make room"
-                                                 : "because the process that wrote it has overwritten its memory");
+    const char *cause = "to make room";
+    if (source->first.status == TCT_INVALID)
+        cause = "because the process that wrote it has overwritten its memory";
+    if (source->first.status == TCT_TIMED_OUT)
+        cause = "for a reader in another process, which had fallen behind";
+    text_format(text, size, "an unread value was dropped %s", cause);
 }
 
 static void describe_stale(const struct event_source *source, char *text, size_t size)
 {
     if (source->first.amount_ns < 0)
-        text_format(text, size, "a value was read whose runtime has gone");
+        text_format(text, size, "a value was read whose writer has died, or whose runtime has gone");
     else
         text_format(text, size, "a value was read at the age of %s, past its max_age",
                     tct_duration_format(source->first.amount_ns).text);
@@ -64,6 +67,12 @@ void count_dropped(struct channel_counts *counts, uint64_t values, enum tct_stat
 {
     counter_add_shared(&counts->record->dropped, values);
     event_raise(&counts->events[CHANNEL_DROPPED], &(struct occurrence){.status = why});
+}
+
+void count_dropped_by_peers(struct channel_counts *counts, uint64_t values)
+{
+    counter_add_shared(&counts->record->peer_dropped, values);
+    event_raise(&counts->events[CHANNEL_DROPPED], &(struct occurrence){.status = TCT_TIMED_OUT});
 }
 
 void count_stale(struct channel_counts *counts, int64_t age_ns)

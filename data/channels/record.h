@@ -46,10 +46,11 @@ struct channel_counts {
 void channel_counts_init(struct channel_counts *counts, struct channel_record *record, struct events *events);
 void channel_counts_retire(struct channel_counts *counts);
 
-/* These three are rt-safe. Values are dropped with TCT_FULL to make room, and with TCT_INVALID if they are damaged. */
+/* These are rt-safe. Values are dropped with TCT_FULL to make room, and with TCT_INVALID if they are damaged. */
 void count_refused(struct channel_counts *counts, uint64_t values, enum tct_status why);
 void count_dropped(struct channel_counts *counts, uint64_t values, enum tct_status why);
-void count_stale(struct channel_counts *counts, int64_t age_ns); /* or -1 if its owner has gone */
+void count_dropped_by_peers(struct channel_counts *counts, uint64_t values);
+void count_stale(struct channel_counts *counts, int64_t age_ns); /* or -1 if its owner or writer has gone */
 
 /* For a channel that is another runtime's: why a handle cannot reach it. It may block. */
 void count_unreached(struct channel_counts *counts, const char *why);

@@ -123,6 +123,7 @@ static void make_empty(struct store *store, const struct layout *layout)
     atomic_init(&store->header->peers_take, shape->is_shared && shape->kind == TCT_CHANNEL_FIFO);
     sealed_store(&store->board->direct.armed, 0);
     sealed_store(&store->board->relayed.armed, 0);
+    sealed_store(&store->board->dropped, 0);
     sealed_store(&store->board->pollers_on_owner, 0);
     sealed_store(&store->board->pollers_on_peers, 0);
 }

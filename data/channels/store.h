@@ -54,6 +54,8 @@ struct store_header {
     _Atomic uint32_t has_inputs;  /* it triggers a cycle of the owner's, or did */
     _Atomic uint32_t peer_feeds;  /* a bit for each that has ever had a writer, by its feed_index */
 
+    _Atomic uint64_t abandoned_before; /* a `latest`'s values before this position are from a peer that has died */
+
     /* While it is watched or has inputs, the owner's writes are counted. One that finds a poller armed leaves its
      * time first. */
     alignas(HAL_CACHE_LINE) _Atomic uint64_t writes;
@@ -72,6 +74,7 @@ struct store_board {
     _Atomic uint64_t pollers_on_owner, pollers_on_peers;
     alignas(HAL_CACHE_LINE) _Atomic uint64_t taken[FEEDS];   /* of a fifo: the head, as peers have moved it */
     alignas(HAL_CACHE_LINE) _Atomic uint64_t refused[FEEDS]; /* by the feed's present writer */
+    alignas(HAL_CACHE_LINE) _Atomic uint64_t dropped;        /* values that peers' readers have been too slow for */
 };
 
 /* Where a reader that begins now stands in each feed. */

@@ -42,6 +42,8 @@ size_t channel_item_footprint(const void *config, const struct tct_telemetry_con
 {
     (void)telemetry;
     const struct channel_shape shape = shape_of(config, true);
+    if (((const struct tct_channel_config *)config)->from) /* each handle locks its own memory, where it may */
+        return hal_page_round(head_size()) + telemetry_type_size(&channel_record_type);
     return hal_page_round(head_size() + channel_own_size(&shape)) + store_size(&shape) +
            telemetry_type_size(&channel_record_type);
 }

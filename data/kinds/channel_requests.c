@@ -105,7 +105,7 @@ enum tct_status channels_open_for_peer(void *context, const struct client *clien
         return TCT_INVALID;
     pthread_mutex_lock(&channels_of(runtime)->lock);
     struct channel_item *item = kind_find(runtime, &channel_kind, wanted.channel);
-    const struct place place = {(uint8_t)client->number, (uint8_t)wanted.handle};
+    const struct place place = {(uint8_t)client->number, (uint8_t)wanted.handle, client->pid};
     const enum tct_status status = item ? grant(item, place, &wanted, reply, error)
                                         : kind_no_such_item(runtime, &channel_kind, wanted.channel, error);
     pthread_mutex_unlock(&channels_of(runtime)->lock);
@@ -124,7 +124,7 @@ enum tct_status channels_close_for_peer(void *context, const struct client *clie
     pthread_mutex_lock(&channels_of(runtime)->lock);
     const struct channel_item *item = kind_find(runtime, &channel_kind, name);
     if (item && item->channel)
-        places_close(item->channel, client->number, UINT64_C(1) << handle);
+        places_close(item->channel, (struct place){(uint8_t)client->number, (uint8_t)handle, client->pid});
     pthread_mutex_unlock(&channels_of(runtime)->lock);
     return TCT_OK;
 }
@@ -136,7 +136,7 @@ void channels_forget_peer(void *context, const struct client *client)
     pthread_mutex_lock(&channels_of(runtime)->lock);
     for (const struct channel_item *item; (item = slots_next(kind_items(runtime, &channel_kind), &at));)
         if (item->channel)
-            places_close(item->channel, client->number, UINT64_MAX);
+            places_take_back(item->channel, client->number);
     pthread_mutex_unlock(&channels_of(runtime)->lock);
 }
 

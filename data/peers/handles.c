@@ -131,14 +131,6 @@ static void free_handle(struct handle *handle)
     hal_region_unmap(handle->region);
 }
 
-void handles_free(struct handles *handles)
-{
-    for (struct handle *handle; (handle = handles->list);) {
-        handles->list = handle->next;
-        free_handle(handle);
-    }
-}
-
 static void publish_connection(const struct handle *handle)
 {
     bool is_any = false;
@@ -158,6 +150,17 @@ static void free_and_give_back(struct handle *handle)
     json_t *request = json_pack("{ss ss si}", "op", "close", "channel", handle->name, "handle", (int)handle->number);
     free_handle(handle);
     peer_ask_within(peer, request, CLOSE_NS, NULL, NULL);
+}
+
+void handles_free(struct tct_peer *peer)
+{
+    for (struct handle *handle; (handle = peer->handles.list);) {
+        peer->handles.list = handle->next;
+        if (!peer->handles.is_abandoned && handle->role == HANDLE_WRITER && handle->kind == TCT_CHANNEL_LATEST)
+            free_and_give_back(handle);
+        else
+            free_handle(handle);
+    }
 }
 
 static enum tct_status close_handle(struct port *port)
@@ -198,11 +201,11 @@ static bool may_pass(enum tct_status status)
     return status == TCT_NOT_RUNNING || status == TCT_TIMED_OUT;
 }
 
-/* Only what the program cannot expect to pass by itself is worth an event, and only once. */
+/* A refusal is news if its words are. A runtime that stays away is news only once. */
 static void note_trouble(struct handle *handle, const struct tct_error *trouble)
 {
-    const bool is_news = handle->generation != 0 ||
-                         (!may_pass(trouble->status) && strcmp(trouble->message, handle->trouble.message) != 0);
+    const bool is_news = may_pass(trouble->status) ? !may_pass(handle->trouble.status)
+                                                   : strcmp(trouble->message, handle->trouble.message) != 0;
     if (is_news && handle->port.counts)
         count_unreached(handle->port.counts, trouble->message);
     handle->generation = 0;
@@ -313,6 +316,7 @@ static enum tct_status find_first_store(struct handle *handle, bool may_wait, st
         status = attach(handle, &handle->newest, &handle->trouble);
     if (!may_wait || !may_pass(status))
         return status == TCT_OK ? TCT_OK : error_pass(error, &handle->trouble);
+    count_unreached(handle->port.counts, handle->trouble.message);
     handle->newest = malloc(sizeof *handle->newest);
     const int failure = handle->newest ? store_create_stand_in(handle->newest, handle->kind, handle->size,
                                                                handle->role == HANDLE_WRITER)

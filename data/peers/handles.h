@@ -48,7 +48,7 @@ struct handles {
     struct port_host host; /* for those that no runtime has opened */
     int wake_fd;           /* of the thread that keeps them, or -1 */
     atomic_bool quitting;
-    bool has_own_thread;
+    bool has_own_thread, is_abandoned;
     struct hal_thread thread;
 };
 
@@ -79,8 +79,9 @@ void handles_wake(struct handles *handles);
 bool handles_have_open(struct handles *handles, const char *channel);
 void handles_close_all(struct tct_peer *peer, const char *channel); /* which nobody is using any more */
 
-/* Frees them all, once no thread keeps or uses them. */
-void handles_free(struct handles *handles);
+/* Frees them all, once no thread keeps or uses them. Unless they are abandoned, it tells the runtime that the
+ * writers have not died. */
+void handles_free(struct tct_peer *peer);
 
 /* In a forked child, which must not use its parent's. */
 void handles_leave_to_parent(struct handles *handles);

@@ -47,7 +47,7 @@ void keeper_end(struct tct_peer *peer)
         keeper_quit(peer);
         hal_thread_join(&peer->handles.thread);
     }
-    handles_free(&peer->handles);
+    handles_free(peer);
     hal_close(&peer->handles.wake_fd);
 }
 
@@ -158,4 +158,11 @@ enum tct_status tct_peer_restarts(struct tct_peer *peer, uint64_t *count)
     *count = peer->generation - 1;
     pthread_mutex_unlock(&peer->lock);
     return TCT_OK;
+}
+
+enum tct_status tct_peer_abandon(struct tct_peer *peer)
+{
+    if (peer && context_may_block(__func__, NULL) == TCT_OK)
+        peer->handles.is_abandoned = true;
+    return tct_peer_close(peer);
 }

@@ -77,8 +77,8 @@ TCT_API enum tct_status tct_reader_open_as(struct tct_runtime *runtime, const ch
 /* Takes NULL. blocking */
 TCT_API enum tct_status tct_reader_close(struct tct_reader *reader);
 
-/* Copies a value out, and returns TCT_OK, or TCT_STALE if it is older than `max_age`. Returns TCT_EMPTY, with `value`
- * untouched, if there is none. `sample` may be NULL. rt-safe */
+/* Copies a value out, and returns TCT_OK, or TCT_STALE if it is older than `max_age`, or is a `latest`'s from a process
+ * that has died. Returns TCT_EMPTY, with `value` untouched, if there is none. `sample` may be NULL. rt-safe */
 TCT_API enum tct_status tct_reader_read(struct tct_reader *reader, void *value, struct tct_sample *sample);
 
 /* The same without the copy, unless the value has come from another process. The value stays as it is until the next

@@ -50,13 +50,14 @@ struct tct_distribution {
     X(full, "Refused for lack of room") \
     X(not_running, "Refused while stopped")
 
-#define TCT_CHANNEL_COUNTERS(X)                            \
-    X(written, "Values that were accepted")                \
-    X(read, "Values that a reader got for the first time") \
-    X(refused, "Values that were not accepted")            \
-    X(dropped, "Queued values that were lost unread")      \
-    X(stale, "Reads of a value past max_age")              \
-    X(late, "Values that were written after the deadline that they were to show at")
+#define TCT_CHANNEL_COUNTERS(X)                                                      \
+    X(written, "Values that were accepted")                                          \
+    X(read, "Values that a reader got for the first time")                           \
+    X(refused, "Values that were not accepted")                                      \
+    X(dropped, "Queued values that were lost unread")                                \
+    X(stale, "Reads of a value past max_age")                                        \
+    X(late, "Values that were written after the deadline that they were to show at") \
+    X(peer_dropped, "Values that readers in other processes fell too far behind to get")
 
 #define TCT_PARAM_COUNTERS(X)                     \
     X(changes, "Sets that gave it another value") \
