@@ -129,14 +129,23 @@ void accounts_update(struct channel *channel)
     pthread_mutex_unlock(&channel->lock);
 }
 
+/* A fifo may be full only because the word that says what peers have taken was overwritten. They mend that when they
+ * next look, so a refusal counts as a write, also for a cycle that the fifo triggers there. */
 void accounts_look_after(struct channel *channel)
 {
     accounts_update(channel);
+    const struct store *store = &channel->store;
     const struct channel_record *record = channel->counts->record;
+    struct places *places = &channel->places;
     const uint64_t written = counter_read(&record->written);
-    if (counter_read(&record->peers) > 0 && written != channel->places.woken_at)
-        wakeup_regardless(&channel->store);
-    channel->places.woken_at = written;
+    const uint64_t refused = store_lets_peers_take(store) ? counter_read(&record->refused) : places->refused_at_wake;
+    const bool has_peers = counter_read(&record->peers) > 0;
+    if (has_peers && refused != places->refused_at_wake)
+        wakeup_count_write(store, kernel_now(store->kernel));
+    if (has_peers && (written != places->written_at_wake || refused != places->refused_at_wake))
+        wakeup_regardless(store);
+    places->written_at_wake = written;
+    places->refused_at_wake = refused;
 }
 
 void accounts_close_reader(struct channel *channel, const struct tct_reader *reader)

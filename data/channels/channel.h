@@ -22,10 +22,10 @@ struct places {
     uint64_t readers[CHANNEL_MAX_PEERS]; /* a bit for each handle */
     uint32_t held_feeds;                 /* a bit for each feed_index */
     struct place holders[FEEDS];
-    uint64_t refused[FEEDS]; /* of each holder's values, how many have been counted */
-    uint64_t granted_slot;   /* what the slot of a `latest`'s feed held when its writer got it */
-    uint64_t dropped;        /* of what peers' readers have lost, how much has been counted */
-    uint64_t woken_at;       /* the count of values written, when all waiters were last woken */
+    uint64_t refused[FEEDS];                   /* of each holder's values, how many have been counted */
+    uint64_t granted_slot;                     /* what the slot of a `latest`'s feed held when its writer got it */
+    uint64_t dropped;                          /* of what peers' readers have lost, how much has been counted */
+    uint64_t written_at_wake, refused_at_wake; /* the counters, when all waiters were last woken */
 };
 
 struct channel {

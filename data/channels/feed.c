@@ -89,7 +89,7 @@ uint64_t feed_end(const struct feed *feed, uint64_t least)
 
 uint64_t feed_hash(const struct feed *feed, const void *value)
 {
-    return (XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits)(value, feed->value_size);
+    return (XXH3_64bits_dispatch ? XXH3_64bits_dispatch : XXH3_64bits)(value, feed->value_size) ^ feed->key;
 }
 
 static uint64_t checksum_of(uint64_t hash, uint64_t position, int64_t time_ns, int64_t shown_ns)

@@ -19,6 +19,7 @@ struct feed {
     size_t value_size;
     bool is_peers;
     const struct tct_type *type; /* that a peer's values must fit, or NULL */
+    uint64_t key;                /* of a peer's checksums, so that bytes from another feed or store do not pass */
 };
 
 /* A value that was there a moment ago. `cell` is NULL for none. */

@@ -80,7 +80,7 @@ static enum tct_status grant_feed(struct channel *channel, struct place place, s
         feed_hand_over(&store->feeds[feed], atomic_load(&store->feeds[feed].ring.marks->tail));
     const uint64_t head = atomic_load(&store->feeds[feed].ring.marks->head);
     if (sealed_load(&store->board->taken[feed], head) > atomic_load(&store->feeds[feed].ring.marks->tail))
-        sealed_store(&store->board->taken[feed], head);
+        sealed_store(&store->board->taken[feed], atomic_load(&store->feeds[feed].ring.marks->tail));
     places->held_feeds |= 1U << feed;
     places->holders[feed] = place;
     places->granted_slot = atomic_load(store->feeds[feed].ring.slots);

@@ -96,15 +96,16 @@ static void find_parts(struct store *store, const struct layout *layout)
     const struct channel_shape *shape = &store->shape;
     store->header = store->owners.base;
     store->board = has_segments(shape) ? store->peers.base : store->header + 1;
-    store->feeds[FEED_QUEUE] = (struct feed){store_ring(store, 0), shape->size, false, NULL};
-    store->feeds[FEED_OWNERS] = (struct feed){store_ring(store, layout->ring_count - 1), shape->size, false, NULL};
+    store->feeds[FEED_QUEUE] = (struct feed){store_ring(store, 0), shape->size, false, NULL, 0};
+    store->feeds[FEED_OWNERS] = (struct feed){store_ring(store, layout->ring_count - 1), shape->size, false, NULL, 0};
     for (size_t i = 0; i < shape->peer_writers; i++) {
         char *base = (char *)store->peers.base + layout->feeds + i * layout->feed_stride;
         const struct cells cells = {base + layout->feed_cells + STORE_COPY_OFFSET, store_copy_size(shape),
                                     layout->feed_cell_count};
         const struct ring ring = {marks_at(store, layout, layout->ring_count + i), (void *)base, shape->capacity,
                                   cells};
-        store->feeds[FEED_FIRST_PEERS + i] = (struct feed){ring, shape->size, true, NULL};
+        const uint64_t key = (uint64_t)store->header->id * STORE_PEER_WRITERS + i;
+        store->feeds[FEED_FIRST_PEERS + i] = (struct feed){ring, shape->size, true, NULL, key};
     }
 }
 
@@ -119,7 +120,6 @@ static void make_empty(struct store *store, const struct layout *layout)
     }
     for (size_t i = 0; i < shape->peer_writers; i++)
         ring_reset(&store->feeds[FEED_FIRST_PEERS + i].ring, shape->capacity, 0);
-    store->header->id = hal_now();
     atomic_init(&store->header->peers_take, shape->is_shared && shape->kind == TCT_CHANNEL_FIFO);
     sealed_store(&store->board->direct.armed, 0);
     sealed_store(&store->board->relayed.armed, 0);
@@ -145,6 +145,7 @@ int store_create(struct store *store, const struct channel_shape *shape, struct 
     const int failure = make_segments(store, &layout, name);
     if (failure)
         return failure;
+    ((struct store_header *)store->owners.base)->id = hal_now();
     find_parts(store, &layout);
     make_empty(store, &layout);
     return 0;

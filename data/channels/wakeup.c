@@ -85,7 +85,8 @@ void wakeup_all(const struct store *store)
 
 void wakeup_regardless(const struct store *store)
 {
-    hal_eventfd_signal(store->wake_fd);
+    if (store->wake_fd >= 0)
+        hal_eventfd_signal(store->wake_fd);
     wakeup_sleepers(store, &store->board->direct);
     wakeup_sleepers(store, &store->board->relayed);
 }

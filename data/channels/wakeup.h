@@ -60,7 +60,7 @@ void wakeup_relay(const struct store *store);
 /* Has every waiter look again, though nothing was written. rt-wake */
 void wakeup_all(const struct store *store);
 
-/* The same, even if none seems to be waiting. The store must have its eventfd. */
+/* The same, even if none seems to be waiting. */
 void wakeup_regardless(const struct store *store);
 
 #endif

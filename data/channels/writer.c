@@ -129,15 +129,6 @@ static enum tct_status enqueue_own(struct channel *channel, const void *value, i
     return is_accepted ? TCT_OK : TCT_FULL;
 }
 
-/* A peer that takes from a full fifo is woken, since the word that says what it has taken may have been overwritten. */
-static enum tct_status refuse_as_full(const struct tct_writer *writer)
-{
-    const struct store *store = writer->port.store;
-    if (atomic_load(&store->header->is_watched) && store_lets_peers_take(store))
-        wakeup_all(store);
-    return refuse(writer, TCT_FULL);
-}
-
 static enum tct_status write_own_queue(struct tct_writer *writer, const void *value, int64_t time_ns)
 {
     struct channel *channel = writer->port.channel;
@@ -146,7 +137,7 @@ static enum tct_status write_own_queue(struct tct_writer *writer, const void *va
         return TCT_INVALID;
     const enum tct_status status = enqueue_own(channel, value, time_ns >= 0 ? time_ns : now_ns);
     if (status != TCT_OK)
-        return status == TCT_FULL ? refuse_as_full(writer) : refuse(writer, status);
+        return refuse(writer, status);
     counter_add_shared(&channel->counts->record->written, 1);
     wakeup_after_own_write(&channel->store, now_ns);
     return TCT_OK;
@@ -161,7 +152,7 @@ static enum tct_status enqueue_to_owner(struct tct_writer *writer, const void *v
         store->next_position < store_head(store, feed) + store->shape.capacity)
         return write_draft(writer, value, time_ns);
     sealed_store(&store->board->refused[feed], ++store->refused);
-    return refuse_as_full(writer);
+    return refuse(writer, TCT_FULL);
 }
 
 /* A feed has room for one thread inside a write. */

@@ -51,8 +51,8 @@ static void discard(const struct handle *handle, struct store *store)
 static void wake_user(const struct handle *handle)
 {
     if (handle->earlier)
-        wakeup_all(handle->earlier);
-    wakeup_all(handle->newest);
+        wakeup_regardless(handle->earlier);
+    wakeup_regardless(handle->newest);
 }
 
 static void offer(struct handle *handle, struct store *store)
