@@ -148,6 +148,8 @@ enum exit_status cli_report(const struct tct_error *error)
     case TCT_BUSY:
     case TCT_NO_GPU:
         return EXIT_HOST;
+    case TCT_PENDING:
+        return EXIT_PENDING;
     case TCT_BAD_TABLE:
     case TCT_INVALID:
     case TCT_NOT_FOUND:

@@ -12,6 +12,7 @@ enum exit_status {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     EXIT_HOST = 3,
+    EXIT_PENDING = 4,
 };
 
 enum {

@@ -16,7 +16,7 @@ static void print_usage(FILE *out)
         fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
     fputs("\nEach command has its own --help.\n"
           "Exit status: 0 done, 1 a fault, a refusal or a failed verdict, 2 bad usage or\n"
-          "table, 3 the host refused.\n",
+          "table, 3 the host refused, 4 a request is sent and not yet carried out.\n",
           out);
 }
 

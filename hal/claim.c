@@ -36,6 +36,7 @@ static int bind_name(const char *owner, const char *text, int *fd)
     snprintf(name, sizeof name, "%.16s%.15s/%.*s", stem().text, owner, HAL_CLAIM_SIZE - 1, text);
     const size_t length = strlen(name);
     memcpy(address.sun_path + 1, name, length);
+    hal_fill_closed_streams();
     *fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (*fd >= 0 &&
         bind(*fd, (struct sockaddr *)&address, (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) == 0)

@@ -15,8 +15,23 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+/* Moving a descriptor once it is made would leave a moment in which another thread could write to it. */
+void hal_fill_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) >= 0)
+            continue;
+        int filler = open("/dev/null", O_PATH | O_CLOEXEC);
+        if (filler < 0)
+            filler = open("/", O_PATH | O_CLOEXEC);
+        if (filler > STDERR_FILENO)
+            close(filler);
+    }
+}
+
 int hal_eventfd_open(int *wake_fd)
 {
+    hal_fill_closed_streams();
     *wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return *wake_fd < 0 ? errno : 0;
 }
@@ -34,6 +49,7 @@ void hal_eventfd_clear(int wake_fd)
 /* A detector is marked by the signal that it would send, which without O_ASYNC it never does. */
 int hal_edges_open(int *edges)
 {
+    hal_fill_closed_streams();
     *edges = epoll_create1(EPOLL_CLOEXEC);
     if (*edges < 0)
         return errno;

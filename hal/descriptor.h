@@ -9,6 +9,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A new descriptor takes the lowest free number, and so would get what the program prints to a standard stream that is
+ * closed. Call this before making one that is written to or kept. The stream still fails with EBADF, and is closed
+ * again by an exec. */
+void hal_fill_closed_streams(void);
+
 /* An eventfd polls readable from when it is signalled until it is cleared. */
 int hal_eventfd_open(int *wake_fd);
 void hal_eventfd_signal(int wake_fd);

@@ -1,6 +1,8 @@
 /* Drafts, by O_TMPFILE and linkat. */
 #include "hal/draft.h"
 
+#include "hal/descriptor.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,6 +27,7 @@ static int choose_temporary(struct hal_path *path, const char *directory, size_t
 int hal_draft_open(struct hal_draft *draft, const char *directory, mode_t mode)
 {
     *draft = (struct hal_draft){.fd = -1};
+    hal_fill_closed_streams();
     if (access(DESCRIPTORS, F_OK) == 0) {
         draft->fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
         if (draft->fd >= 0 || errno != EOPNOTSUPP)

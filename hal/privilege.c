@@ -1,6 +1,7 @@
 /* What the host lets this thread do. */
 #include "hal/privilege.h"
 
+#include "hal/descriptor.h"
 #include "hal/file.h"
 
 #include <errno.h>
@@ -96,6 +97,7 @@ int hal_drop_capabilities(bool keep_sys_nice)
 
 int hal_hold_cpu_latency(int32_t latency_us, int *fd)
 {
+    hal_fill_closed_streams();
     int held = open("/dev/cpu_dma_latency", O_WRONLY | O_CLOEXEC);
     if (held < 0)
         return errno;

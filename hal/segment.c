@@ -56,6 +56,7 @@ int hal_segment_create(const char *directory, mode_t mode, struct hal_draft *seg
 
 int hal_segment_open(const char *path, bool writable, int *fd)
 {
+    hal_fill_closed_streams();
     *fd = open(path, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (*fd < 0)
         return errno;

@@ -1,6 +1,8 @@
 /* Shared memory without a name, as sealed memfds. */
 #include "hal/shared.h"
 
+#include "hal/descriptor.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,6 +15,7 @@ int hal_shared_create(const char *label, size_t size, bool others_write, struct 
 {
     char name[96];
     snprintf(name, sizeof name, "tactus.%.80s", label);
+    hal_fill_closed_streams();
     *fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     const int failure = *fd < 0 ? errno : hal_region_map_file(region, *fd, 0, size);
     if (failure)

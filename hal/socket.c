@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 enum {
-    BACKLOG = 128
+    BACKLOG = 4096 /* each attempt to reach a frozen runtime stays in it, and a fault needs room after them */
 };
 
 struct control {
@@ -29,6 +29,7 @@ struct control {
 
 static int open_socket(int *fd)
 {
+    hal_fill_closed_streams();
     *fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     return *fd < 0 ? errno : 0;
 }
@@ -102,6 +103,7 @@ static int identify(int fd, struct hal_credentials *other)
 
 int hal_socket_accept(const struct hal_listener *listener, int *fd, struct hal_credentials *other)
 {
+    hal_fill_closed_streams();
     *fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     const int failure = *fd < 0 ? errno : identify(*fd, other);
     if (failure)
@@ -153,7 +155,9 @@ int hal_socket_send(int fd, const struct hal_message *message)
         *rights = (struct cmsghdr){.cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
         memcpy(CMSG_DATA(rights), message->fds, size);
     }
-    return sendmsg(fd, &header, MSG_NOSIGNAL) < 0 ? errno : 0;
+    if (sendmsg(fd, &header, MSG_NOSIGNAL) >= 0)
+        return 0;
+    return errno == ECONNRESET ? EPIPE : errno;
 }
 
 int hal_socket_receive(int fd, struct hal_message *message)
@@ -163,6 +167,8 @@ int hal_socket_receive(int fd, struct hal_message *message)
                             .msg_iovlen = 1,
                             .msg_control = &control,
                             .msg_controllen = message->fd_count > 0 ? CMSG_LEN(message->fd_count * sizeof(int)) : 0};
+    if (message->fd_count > 0)
+        hal_fill_closed_streams();
     message->fd_count = 0;
     ssize_t size = recvmsg(fd, &header, MSG_TRUNC | MSG_CMSG_CLOEXEC);
     if (size < 0 && errno == ECONNRESET) /* that is reported once, ahead of the other end's last messages */
@@ -181,6 +187,11 @@ int hal_socket_receive(int fd, struct hal_message *message)
     return 0;
 }
 
+void hal_socket_refuse_more(int fd)
+{
+    shutdown(fd, SHUT_RD);
+}
+
 bool hal_socket_has_unread(int fd)
 {
     int bytes = 0;
@@ -194,6 +205,7 @@ bool hal_socket_has_ended(int fd)
 
 int hal_attachment_make(const void *bytes, size_t size, int *fd)
 {
+    hal_fill_closed_streams();
     *fd = memfd_create("tactus-reply", MFD_CLOEXEC);
     if (*fd < 0)
         return errno;

@@ -49,11 +49,15 @@ struct hal_message {
     bool has_lost_fds; /* it came with more than there was room for, and those were closed */
 };
 
+/* Returns EPIPE if the other end takes no more. */
 int hal_socket_send(int fd, const struct hal_message *message);
 
 /* The caller sets `bytes`, and `size` and `fd_count` to the room that there is. The size that comes back is the whole
  * message's, even if that did not fit. Returns EAGAIN if there is none, and EPIPE once no more can come. */
 int hal_socket_receive(int fd, struct hal_message *message);
+
+/* The other end can send no more. What it has sent can still be received. */
+void hal_socket_refuse_more(int fd);
 
 /* Whether the other end has yet to take something that was sent. */
 bool hal_socket_has_unread(int fd);

@@ -23,6 +23,7 @@ static int64_t read_queued_ns(int fd)
 /* The first read is made here, since the kernel allocates a buffer for it. */
 int hal_schedstat_open(void)
 {
+    hal_fill_closed_streams();
     int fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
     if (read_queued_ns(fd) < 0)
         hal_close(&fd);

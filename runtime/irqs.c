@@ -70,6 +70,7 @@ static struct held_irq *hold_interrupt(struct taking *taking, int number, const 
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/proc/irq/%d/smp_affinity_list", manager_host(taking->manager)->root, number);
     struct held_irq *held = find_free(taking);
+    hal_fill_closed_streams();
     const int fd = held ? open(path, O_WRONLY | O_CLOEXEC) : -1;
     if (fd >= 0) {
         *held = (struct held_irq){.number = number, .fd = fd, .cpus = *cpus};

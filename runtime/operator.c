@@ -20,6 +20,7 @@ enum tct_status operator_fault(void *context, const struct client *client, json_
     struct fault_cause cause = {.reason = TCT_FAULT_USER, .amount = FAULT_AMOUNT_PEER};
     text_format(cause.note, sizeof cause.note, "%s%s%s", client->text, *note ? ": " : "", note);
     runtime_latch_fault(&manager->runtime, &cause);
+    manager->requests.faults_asked++;
     tct_log(&manager->runtime, "fault asked for by %s%s%s", client->text, *note ? ": " : "", note);
     return TCT_OK;
 }
@@ -27,10 +28,15 @@ enum tct_status operator_fault(void *context, const struct client *client, json_
 enum tct_status operator_stop(void *context, const struct client *client, json_t *request, struct reply *reply,
                               struct tct_error *error)
 {
-    (void)request, (void)reply, (void)error;
+    (void)reply;
     struct manager *manager = context;
-    tct_log(&manager->runtime, "stop asked for by %s", client->text);
-    run_request_stop(&manager->run, true);
+    int cuts_short = false;
+    if (request_unpack(request, error, "{s?b}", "cuts_short", &cuts_short))
+        return TCT_INVALID;
+    tct_log(&manager->runtime, "stop%s asked for by %s", cuts_short ? " without a wind-down" : "", client->text);
+    run_request_stop(&manager->run, false);
+    if (cuts_short)
+        run_cut_short(&manager->run);
     return TCT_OK;
 }
 
@@ -40,23 +46,32 @@ struct rearming {
     struct manager *manager;
     const struct client *client;
     uint64_t fault; /* the number of the one that the operator meant */
+    uint64_t faults_asked;
     int64_t until_ns;
+    struct tct_error obstacle; /* to the latest attempt */
 };
 
+/* It makes no attempt once its time is up, since the process may have been frozen for hours meanwhile. */
 static enum tct_status try_to_rearm(struct job *job, struct reply *reply, struct tct_error *error)
 {
     (void)reply;
-    const struct rearming *rearming = CONTAINER_OF(job, struct rearming, job);
+    struct rearming *rearming = CONTAINER_OF(job, struct rearming, job);
     struct manager *manager = rearming->manager;
     const uint64_t fault = fault_read(&manager->runtime.fault, NULL);
     if (fault == 0)
         return TCT_OK;
     if (fault != rearming->fault)
         return FAIL(error, TCT_FAULTED, "another fault has latched since this request");
-    const enum tct_status status = supervisor_rearm(&manager->supervisor, 0, error);
+    if (manager->requests.faults_asked != rearming->faults_asked)
+        return FAIL(error, TCT_FAULTED, "a peer has asked for a fault since this request");
+    if (hal_now() >= rearming->until_ns)
+        return error_pass(error, &rearming->obstacle);
+    const enum tct_status status = supervisor_rearm(&manager->supervisor, 0, &rearming->obstacle);
     if (status == TCT_OK)
         tct_log(&manager->runtime, "re-armed by %s", rearming->client->text);
-    return status == TCT_STUCK && hal_now() < rearming->until_ns ? TCT_PENDING : status;
+    if (status == TCT_OK || status == TCT_STUCK)
+        return status == TCT_OK ? TCT_OK : TCT_PENDING;
+    return error_pass(error, &rearming->obstacle);
 }
 
 enum tct_status operator_rearm(void *context, const struct client *client, json_t *request, struct job **job,
@@ -71,11 +86,14 @@ enum tct_status operator_rearm(void *context, const struct client *client, json_
     struct rearming *rearming = malloc(sizeof *rearming);
     if (!rearming)
         return FAIL_NO_MEMORY(error);
-    *rearming = (struct rearming){{.poll = try_to_rearm},
-                                  manager,
-                                  client,
-                                  fault_read(&manager->runtime.fault, NULL),
-                                  hal_now() + OPERATOR_PATIENCE_NS};
+    *rearming = (struct rearming){
+        {.poll = try_to_rearm},
+        manager,
+        client,
+        fault_read(&manager->runtime.fault, NULL),
+        manager->requests.faults_asked,
+        hal_now() + OPERATOR_PATIENCE_NS,
+        {TCT_TIMED_OUT, 0, "the runtime was not re-armed, since its process was held up for too long"}};
     *job = &rearming->job;
     return TCT_OK;
 }

@@ -187,8 +187,7 @@ enum tct_status tct_params_get(struct tct_runtime *runtime, enum tct_format form
     const enum tct_status status = runtime_may_block(runtime, __func__, error);
     if (status != TCT_OK)
         return status;
-    ON_EXIT(leave) struct params *params = enter(runtime);
-    return params_print(params, format, text, error);
+    return params_print(params_of(runtime), NULL, format, text, error);
 }
 
 /* Simulated threads run one at a time, on the caller's own. So the caller can take the values for a loop that is

@@ -69,8 +69,8 @@ static enum tct_status describe(void *context, const struct client *client, json
 
 static const struct operation operations[] = {
     {"describe", .run = describe},
-    {"open", .run = channels_open_for_peer},
-    {"close", channels_close_for_peer, .never_expires = true},
+    {"open", channels_open_for_peer, .needs_place = true},
+    {"close", channels_close_for_peer, .never_expires = true, .needs_place = true},
     {"fault", operator_fault, .never_expires = true},
     {"stop", operator_stop, .never_expires = true},
     {"rearm", .begin = operator_rearm},

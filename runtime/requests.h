@@ -12,6 +12,7 @@ struct manager;
 struct requests {
     struct server server;
     struct side_thread thread;
+    uint64_t faults_asked; /* by peers, latched already or not; only that thread uses it */
     struct event_source unreachable;
     char unreachable_text[sizeof(struct tct_event){0}.message];
 };

@@ -6,7 +6,6 @@
 #include "runtime/params.h"
 
 #include <stdlib.h>
-#include <tactus/params.h>
 
 enum tct_status operator_get(void *context, const struct client *client, json_t *request, struct reply *reply,
                              struct tct_error *error)
@@ -15,9 +14,11 @@ enum tct_status operator_get(void *context, const struct client *client, json_t 
     struct manager *manager = context;
     int wants_json = false;
     char *text = NULL;
-    enum tct_status status = request_unpack(request, error, "{s?b}", "json", &wants_json);
+    json_t *names = NULL;
+    enum tct_status status = request_unpack(request, error, "{s?b s?o}", "json", &wants_json, "names", &names);
     if (status == TCT_OK)
-        status = tct_params_get(&manager->runtime, wants_json ? TCT_FORMAT_JSON : TCT_FORMAT_YAML, &text, error);
+        status = params_print(params_of(&manager->runtime), names, wants_json ? TCT_FORMAT_JSON : TCT_FORMAT_YAML,
+                              &text, error);
     if (status == TCT_OK)
         status = reply_fill(reply, json_string(text), error);
     free(text);
@@ -54,11 +55,18 @@ enum tct_status operator_set(void *context, const struct client *client, json_t 
     return TCT_OK;
 }
 
+enum call_stage {
+    CALL_QUEUED,
+    CALL_RUNNING,
+    CALL_RETURNED,
+    CALL_WITHDRAWN, /* its sender has been told that it will not run */
+};
+
 /* A command on its way through the queue, which may be long after its job has ended. The last of the two frees it. */
 struct call {
     struct tct_task task;
     _Atomic int holders;
-    atomic_bool has_begun;
+    _Atomic int stage;
     _Atomic int code;
     _Atomic int outcome; /* TCT_PENDING until its cleanup */
 };
@@ -72,9 +80,11 @@ static void release_call(struct call *call)
 static int run_call(void *context, const void *args, void *result)
 {
     struct call *call = context;
-    atomic_store(&call->has_begun, true);
+    if (!atomic_compare_exchange_strong(&call->stage, &(int){CALL_QUEUED}, CALL_RUNNING))
+        return 0;
     const int code = call->task.run(call->task.context, args, result);
     atomic_store(&call->code, code);
+    atomic_store(&call->stage, CALL_RETURNED);
     return code;
 }
 
@@ -92,25 +102,36 @@ struct call_job {
     int64_t until_ns;
 };
 
-/* For a call whose cleanup has not run in time. The queue has accepted it, so it is not a failure unless that is sure.
- */
+/* For a call whose cleanup has not run in time. */
 static enum tct_status foresee_outcome(const struct call_job *job)
 {
-    if (atomic_load(&job->call->code) != 0)
-        return TCT_TASK_FAILED;
-    return fault_is_latched(&job->runtime->fault) && !atomic_load(&job->call->has_begun) ? TCT_FAULTED : TCT_OK;
+    struct call *call = job->call;
+    if (atomic_load(&call->stage) == CALL_RETURNED)
+        return atomic_load(&call->code) == 0 ? TCT_OK : TCT_TASK_FAILED;
+    const bool is_withdrawn = fault_is_latched(&job->runtime->fault) &&
+                              atomic_compare_exchange_strong(&call->stage, &(int){CALL_QUEUED}, CALL_WITHDRAWN);
+    return is_withdrawn ? TCT_FAULTED : TCT_PENDING;
 }
 
+/* A command that has not finished in time is no refusal, so the reply's body says it. */
 static enum tct_status poll_call(struct job *job, struct reply *reply, struct tct_error *error)
 {
-    (void)reply;
     const struct call_job *calling = CONTAINER_OF(job, struct call_job, job);
     enum tct_status outcome = (enum tct_status)atomic_load(&calling->call->outcome);
-    if (outcome == TCT_PENDING && hal_now() >= calling->until_ns)
+    if (outcome == TCT_PENDING && hal_now() < calling->until_ns)
+        return TCT_PENDING;
+    if (outcome == TCT_PENDING)
         outcome = foresee_outcome(calling);
-    if (outcome == TCT_OK || outcome == TCT_PENDING)
-        return outcome;
+    if (outcome == TCT_OK)
+        return TCT_OK;
     const char *name = calling->command->name;
+    if (outcome == TCT_PENDING) {
+        const bool is_queued = atomic_load(&calling->call->stage) == CALL_QUEUED;
+        return reply_fill(
+            reply,
+            json_sprintf("command \"%s\" was accepted, and is still %s", name, is_queued ? "in the queue" : "running"),
+            error);
+    }
     if (outcome == TCT_TASK_FAILED)
         return FAIL(error, outcome, "command \"%s\" returned %d", name, atomic_load(&calling->call->code));
     return FAIL(error, outcome, "command \"%s\" was dropped before it ran, since %s", name,

@@ -145,8 +145,8 @@ TEST(a_refused_call_says_why)
     assert_refused("stand", "{height: .nan}", TCT_INVALID, "stand.height: .nan is not finite");
     assert_refused("sit", "{height: 1}", TCT_INVALID, "takes no fields");
     assert_refused("sit", "\xff", TCT_INVALID, "UTF-8");
-    assert_ok(tct_peer_call(peer, "sit", NULL, &error));
-    assert_ok(tct_peer_call(peer, "sit", "{}", &error));
+    assert_refused("sit", NULL, TCT_PENDING, "command \"sit\" was accepted, and is still in the queue");
+    assert_refused("sit", "{}", TCT_PENDING, "still in the queue");
     assert_refused("sit", NULL, TCT_FULL, "the queue is full");
     tct_fault(runtime, 1, "smoke");
     assert_refused("sit", NULL, TCT_FAULTED, "smoke");

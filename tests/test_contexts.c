@@ -251,6 +251,8 @@ static void call_shared_channels(void)
     BLOCKING(tct_peer_watcher_open(peer, "shared_fifo", &id, &(struct tct_reader *){NULL}, NULL));
     BLOCKING(tct_peer_check(peer, NULL));
     BLOCKING(tct_peer_abandon(peer));
+    BLOCKING(tct_reader_check(peer_readers[0], NULL));
+    BLOCKING(tct_writer_check(peer_writers[0], NULL));
 }
 
 static void call_channels_and_faults(void)
@@ -347,6 +349,9 @@ static void call_blocking_functions(void)
     BLOCKING(tct_peer_call(peer, "stand", NULL, NULL));
     BLOCKING(tct_peer_fault(peer, NULL, NULL));
     BLOCKING(tct_peer_stop(peer, NULL));
+    BLOCKING(tct_peer_cut_short(peer, NULL));
+    BLOCKING(tct_peer_prepare("test", &(struct tct_peer *){NULL}, NULL));
+    BLOCKING(tct_peer_get_some(peer, NULL, 0, TCT_FORMAT_YAML, &(char *){NULL}, NULL));
     BLOCKING(tct_peer_rearm(peer, NULL));
     BLOCKING(tct_peer_restarts(peer, &(uint64_t){0}));
     BLOCKING(tct_peer_close(peer));

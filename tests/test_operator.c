@@ -136,7 +136,7 @@ TEST(a_wrong_name_is_answered_with_those_that_there_are)
     for (const char *const *command = ARGS("list", "get", "fault", "stop", "rearm"); *command; command++)
         FAILS(2, "there is test", *command, "tset");
     FAILS(2, "it has state, brief, ", "echo", "test", "stat");
-    FAILS(2, "it has kp, kp2, ", "get", "test", "kp", "k");
+    FAILS(2, "has kp, kp2, ", "get", "test", "kp", "k");
     FAILS(2, "stand", "call", "test", "sit");
     FAILS(2, "share: read", "echo", "test", "own");
     FAILS(2, "share: write", "put", "test", "counts", "data=1");
@@ -374,6 +374,15 @@ TEST(a_call_is_refused_from_a_fault_until_the_rearm)
     tct_close(runtime);
 }
 
+TEST(a_call_that_is_only_queued_has_a_status_of_its_own)
+{
+    runtime = open_real("commands: [{name: stand, cycle: slow}]\ncycles: [{name: slow, period: 1h, offset: 1h}]");
+    assert_ok(tct_command_bind(runtime, "stand", stand, NULL, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    FAILS(4, "still in the queue", "call", "test", "stand");
+    tct_close(runtime);
+}
+
 TEST(stop_waits_for_the_wind_down_and_a_second_one_does_not_cut_it_short)
 {
     runtime = open_real("wind_down: 1h\n" SERVO);
@@ -406,6 +415,25 @@ TEST(after_stop_the_name_is_free)
     tct_close(open_real(TYPES));
     int status;
     ck_assert(waitpid(robot, &status, 0) == robot && status == 0);
+}
+
+TEST(a_frozen_runtime_is_faulted_and_stopped_once_it_runs_again)
+{
+    const pid_t robot = launch_robot("wind_down: 1h\n");
+    struct tct_peer *peer;
+    assert_ok(tct_peer_open("test", 0, &peer, NULL));
+    kill(robot, SIGSTOP);
+    waitpid(robot, NULL, WUNTRACED);
+    run(4, ARGS("sh", "-c", "\"$0\" stop test & \"$0\" fault test smoke; [ $? = 4 ] && wait $!", TACTUS));
+    assert_has(child.err, "the request is sent");
+    assert_has(child.err, "the fault is NOT confirmed");
+    assert_has(child.err, "the stop is NOT confirmed");
+    kill(robot, SIGCONT);
+    await((SUCCEEDS("stats", "test", "--json"), strstr(child.out, "stop asked for by tactus")));
+    assert_has(child.out, "smoke");
+    tct_peer_cut_short(peer, NULL);
+    tct_peer_close(peer);
+    waitpid(robot, NULL, 0);
 }
 
 static int hang_until_told(const struct tct_tick *tick, void *state)

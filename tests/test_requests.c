@@ -5,6 +5,8 @@
 #include "data/peers/peer.h"
 #include "hal/clock.h"
 #include "hal/descriptor.h"
+#include "runtime/manager.h"
+#include "runtime/operator.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -212,6 +214,49 @@ TEST(a_client_that_never_reads_is_dropped_with_few_replies_held)
         replies++;
     ck_assert_int_le(replies, 8);
     assert_has(error.message, "left 8 replies unread");
+    tct_close(runtime);
+}
+
+/* The server runs on this thread, so that all of the requests are waiting when it begins, as after a freeze. */
+TEST(a_fault_is_carried_out_though_its_client_is_dropped_first)
+{
+    runtime = open_real("telemetry: {readers: none}");
+    snprintf(path.text, sizeof path.text, "%s/tactus-socket.%u.test", hal_segment_directory(), geteuid());
+    static struct server server;
+    const struct server_setup setup = requests_setup(manager_of(runtime));
+    assert_ok(server_open(&server, &setup, &error));
+    const int fd = connect_raw();
+    char hello[128];
+    snprintf(hello, sizeof hello, "{\"id\":1,\"op\":\"hello\",\"version\":\"%s\",\"layout\":%d,\"program\":\"raw\"}",
+             TCT_VERSION, PEERS_LAYOUT);
+    send_text(fd, hello);
+    for (int i = 0; i < 12; i++)
+        send_text(fd, "{\"id\":2,\"op\":\"get\"}");
+    send_text(fd, "{\"id\":3,\"op\":\"fault\"}");
+    while (!hal_socket_has_ended(fd))
+        server_turn(&server, 0);
+    assert_ok(tct_fault_read(runtime, NULL));
+    server_close(&server);
+    tct_close(runtime);
+}
+
+TEST_EACH(a_rearm_that_has_had_to_wait_yields_to_a_later_fault_and_expires, 2)
+{
+    open_runtime("rearm: operator");
+    struct manager *manager = manager_of(runtime);
+    const struct client client = {.text = "an operator"};
+    json_t *request = json_object();
+    struct job *job;
+    assert_ok(operator_fault(manager, &client, request, NULL, &error));
+    assert_ok(operator_rearm(manager, &client, request, &job, &error));
+    if (_i == 0)
+        assert_ok(operator_fault(manager, &client, request, NULL, &error));
+    else
+        hal_sleep(OPERATOR_PATIENCE_NS);
+    assert_status(job->poll(job, NULL, &error), _i == 0 ? TCT_FAULTED : TCT_TIMED_OUT);
+    assert_ok(tct_fault_read(runtime, NULL));
+    free(job);
+    json_decref(request);
     tct_close(runtime);
 }
 

@@ -1,6 +1,8 @@
 /* A runtime's socket, as a well-behaved peer uses it: finding it, an operator's actions, and its life. */
 #include "support/rig.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <pthread.h>
@@ -104,13 +106,18 @@ TEST(only_the_program_rearms_by_default)
     close_both();
 }
 
-TEST(a_second_stop_cuts_the_wind_down_short)
+TEST(a_second_stop_changes_nothing_and_cutting_short_is_a_request_of_its_own)
 {
     open_with_peer("wind_down: 1h\n" SERVO);
     assert_ok(tct_start(runtime, NULL));
     assert_ok(tct_peer_stop(peer, &error));
-    ck_assert_str_eq(text_at(describe(), "state"), "stopping");
     assert_ok(tct_peer_stop(peer, &error));
+    assert_status(tct_wait(runtime, 50 * TCT_MS, NULL), TCT_TIMED_OUT);
+    ck_assert_str_eq(text_at(describe(), "state"), "stopping");
+    assert_ok(tct_peer_cut_short(peer, &error));
+    assert_ok(tct_wait(runtime, -1, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_peer_cut_short(peer, &error));
     assert_ok(tct_wait(runtime, -1, NULL));
     close_both();
 }
@@ -280,18 +287,60 @@ TEST(a_forked_child_has_no_sockets_and_connects_for_itself)
     close_both();
 }
 
-TEST(the_limit_on_peers_is_named_and_a_place_is_given_back)
+#define CHANNEL "channels: [{name: c, kind: latest, type: int64, share: write}]\n"
+
+static enum tct_status open_reader(struct tct_peer *of)
 {
-    open_with_peer(SERVO);
-    struct tct_peer *others[TCT_MAX_PEERS];
-    for (int i = 1; i < TCT_MAX_PEERS; i++)
+    return tct_peer_reader_open(of, "c", 8, &(struct tct_reader *){NULL}, &error);
+}
+
+TEST(the_limit_is_on_peers_with_channels_and_an_operator_always_gets_in)
+{
+    open_with_peer(CHANNEL SERVO);
+    struct tct_peer *others[2 * TCT_MAX_PEERS];
+    for (int i = 0; i < LENGTH(others); i++) {
         assert_ok(tct_peer_open("test", 0, &others[i], &error));
-    assert_status(tct_peer_open("test", -1, &others[0], &error), TCT_FULL);
-    assert_has(error.message, "has 64 peers");
-    tct_peer_close(others[1]);
-    assert_ok(tct_peer_open("test", 0, &others[1], &error));
-    for (int i = 1; i < TCT_MAX_PEERS; i++)
+        if (i < TCT_MAX_PEERS)
+            assert_ok(open_reader(others[i]));
+    }
+    assert_ok(tct_peer_fault(peer, "smoke", &error)); /* whose first connection has given way */
+    assert_has(text_at(describe(), "fault"), "smoke");
+    ck_assert_str_eq(text_at(describe(), "channels.0.type"), "int64");
+    ck_assert_uint_eq(json_array_size(json_at(describe(), "channels.0.peers")), TCT_MAX_PEERS);
+    uint64_t restarts;
+    assert_ok(tct_peer_restarts(peer, &restarts));
+    ck_assert_uint_eq(restarts, 0);
+    assert_status(open_reader(peer), TCT_FULL);
+    assert_has(error.message, "has 64 peers with channels");
+    tct_peer_close(others[0]);
+    await(open_reader(peer) == TCT_OK);
+    for (int i = 1; i < LENGTH(others); i++)
         tct_peer_close(others[i]);
+    close_both();
+}
+
+TEST(nothing_takes_the_number_of_a_closed_standard_stream)
+{
+    const char *table = table_with("tactus: 1\nname: test\nrealtime: best-effort\n" CHANNEL SERVO);
+    int saved[STDERR_FILENO + 1];
+    for (int fd = 0; fd < LENGTH(saved); fd++) {
+        saved[fd] = fcntl(fd, F_DUPFD_CLOEXEC, LENGTH(saved));
+        close(fd);
+    }
+    assert_ok(tct_open(table, &runtime, &error));
+    assert_ok(tct_peer_open("test", 0, &peer, &error));
+    int usable = 0;
+    for (int fd = 0; fd < LENGTH(saved); fd++) {
+        usable += write(fd, "printed\n", 8) >= 0 || errno != EBADF;
+        close(fd);
+    }
+    const enum tct_status status = open_reader(peer);
+    for (int fd = 0; fd < LENGTH(saved); fd++) {
+        usable += write(fd, "printed\n", 8) >= 0 || errno != EBADF;
+        dup2(saved[fd], fd);
+    }
+    ck_assert_int_eq(usable, 0);
+    assert_ok(status);
     close_both();
 }
 

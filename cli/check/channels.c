@@ -1,6 +1,8 @@
 /* What `tactus check` says of channels. */
 #include "check/channels.h"
 
+#include "cli.h"
+#include "fields.h"
 #include "tables.h"
 
 #include <string.h>
@@ -9,6 +11,7 @@ struct review {
     struct tct_table *const *tables;
     size_t count;
     json_t *rows, *notes, *conflicts;
+    json_t *printed; /* each of the tables */
 };
 
 /* Without its description, which goes with the type. The hash is 0 for plain bytes. */
@@ -22,11 +25,21 @@ static struct tct_type_id identify(const struct tct_table *table, const struct t
     return (struct tct_type_id){id.size ? id.size : (size_t)channel->size_bytes, id.hash, NULL};
 }
 
-static enum tct_share share_of(const struct tct_channel_config *channel)
+/* With the library's defaults filled in. */
+static json_t *print_table(const struct tct_table *table)
 {
-    if (channel->share)
-        return channel->share;
-    return channel->type && !channel->from ? TCT_SHARE_READ : TCT_SHARE_NONE;
+    struct capture capture;
+    tct_table_print(table, TCT_FORMAT_JSON, capture_open(&capture), NULL);
+    return capture_close(&capture);
+}
+
+static const char *share_of(const struct review *review, const struct tct_table *table,
+                            const struct tct_channel_config *channel)
+{
+    size_t index = 0;
+    while (review->tables[index] != table)
+        index++;
+    return text_at(find_named(value_at(json_array_get(review->printed, index), "channels"), channel->name), "share");
 }
 
 static const struct tct_table *table_named(const struct review *review, const char *name)
@@ -38,8 +51,8 @@ static const struct tct_table *table_named(const struct review *review, const ch
 }
 
 /* Returns NULL if the owner offers the channel as it is declared here. */
-static const char *objection_of(const struct tct_table *owner, const struct tct_channel_config *wanted,
-                                struct tct_type_id id)
+static const char *objection_of(const struct review *review, const struct tct_table *owner,
+                                const struct tct_channel_config *wanted, struct tct_type_id id)
 {
     for (size_t i = 0; i < owner->channel_count; i++) {
         const struct tct_channel_config *offered = &owner->channels[i];
@@ -48,7 +61,7 @@ static const char *objection_of(const struct tct_table *owner, const struct tct_
         const struct tct_type_id offered_id = identify(owner, offered);
         if (offered->from)
             return "has it from yet another runtime";
-        if (share_of(offered) == TCT_SHARE_NONE)
+        if (strcmp(share_of(review, owner, offered), "none") == 0)
             return "does not share it";
         if (offered->kind != wanted->kind)
             return "gives it another kind";
@@ -63,7 +76,7 @@ static void review_source(struct review *review, const char *name, const struct 
                           struct tct_type_id id)
 {
     const struct tct_table *owner = table_named(review, channel->from);
-    const char *objection = owner ? objection_of(owner, channel, id) : NULL;
+    const char *objection = owner ? objection_of(review, owner, channel, id) : NULL;
     if (objection)
         json_array_append_new(review->conflicts,
                               json_sprintf("%s CANNOT BE OPENED: \"%s\" %s", name, channel->from, objection));
@@ -75,20 +88,18 @@ static void review_source(struct review *review, const char *name, const struct 
 static void review_channel(struct review *review, const char *prefix, const struct tct_table *table,
                            const struct tct_channel_config *channel)
 {
-    static const char *const shares[] = {
-        [TCT_SHARE_NONE] = "none", [TCT_SHARE_READ] = "read", [TCT_SHARE_WRITE] = "write"};
-    const enum tct_share share = share_of(channel);
-    if (!channel->type && !channel->from && share == TCT_SHARE_NONE)
+    const char *share = share_of(review, table, channel);
+    if (!channel->type && !channel->from && strcmp(share, "none") == 0)
         return;
     char name[2 * TCT_NAME_SIZE];
     snprintf(name, sizeof name, "%s%s", prefix, channel->name);
     const struct tct_type_id id = identify(table, channel);
     json_array_append_new(review->rows,
                           json_pack("{ss ss? sI ss ss?}", "name", name, "type", channel->type, "size_bytes",
-                                    (json_int_t)id.size, "share", shares[share], "from", channel->from));
+                                    (json_int_t)id.size, "share", share, "from", channel->from));
     if (channel->from)
         review_source(review, name, channel, id);
-    if (share == TCT_SHARE_WRITE && channel->kind == TCT_CHANNEL_LATEST && channel->max_age_ns == 0)
+    if (channel->share == TCT_SHARE_WRITE && channel->kind == TCT_CHANNEL_LATEST && channel->max_age_ns == 0)
         json_array_append_new(
             review->notes,
             json_sprintf("%s has no max_age, so if the process that writes it dies, its last value stays good", name));
@@ -111,9 +122,14 @@ static void review_table(struct review *review, const struct tct_table *table)
 
 json_t *channels_review(struct tct_table *const *tables, size_t count)
 {
-    struct review review = {tables, count, json_array(), json_array(), json_array()};
+    struct review review = {tables, count, json_array(), json_array(), json_array(), json_array()};
+    for (size_t i = 0; i < count; i++) {
+        json_t *printed = print_table(tables[i]);
+        json_array_append_new(review.printed, printed ? printed : json_null());
+    }
     for (size_t i = 0; i < count; i++)
         review_table(&review, tables[i]);
+    json_decref(review.printed);
     return json_pack("{so so so}", "channels", review.rows, "notes", review.notes, "conflicts", review.conflicts);
 }
 

@@ -40,11 +40,10 @@ static enum exit_status fault(int argc, char **argv)
         snprintf(strchr(note, '\0'), sizeof note - strlen(note), "%s%s", *note ? " " : "", argv[i]);
     struct remote remote;
     struct tct_error error;
-    enum exit_status status = remote_open(&remote, &fault_command, argc, argv, 1, INT_MAX, "a runtime's name");
-    if (status != EXIT_DONE && remote.name)
-        cli_say("tactus: the fault was NOT sent");
-    if (status == EXIT_DONE && tct_peer_fault(remote.peer, note, &error) != TCT_OK)
-        status = cli_report(&error);
+    enum exit_status status = remote_take_name(&remote, &fault_command, argc, argv, 1, INT_MAX, "a runtime's name");
+    if (status == EXIT_DONE && (tct_peer_prepare(remote.name, &remote.peer, &error) != TCT_OK ||
+                                tct_peer_fault(remote.peer, note, &error) != TCT_OK))
+        status = remote_report_unconfirmed("fault", &error);
     remote_close(&remote);
     return status;
 }
@@ -68,7 +67,8 @@ const struct command call_command = {
             "\n"
             "Sends the runtime NAME one of the commands in its table, and waits up to 2s for\n"
             "that to run. Each VALUE is YAML, and fields that are left out are zero. Exits 1,\n"
-            "with the reason, if the command is refused or returns an error.\n",
+            "with the reason, if the command is refused or returns an error, and 4 if it is\n"
+            "still in the queue or running.\n",
     .run = call,
 };
 
@@ -78,7 +78,8 @@ const struct command fault_command = {
     .help = "Usage: tactus fault NAME [NOTE]...\n"
             "\n"
             "Latches a fault in the runtime NAME, so that its fault tasks take over. The fault\n"
-            "and the log say who asked, and have the note. This is not an emergency stop.\n",
+            "and the log say who asked, and have the note. This is not an emergency stop.\n"
+            "Exits 4 if the runtime is frozen: the fault then latches when it runs again.\n",
     .run = fault,
 };
 

@@ -3,7 +3,6 @@
 
 #include "tables.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,34 +12,9 @@ enum {
 
 static const char *const typed_lists[] = {"channels", "params", "commands", NULL};
 
-size_t param_line(const char *yaml, const char *name, const char **line)
+static void unfold_description(json_t *entry)
 {
-    const size_t length = strlen(name);
-    for (*line = yaml; **line; *line += strcspn(*line, "\n"), *line += **line == '\n')
-        if (strncmp(*line, name, length) == 0 && (*line)[length] == ':')
-            return strcspn(*line, "\n");
-    return 0;
-}
-
-static void add_values(json_t *params, const char *yaml)
-{
-    size_t index;
-    json_t *param;
-    json_array_foreach(params, index, param) {
-        const char *line;
-        const size_t length = param_line(yaml, text_at(param, "name"), &line);
-        const size_t skipped = strlen(text_at(param, "name")) + strlen(": ");
-        json_object_set_new(param, "value",
-                            length > skipped ? json_stringn(line + skipped, length - skipped) : json_null());
-    }
-}
-
-/* A channel has its description as its `type`, and the others have both. */
-static void unfold_type(json_t *entry, bool is_channel)
-{
-    json_t *description = json_loads(text_at(entry, is_channel ? "type" : "description"), 0, NULL);
-    if (description && is_channel)
-        json_object_set(entry, "type", value_at(description, "name"));
+    json_t *description = json_loads(text_at(entry, "description"), 0, NULL);
     json_object_set_new(entry, "description", description ? description : json_null());
 }
 
@@ -53,17 +27,14 @@ static void remove_own_connection(json_t *peers)
 
 json_t *overview_ask(struct remote *remote, struct tct_error *error)
 {
-    char *yaml = NULL;
-    if (remote_describe(remote, error) != TCT_OK || tct_peer_get(remote->peer, TCT_FORMAT_YAML, &yaml, error) != TCT_OK)
+    if (remote_describe(remote, error) != TCT_OK)
         return NULL;
     json_t *overview = remote->about;
     remote->about = NULL;
-    add_values(value_at(overview, "params"), yaml);
-    free(yaml);
     remove_own_connection(value_at(overview, "peers"));
     for (const char *const *list = typed_lists; *list; list++)
         for (size_t i = 0; i < json_array_size(value_at(overview, *list)); i++)
-            unfold_type(json_array_get(value_at(overview, *list), i), list == typed_lists);
+            unfold_description(json_array_get(value_at(overview, *list), i));
     return overview;
 }
 
@@ -169,34 +140,22 @@ void overview_print_peers(FILE *out, const json_t *overview)
     print_rows(out, "peer", columns, overview, "peers", peer_row);
 }
 
-/* As a table spells it, such as "string<=8[<=4]". */
-static void print_field(FILE *out, const json_t *field, const json_t *structs)
-{
-    const json_t *inner =
-        text_is(field, "type", "struct") ? json_array_get(structs, (size_t)number_at(field, "struct")) : NULL;
-    fprintf(out, "%s: %s", text_at(field, "name"), inner ? text_at(inner, "name") : text_at(field, "type"));
-    if (value_at(field, "string_bound"))
-        fprintf(out, "<=%lld", (long long)number_at(field, "string_bound"));
-    if (value_at(field, "length"))
-        fprintf(out, "[%lld]", (long long)number_at(field, "length"));
-    if (value_at(field, "bound"))
-        fprintf(out, "[<=%lld]", (long long)number_at(field, "bound"));
-}
-
 /* One message may be there with several bounds, so it is the struct and not its name that is remembered. */
 static void print_new_structs(FILE *out, const json_t *structs, json_t *printed)
 {
-    for (size_t i = json_array_size(structs); i-- > 0;) {
+    for (size_t i = 0; i < json_array_size(structs); i++) {
         json_t *each = json_array_get(structs, i);
-        bool is_new = *text_at(each, "name");
+        bool is_new = true;
         for (size_t other = 0; other < json_array_size(printed); other++)
             is_new &= !json_equal(each, json_array_get(printed, other));
         if (!is_new)
             continue;
         fprintf(out, "%s  %s: {", json_array_size(printed) == 0 ? "\ntypes\n" : "", text_at(each, "name"));
-        for (size_t field = 0; field < json_array_size(value_at(each, "fields")); field++) {
-            fputs(field > 0 ? ", " : "", out);
-            print_field(out, json_array_get(value_at(each, "fields"), field), structs);
+        const char *separator = "", *name;
+        const json_t *type;
+        json_object_foreach(value_at(each, "fields"), name, type) {
+            fprintf(out, "%s%s: %s", separator, name, json_string_value(type));
+            separator = ", ";
         }
         fputs("}\n", out);
         json_array_append(printed, each);
@@ -208,7 +167,6 @@ void overview_print_types(FILE *out, const json_t *overview)
     json_t *printed = json_array();
     for (const char *const *list = typed_lists; *list; list++)
         for (size_t i = 0; i < json_array_size(value_at(overview, *list)); i++)
-            print_new_structs(out, value_at(json_array_get(value_at(overview, *list), i), "description.structs"),
-                              printed);
+            print_new_structs(out, value_at(json_array_get(value_at(overview, *list), i), "structs"), printed);
     json_decref(printed);
 }

@@ -4,8 +4,8 @@
 
 #include "peers/remote.h"
 
-/* Returns the runtime's description, or NULL with the error. In it this process is not among the peers, each `type` is
- * a name, each `description` is an object, and each parameter has its `value`, as YAML text. */
+/* Returns the runtime's description, or NULL with the error. In it this process is not among the peers, and each
+ * `description` is an object. */
 json_t *overview_ask(struct remote *remote, struct tct_error *error);
 
 /* Each is a table that begins with an empty line, or nothing if it has no rows. */
@@ -16,8 +16,5 @@ void overview_print_peers(FILE *out, const json_t *overview);
 
 /* The fields of each named type that the channels, parameters and commands use. */
 void overview_print_types(FILE *out, const json_t *overview);
-
-/* Finds a parameter's line in the YAML from tct_peer_get. Returns its length, or 0. */
-size_t param_line(const char *yaml, const char *name, const char **line);
 
 #endif

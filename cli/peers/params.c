@@ -1,72 +1,18 @@
 /* tactus get and tactus set: a runtime's parameters. */
-#include "peers/overview.h"
+#include "peers/remote.h"
 #include "text_file.h"
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* The length of the member of a JSON object that begins here. */
-static size_t member_length(const char *text)
-{
-    const char *at = text;
-    bool is_quoted = false;
-    for (int depth = 0; *at && (is_quoted || depth > 0 || !strchr(",}", *at)); at++) {
-        if (is_quoted && at[0] == '\\' && at[1])
-            at++;
-        else if (*at == '"')
-            is_quoted = !is_quoted;
-        else if (!is_quoted)
-            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
-    }
-    return (size_t)(at - text);
-}
-
-/* As param_line. The text is cut and not parsed, since Jansson has no room for a uint64 and would respell floats. */
-static size_t param_member(const char *json, const char *name, const char **member)
-{
-    const size_t length = strlen(name);
-    for (*member = json; (*member = strchr(*member, '"')); *member += member_length(*member))
-        if (strncmp(*member + 1, name, length) == 0 && (*member)[1 + length] == '"')
-            return member_length(*member);
-    return 0;
-}
-
-static bool is_repeated(char *const *names, size_t index)
-{
-    size_t first = 0;
-    while (strcmp(names[first], names[index]) != 0)
-        first++;
-    return first < index;
-}
-
-static void print_chosen(const char *text, char *const *names, size_t count, bool json)
-{
-    fputs(json ? "{" : "", stdout);
-    for (size_t i = 0; i < count; i++) {
-        const char *part;
-        const size_t length = (json ? param_member : param_line)(text, names[i], &part);
-        if (length > 0 && !is_repeated(names, i))
-            printf("%s%.*s", i == 0 ? "" : json ? ", " : "\n", (int)length, part);
-    }
-    puts(json ? "}" : "");
-}
 
 static enum exit_status print_params(struct remote *remote, char *const *names, size_t count, bool json)
 {
     struct tct_error error;
-    const json_t *entry;
-    enum tct_status status = count > 0 ? remote_describe(remote, &error) : TCT_OK;
-    for (size_t i = 0; i < count && status == TCT_OK; i++)
-        status = remote_find(remote, "params", "parameter", names[i], &entry, &error);
     char *text = NULL;
-    if (status != TCT_OK ||
-        tct_peer_get(remote->peer, json ? TCT_FORMAT_JSON : TCT_FORMAT_YAML, &text, &error) != TCT_OK)
+    if (tct_peer_get_some(remote->peer, (const char *const *)names, count, json ? TCT_FORMAT_JSON : TCT_FORMAT_YAML,
+                          &text, &error) != TCT_OK)
         return cli_report(&error);
-    if (count > 0)
-        print_chosen(text, names, count, json);
-    else
-        puts(text);
+    puts(text);
     free(text);
     return cli_finish(stdout, "the output");
 }

@@ -1,29 +1,34 @@
 /* A runtime that a command has reached through its socket. */
 #include "peers/remote.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* The socket would otherwise take the number of a standard stream that is closed, and get what is printed. Using such a
- * stream still fails. */
-static void fill_closed_streams(void)
+enum exit_status remote_take_name(struct remote *remote, const struct command *command, int argc, char **argv,
+                                  int least, int most, const char *wanted)
 {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+    *remote = (struct remote){.name = argv[optind]};
+    if (argc - optind < least || argc - optind > most)
+        return CLI_FAIL(EXIT_USAGE, "tactus %s: give %s; see tactus %s --help", command->name, wanted, command->name);
+    return EXIT_DONE;
 }
 
 enum exit_status remote_open(struct remote *remote, const struct command *command, int argc, char **argv, int least,
                              int most, const char *wanted)
 {
-    *remote = (struct remote){.name = argv[optind]};
-    if (argc - optind < least || argc - optind > most)
-        return CLI_FAIL(EXIT_USAGE, "tactus %s: give %s; see tactus %s --help", command->name, wanted, command->name);
-    fill_closed_streams();
+    const enum exit_status status = remote_take_name(remote, command, argc, argv, least, most, wanted);
     struct tct_error error;
-    return tct_peer_open(remote->name, 0, &remote->peer, &error) == TCT_OK ? EXIT_DONE : cli_report(&error);
+    if (status == EXIT_DONE && tct_peer_open(remote->name, 0, &remote->peer, &error) != TCT_OK)
+        return cli_report(&error);
+    return status;
+}
+
+enum exit_status remote_report_unconfirmed(const char *request, const struct tct_error *error)
+{
+    const enum exit_status status = cli_report(error);
+    const bool may_have_it = status == EXIT_PENDING || error->status == TCT_NOT_RUNNING || error->status == TCT_FULL;
+    return CLI_FAIL(status, "tactus: the %s %s", request, may_have_it ? "is NOT confirmed" : "was NOT sent");
 }
 
 void remote_close(struct remote *remote)
@@ -49,8 +54,9 @@ enum tct_status remote_describe(struct remote *remote, struct tct_error *error)
     return status == TCT_OK && !remote->about ? lack_memory(error) : status;
 }
 
-enum tct_status remote_find(const struct remote *remote, const char *list, const char *noun, const char *name,
-                            const json_t **entry, struct tct_error *error)
+/* Finds an entry in one of the description's lists. Without one, the error says which there are. */
+static enum tct_status remote_find(const struct remote *remote, const char *list, const char *noun, const char *name,
+                                   const json_t **entry, struct tct_error *error)
 {
     const json_t *entries = value_at(remote->about, list);
     *entry = find_named(entries, name);
@@ -73,7 +79,7 @@ enum tct_status remote_channel(struct remote *remote, const char *name, struct r
     const json_t *entry = NULL;
     if (remote_describe(remote, error) != TCT_OK ||
         remote_find(remote, "channels", "channel", name, &entry, error) != TCT_OK ||
-        (*text_at(entry, "type") && tct_type_load(text_at(entry, "type"), &channel->type, error) != TCT_OK))
+        (*text_at(entry, "type") && tct_type_load(text_at(entry, "description"), &channel->type, error) != TCT_OK))
         return error->status;
     channel->is_latest = text_is(entry, "kind", "latest");
     channel->id = channel->type ? tct_type_identify(channel->type)

@@ -17,11 +17,14 @@ enum exit_status remote_open(struct remote *remote, const struct command *comman
                              int most, const char *wanted);
 void remote_close(struct remote *remote);
 
-enum tct_status remote_describe(struct remote *remote, struct tct_error *error);
+/* As remote_open, without connecting. */
+enum exit_status remote_take_name(struct remote *remote, const struct command *command, int argc, char **argv,
+                                  int least, int most, const char *wanted);
 
-/* Finds an entry in one of the description's lists. Without one, the error says which there are. */
-enum tct_status remote_find(const struct remote *remote, const char *list, const char *noun, const char *name,
-                            const json_t **entry, struct tct_error *error);
+/* Says how things stand after an error from a "fault" or a "stop". */
+enum exit_status remote_report_unconfirmed(const char *request, const struct tct_error *error);
+
+enum tct_status remote_describe(struct remote *remote, struct tct_error *error);
 
 /* What a command needs to read or write a channel. */
 struct remote_channel {

@@ -80,24 +80,42 @@ static enum exit_status await_stop(struct stopping *stopping, int64_t epoch_ns)
     return judge(stopping);
 }
 
-/* A second request cuts a wind-down short, which someone who only repeats the command does not mean. */
+/* A runtime that does not answer is left without a description, since it is to get the request all the same. */
+static enum tct_status reach(struct remote *remote, struct tct_error *error)
+{
+    enum tct_status status = tct_peer_open(remote->name, 0, &remote->peer, error);
+    if (status == TCT_TIMED_OUT)
+        return tct_peer_prepare(remote->name, &remote->peer, error);
+    if (status == TCT_OK)
+        status = remote_describe(remote, error);
+    return status == TCT_TIMED_OUT ? TCT_OK : status;
+}
+
+/* One that is stopping is not asked again, since a request that came just after its stop would cancel its next start.
+ */
+static enum tct_status request_stop(const struct stopping *stopping, struct tct_error *error)
+{
+    const struct remote *remote = &stopping->remote;
+    if (!stopping->cuts_short && text_is(remote->about, "state", "stopping"))
+        return TCT_OK;
+    const enum tct_status status = (stopping->cuts_short ? tct_peer_cut_short : tct_peer_stop)(remote->peer, error);
+    return status == TCT_NOT_RUNNING || status == TCT_NOT_FOUND ? TCT_OK : status;
+}
+
 static enum exit_status stop_and_wait(struct stopping *stopping)
 {
     struct remote *remote = &stopping->remote;
     struct tct_error error;
-    if (remote_describe(remote, &error) != TCT_OK)
+    if (reach(remote, &error) != TCT_OK)
         return cli_report(&error);
     tct_monitor_open(remote->name, false, &stopping->monitor, NULL);
     const int64_t epoch_ns = text_is(remote->about, "state", "starting") ? 0 : epoch_of(stopping);
-    const bool is_stopping = text_is(remote->about, "state", "stopping");
-    if (!is_stopping && tct_peer_stop(remote->peer, &error) != TCT_OK && error.status != TCT_NOT_RUNNING)
-        return cli_report(&error);
+    if (request_stop(stopping, &error) != TCT_OK)
+        return remote_report_unconfirmed("stop", &error);
     if (text_is(remote->about, "state", "stopped")) {
         cli_say("tactus: \"%s\" was not running, so its next start is cancelled", remote->name);
         return judge(stopping);
     }
-    if (stopping->cuts_short && !has_closed(remote))
-        tct_peer_stop(remote->peer, NULL);
     return await_stop(stopping, epoch_ns);
 }
 
@@ -115,7 +133,7 @@ static enum exit_status stop(int argc, char **argv)
             status = cli_duration("--timeout", optarg, TCT_MS, &stopping.timeout_ns);
     }
     if (status == EXIT_DONE)
-        status = remote_open(&stopping.remote, &stop_command, argc, argv, 1, 1, "one runtime's name");
+        status = remote_take_name(&stopping.remote, &stop_command, argc, argv, 1, 1, "one runtime's name");
     if (status == EXIT_DONE)
         status = stop_and_wait(&stopping);
     tct_monitor_close(stopping.monitor);
@@ -130,7 +148,8 @@ const struct command stop_command = {
             "\n"
             "Asks the runtime NAME to stop, and waits for its wind-down and its stop hooks. If\n"
             "it is stopping already, this only waits. Exits 1 if it does not stop in time, if\n"
-            "a task is stuck, or if its process dies meanwhile.\n"
+            "a task is stuck, or if its process dies meanwhile. Exits 4 if it is frozen: it\n"
+            "then stops when it runs again.\n"
             "\n"
             "  --timeout D   how long to wait; 30s by default\n"
             "  --cut-short   end the wind-down at once, as a second Ctrl-C does\n",

@@ -47,11 +47,8 @@ json_t *commands_describe(struct tct_runtime *runtime)
     json_t *list = json_array();
     size_t at = 0;
     for (const struct command *command; (command = slots_next(kind_items(runtime, &command_kind), &at));) {
-        const struct tct_type *type = command->type;
-        const struct type_text spelled = type ? type_spell(type) : (struct type_text){0};
-        list =
-            json_with_item(list, json_pack("{ss ss ss? ss?}", "name", command->name, "cycle", command->cycle, "type",
-                                           type ? spelled.text : NULL, "description", type ? type->description : NULL));
+        json_t *entry = json_pack("{ss ss}", "name", command->name, "cycle", command->cycle);
+        list = json_with_item(list, json_with_type(entry, command->type));
     }
     return list;
 }

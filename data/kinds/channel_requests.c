@@ -7,11 +7,13 @@
 #include "data/channels/places.h"
 #include "data/channels/wakeup.h"
 #include "data/kinds/channels.h"
+#include "data/types/spelling.h"
 #include "executor/runtime.h"
 #include "hal/descriptor.h"
 
 #include <assert.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 static_assert((int)TCT_MAX_PEERS <= (int)CHANNEL_MAX_PEERS, "each peer has its places in a channel");
 
@@ -57,7 +59,7 @@ static enum tct_status add_descriptors(const struct store *store, struct reply *
 {
     const int fds[] = {store->owners_fd, store->peers_fd, store->wake_fd};
     for (; reply->fd_count < COUNT_OF(fds); reply->fd_count++) {
-        reply->fds[reply->fd_count] = fcntl(fds[reply->fd_count], F_DUPFD_CLOEXEC, 0);
+        reply->fds[reply->fd_count] = fcntl(fds[reply->fd_count], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
         const int failure = reply->fds[reply->fd_count] < 0 ? errno : 0;
         if (failure)
             return FAIL_OS(error, failure, "the runtime cannot pass the channel on");
@@ -176,7 +178,8 @@ static json_t *describe_peers(struct channel *channel, const struct server *serv
     json_t *list = json_array();
     size_t at = 0;
     for (const struct client *client; channel && (client = server_next_client(server, &at));) {
-        const struct peer_places open = places_of(channel, client->number);
+        const struct peer_places open =
+            client->has_place ? places_of(channel, client->number) : (struct peer_places){0};
         if (open.readers + open.writers > 0)
             list = json_with_item(list, json_pack("{ss si si si}", "program", client->program, "pid", client->pid,
                                                   "readers", (int)open.readers, "writers", (int)open.writers));
@@ -191,11 +194,10 @@ json_t *channels_describe(struct tct_runtime *runtime, const struct server *serv
     pthread_mutex_lock(&channels_of(runtime)->lock);
     for (const struct channel_item *item; (item = slots_next(kind_items(runtime, &channel_kind), &at));) {
         const struct tct_channel_config *config = &item->config;
-        list = json_with_item(list,
-                              json_pack("{ss ss sI ss? ss ss? so}", "name", item->name, "kind",
-                                        channel_kind_word(config->kind), "size_bytes", (json_int_t)config->size_bytes,
-                                        "type", channel_type_id(item).description, "share", share_words[config->share],
-                                        "from", config->from, "peers", describe_peers(item->channel, server)));
+        json_t *entry = json_pack("{ss ss sI ss ss? so}", "name", item->name, "kind", channel_kind_word(config->kind),
+                                  "size_bytes", (json_int_t)config->size_bytes, "share", share_words[config->share],
+                                  "from", config->from, "peers", describe_peers(item->channel, server));
+        list = json_with_item(list, json_with_type(entry, config->resolved));
     }
     pthread_mutex_unlock(&channels_of(runtime)->lock);
     return list;

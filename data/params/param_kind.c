@@ -158,9 +158,9 @@ static enum tct_status fill_in(struct param *param, const struct tct_param_confi
         return error_pass(error, &complaint.error);
     for (unsigned copy = 1; copy < PARAM_COPIES; copy++)
         memcpy(param_copy(param, copy), param_copy(param, 0), param->size);
-    param->declared = json_pack("{ss ss ss? ss? ss? ss}", "name", param->name, "type", type_spell(param->type).text,
-                                "default", config->default_value, "min", config->min, "max", config->max, "description",
-                                param->type->description);
+    json_t *entry = json_pack("{ss ss? ss? ss?}", "name", param->name, "default", config->default_value, "min",
+                              config->min, "max", config->max);
+    param->declared = json_with_type(entry, param->type);
     if (!param->declared)
         return FAIL_NO_MEMORY(error);
     struct record *record;
@@ -218,13 +218,4 @@ enum tct_status params_find(struct tct_runtime *runtime, const char *name, struc
         return TCT_OK;
     kind_no_such_item(runtime, &param_kind, name, error);
     return TCT_NOT_FOUND;
-}
-
-json_t *params_describe(const struct params *params)
-{
-    json_t *list = json_array();
-    size_t at = 0;
-    for (const struct param *param; (param = slots_next(params->list, &at));)
-        list = json_with_item(list, json_incref(param->declared));
-    return list;
 }

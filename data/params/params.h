@@ -67,8 +67,11 @@ size_t param_longest_text(const char *name, const struct tct_type *type);
 enum tct_status params_find(struct tct_runtime *runtime, const char *name, struct param **param,
                             struct tct_error *error);
 
-/* The list for tct_peer_describe. */
-json_t *params_describe(const struct params *params);
+/* These two take the lock. The first is the list for tct_peer_describe. The second is as tct_params_get, for those in
+ * a JSON array of names, or for all if that is NULL or empty. */
+json_t *params_describe(struct params *params);
+enum tct_status params_print(struct params *params, const json_t *names, enum tct_format format, char **text,
+                             struct tct_error *error);
 
 /* The rest needs the lock. */
 
@@ -80,8 +83,5 @@ static inline uint64_t params_generation(const struct params *params)
 /* Makes the values in a YAML mapping the present ones, or else none of them, and counts and logs that. Returns
  * TCT_PENDING, with nothing done, while loops are reading both spare copies. */
 enum tct_status params_change(struct params *params, const char *yaml, const char *who, struct tct_error *error);
-
-/* As tct_params_get. */
-enum tct_status params_print(const struct params *params, enum tct_format format, char **text, struct tct_error *error);
 
 #endif

@@ -88,16 +88,25 @@ struct value_text {
     bool is_cut;
 };
 
+/* Returns YAML to free, or NULL. */
+static char *print_value(struct param *param, unsigned copy)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return NULL;
+    value_print_unwrapped(param->type, param_copy(param, copy), TCT_FORMAT_YAML, out);
+    if (fclose(out) == 0)
+        return text;
+    free(text);
+    return NULL;
+}
+
 static struct value_text spell_value(struct param *param, unsigned copy)
 {
-    struct value_text spelled = {.is_cut = true};
-    char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    if (out) {
-        value_print_unwrapped(param->type, param_copy(param, copy), TCT_FORMAT_YAML, out);
-        spelled.is_cut = fclose(out) != 0 || length > VALUE_BYTES;
-    }
+    char *text = print_value(param, copy);
+    struct value_text spelled = {.is_cut = !text || strlen(text) > VALUE_BYTES};
     text_format(spelled.text, sizeof spelled.text, "%.*s%s", spelled.is_cut ? VALUE_BYTES - 3 : VALUE_BYTES,
                 text ? text : "", spelled.is_cut ? "..." : "");
     free(text);
@@ -186,22 +195,66 @@ enum tct_status params_change(struct params *params, const char *yaml, const cha
     return error_pass(error, &refusal);
 }
 
-enum tct_status params_print(const struct params *params, enum tct_format format, char **text, struct tct_error *error)
+json_t *params_describe(struct params *params)
 {
+    json_t *list = json_array();
+    size_t at = 0;
+    pthread_mutex_lock(&params->lock);
+    for (struct param *param; (param = slots_next(params->list, &at));) {
+        char *value = print_value(param, atomic_load(&params->present));
+        list = json_with_item(list, json_with(json_copy(param->declared), "value", json_string(value)));
+        free(value);
+    }
+    pthread_mutex_unlock(&params->lock);
+    return list;
+}
+
+struct choice {
+    struct param *each[SLOTS_LIMIT];
+    size_t count;
+};
+
+/* A name that is repeated counts once. */
+static enum tct_status choose(const struct params *params, const json_t *names, struct choice *choice,
+                              struct tct_error *error)
+{
+    struct param *param;
+    for (size_t at = 0; json_array_size(names) == 0 && (param = slots_next(params->list, &at));)
+        choice->each[choice->count++] = param;
+    bool is_chosen[SLOTS_LIMIT] = {0};
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (params_find(params->runtime, name ? name : "", &param, error) != TCT_OK)
+            return TCT_NOT_FOUND;
+        if (!is_chosen[place_of(params, param)])
+            choice->each[choice->count++] = param;
+        is_chosen[place_of(params, param)] = true;
+    }
+    return TCT_OK;
+}
+
+enum tct_status params_print(struct params *params, const json_t *names, enum tct_format format, char **text,
+                             struct tct_error *error)
+{
+    struct choice choice = {0};
+    if (choose(params, names, &choice, error) != TCT_OK)
+        return TCT_NOT_FOUND;
     size_t length;
     FILE *out = open_memstream(text, &length);
     if (!out)
         return FAIL_NO_MEMORY(error);
     const bool is_json = format == TCT_FORMAT_JSON;
-    const bool has_braces = is_json || params->list->count == 0;
+    const bool has_braces = is_json || choice.count == 0;
     fputs(has_braces ? "{" : "", out);
-    size_t at = 0;
-    for (struct param *param; (param = slots_next(params->list, &at));) {
-        if (at > 1)
+    pthread_mutex_lock(&params->lock);
+    for (size_t i = 0; i < choice.count; i++) {
+        struct param *param = choice.each[i];
+        if (i > 0)
             fputs(is_json ? ", " : "\n", out);
         fprintf(out, is_json ? "\"%s\": " : "%s: ", param->name);
         value_print_unwrapped(param->type, param_copy(param, atomic_load(&params->present)), format, out);
     }
+    pthread_mutex_unlock(&params->lock);
     fputs(has_braces ? "}" : "", out);
     const bool has_failed = ferror(out);
     if (fclose(out) == 0 && !has_failed)

@@ -35,21 +35,37 @@ static enum tct_status ask(struct tct_peer *peer, json_t *request, struct reply 
     return status;
 }
 
-/* While another thread is waiting for a reply, this goes by a connection of its own, if the runtime has room. */
+static enum tct_status insist_and_unlock(struct tct_peer *peer, json_t *request, struct tct_error *error)
+{
+    const enum tct_status status = peer_insist(peer, request, error);
+    pthread_mutex_unlock(&peer->lock);
+    return status;
+}
+
+static enum tct_status insist_separately(const struct tct_peer *peer, json_t *request, struct tct_error *error)
+{
+    struct tct_peer *second = NULL;
+    enum tct_status status = peer_create(peer->name, &second, error);
+    if (status != TCT_OK)
+        return status;
+    second->directory = peer->directory;
+    status = peer_insist(second, request, error);
+    peer_destroy(second);
+    return status;
+}
+
+/* It goes by a connection of its own if the peer's is clogged, or another thread is waiting for a reply on that. */
 static enum tct_status ask_urgently(struct tct_peer *peer, json_t *request, struct tct_error *error)
 {
-    if (pthread_mutex_trylock(&peer->lock) == 0) {
-        const enum tct_status status = connect_and_ask(peer, request, NULL, error);
-        pthread_mutex_unlock(&peer->lock);
-        return status;
+    const bool is_free = pthread_mutex_trylock(&peer->lock) == 0;
+    enum tct_status status = is_free ? insist_and_unlock(peer, request, error) : TCT_TIMED_OUT;
+    if (status == TCT_TIMED_OUT)
+        status = insist_separately(peer, request, error);
+    if (!is_free && status != TCT_OK && status != TCT_PENDING && status != TCT_NOT_RUNNING) {
+        pthread_mutex_lock(&peer->lock);
+        status = insist_and_unlock(peer, request, error);
     }
-    struct tct_peer *second = NULL;
-    if (peer_create(peer->name, &second, NULL) != TCT_OK)
-        return ask(peer, request, NULL, error);
-    second->directory = peer->directory;
-    const bool is_connected = peer_connect(second, hal_now() + PEER_ANSWER_NS, NULL) == TCT_OK;
-    const enum tct_status status = ask(is_connected ? second : peer, request, NULL, error);
-    peer_destroy(second);
+    json_decref(request);
     return status;
 }
 
@@ -66,7 +82,7 @@ static enum tct_status ask_for_text(struct tct_peer *peer, json_t *request, char
     return *text ? TCT_OK : FAIL_NO_MEMORY(error);
 }
 
-/* `command` may be NULL. */
+/* `command` may be NULL. A reply has a body only to say why the command has not finished. */
 static enum tct_status send_yaml(struct tct_peer *peer, const char *op, const char *command, const char *yaml,
                                  struct tct_error *error)
 {
@@ -74,13 +90,34 @@ static enum tct_status send_yaml(struct tct_peer *peer, const char *op, const ch
     json_t *request = json_pack_ex(&mistake, 0, "{ss ss* ss}", "op", op, "command", command, "yaml", yaml);
     if (!request && json_error_code(&mistake) == json_error_invalid_utf8)
         return FAIL(error, TCT_INVALID, "the text is not valid UTF-8");
-    return ask(peer, request, NULL, error);
+    struct reply reply = {0};
+    enum tct_status status = ask(peer, request, &reply, error);
+    if (status == TCT_OK && json_is_string(reply.body))
+        status = FAIL(error, TCT_PENDING, "%s", json_string_value(reply.body));
+    reply_clear(&reply);
+    return status;
 }
 
 enum tct_status tct_peer_describe(struct tct_peer *peer, char **json, struct tct_error *error)
 {
     const enum tct_status status = check_call(peer, json, __func__, error);
     return status != TCT_OK ? status : ask_for_text(peer, json_pack("{ss}", "op", "describe"), json, error);
+}
+
+enum tct_status tct_peer_get_some(struct tct_peer *peer, const char *const *names, size_t count, enum tct_format format,
+                                  char **text, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, text && (names || count == 0), __func__, error);
+    if (status != TCT_OK)
+        return status;
+    *text = NULL;
+    json_t *list = json_array();
+    for (size_t i = 0; i < count && list; i++)
+        list = json_with_item(list, json_string(names[i]));
+    if (!list)
+        return FAIL(error, TCT_INVALID, "a parameter's name is NULL, or is not valid UTF-8");
+    return ask_for_text(peer, json_pack("{ss sb so}", "op", "get", "json", format == TCT_FORMAT_JSON, "names", list),
+                        text, error);
 }
 
 enum tct_status tct_peer_get(struct tct_peer *peer, enum tct_format format, char **text, struct tct_error *error)
@@ -118,6 +155,13 @@ enum tct_status tct_peer_stop(struct tct_peer *peer, struct tct_error *error)
 {
     const enum tct_status status = check_call(peer, true, __func__, error);
     return status != TCT_OK ? status : ask_urgently(peer, json_pack("{ss}", "op", "stop"), error);
+}
+
+enum tct_status tct_peer_cut_short(struct tct_peer *peer, struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, true, __func__, error);
+    return status != TCT_OK ? status
+                            : ask_urgently(peer, json_pack("{ss sb}", "op", "stop", "cuts_short", true), error);
 }
 
 enum tct_status tct_peer_rearm(struct tct_peer *peer, struct tct_error *error)

@@ -4,6 +4,7 @@
 #include "base/context.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/util.h"
 #include "data/peers/attach.h"
 #include "data/types/type.h"
 #include "hal/descriptor.h"
@@ -149,13 +150,37 @@ enum tct_status tct_peer_check(struct tct_peer *peer, struct tct_error *error)
     return error_pass(error, &trouble);
 }
 
+static enum tct_status check_port(struct port *port, const char *function, struct tct_error *error)
+{
+    const enum tct_status status =
+        port ? port_may_block(port, function, error) : FAIL(error, TCT_INVALID, "%s was given NULL", function);
+    if (status != TCT_OK || port->channel)
+        return status;
+    const struct handle *handle = CONTAINER_OF(port, struct handle, port);
+    pthread_mutex_lock(&handle->peer->lock);
+    handles_mend(handle->peer);
+    const struct tct_error trouble = handle->trouble;
+    pthread_mutex_unlock(&handle->peer->lock);
+    return error_pass(error, &trouble);
+}
+
+enum tct_status tct_reader_check(struct tct_reader *reader, struct tct_error *error)
+{
+    return check_port(reader ? &reader->port : NULL, __func__, error);
+}
+
+enum tct_status tct_writer_check(struct tct_writer *writer, struct tct_error *error)
+{
+    return check_port(writer ? &writer->port : NULL, __func__, error);
+}
+
 enum tct_status tct_peer_restarts(struct tct_peer *peer, uint64_t *count)
 {
     const enum tct_status status = peer && count ? context_may_block(__func__, NULL) : TCT_INVALID;
     if (status != TCT_OK)
         return status;
     pthread_mutex_lock(&peer->lock);
-    *count = peer->generation - 1;
+    *count = peer->restarts;
     pthread_mutex_unlock(&peer->lock);
     return TCT_OK;
 }

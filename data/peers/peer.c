@@ -18,6 +18,9 @@ static const int64_t RETRY_NS = 10 * TCT_MS;
 /* So that a request is not carried out just as its sender gives up on it. */
 static const int64_t MARGIN_NS = 2500 * TCT_MS;
 
+/* Nothing holds up a greeting, a fault or a stop, so a runtime that takes longer over one is not running. */
+static const int64_t PROMPT_NS = 2 * TCT_S;
+
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER; /* also for changing a peer's descriptor */
 static struct tct_peer *list;
 
@@ -110,11 +113,11 @@ static enum tct_status send_request(struct tct_peer *peer, int fd, json_t *reque
     free(text);
     if (size > REQUEST_BYTES)
         return FAIL(error, TCT_TOO_BIG, "the request has %zu bytes, and the limit is %d", size, REQUEST_BYTES);
-    return failure && failure != EPIPE && failure != ECONNRESET ? explain(peer, failure, error) : TCT_OK;
+    return failure && failure != EPIPE ? explain(peer, failure, error) : TCT_OK;
 }
 
-static enum tct_status await_reply(const struct tct_peer *peer, int fd, int64_t until_ns, struct reply *reply,
-                                   struct tct_error *error)
+static enum tct_status await_reply(const struct tct_peer *peer, int fd, json_int_t wanted, int64_t until_ns,
+                                   struct reply *reply, struct tct_error *error)
 {
     for (;;) {
         const int64_t left_ns = until_ns - hal_now();
@@ -124,10 +127,10 @@ static enum tct_status await_reply(const struct tct_peer *peer, int fd, int64_t 
         const int failure = wire_receive_reply(fd, &id, reply, &refusal);
         if (failure && (failure != EAGAIN || left_ns <= 0))
             return explain(peer, failure, error);
-        if (!failure && id == peer->last_id && refusal.status == TCT_OK)
+        if (!failure && id == wanted && refusal.status == TCT_OK)
             return TCT_OK;
         reply_clear(reply);
-        if (!failure && (id == peer->last_id || id == 0) && refusal.status != TCT_OK)
+        if (!failure && (id == wanted || id == 0) && refusal.status != TCT_OK)
             return error_pass(error, &refusal);
     }
 }
@@ -150,7 +153,7 @@ enum tct_status peer_ask_within(struct tct_peer *peer, json_t *request, int64_t 
     }
     enum tct_status status = send_request(peer, peer->fd, request, error);
     if (status == TCT_OK)
-        status = await_reply(peer, peer->fd, until_ns, &own, error);
+        status = await_reply(peer, peer->fd, peer->last_id, until_ns, &own, error);
     if (reply)
         *reply = own;
     else
@@ -158,83 +161,139 @@ enum tct_status peer_ask_within(struct tct_peer *peer, json_t *request, int64_t 
     return status;
 }
 
-static enum tct_status say_hello(struct tct_peer *peer, int fd, int64_t until_ns, struct tct_error *error)
+struct greeting {
+    struct hal_credentials owner;
+    json_int_t id;
+    int64_t asked_ns;
+};
+
+/* Begins a new connection. */
+static enum tct_status say_hello(struct tct_peer *peer, struct greeting *greeting, struct tct_error *error)
 {
+    lock_list();
+    const enum tct_status status =
+        address_connect(peer->directory.text, peer->name, &peer->new_fd, &greeting->owner, error);
+    unlock_list();
+    if (status != TCT_OK)
+        return status;
     char program[TCT_NAME_SIZE];
     text_format(program, sizeof program, "%s", program_invocation_short_name);
     json_t *hello =
         json_pack("{ss ss si ss}", "op", "hello", "version", tct_version(), "layout", PEERS_LAYOUT, "program", program);
-    struct reply reply = {0};
-    const int64_t asked_ns = hal_now();
-    enum tct_status status = send_request(peer, fd, hello, error);
-    if (status == TCT_OK)
-        status = await_reply(peer, fd, until_ns, &reply, error);
-    const int64_t owners_ns = max_i64(json_integer_value(json_object_get(reply.body, "now_ns")), 0);
-    const int64_t now_ns = hal_now();
-    const bool is_same_clock = owners_ns >= asked_ns && owners_ns <= now_ns; /* else it has another time namespace */
-    if (status == TCT_OK)
-        peer->clock_offset_ns = is_same_clock ? 0 : min_i64(owners_ns, INT64_MAX / 2) - now_ns;
-    reply_clear(&reply);
-    return status;
+    greeting->id = peer->last_id + 1;
+    greeting->asked_ns = hal_now();
+    return send_request(peer, peer->new_fd, hello, error);
 }
 
 /* Makes the new connection the peer's. */
 static enum tct_status adopt(struct tct_peer *peer, struct tct_error *error)
 {
     lock_list();
-    const int fd = peer->fd < 0 ? fcntl(peer->new_fd, F_DUPFD_CLOEXEC, 0) : dup3(peer->new_fd, peer->fd, O_CLOEXEC);
+    const int fd = peer->fd < 0 ? fcntl(peer->new_fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                                : dup3(peer->new_fd, peer->fd, O_CLOEXEC);
     const int failure = fd < 0 ? errno : 0;
     peer->fd = failure ? peer->fd : fd;
     unlock_list();
     return failure ? explain(peer, failure, error) : TCT_OK;
 }
 
-enum tct_status peer_connect(struct tct_peer *peer, int64_t until_ns, struct tct_error *error)
+static enum tct_status await_greeting(struct tct_peer *peer, const struct greeting *greeting, int64_t until_ns,
+                                      struct tct_error *error)
 {
-    struct hal_credentials owner;
-    lock_list();
-    enum tct_status status = address_connect(peer->directory.text, peer->name, &peer->new_fd, &owner, error);
-    unlock_list();
-    if (status == TCT_OK)
-        status = say_hello(peer, peer->new_fd, until_ns, error);
-    if (status == TCT_OK) {
-        peer->owner = owner;
-        peer->generation++;
-        status = adopt(peer, error);
-    }
+    struct reply reply = {0};
+    const enum tct_status status = await_reply(peer, peer->new_fd, greeting->id, until_ns, &reply, error);
+    if (status != TCT_OK)
+        return status;
+    const int64_t owners_ns = max_i64(json_integer_value(json_object_get(reply.body, "now_ns")), 0);
+    const int64_t opened_ns = json_integer_value(json_object_get(reply.body, "opened_ns"));
+    reply_clear(&reply);
+    const int64_t now_ns = hal_now();
+    const bool is_same_clock = owners_ns >= greeting->asked_ns && owners_ns <= now_ns; /* or another time namespace */
+    peer->clock_offset_ns = is_same_clock ? 0 : min_i64(owners_ns, INT64_MAX / 2) - now_ns;
+    peer->restarts += peer->generation > 0 && opened_ns != peer->opened_ns;
+    peer->opened_ns = opened_ns;
+    peer->owner = greeting->owner;
+    peer->generation++;
+    return adopt(peer, error);
+}
+
+static void end_attempt(struct tct_peer *peer)
+{
     lock_list();
     hal_close(&peer->new_fd);
     unlock_list();
+}
+
+enum tct_status peer_connect(struct tct_peer *peer, int64_t until_ns, struct tct_error *error)
+{
+    struct greeting greeting;
+    enum tct_status status = say_hello(peer, &greeting, error);
+    if (status == TCT_OK)
+        status = await_greeting(peer, &greeting, until_ns, error);
+    end_attempt(peer);
     return status;
+}
+
+/* What is sent stays in the socket for the runtime to read, even once this end has closed. */
+enum tct_status peer_insist(struct tct_peer *peer, json_t *request, struct tct_error *error)
+{
+    const int64_t until_ns = hal_now() + PROMPT_NS;
+    const bool is_new = !peer_is_connected(peer);
+    struct greeting greeting = {0};
+    struct reply reply = {0};
+    enum tct_status status = is_new ? say_hello(peer, &greeting, error) : TCT_OK;
+    if (status == TCT_OK)
+        status = send_request(peer, is_new ? peer->new_fd : peer->fd, json_incref(request), error);
+    const bool is_sent = status == TCT_OK;
+    if (status == TCT_OK && is_new)
+        status = await_greeting(peer, &greeting, until_ns, error);
+    end_attempt(peer);
+    if (status == TCT_OK)
+        status = await_reply(peer, peer->fd, peer->last_id, until_ns, &reply, error);
+    reply_clear(&reply);
+    if (!is_sent || status != TCT_TIMED_OUT)
+        return status;
+    return FAIL(error, TCT_PENDING,
+                "runtime \"%s\" has not answered, and its process may be stopped; the request is sent, and is carried "
+                "out as soon as it runs again",
+                peer->name);
 }
 
 static enum tct_status await_runtime(struct tct_peer *peer, int64_t until_ns, struct tct_error *error)
 {
     for (;; hal_sleep(RETRY_NS)) {
         struct tct_error attempt = {0};
-        const enum tct_status status = peer_connect(peer, max_i64(until_ns, hal_now() + 2 * TCT_S), &attempt);
+        const enum tct_status status = peer_connect(peer, max_i64(until_ns, hal_now() + PROMPT_NS), &attempt);
         const bool may_pass = status == TCT_NOT_FOUND || status == TCT_NOT_RUNNING || status == TCT_TIMED_OUT;
         if (!may_pass || hal_now() >= until_ns)
             return error_pass(error, &attempt);
     }
 }
 
-enum tct_status tct_peer_open(const char *name, int64_t timeout_ns, struct tct_peer **peer, struct tct_error *error)
+static enum tct_status prepare(const char *function, const char *name, struct tct_peer **peer, struct tct_error *error)
 {
     if (!name || !peer)
-        return FAIL(error, TCT_INVALID, "%s needs a name and a pointer for the peer", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a name and a pointer for the peer", function);
     *peer = NULL;
-    struct tct_peer *made = NULL;
-    enum tct_status status = context_may_block(__func__, error);
-    if (status == TCT_OK)
-        status = peer_create(name, &made, error);
+    const enum tct_status status = context_may_block(function, error);
+    return status != TCT_OK ? status : peer_create(name, peer, error);
+}
+
+enum tct_status tct_peer_prepare(const char *name, struct tct_peer **peer, struct tct_error *error)
+{
+    return prepare(__func__, name, peer, error);
+}
+
+enum tct_status tct_peer_open(const char *name, int64_t timeout_ns, struct tct_peer **peer, struct tct_error *error)
+{
+    enum tct_status status = prepare(__func__, name, peer, error);
     if (status != TCT_OK)
         return status;
-    status = await_runtime(made, timeout_ends(hal_now(), timeout_ns), error);
-    if (status == TCT_OK)
-        *peer = made;
-    else
-        peer_destroy(made);
+    status = await_runtime(*peer, timeout_ends(hal_now(), timeout_ns), error);
+    if (status != TCT_OK) {
+        peer_destroy(*peer);
+        *peer = NULL;
+    }
     return status;
 }
 

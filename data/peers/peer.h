@@ -25,6 +25,8 @@ struct tct_peer {
     int fd;
     int new_fd;          /* of a connection that is being made, so that a forked child can close it; or -1 */
     uint64_t generation; /* connections so far; the runtime has forgotten what was opened through earlier ones */
+    uint64_t restarts;   /* those of them that found another runtime than the one before */
+    int64_t opened_ns;   /* which tells runtimes of one name apart */
     struct hal_credentials owner;
     int64_t clock_offset_ns; /* the owner's clock is ahead of this process's by at least this */
     json_int_t last_id;
@@ -54,5 +56,9 @@ enum tct_status peer_ask(struct tct_peer *peer, json_t *request, struct reply *r
 /* The same with less patience, for a request that does no harm if it is carried out after all. */
 enum tct_status peer_ask_within(struct tct_peer *peer, json_t *request, int64_t timeout_ns, struct reply *reply,
                                 struct tct_error *error);
+
+/* For a request that is carried out however late. It connects if need be, sends the request without waiting for the
+ * greeting, and leaves it the caller's. TCT_PENDING: it is sent and not answered. TCT_TIMED_OUT: it is not sent. */
+enum tct_status peer_insist(struct tct_peer *peer, json_t *request, struct tct_error *error);
 
 #endif

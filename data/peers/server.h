@@ -18,8 +18,14 @@ struct job {
     void (*end)(struct job *job); /* optional: before it is freed, whether it finished or its client left */
 };
 
+enum {
+    SERVER_RESERVE = 8, /* connections beyond those of the clients that have a place */
+    SERVER_CONNECTIONS = TCT_MAX_PEERS + SERVER_RESERVE,
+};
+
 struct client {
-    unsigned number; /* below TCT_MAX_PEERS, and its own until it leaves */
+    bool has_place;  /* from its first operation that needs one until it leaves */
+    unsigned number; /* of that place, below TCT_MAX_PEERS */
     pid_t pid;       /* these two are the kernel's word */
     uid_t user;
     char program[16];         /* its own word, made printable */
@@ -39,6 +45,7 @@ struct operation {
     operation_run_fn *run; /* exactly one of these two */
     operation_begin_fn *begin;
     bool never_expires; /* it is carried out even if its client has given up, or left */
+    bool needs_place;
 };
 
 struct server_setup {
@@ -47,7 +54,8 @@ struct server_setup {
     const struct operation *operations; /* they end with a NULL name */
     void *context;
 
-    /* Both are optional. The second is called every 50 ms while there are clients. */
+    /* Both are optional. The first is for a client with a place, and the second is called every 50 ms while there are
+     * clients. */
     void (*on_leave)(void *context, const struct client *client);
     void (*on_round)(void *context);
 
@@ -60,9 +68,9 @@ struct connection {
     struct client client;
     int fd; /* or -1 */
     bool has_greeted;
-    int64_t accepted_ns;
-    unsigned unread; /* replies since it was last seen to have taken them all */
-    struct job *job; /* or NULL */
+    int64_t heard_ns; /* its latest request; before its hello, when it was accepted */
+    unsigned unread;  /* replies since it was last seen to have taken them all */
+    struct job *job;  /* or NULL */
     json_int_t job_id;
 };
 
@@ -72,11 +80,12 @@ struct server {
     gid_t group;
     bool is_open;
     atomic_bool quitting;
-    int64_t accept_from_ns, round_due_ns, file_due_ns;
+    uint64_t places; /* a bit for each that is taken */
+    int64_t opened_ns, accept_from_ns, round_due_ns, file_due_ns;
     pthread_mutex_t lock; /* held while a descriptor is made or closed, so that a forked child knows which it has */
     int wake_fd;
     struct hal_listener listener;
-    struct connection connections[TCT_MAX_PEERS];
+    struct connection connections[SERVER_CONNECTIONS];
 };
 
 /* After a failure it is closed. */

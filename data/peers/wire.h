@@ -8,7 +8,8 @@
  * a message that says only {"attached": true}.
  *
  * The first request is "hello", with "version", "layout" and "program". That request and the form of a refusal must
- * never change, so that any two versions can tell each other why they do not go together. */
+ * never change, so that any two versions can tell each other why they do not go together. Further requests may follow
+ * it without waiting for its reply. */
 #ifndef DATA_PEERS_WIRE_H
 #define DATA_PEERS_WIRE_H
 

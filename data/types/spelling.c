@@ -126,3 +126,22 @@ struct type_text type_spell(const struct tct_type *type)
     text_copy(spelled.text, sizeof spelled.text, type_root(type)->name);
     return spelled;
 }
+
+static json_t *spell_struct(const struct type_message *message)
+{
+    json_t *fields = json_object();
+    for (const struct type_field *field = message->fields; field < message->fields + message->field_count; field++)
+        fields = json_with(fields, field->name, json_string(field_spell_type(field).text));
+    return json_pack("{ss so}", "name", message->name, "fields", fields);
+}
+
+json_t *json_with_type(json_t *entry, const struct tct_type *type)
+{
+    json_t *structs = json_array();
+    for (size_t i = type ? type->message_count : 0; i-- > 0;)
+        if (*type->messages[i]->name)
+            structs = json_with_item(structs, spell_struct(type->messages[i]));
+    entry = json_with(entry, "type", type ? json_string(type_spell(type).text) : json_null());
+    entry = json_with(entry, "description", type ? json_string(type->description) : json_null());
+    return json_with(entry, "structs", structs);
+}

@@ -2,6 +2,7 @@
 #ifndef DATA_TYPES_SPELLING_H
 #define DATA_TYPES_SPELLING_H
 
+#include "base/json.h"
 #include "data/types/type.h"
 
 /* Each returns what is wrong with the name, in words that follow it, or NULL. */
@@ -23,5 +24,8 @@ struct type_text field_spell_type(const struct type_field *field);
 
 /* As a table names it: "joints", or "float64[3]". */
 struct type_text type_spell(const struct tct_type *type);
+
+/* As json_with, for an entry of tct_peer_describe: adds `type`, `description` and `structs`. The type may be NULL. */
+json_t *json_with_type(json_t *entry, const struct tct_type *type);
 
 #endif

@@ -7,7 +7,16 @@
 """
 
 from ._channels import Reader, Sample, Writer
-from ._errors import BusyError, ClosedError, Error, InvalidError, NotFoundError, NotRunningError, TimeoutError
+from ._errors import (
+    BusyError,
+    ClosedError,
+    Error,
+    InvalidError,
+    NotFoundError,
+    NotRunningError,
+    PendingError,
+    TimeoutError,
+)
 from ._library import VERSION
 from ._records import Record, dtype_of
 from ._robot import Channel, Robot, Runtime, attach, runtimes
@@ -22,6 +31,7 @@ __all__ = [
     "InvalidError",
     "NotFoundError",
     "NotRunningError",
+    "PendingError",
     "Reader",
     "Record",
     "Robot",

@@ -63,6 +63,7 @@ class _Port(Handle):
 
     def __init__(self, peer: Peer, channel: Mapping[str, Any], role: str) -> None:
         super().__init__(peer, f'the {role} of channel "{channel["name"]}"', getattr(lib, f"tct_{role}_close"))
+        self._checker = getattr(lib, f"tct_{role}_check")
         self.name: str = channel["name"]
         self.dtype = channel_dtype(channel)
         self._buffer = bytearray(channel["size_bytes"])
@@ -79,12 +80,25 @@ class _Port(Handle):
         finally:
             lib.tct_type_free(loaded)
 
+    def _trouble(self) -> Error | None:
+        """Why it is not attached. It gives None rather than be held up behind another thread's request."""
+        if not self._peer._asking.acquire(blocking=False):
+            return None
+        try:
+            with self._lock:
+                call(self._checker, self._pointer)
+        except Error as trouble:
+            return self._closed_error() if self._why_closed else trouble.with_traceback(None)
+        finally:
+            self._peer._asking.release()
+        return None
+
     def _error(self, status: int) -> Error:
         return self._closed_error() if self._why_closed else status_error(status, f'channel "{self.name}"')
 
 
 def channel_dtype(channel: Mapping[str, Any]) -> "np.dtype[np.void]":
-    return dtype_of(channel["type"]) if channel["type"] else dtype_of_bytes(channel["size_bytes"])
+    return dtype_of(channel["description"]) if channel["type"] else dtype_of_bytes(channel["size_bytes"])
 
 
 class Reader(_Port):
@@ -102,7 +116,7 @@ class Reader(_Port):
         self._status = EMPTY  # of the last value that was found
         self._sample = CSample()
         self._sample_place = byref(self._sample)
-        self._open_as(opener, channel["type"])
+        self._open_as(opener, channel["description"])
 
     @property
     def sample(self) -> Sample:
@@ -196,12 +210,12 @@ class Reader(_Port):
             if left_ns == 0 and (status == TIMED_OUT or not self._is_queue):
                 raise TimeoutError(f'channel "{self.name}" had no new value in {timeout:g}s{self._why_silent()}')
             if timeout is None and status == TIMED_OUT:
-                trouble = self._peer._trouble()
+                trouble = self._trouble()
                 if trouble and not isinstance(trouble, PASSING):
                     raise trouble
 
     def _why_silent(self) -> str:
-        if trouble := self._peer._trouble():
+        if trouble := self._trouble():
             return f": {trouble}"
         if self._status == STALE:
             return f"; the last was stale, at an age of {self._sample.age_ns / 1e6:.1f}ms"
@@ -239,7 +253,7 @@ class Writer(_Port):
         self._field_count = len(self._fields)
         self._time = _NOW
         self._has_warned = False
-        self._open_as(lib.tct_peer_writer_open_as, channel["type"])
+        self._open_as(lib.tct_peer_writer_open_as, channel["description"])
 
     def write(self, value: object = None, /, **fields: object) -> bool:
         """Writes a record or a mapping, with `fields` in place of its own. Fields that are left out are zero.
@@ -288,7 +302,7 @@ class Writer(_Port):
         error = self._error(status)
         if not isinstance(error, NotRunningError):
             raise error
-        trouble = self._peer._trouble()
+        trouble = self._trouble()
         if trouble and not isinstance(trouble, PASSING):
             raise trouble
         if not self._has_warned:

@@ -35,6 +35,12 @@ class BusyError(Error):
     status = "TCT_BUSY"
 
 
+class PendingError(Error):
+    """The runtime has a command, a fault or a stop, and has yet to carry it out. Do not send a command again."""
+
+    status = "TCT_PENDING"
+
+
 class TimeoutError(Error, builtins.TimeoutError):
     """No value or answer came in time."""
 
@@ -48,6 +54,7 @@ _CLASSES: dict[str, type[Error]] = {
     "TCT_NOT_RUNNING": NotRunningError,
     "TCT_BUSY": BusyError,
     "TCT_FULL": BusyError,
+    "TCT_PENDING": PendingError,
     "TCT_TIMED_OUT": TimeoutError,
 }
 

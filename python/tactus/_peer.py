@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from ctypes import c_void_p
 from typing import Any, NoReturn, TypeVar
 
-from ._errors import ClosedError, Error
+from ._errors import ClosedError
 from ._library import call, lib
 
 Self = TypeVar("Self", bound="Resource")
@@ -92,18 +92,6 @@ class Peer(Resource):
         """Raises the reason if the runtime is away, or has not taken back all of the readers and writers."""
         with self._use() as peer:
             call(lib.tct_peer_check, peer)
-
-    def _trouble(self) -> Error | None:
-        """What `check` would raise. It gives None rather than hold a reader up behind another thread's request."""
-        if not self._asking.acquire(blocking=False):
-            return None
-        try:
-            self.check()
-        except Error as trouble:
-            return trouble.with_traceback(None)
-        finally:
-            self._asking.release()
-        return None
 
     def _hold(self, user: object) -> None:
         with self._lock:

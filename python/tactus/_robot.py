@@ -144,16 +144,19 @@ class Robot(Peer):
         self._ask(lib.tct_peer_set, _as_yaml(values, named))
 
     def call(self, command: str, value: object = None, /, **fields: object) -> None:
-        """Sends a command, with a record or a mapping, or with its fields by name. Those that are left out are zero."""
+        """Sends a command, with a record or a mapping, or with its fields by name. Those that are left out are zero.
+
+        It returns once the command has run, and raises PendingError for one that is still in the queue or running.
+        """
         self._ask(lib.tct_peer_call, c_name(command), _as_yaml(value, fields))
 
     def fault(self, note: object = "") -> None:
         """Latches a fault, whose message says who asked and has the note. No note is refused."""
         self._ask(lib.tct_peer_fault, str(note).encode(errors="replace"), is_urgent=True)
 
-    def stop(self) -> None:
-        """Requests a stop, and does not wait for it. A second request cuts the wind-down short."""
-        self._ask(lib.tct_peer_stop, is_urgent=True)
+    def stop(self, *, cut_short: bool = False) -> None:
+        """Requests a stop, and does not wait for it. Only `cut_short` ends the wind-down early."""
+        self._ask(lib.tct_peer_cut_short if cut_short else lib.tct_peer_stop, is_urgent=True)
 
     def rearm(self) -> None:
         """Clears a fault, if the table has `rearm: operator`."""

@@ -180,7 +180,7 @@ def test_handles_follow_a_restart(controller, robot, caplog):
 
 
 def test_a_restart_with_another_type_is_an_error(controller, robot):
-    reader, writer = robot.reader("action"), robot.writer("action")
+    reader, writer, other = robot.reader("action"), robot.writer("action"), robot.reader("aging")
     controller.kill()
     table = copy.deepcopy(TABLE)
     table["types"]["torques"]["torque"] = "int32[3]"
@@ -192,3 +192,8 @@ def test_a_restart_with_another_type_is_an_error(controller, robot):
     with pytest.raises(tactus.InvalidError, match="torque"):
         writer.write()
     assert robot.reader("action").dtype["torque"].base == "int32"
+
+    timer = threading.Timer(0.2, robot.writer("aging").write, [1])
+    timer.start()
+    assert other.wait()  # which the refusal of the other channel does not end
+    timer.join()

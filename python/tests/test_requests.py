@@ -103,6 +103,17 @@ def test_a_slow_request_holds_up_no_wait_and_no_fault(tmp_path):
             may_end.set()
 
 
+def test_a_command_that_is_only_queued_raises(tmp_path):
+    table = TABLE | {"cycles": [{"name": "servo", "period": "1h", "offset": "1h"}], "wind_down": "1h"}
+    with own_runtime(tmp_path, table) as runtime, tactus.attach("arm") as robot:
+        _library.call(_library.lib.tct_command_bind, runtime, b"place", _library.libc.abort, None)
+        _library.call(_library.lib.tct_start, runtime)
+        with pytest.raises(tactus.PendingError, match="still in the queue"):
+            robot.call("place")
+        robot.stop(cut_short=True)
+        eventually(lambda: robot.describe()["state"] == "stopped")
+
+
 def test_commands(tmp_path):
     received = []
 
