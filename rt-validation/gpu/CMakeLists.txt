@@ -1,5 +1,5 @@
 add_library(gpu_check INTERFACE)
-target_sources(gpu_check INTERFACE main.c probes.c trials.c ../bench/support.c)
+target_sources(gpu_check INTERFACE main.c mishaps.c probes.c trials.c ../bench/support.c)
 target_include_directories(gpu_check INTERFACE .)
 target_link_libraries(gpu_check INTERFACE policy_network PkgConfig::JANSSON Threads::Threads)
 

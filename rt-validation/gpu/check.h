@@ -29,9 +29,19 @@ void check_tasks(size_t count);
 /* A best-effort runtime with GPU "cuda0" and no more, not yet started. */
 struct tct_runtime *open_gpu(void);
 
+/* Adds GPU "cuda0", and channels "in" and "out" for the network. */
+void add_gpu_and_channels(struct tct_runtime *runtime);
+
+/* Ends the program unless the output is what the CPU computes. */
+void compare_with_twin(const char *name, struct mlp *network, const float *input, const float *output);
+
+/* Returns whether the probe returned true, in a child process. */
+bool in_own_process(bool (*probe)(bool variant), bool variant);
+
 /* Each forks, and so has to come before any use of CUDA. The first returns whether there is a GPU, or says why not. */
 bool probe_device(void);
 void probe_driver_threads(void);
 void probe_memory_locking(void);
+void check_mishaps(void);
 
 #endif

@@ -55,3 +55,56 @@ int saturate(const tct_gpu_job *job, void *)
     churn<<<8192, 256, 0, static_cast<cudaStream_t>(job->stream)>>>(static_cast<float *>(job->output));
     return cudaGetLastError();
 }
+
+__global__ static void trap_if_nan(const float *input)
+{
+    if (isnan(*input))
+        __trap();
+}
+
+int trap_on_nan(const tct_gpu_job *job, void *)
+{
+    trap_if_nan<<<1, 1, 0, static_cast<cudaStream_t>(job->stream)>>>(static_cast<const float *>(job->input));
+    return cudaGetLastError();
+}
+
+__device__ static int64_t device_now_ns()
+{
+    int64_t now_ns;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now_ns));
+    return now_ns;
+}
+
+__global__ static void linger(int64_t duration_ns)
+{
+    for (const int64_t began_ns = device_now_ns(); device_now_ns() - began_ns < duration_ns;)
+        continue;
+}
+
+int launch_long_kernel(const plain_loop *loop, int64_t duration_ns)
+{
+    linger<<<1, 1, 0, static_cast<cudaStream_t>(loop->stream)>>>(duration_ns);
+    return cudaGetLastError();
+}
+
+int await_stream(void *stream)
+{
+    return cudaStreamSynchronize(static_cast<cudaStream_t>(stream));
+}
+
+bool is_stream_done(void *stream)
+{
+    return cudaStreamQuery(static_cast<cudaStream_t>(stream)) != cudaErrorNotReady;
+}
+
+int begin_global_capture(void *stream)
+{
+    return cudaStreamBeginCapture(static_cast<cudaStream_t>(stream), cudaStreamCaptureModeGlobal);
+}
+
+int end_capture(void *stream)
+{
+    cudaGraph_t graph = nullptr;
+    const cudaError_t error = cudaStreamEndCapture(static_cast<cudaStream_t>(stream), &graph);
+    return error ? error : cudaGraphDestroy(graph);
+}

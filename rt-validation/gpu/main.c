@@ -63,6 +63,7 @@ int main(int argc, char **argv)
     probe_driver_threads();
     probe_memory_locking();
     use_all_cpus(true);
+    check_mishaps();
     check_tasks(is_quick ? 100 : 1000);
     measure(is_quick ? 1 : ROUNDS, is_quick ? 300 : 5000);
     puts("\nAll results agree with the CPU twin.");

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool in_own_process(bool (*probe)(bool variant), bool variant)
+bool in_own_process(bool (*probe)(bool variant), bool variant)
 {
     fflush(stdout);
     const pid_t pid = fork();

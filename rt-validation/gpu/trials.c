@@ -37,13 +37,13 @@ static void draw_inputs(void)
     }
 }
 
-static void compare_with_twin(const char *name, const struct exchange *exchange)
+void compare_with_twin(const char *name, struct mlp *network, const float *input, const float *output)
 {
     float expected[MLP_OUTPUTS];
-    mlp_on_cpu(exchange->input, expected, &mlp);
+    mlp_on_cpu(input, expected, network);
     for (int i = 0; i < MLP_OUTPUTS; i++)
-        if (!(fabsf(exchange->output[i] - expected[i]) <= 1e-4F))
-            die("%s: %g differs from the CPU twin's %g", name, (double)exchange->output[i], (double)expected[i]);
+        if (!(fabsf(output[i] - expected[i]) <= 1e-4F))
+            die("%s: %g differs from the CPU twin's %g", name, (double)output[i], (double)expected[i]);
 }
 
 static int send_input(const struct tct_tick *tick, void *context)
@@ -97,8 +97,7 @@ static void check_answers(const char *name, const struct run *run, const struct 
         while (exchange->time_ns != answers->each[i].time_ns)
             if (++exchange == exchanges + run->sent)
                 die("%s: an output is out of order, or has no input's time", name);
-        memcpy(exchange->output, answers->each[i].output, sizeof exchange->output);
-        compare_with_twin(name, exchange);
+        compare_with_twin(name, &mlp, exchange->input, answers->each[i].output);
     }
 }
 
@@ -122,6 +121,15 @@ static void add_gpu(struct tct_runtime *runtime)
     must(tct_gpu_add(runtime, &(struct tct_gpu_config){.name = "cuda0"}, &error), &error);
 }
 
+void add_gpu_and_channels(struct tct_runtime *runtime)
+{
+    const struct tct_channel_config in = {"in", TCT_CHANNEL_LATEST, .size_bytes = sizeof exchanges->input};
+    const struct tct_channel_config out = {"out", TCT_CHANNEL_LATEST, .size_bytes = sizeof exchanges->output};
+    add_gpu(runtime);
+    must(tct_channel_add(runtime, &in, &error), &error);
+    must(tct_channel_add(runtime, &out, &error), &error);
+}
+
 struct tct_runtime *open_gpu(void)
 {
     struct tct_runtime *runtime;
@@ -135,14 +143,10 @@ static void declare(struct run *run, const struct trial *trial)
 {
     struct tct_runtime *runtime = run->runtime =
         open_loop((struct tct_cycle_config){.period_ns = TCT_MS}, send_input, run);
-    const struct tct_channel_config in = {"in", TCT_CHANNEL_LATEST, .size_bytes = sizeof exchanges->input};
-    const struct tct_channel_config out = {"out", TCT_CHANNEL_LATEST, .size_bytes = sizeof exchanges->output};
     struct tct_stage_config stage = {
         "policy", "cuda0", "in", "out", .transfer = trial->transfer, .binding = mlp_init(&mlp)};
     stage.binding.no_graph = trial->no_graph;
-    add_gpu(runtime);
-    must(tct_channel_add(runtime, &in, &error), &error);
-    must(tct_channel_add(runtime, &out, &error), &error);
+    add_gpu_and_channels(runtime);
     if (!trial->is_plain)
         must(tct_stage_add(runtime, &stage, &error), &error);
     if (!trial->is_idle)
@@ -210,7 +214,7 @@ void check_tasks(size_t count)
     }
     for (size_t i = 0; i < count; i++) {
         must(tct_future_wait(runtime, exchanges[i].future, -1, NULL, 0), NULL);
-        compare_with_twin("tasks", &exchanges[i]);
+        compare_with_twin("tasks", &mlp, exchanges[i].input, exchanges[i].output);
     }
     mlp_unload(&mlp);
     tct_close(runtime);
