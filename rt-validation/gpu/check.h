@@ -10,6 +10,7 @@ struct trial {
     enum tct_transfer transfer;
     bool no_graph;
     bool is_plain;     /* an ordinary thread waits for each input and takes it through the plain loop */
+    bool spins;        /* that thread never sleeps */
     bool is_saturated; /* other work keeps the device full */
     bool is_idle;      /* the loop sends no input */
 };

@@ -10,6 +10,7 @@ enum {
 
 static const struct trial trials[] = {
     {"plain loop", .is_plain = true},
+    {"plain loop, spinning", .is_plain = true, .spins = true},
     {"stage, no graph", .no_graph = true},
     {"stage, copy", .transfer = TCT_TRANSFER_COPY},
     {"stage, mapped", .transfer = TCT_TRANSFER_MAPPED},

@@ -22,9 +22,11 @@ static struct exchange {
 } exchanges[MOST_INPUTS];
 
 struct run {
+    const struct trial *trial;
     struct tct_runtime *runtime;
     struct tct_writer *inputs;
     size_t sent;
+    int64_t end_ns;
 };
 
 static void draw_inputs(void)
@@ -74,13 +76,24 @@ static void collect_from_stage(struct run *run, struct answers *answers)
         answers->each[answers->count++].time_ns = sample.time_ns;
 }
 
+/* Returns false once the run is over. */
+static bool await_input(const struct run *run, struct tct_reader *reader, float *input, struct tct_sample *sample)
+{
+    if (!run->trial->spins)
+        return tct_reader_wait(reader, -1, input, sample) == TCT_OK;
+    while (now_ns() < run->end_ns)
+        if (tct_reader_read(reader, input, sample) == TCT_OK && sample->is_new)
+            return true;
+    return false;
+}
+
 /* It runs on this thread, which is placed as a stage's is. */
 static void run_plain_loop(struct run *run, struct plain_loop *loop, struct answers *answers, double *latencies_ns)
 {
     struct tct_reader *reader;
     float input[MLP_INPUTS];
     must(tct_reader_open(run->runtime, "in", sizeof input, &reader, &error), &error);
-    for (struct tct_sample sample; tct_reader_wait(reader, -1, input, &sample) == TCT_OK;) {
+    for (struct tct_sample sample; await_input(run, reader, input, &sample);) {
         if (plain_step(input, answers->each[answers->count].output, loop) != 0)
             die("the plain loop failed");
         latencies_ns[answers->count] = (double)(now_ns() - sample.time_ns);
@@ -139,8 +152,9 @@ struct tct_runtime *open_gpu(void)
     return runtime;
 }
 
-static void declare(struct run *run, const struct trial *trial)
+static void declare(struct run *run)
 {
+    const struct trial *trial = run->trial;
     struct tct_runtime *runtime = run->runtime =
         open_loop((struct tct_cycle_config){.period_ns = TCT_MS}, send_input, run);
     struct tct_stage_config stage = {
@@ -157,14 +171,15 @@ struct outcome run_trial(const struct trial *trial, size_t slots)
 {
     static struct answers answers;
     static double latencies_ns[MOST_INPUTS];
-    struct run run = {0};
+    struct run run = {.trial = trial};
     struct plain_loop loop = {.mlp = &mlp};
     answers.count = 0;
     draw_inputs();
-    declare(&run, trial);
+    declare(&run);
     if (trial->is_plain && (plain_open(&loop) != 0 || plain_step(exchanges->input, exchanges->output, &loop) != 0))
         die("the plain loop cannot start");
     must(tct_start_for(run.runtime, (int64_t)slots * TCT_MS, &error), &error);
+    run.end_ns = now_ns() + (int64_t)slots * TCT_MS;
     if (trial->is_saturated)
         must(tct_start_worker(run.runtime,
                               &(struct tct_worker_config){"saturate", keep_saturated, .context = run.runtime}, NULL,
