@@ -150,24 +150,37 @@ static bool open_buffers(const struct cuda *cuda, bool is_mapped, size_t size, v
     return opened;
 }
 
+/* What marks the end of a launch: a word that the host can watch without a call, or else an event. A driver that has
+ * the function for the word may still refuse it for this device, which a first write shows. */
+static bool open_mark(const struct cuda *cuda, struct lane *lane, CUstream stream, struct device_report *report)
+{
+    if (lane->shape.is_mapped && cuda->write_word) {
+        if (!open_buffers(cuda, true, sizeof(uint32_t), &lane->host_word, &lane->device_word, report))
+            return false;
+        const CUresult result = cuda->write_word(stream, address_of(lane->device_word), 0, 0);
+        if (result != CUDA_ERROR_NOT_SUPPORTED)
+            return succeeded(cuda, "write_word", result, report);
+    }
+    CUevent event = NULL;
+    const bool created = CALL(event_create, &event, CU_EVENT_DISABLE_TIMING);
+    lane->event = event;
+    return created;
+}
+
 static enum device_result open_lane(const struct device *device, struct lane *lane, struct device_report *report)
 {
     const struct cuda *cuda = cuda_of(device);
     const struct lane_shape *shape = &lane->shape;
-    const bool has_word = shape->is_mapped && cuda->write_word;
     int least = 0;
     int most = 0;
     CUstream stream = NULL;
-    CUevent event = NULL;
     (void)(CALL(priority_range, &least, &most) &&
            CALL(stream_create, &stream, CU_STREAM_NON_BLOCKING, shape->is_urgent ? most : least) &&
            open_buffers(cuda, shape->is_mapped, shape->input_size, &lane->host_input, &lane->device_input, report) &&
            open_buffers(cuda, shape->is_mapped, shape->output_size, &lane->host_output, &lane->device_output, report) &&
            (shape->is_mapped || CALL(fill, address_of(lane->device_output), 0, shape->output_size, stream)) &&
-           (has_word ? open_buffers(cuda, true, sizeof(uint32_t), &lane->host_word, &lane->device_word, report)
-                     : CALL(event_create, &event, CU_EVENT_DISABLE_TIMING)));
+           open_mark(cuda, lane, stream, report));
     lane->stream = stream;
-    lane->event = event;
     return report->result;
 }
 
@@ -236,9 +249,9 @@ static enum device_result launch(const struct device *device, struct lane *lane,
 
     /* After an error some of the work may be on the stream even so, and then only the stream can say when it
      * is done. */
-    lane->is_unmarked = !enqueued || !(lane->host_word ? CALL(write_word, lane->stream, address_of(lane->device_word),
-                                                              ++lane->launches, 0)
-                                                       : CALL(event_record, lane->event, lane->stream));
+    lane->is_unmarked = !enqueued || !(lane->event ? CALL(event_record, lane->event, lane->stream)
+                                                   : CALL(write_word, lane->stream, address_of(lane->device_word),
+                                                          ++lane->launches, 0));
     return report->result;
 }
 
@@ -248,7 +261,7 @@ static enum device_result poll_lane(const struct device *device, struct lane *la
                                     struct device_report *report)
 {
     const struct cuda *cuda = cuda_of(device);
-    if (lane->host_word && !lane->is_unmarked) {
+    if (!lane->event && !lane->is_unmarked) {
         /* Acquire: the device writes the word behind a barrier, after its output. */
         if (atomic_load_explicit((_Atomic uint32_t *)lane->host_word, memory_order_acquire) == lane->launches)
             return report->result = DEVICE_OK;
@@ -256,7 +269,7 @@ static enum device_result poll_lane(const struct device *device, struct lane *la
             return report->result = DEVICE_PENDING;
     }
     const CUresult result =
-        lane->host_word || lane->is_unmarked ? cuda->stream_query(lane->stream) : cuda->event_query(lane->event);
+        !lane->event || lane->is_unmarked ? cuda->stream_query(lane->stream) : cuda->event_query(lane->event);
     if (result == CUDA_ERROR_NOT_READY || is_capture_error(result))
         return report->result = DEVICE_PENDING;
     return succeeded(cuda, "work on the device", result, report) ? DEVICE_OK : (report->result = DEVICE_LOST);

@@ -39,7 +39,7 @@ struct lane {
     /* The device's own. */
     void *stream, *event, *graph;
     void *device_input, *device_output, *device_word;
-    void *host_word; /* where a mapped lane counts its finished launches, if the driver can */
+    void *host_word; /* where a lane without an event counts its finished launches */
     uint32_t launches;
     bool is_unmarked; /* the latest launch has no event or word behind it */
 };

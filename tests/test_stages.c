@@ -127,6 +127,16 @@ TEST_EACH(a_warm_stage_replays_its_graph_and_an_output_has_its_inputs_time, 2)
     close_and_find_nothing_left();
 }
 
+TEST(a_device_that_cannot_write_a_word_from_a_stream_gets_events)
+{
+    cuda_double.refuses_words = true;
+    cuda_double.kernel_delay_ns = TCT_MS;
+    start(TABLE("", "transfer: mapped"));
+    put(1);
+    ck_assert(next_output() == 2 && stage_stats().is_graph);
+    close_and_find_nothing_left();
+}
+
 TEST_EACH(a_function_that_cannot_or_must_not_be_captured_is_called_for_each_input, 2)
 {
     binding.no_graph = _i;

@@ -21,6 +21,7 @@ extern struct double_state {
     _Atomic int context_error;   /* from now on, as a kernel's bad access would leave it */
     _Atomic int failing_call_in; /* the call that is this many from now gives CUDA_ERROR_OUT_OF_MEMORY */
     _Atomic int query_error;     /* what the next query of an event or a stream gives */
+    atomic_bool refuses_words;   /* cuStreamWriteValue32 is not supported */
 
     /* Read by them. */
     _Atomic int resources; /* streams, events, graphs and memory that have not been given back */

@@ -217,6 +217,8 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream str
 #if DOUBLE_VERSION >= 11070
 CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr to, cuuint32_t value, unsigned flags)
 {
+    if (cuda_double.refuses_words)
+        return CUDA_ERROR_NOT_SUPPORTED;
     return enqueue(stream, (struct operation){WRITE_WORD, {.output = follow(to, sizeof value)}, NULL, value});
 }
 #endif
