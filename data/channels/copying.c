@@ -1,9 +1,8 @@
-/* Reading by copying from feeds. */
+/* Reading by copying from feeds, and the part of that for a fifo or topic. */
 #include "data/channels/copying.h"
 
 #include "base/util.h"
 #include "data/channels/sealed.h"
-#include "hal/sanitizers.h"
 
 #include <tactus/units.h>
 
@@ -19,16 +18,6 @@ void copying_init(struct tct_reader *reader, const struct channel_shape *shape, 
     reader->spare = (void *)(memory + copying_memory_size(shape) - store_copy_size(shape) + STORE_COPY_OFFSET);
 }
 
-static uint64_t next_of(const struct tct_reader *reader, size_t feed)
-{
-    return atomic_load_explicit(&reader->next[feed], memory_order_relaxed);
-}
-
-static void set_next(struct tct_reader *reader, size_t feed, uint64_t position)
-{
-    atomic_store_explicit(&reader->next[feed], position, memory_order_relaxed);
-}
-
 static bool takes_from_fifo(const struct tct_reader *reader)
 {
     const struct store *store = reader->port.store;
@@ -41,13 +30,14 @@ void copying_restart(struct tct_reader *reader, const struct feed_ends *ends)
     const struct store *store = reader->port.store;
     const bool takes = takes_from_fifo(reader);
     for (size_t feed = 0; feed < FEEDS; feed++) {
-        set_next(reader, feed, feed == FEED_QUEUE || (takes && feed != FEED_OWNERS) ? 0 : ends->positions[feed]);
+        copying_set_next(reader, feed,
+                         feed == FEED_QUEUE || (takes && feed != FEED_OWNERS) ? 0 : ends->positions[feed]);
         reader->writers[feed] = ends->writers[feed];
     }
     if (store->shape.kind == TCT_CHANNEL_LATEST)
-        set_next(reader, FEED_OWNERS, 1);
+        copying_set_next(reader, FEED_OWNERS, 1);
     reader->taken_ns = -1;
-    reader->slots[0] = reader->slots[1] = 0;
+    reader->newest = (struct newest){0};
     reader->is_copy_outdated = reader->has_copy;
     reader->store_id = store->header->id;
 }
@@ -55,92 +45,6 @@ void copying_restart(struct tct_reader *reader, const struct feed_ends *ends)
 void copying_put_off(struct tct_reader *reader)
 {
     reader->look_again_ns = kernel_now(reader->port.store->kernel) + 100 * TCT_US;
-}
-
-/* The value that shows now, which is the newest or one of its older ones. */
-static struct feed_value find_shown(struct tct_reader *reader, const struct feed *feed, struct feed_value newest)
-{
-    const int64_t now_ns = kernel_now(reader->port.store->kernel);
-    hal_begin_racy_reads();
-    const struct cell *cell = latest_shown(&feed->ring.cells, newest.cell, now_ns, &reader->look_again_ns);
-    hal_end_racy_reads();
-    const uint64_t position = cell_position(cell);
-    if (cell_still_has(newest.cell, newest.position) && position != 0 && position <= newest.position)
-        return (struct feed_value){cell, position};
-    return (struct feed_value){0};
-}
-
-/* Returns false if it was overtaken. The owner and a peer go on from each other's positions, so the greater one is the
- * newer. */
-static bool try_copy_newest(struct tct_reader *reader)
-{
-    const struct store *store = reader->port.store;
-    const struct feed *peers_feed = store->shape.peer_writers ? &store->feeds[FEED_FIRST_PEERS] : NULL;
-    uint64_t *writers = &reader->writers[FEED_FIRST_PEERS];
-    if (peers_feed && !feed_has_same_writer(peers_feed, *writers)) {
-        set_next(reader, FEED_OWNERS, feed_resume(peers_feed, writers, next_of(reader, FEED_OWNERS)));
-        reader->slots[1] = 0; /* the next writer may publish the very word that the last one did */
-    }
-    const struct feed *feed = &store->feeds[FEED_OWNERS];
-    struct feed_value found = feed_newest(feed);
-    const struct feed_value peers = peers_feed ? feed_newest(peers_feed) : (struct feed_value){0};
-    if (peers.position > found.position) {
-        feed = peers_feed;
-        found = peers;
-    } else if (found.cell && store->shape.shows_later) {
-        found = find_shown(reader, feed, found);
-    }
-    const uint64_t next = next_of(reader, FEED_OWNERS);
-    if (found.position < next)
-        return true;
-    const enum feed_copy outcome = feed_copy(feed, found, true, reader->spare);
-    if (outcome == FEED_DAMAGED && reader->port.counts)
-        count_dropped(reader->port.counts, 1, TCT_INVALID);
-    if (outcome != FEED_WHOLE)
-        return outcome == FEED_DAMAGED;
-    if (peers_feed && !feed_has_same_writer(peers_feed, *writers))
-        return false;
-
-    struct cell *fresh = reader->spare;
-    reader->spare = reader->copy;
-    reader->copy = fresh;
-    reader->has_copy = true;
-    reader->is_copy_outdated = false;
-    reader->sequence += feed_distance(next, found.position) + 1;
-    set_next(reader, FEED_OWNERS, found.position + 1);
-    return true;
-}
-
-/* Returns whether a slot has changed since the reader last dealt with it. */
-static bool look_for_change(struct tct_reader *reader)
-{
-    const struct store *store = reader->port.store;
-    bool has_changed = false;
-    for (size_t i = 0; i <= store->shape.peer_writers; i++) {
-        const struct feed *feed = &store->feeds[FEED_OWNERS + i];
-        const uint64_t slot = atomic_load(feed->ring.slots);
-        if (slot != reader->slots[i] || !feed_has_same_writer(feed, reader->writers[FEED_OWNERS + i])) {
-            feed_prefetch(feed, reader->slots[i] = slot);
-            has_changed = true;
-        }
-    }
-    return has_changed;
-}
-
-/* The clock is read while the value is on its way from another core. */
-const struct cell *copying_newest(struct tct_reader *reader, int64_t *now_ns)
-{
-    if (look_for_change(reader) || reader->port.store->shape.shows_later) {
-        *now_ns = kernel_now(reader->port.store->kernel);
-        int tries = 0;
-        while (tries < COPYING_TRIES && !try_copy_newest(reader)) {
-            *now_ns = kernel_now(reader->port.store->kernel);
-            tries++;
-        }
-        if (tries == COPYING_TRIES)
-            copying_put_off(reader);
-    }
-    return reader->has_copy ? reader->copy : NULL;
 }
 
 /* The owner's readers take a value by moving the feed's head, and peers by moving a word that the head follows. */
@@ -158,12 +62,12 @@ static struct feed_choice look_at(struct tct_reader *reader, size_t index, bool 
 {
     const struct store *store = reader->port.store;
     const struct feed *feed = &store->feeds[index];
-    const uint64_t next = feed_resume(feed, &reader->writers[index], next_of(reader, index));
+    const uint64_t next = feed_resume(feed, &reader->writers[index], copying_next(reader, index));
     const uint64_t first = atomic_load(&feed->ring.marks->first);
-    set_next(reader, index, next > first ? next : first);
+    copying_set_next(reader, index, next > first ? next : first);
     struct feed_choice choice = {.feed = index, .takes = takes};
     const uint64_t head = takes ? find_head(reader, &choice) : 0;
-    choice.from = next_of(reader, index) > head ? next_of(reader, index) : head;
+    choice.from = copying_next(reader, index) > head ? copying_next(reader, index) : head;
     choice.found = feed_oldest(feed, choice.from);
     /* What it has taken before is not known there, so another peer has overwritten the word. */
     if (takes && choice.from > head && !choice.found.cell && !reader->port.channel)
@@ -174,7 +78,7 @@ static struct feed_choice look_at(struct tct_reader *reader, size_t index, bool 
 /* For a peer that takes: the copies from here on are what it gets once the owner has opened a reader. */
 static void pass_over_copies(struct tct_reader *reader)
 {
-    set_next(reader, FEED_OWNERS, atomic_load(&reader->port.store->feeds[FEED_OWNERS].ring.marks->tail));
+    copying_set_next(reader, FEED_OWNERS, atomic_load(&reader->port.store->feeds[FEED_OWNERS].ring.marks->tail));
 }
 
 struct feed_choice copying_choose(struct tct_reader *reader)
@@ -238,8 +142,8 @@ const struct cell *copying_take(struct tct_reader *reader, const struct feed_cho
     if (outcome == FEED_OVERTAKEN || !feed_has_same_writer(feed, reader->writers[choice->feed]) ||
         (choice->takes && !try_claim(reader, choice)))
         return NULL;
-    const uint64_t missed = feed_distance(next_of(reader, choice->feed), position);
-    set_next(reader, choice->feed, position + 1);
+    const uint64_t missed = feed_distance(copying_next(reader, choice->feed), position);
+    copying_set_next(reader, choice->feed, position + 1);
     if (is_copy_of_taken(reader, choice->feed))
         return NULL;
     reader->sequence += missed + 1;

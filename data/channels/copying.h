@@ -12,6 +12,17 @@ void copying_init(struct tct_reader *reader, const struct channel_shape *shape, 
 /* For a reader that is opened, or has taken a newer store. That of a topic begins at `ends`, the end of each feed. */
 void copying_restart(struct tct_reader *reader, const struct feed_ends *ends);
 
+static inline uint64_t copying_next(const struct tct_reader *reader, size_t feed)
+{
+    return atomic_load_explicit(&reader->next[feed], memory_order_relaxed);
+}
+
+static inline void copying_set_next(struct tct_reader *reader, size_t feed, uint64_t position)
+{
+    atomic_store_explicit(&reader->next[feed], position, memory_order_relaxed);
+}
+
+/* For a `latest`: see newest.c. */
 reader_find_fn copying_newest;
 
 /* The oldest value of all the feeds that a reader of a fifo or topic follows, by its time. */

@@ -137,6 +137,13 @@ void feed_publish(const struct feed *feed, uint64_t position, uint64_t hash, int
     atomic_store(ring_slot(&feed->ring, position), published_word(feed, position));
 }
 
+void feed_publish_finished(const struct feed *feed)
+{
+    const uint64_t end = feed_end(feed, 0);
+    if (cell_position(feed_draft(feed, end)) == end)
+        atomic_store(ring_slot(&feed->ring, end), published_word(feed, end));
+}
+
 bool feed_is_intact(const struct feed *feed)
 {
     const struct ring *ring = &feed->ring;

@@ -59,6 +59,10 @@ static inline struct cell *feed_draft(const struct feed *feed, uint64_t position
 uint64_t feed_hash(const struct feed *feed, const void *value);
 void feed_publish(const struct feed *feed, uint64_t position, uint64_t hash, int64_t time_ns, int64_t now_ns);
 
+/* For the owner, once the peer of a `latest` has gone: publishes a value that it had finished, since a reader may have
+ * had that already. */
+void feed_publish_finished(const struct feed *feed);
+
 /* For the owner, once the peer has gone and the tail is up to date: whether another can go on from the tail. */
 bool feed_is_intact(const struct feed *feed);
 

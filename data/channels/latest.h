@@ -17,6 +17,7 @@
 enum {
     LATEST_MAX_READERS = 16,
     LATEST_RESTING = 2, /* replaced values that are left alone, so that other processes have time to copy them */
+    LATEST_IN_TURN = LATEST_RESTING + 2, /* with the newest and the draft */
     LATEST_MAX_CELLS = (LATEST_MAX_READERS + 1) * (CELL_MAX_OLDER + 1) + 1 + LATEST_RESTING,
     LATEST_NO_CELL = 0xff,
 };

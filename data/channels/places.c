@@ -152,6 +152,8 @@ static void close_places(struct channel *channel, size_t peer, uint64_t handles,
     pthread_mutex_lock(&channel->lock);
     const uint32_t feeds = feeds_of(places, peer, handles);
     const bool had_any = feeds || places->readers[peer] & handles;
+    if (feeds && channel->store.shape.kind == TCT_CHANNEL_LATEST)
+        feed_publish_finished(&channel->store.feeds[FEED_FIRST_PEERS]);
     if (had_any) {
         accounts_update_locked(channel);
         for (uint32_t rest = feeds; rest; rest &= rest - 1)

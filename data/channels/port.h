@@ -72,6 +72,14 @@ struct tct_writer {
  * has reason to read the clock, it leaves the time in `*now_ns`. */
 typedef const struct cell *reader_find_fn(struct tct_reader *reader, int64_t *now_ns);
 
+/* What a reader that copies a `latest` knows of its feeds. All zeros is nothing. */
+struct newest {
+    uint64_t slots[2];           /* the owner's and the peer's, as it last saw them */
+    const struct cell *expected; /* to have the next value, or NULL */
+    const struct feed *expected_feed;
+    const struct cell *recent[LATEST_IN_TURN]; /* by position */
+};
+
 struct tct_reader {
     alignas(HAL_CACHE_LINE) struct port port;
     reader_find_fn *find;
@@ -93,7 +101,7 @@ struct tct_reader {
     int64_t store_id;
     int64_t taken_ns;        /* the time of what it took last from the owner's fifo, or -1 */
     uint64_t writers[FEEDS]; /* see feed_resume */
-    uint64_t slots[2];       /* of a `latest`: the owner's and the peer's, as it last saw them */
+    struct newest newest;
     struct cell *copy, *spare;
     _Atomic uint64_t next[FEEDS]; /* positions; atomic only for the owner's count of what is waiting */
 };

@@ -57,6 +57,7 @@ static const struct cell *find_at_peer(struct tct_reader *reader, int64_t *now_n
         return cell;
     if (reader->port.store->header->id != reader->store_id) /* or only the connection is new */
         copying_restart(reader, &reader->port.store->ends);
+    reader->newest = (struct newest){0}; /* which points into the earlier mapping */
     return find_in_feeds(reader, now_ns);
 }
 

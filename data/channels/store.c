@@ -7,10 +7,6 @@
 #include "hal/descriptor.h"
 #include "hal/shared.h"
 
-enum {
-    PEERS_LATEST_CELLS = 2 + LATEST_RESTING
-};
-
 /* A cell goes from ring to ring, so the two rings that peers follow must never have the same positions. */
 static const uint64_t FIRST_COPY_POSITION = UINT64_C(1) << 62;
 
@@ -55,7 +51,7 @@ static struct layout layout_of(const struct channel_shape *shape)
     struct layout layout = {
         .feeds = hal_page_round(sizeof(struct store_board)),
         .feed_cells = round_up(shape->capacity * sizeof(uint64_t), HAL_CACHE_LINE),
-        .feed_cell_count = shape->kind == TCT_CHANNEL_LATEST ? PEERS_LATEST_CELLS : shape->capacity + 1,
+        .feed_cell_count = shape->kind == TCT_CHANNEL_LATEST ? LATEST_IN_TURN : shape->capacity + 1,
     };
     lay_out_owners(shape, &layout);
     layout.feed_stride = hal_page_round(layout.feed_cells + layout.feed_cell_count * store_copy_size(shape));
