@@ -1,6 +1,7 @@
 /* A value to another process on another core and back. The transports take turns in short batches, in the same two
  * processes, since the time that a cache line takes to cross changes as a hypervisor moves its CPUs about. */
 #include "bench.h"
+#include "peers.h"
 #include "transport.h"
 
 #include <limits.h>
@@ -17,7 +18,8 @@
 
 enum {
     BATCHES = 60,
-    TRIPS = 200, /* in a batch, after a tenth as many that are not timed */
+    TRIPS = 200,        /* in a batch that polls */
+    ASLEEP_NS = 100000, /* before each blocking trip, or a quick echo would never get as far as sleeping */
     SIZES = 2,
     MOST_TRANSPORTS = 8,
 };
@@ -157,6 +159,22 @@ static void make_trips(const struct transport *transport, const struct end *end,
     }
 }
 
+/* Returns the time of one trip. */
+static double time_batch(const struct transport *transport, const struct end *end)
+{
+    const int at_once = transport->blocks ? 1 : TRIPS;
+    const int timings = transport->blocks ? TRIPS / 4 : 1;
+    int64_t total_ns = 0;
+    make_trips(transport, end, TRIPS / 10);
+    for (int i = 0; i < timings; i++) {
+        burn(transport->blocks && end->side == CALLER ? ASLEEP_NS : 0);
+        const int64_t began_ns = now_ns();
+        make_trips(transport, end, at_once);
+        total_ns += now_ns() - began_ns;
+    }
+    return (double)total_ns / (timings * at_once);
+}
+
 static void run_size(enum side side, size_t size)
 {
     struct end ends[MOST_TRANSPORTS];
@@ -167,11 +185,9 @@ static void run_size(enum side side, size_t size)
     make_trips(&transports[0], &ends[0], 1); /* after which the other side has opened all of its ends */
     for (size_t batch = 0; batch < BATCHES; batch++) {
         for (size_t i = 0; i < MOST_TRANSPORTS; i++) {
-            make_trips(&transports[i], &ends[i], TRIPS / 10);
-            const int64_t began_ns = now_ns();
-            make_trips(&transports[i], &ends[i], TRIPS);
+            const double trip_ns = time_batch(&transports[i], &ends[i]);
             if (side == CALLER)
-                shared->trip_ns[size][i][batch] = (double)(now_ns() - began_ns) / TRIPS;
+                shared->trip_ns[size][i][batch] = trip_ns;
         }
     }
 }
