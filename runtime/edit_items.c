@@ -60,6 +60,9 @@ static enum tct_status add_item(struct tct_runtime *runtime, const char *functio
     struct manager *manager = manager_of(runtime);
     void *item = NULL;
     status = check_room(manager, kind, config, error);
+    if (status == TCT_OK && kind == &channel_kind &&
+        ((const struct tct_channel_config *)config)->share > TCT_SHARE_NONE)
+        status = requests_start_late(manager, error);
     if (status == TCT_OK)
         status = items_add(runtime, kind, config, &item, error);
     manager_record_footprint(manager);

@@ -151,6 +151,11 @@ enum tct_status requests_start(struct manager *manager, const struct tct_table *
     return TCT_OK;
 }
 
+enum tct_status requests_start_late(struct manager *manager, struct tct_error *error)
+{
+    return !manager->has_threads || manager->requests.thread.started ? TCT_OK : open_and_serve(manager, error);
+}
+
 void requests_end(struct manager *manager, bool waits)
 {
     struct requests *requests = &manager->requests;

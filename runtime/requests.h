@@ -21,6 +21,9 @@ struct requests {
  * only if the table shares something, and otherwise an event. */
 enum tct_status requests_start(struct manager *manager, const struct tct_table *table, struct tct_error *error);
 
+/* For a runtime that is given something to share later, under the manager's lock. It may have its socket already. */
+enum tct_status requests_start_late(struct manager *manager, struct tct_error *error);
+
 /* As stop_thread_end. */
 void requests_end(struct manager *manager, bool waits);
 

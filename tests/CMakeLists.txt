@@ -34,6 +34,7 @@ foreach(name units table time virtual_time dispatch events lifecycle reentry cal
   tactus_test(${name} tactus_objects)
 endforeach()
 tactus_test(peers tactus_objects)
+tactus_test(restarts tactus_objects)
 tactus_test(scribbles tactus_objects)
 tactus_test(inputs tactus_objects)
 foreach(name types values msg)

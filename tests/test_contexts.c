@@ -250,7 +250,7 @@ static void call_shared_channels(void)
     BLOCKING(tct_peer_reader_open_as(peer, "shared_fifo", &id, &(struct tct_reader *){NULL}, NULL));
     BLOCKING(tct_peer_watcher_open(peer, "shared_fifo", &id, &(struct tct_reader *){NULL}, NULL));
     BLOCKING(tct_peer_check(peer, NULL));
-    BLOCKING(tct_peer_abandon(peer));
+    BLOCKING(tct_writer_abandon(peer_writers[0]));
     BLOCKING(tct_reader_check(peer_readers[0], NULL));
     BLOCKING(tct_writer_check(peer_writers[0], NULL));
 }

@@ -301,7 +301,7 @@ TEST(a_flood_starves_nobody_and_leaves_no_memory_behind)
     tct_close(runtime);
 }
 
-TEST(a_lack_of_descriptors_only_delays_a_new_peer)
+TEST(a_lack_of_descriptors_does_not_keep_a_fault_out)
 {
     open_runtime(KP);
     const int greeted = connect_and_greet();
@@ -311,10 +311,11 @@ TEST(a_lack_of_descriptors_only_delays_a_new_peer)
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)spare + 1, limit.rlim_max});
     const int waiting = connect_raw();
-    for (int i = 0; i < 3; i++)
-        assert_ok(ask_raw(greeted, "{\"id\":2,\"op\":\"get\"}"));
-    setrlimit(RLIMIT_NOFILE, &limit);
     assert_ok(say_hello(waiting, TCT_VERSION, PEERS_LAYOUT));
+    assert_ok(ask_raw(waiting, "{\"id\":2,\"op\":\"fault\"}"));
+    assert_ok(ask_raw(greeted, "{\"id\":2,\"op\":\"get\"}"));
+    setrlimit(RLIMIT_NOFILE, &limit);
+    assert_ok(tct_fault_read(runtime, NULL));
     tct_close(runtime);
 }
 

@@ -298,7 +298,7 @@ TEST(the_limit_is_on_peers_with_channels_and_an_operator_always_gets_in)
 {
     open_with_peer(CHANNEL SERVO);
     struct tct_peer *others[2 * TCT_MAX_PEERS];
-    for (int i = 0; i < LENGTH(others); i++) {
+    for (int i = 0; i < 2 * TCT_MAX_PEERS; i++) {
         assert_ok(tct_peer_open("test", 0, &others[i], &error));
         if (i < TCT_MAX_PEERS)
             assert_ok(open_reader(others[i]));
@@ -314,7 +314,7 @@ TEST(the_limit_is_on_peers_with_channels_and_an_operator_always_gets_in)
     assert_has(error.message, "has 64 peers with channels");
     tct_peer_close(others[0]);
     await(open_reader(peer) == TCT_OK);
-    for (int i = 1; i < LENGTH(others); i++)
+    for (int i = 1; i < 2 * TCT_MAX_PEERS; i++)
         tct_peer_close(others[i]);
     close_both();
 }

@@ -80,6 +80,12 @@ void overview_print_channels(FILE *out, const json_t *overview)
                                             {"share", "share", CELL_PLAIN}, {"from", "from", CELL_PLAIN},
                                             {"peers", "peers", CELL_PLAIN}, {0}};
     print_rows(out, "channel", columns, overview, "channels", channel_row);
+    const json_t *channels = value_at(overview, "channels");
+    for (size_t i = 0; i < json_array_size(channels); i++) {
+        const json_t *channel = json_array_get(channels, i);
+        if (*text_at(channel, "trouble"))
+            fprintf(out, "channel \"%s\" is not attached: %s\n", text_at(channel, "name"), text_at(channel, "trouble"));
+    }
 }
 
 static json_t *param_row(const json_t *param, const json_t *overview)

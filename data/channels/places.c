@@ -103,7 +103,7 @@ static uint32_t feeds_of(const struct places *places, size_t peer, uint64_t hand
 
 enum tct_status places_open_writer(struct channel *channel, struct place place, size_t *feed, struct tct_error *error)
 {
-    places_close(channel, place);
+    places_close(channel, place, true);
     pthread_mutex_lock(&channel->lock);
     enum tct_status status = places_admit_writer(channel, error);
     if (status == TCT_OK)
@@ -146,7 +146,7 @@ static void mark_abandoned(const struct store *store)
         atomic_store(&store->header->abandoned_before, tail);
 }
 
-static void close_places(struct channel *channel, size_t peer, uint64_t handles, bool has_died)
+static void close_places(struct channel *channel, size_t peer, uint64_t handles, bool has_failed)
 {
     struct places *places = &channel->places;
     pthread_mutex_lock(&channel->lock);
@@ -158,7 +158,7 @@ static void close_places(struct channel *channel, size_t peer, uint64_t handles,
         accounts_update_locked(channel);
         for (uint32_t rest = feeds; rest; rest &= rest - 1)
             take_back_feed(channel, (size_t)__builtin_ctz(rest));
-        if (feeds && has_died && channel->store.shape.kind == TCT_CHANNEL_LATEST)
+        if (feeds && has_failed && channel->store.shape.kind == TCT_CHANNEL_LATEST)
             mark_abandoned(&channel->store);
         places->readers[peer] &= ~handles;
         publish_peers(channel);
@@ -168,9 +168,9 @@ static void close_places(struct channel *channel, size_t peer, uint64_t handles,
         wakeup_regardless(&channel->store);
 }
 
-void places_close(struct channel *channel, struct place place)
+void places_close(struct channel *channel, struct place place, bool has_failed)
 {
-    close_places(channel, place.peer, UINT64_C(1) << place.handle, false);
+    close_places(channel, place.peer, UINT64_C(1) << place.handle, has_failed);
 }
 
 void places_take_back(struct channel *channel, size_t peer)

@@ -8,7 +8,7 @@
  */
 void places_open_reader(struct channel *channel, struct place place);
 enum tct_status places_open_writer(struct channel *channel, struct place place, size_t *feed, struct tct_error *error);
-void places_close(struct channel *channel, struct place place);
+void places_close(struct channel *channel, struct place place, bool has_failed);
 void places_take_back(struct channel *channel, size_t peer); /* all that one had open when its connection ended */
 
 /* What one peer has open. */

@@ -28,6 +28,13 @@ enum tct_status tct_writer_close(struct tct_writer *writer)
     return close_port(writer ? &writer->port : NULL, __func__);
 }
 
+enum tct_status tct_writer_abandon(struct tct_writer *writer)
+{
+    if (writer && !writer->port.channel && context_may_block(__func__, NULL) == TCT_OK)
+        writer->is_abandoned = true;
+    return close_port(writer ? &writer->port : NULL, __func__);
+}
+
 enum tct_status tct_reader_close(struct tct_reader *reader)
 {
     return close_port(reader ? &reader->port : NULL, __func__);

@@ -63,6 +63,7 @@ struct tct_writer {
     bool is_latest;
     size_t opened; /* in the owner's process, where all share one; under the channel's lock */
 
+    bool is_abandoned;   /* at a peer: it is being closed after a failure */
     atomic_bool is_busy; /* at a peer: a thread is inside a write */
 
     alignas(HAL_CACHE_LINE) bool is_lent; /* a `latest`'s draft is being filled in place */

@@ -171,6 +171,11 @@ static enum tct_status own_channel(struct channel_item *item, const struct chann
 {
     struct channel *channel = (void *)((char *)item + head_size());
     const int failure = channel_init(channel, shape, &channels_of(item->runtime)->host, &item->counts);
+    if (failure == EMFILE)
+        return FAIL_OS(error, failure,
+                       "channel \"%s\": each shared channel takes three descriptors, so raise `ulimit -n` or give some "
+                       "\"share: none\"",
+                       item->name);
     if (failure)
         return FAIL_OS(error, failure, "channel \"%s\": cannot map %zuKiB%s", item->name, store_size(shape) >> 10,
                        shape->is_shared ? " to share" : "");

@@ -7,6 +7,7 @@
 #include "data/channels/places.h"
 #include "data/channels/wakeup.h"
 #include "data/kinds/channels.h"
+#include "data/peers/peer.h"
 #include "data/types/spelling.h"
 #include "executor/runtime.h"
 #include "hal/descriptor.h"
@@ -121,12 +122,14 @@ enum tct_status channels_close_for_peer(void *context, const struct client *clie
     struct tct_runtime *runtime = context;
     const char *name = NULL;
     int handle = 0;
-    if (request_unpack(request, error, "{ss si}", "channel", &name, "handle", &handle) || check_handle(handle, error))
+    int has_failed = 0;
+    if (request_unpack(request, error, "{ss si s?b}", "channel", &name, "handle", &handle, "failed", &has_failed) ||
+        check_handle(handle, error))
         return TCT_INVALID;
     pthread_mutex_lock(&channels_of(runtime)->lock);
     const struct channel_item *item = kind_find(runtime, &channel_kind, name);
     if (item && item->channel)
-        places_close(item->channel, (struct place){(uint8_t)client->number, (uint8_t)handle, client->pid});
+        places_close(item->channel, (struct place){(uint8_t)client->number, (uint8_t)handle, client->pid}, has_failed);
     pthread_mutex_unlock(&channels_of(runtime)->lock);
     return TCT_OK;
 }
@@ -187,6 +190,15 @@ static json_t *describe_peers(struct channel *channel, const struct server *serv
     return list;
 }
 
+/* Why a channel that is from another runtime is not attached, or null. */
+static json_t *describe_trouble(const struct channel_item *item)
+{
+    struct tct_error trouble = {0};
+    if (item->source)
+        handles_find_trouble(&item->source->peer->handles, item->name, &trouble);
+    return trouble.status != TCT_OK ? json_string(trouble.message) : json_null();
+}
+
 json_t *channels_describe(struct tct_runtime *runtime, const struct server *server)
 {
     json_t *list = json_array();
@@ -197,6 +209,7 @@ json_t *channels_describe(struct tct_runtime *runtime, const struct server *serv
         json_t *entry = json_pack("{ss ss sI ss ss? so}", "name", item->name, "kind", channel_kind_word(config->kind),
                                   "size_bytes", (json_int_t)config->size_bytes, "share", share_words[config->share],
                                   "from", config->from, "peers", describe_peers(item->channel, server));
+        entry = json_with(entry, "trouble", describe_trouble(item));
         list = json_with_item(list, json_with_type(entry, config->resolved));
     }
     pthread_mutex_unlock(&channels_of(runtime)->lock);

@@ -96,7 +96,6 @@ enum tct_status attach(struct handle *handle, struct store **store, struct tct_e
         handle->kind = (enum tct_channel_kind)shape.kind;
         handle->type = handle->type ? handle->type : type_retain(type);
         handle->generation = handle->peer->generation;
-        handle->trouble = (struct tct_error){0};
         store_set_type(*store, handle->type);
     }
     type_release(type);

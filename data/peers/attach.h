@@ -4,7 +4,7 @@
  * The request is {"op": "open", "channel", "handle", "writes", "size"}, with "kind" and "hash" if the handle needs
  * those. The reply has the channel's "shape" and "type". If the channel is what was asked for, the reply has the
  * store's three descriptors too, and a writer's "feed". The runtime holds the place until {"op": "close", "channel",
- * "handle"}, or the end of the connection. */
+ * "handle", "failed"}, or the end of the connection. */
 #ifndef DATA_PEERS_ATTACH_H
 #define DATA_PEERS_ATTACH_H
 

@@ -122,6 +122,15 @@ bool handles_have_open(struct handles *handles, const char *channel)
     return has_open;
 }
 
+void handles_find_trouble(struct handles *handles, const char *channel, struct tct_error *trouble)
+{
+    pthread_mutex_lock(&handles->lock);
+    for (const struct handle *handle = handles->list; handle; handle = handle->next)
+        if (strcmp(handle->name, channel) == 0)
+            error_pass(trouble, &handle->trouble);
+    pthread_mutex_unlock(&handles->lock);
+}
+
 static void free_handle(struct handle *handle)
 {
     discard(handle, handle->earlier);
@@ -147,7 +156,8 @@ static void publish_connection(const struct handle *handle)
 static void free_and_give_back(struct handle *handle)
 {
     struct tct_peer *peer = handle->peer;
-    json_t *request = json_pack("{ss ss si}", "op", "close", "channel", handle->name, "handle", (int)handle->number);
+    json_t *request = json_pack("{ss ss si sb}", "op", "close", "channel", handle->name, "handle", (int)handle->number,
+                                "failed", handle->role == HANDLE_WRITER && handle->writer.is_abandoned);
     free_handle(handle);
     peer_ask_within(peer, request, CLOSE_NS, NULL, NULL);
 }
@@ -156,7 +166,7 @@ void handles_free(struct tct_peer *peer)
 {
     for (struct handle *handle; (handle = peer->handles.list);) {
         peer->handles.list = handle->next;
-        if (!peer->handles.is_abandoned && handle->role == HANDLE_WRITER && handle->kind == TCT_CHANNEL_LATEST)
+        if (handle->role == HANDLE_WRITER && handle->kind == TCT_CHANNEL_LATEST)
             free_and_give_back(handle);
         else
             free_handle(handle);
@@ -209,7 +219,9 @@ static void note_trouble(struct handle *handle, const struct tct_error *trouble)
     if (is_news && handle->port.counts)
         count_unreached(handle->port.counts, trouble->message);
     handle->generation = 0;
+    pthread_mutex_lock(&handle->peer->handles.lock);
     handle->trouble = *trouble;
+    pthread_mutex_unlock(&handle->peer->handles.lock);
 }
 
 static void check_attached(struct handle *handle, bool is_connected)
@@ -236,6 +248,7 @@ static void attach_again(struct handle *handle, struct tct_error *trouble)
     }
     pthread_mutex_lock(&handle->peer->handles.lock);
     offer(handle, store);
+    handle->trouble = (struct tct_error){0};
     pthread_mutex_unlock(&handle->peer->handles.lock);
 }
 

@@ -1,7 +1,7 @@
 /* A peer's readers and writers, and keeping them attached to a runtime that comes and goes.
  *
- * The peer's lock is held to open, attach and close one, and so through a request. Their list and their stores are also
- * under a lock of their own, which is never held for long. */
+ * The peer's lock is held to open, attach and close one, and so through a request. Their list, stores and troubles are
+ * also under a lock of their own, which is never held for long. */
 #ifndef DATA_PEERS_HANDLES_H
 #define DATA_PEERS_HANDLES_H
 
@@ -48,7 +48,7 @@ struct handles {
     struct port_host host; /* for those that no runtime has opened */
     int wake_fd;           /* of the thread that keeps them, or -1 */
     atomic_bool quitting;
-    bool has_own_thread, is_abandoned;
+    bool has_own_thread;
     struct hal_thread thread;
 };
 
@@ -77,10 +77,11 @@ bool handles_mend(struct tct_peer *peer);
 /* Has the waiting users of all of them look again. */
 void handles_wake(struct handles *handles);
 bool handles_have_open(struct handles *handles, const char *channel);
+void handles_find_trouble(struct handles *handles, const char *channel,
+                          struct tct_error *trouble);               /* if any has some */
 void handles_close_all(struct tct_peer *peer, const char *channel); /* which nobody is using any more */
 
-/* Frees them all, once no thread keeps or uses them. Unless they are abandoned, it tells the runtime that the
- * writers have not died. */
+/* Frees them all, once no thread keeps or uses them. It tells the runtime that the writers have not died. */
 void handles_free(struct tct_peer *peer);
 
 /* In a forked child, which must not use its parent's. */

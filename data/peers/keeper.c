@@ -184,10 +184,3 @@ enum tct_status tct_peer_restarts(struct tct_peer *peer, uint64_t *count)
     pthread_mutex_unlock(&peer->lock);
     return TCT_OK;
 }
-
-enum tct_status tct_peer_abandon(struct tct_peer *peer)
-{
-    if (peer && context_may_block(__func__, NULL) == TCT_OK)
-        peer->handles.is_abandoned = true;
-    return tct_peer_close(peer);
-}

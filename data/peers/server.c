@@ -37,7 +37,10 @@ enum tct_status server_open(struct server *server, const struct server_setup *se
         return FAIL_OS(error, failure, "cannot make a descriptor for the socket's thread");
     const enum tct_status status = address_take(&setup->name, mode_of(server), &server->listener, error);
     server->is_open = status == TCT_OK;
-    if (!server->is_open)
+    server->spare_fd = -1;
+    if (server->is_open)
+        hal_eventfd_open(&server->spare_fd);
+    else
         hal_close(&server->wake_fd);
     return status;
 }
@@ -272,13 +275,34 @@ static void place_client(struct server *server, struct connection *room, int fd,
     hal_close(&fd);
 }
 
+/* With the lock held: the spare one, or else that of the quietest client which holds nothing. */
+static void free_descriptor(struct server *server)
+{
+    struct connection *quietest = NULL;
+    for (struct connection *each = server->connections; each < server->connections + SERVER_CONNECTIONS; each++)
+        if (each->fd >= 0 && each->has_greeted && !each->client.has_place && !each->job &&
+            !hal_poll(&(struct pollfd){each->fd, POLLIN, 0}, 1, 0) &&
+            (!quietest || each->heard_ns < quietest->heard_ns))
+            quietest = each;
+    if (server->spare_fd >= 0 || !quietest) {
+        hal_close(&server->spare_fd);
+        return;
+    }
+    hal_close(&quietest->fd);
+    *quietest = (struct connection){.fd = -1};
+}
+
 static void accept_client(struct server *server)
 {
     int fd;
     struct hal_credentials other;
     struct connection *room = make_room(server);
     pthread_mutex_lock(&server->lock);
-    const int failure = hal_socket_accept(&server->listener, &fd, &other);
+    int failure = hal_socket_accept(&server->listener, &fd, &other);
+    if (failure == EMFILE) {
+        free_descriptor(server);
+        failure = hal_socket_accept(&server->listener, &fd, &other);
+    }
     if (!failure)
         place_client(server, room, fd, &other);
     pthread_mutex_unlock(&server->lock);
@@ -300,11 +324,20 @@ static void keep_file(struct server *server)
     pthread_mutex_unlock(&server->lock);
 }
 
+static void keep_spare(struct server *server)
+{
+    pthread_mutex_lock(&server->lock);
+    if (server->spare_fd < 0)
+        hal_eventfd_open(&server->spare_fd);
+    pthread_mutex_unlock(&server->lock);
+}
+
 /* Returns when there is more to do. */
 static int64_t do_chores(struct server *server, int64_t now_ns)
 {
     if (now_ns >= server->file_due_ns) {
         keep_file(server);
+        keep_spare(server);
         server->file_due_ns = now_ns + FILE_NS;
     }
     int64_t next_ns = now_ns < server->accept_from_ns ? server->accept_from_ns : server->file_due_ns;
@@ -384,6 +417,7 @@ void server_close(struct server *server)
         return;
     stop_serving(server);
     hal_close(&server->wake_fd);
+    hal_close(&server->spare_fd);
     server->is_open = false;
 }
 
@@ -404,6 +438,7 @@ void server_after_fork(struct server *server, bool is_child)
         hal_close(&server->connections[i].fd);
     hal_close(&server->listener.fd);
     hal_close(&server->wake_fd);
+    hal_close(&server->spare_fd);
     server->is_open = false;
 }
 

@@ -84,6 +84,7 @@ struct server {
     int64_t opened_ns, accept_from_ns, round_due_ns, file_due_ns;
     pthread_mutex_t lock; /* held while a descriptor is made or closed, so that a forked child knows which it has */
     int wake_fd;
+    int spare_fd; /* given up for a client when the process has no descriptor left; or -1 */
     struct hal_listener listener;
     struct connection connections[SERVER_CONNECTIONS];
 };

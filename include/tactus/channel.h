@@ -48,6 +48,10 @@ TCT_API enum tct_status tct_writer_open_as(struct tct_runtime *runtime, const ch
 /* Takes NULL. blocking */
 TCT_API enum tct_status tct_writer_close(struct tct_writer *writer);
 
+/* The same for a program that has failed. If it has written another process's `latest`, that reads as TCT_STALE until
+ * the next write, as if this process had been killed. blocking */
+TCT_API enum tct_status tct_writer_abandon(struct tct_writer *writer);
+
 /* Copies a value in. A full `fifo` with `when_full: reject` returns TCT_FULL. The wake is made only for a reader that
  * waits or polls. rt-wake */
 TCT_API enum tct_status tct_writer_write(struct tct_writer *writer, const void *value);

@@ -38,10 +38,6 @@ TCT_API enum tct_status tct_peer_prepare(const char *name, struct tct_peer **pee
 /* Closes its readers and writers too. No other thread may be in a call on any of them. Takes NULL. blocking */
 TCT_API enum tct_status tct_peer_close(struct tct_peer *peer);
 
-/* The same for a program that has failed. As if it had been killed, each `latest` that it has written reads as
- * TCT_STALE until the next write. blocking */
-TCT_API enum tct_status tct_peer_abandon(struct tct_peer *peer);
-
 /* As tct_reader_open, for a channel whose `share` is read or write. The reader follows the runtime's restarts, and
  * meanwhile a `latest` is TCT_STALE. It takes a fifo's values only until that runtime opens a reader of it, and
  * from then on gets copies. blocking */

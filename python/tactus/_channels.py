@@ -1,9 +1,12 @@
 """Readers and writers. Their calls are made for every value, so all that they pass to the library is made once."""
 
+import atexit
 import contextlib
 import logging
 import operator
+import sys
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from ctypes import byref, c_char, c_int, c_int64, c_void_p
 from typing import Any, NamedTuple
@@ -254,6 +257,10 @@ class Writer(_Port):
         self._time = _NOW
         self._has_warned = False
         self._open_as(lib.tct_peer_writer_open_as, channel["description"])
+        _writers.add(self)
+
+    def _note_failure(self) -> None:
+        self._closer = lib.tct_writer_abandon
 
     def write(self, value: object = None, /, **fields: object) -> bool:
         """Writes a record or a mapping, with `fields` in place of its own. Fields that are left out are zero.
@@ -308,3 +315,15 @@ class Writer(_Port):
         if not self._has_warned:
             _log.warning('channel "%s" is not being written: %s', self.name, trouble or "its runtime has restarted")
         self._has_warned = True
+
+
+_writers: "weakref.WeakSet[Writer]" = weakref.WeakSet()
+
+
+@atexit.register
+def _close_writers() -> None:
+    """The runtime takes a writer that is left open for dead, which is right only after an uncaught exception."""
+    for writer in list(_writers):
+        if hasattr(sys, "last_value"):
+            writer._note_failure()
+        writer.close()

@@ -47,8 +47,13 @@ class Resource:
     def __enter__(self: Self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
+        if exception is not None and not (isinstance(exception, SystemExit) and not exception.code):
+            self._note_failure()
         self.close()
+
+    def _note_failure(self) -> None:
+        """The script is giving it up because of an exception."""
 
     def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
         # At exit a daemon thread may still be inside the library, and the runtime sees the connection end anyway.
@@ -87,6 +92,11 @@ class Peer(Resource):
         for handle in handles:
             handle.close()
         self._release(None)
+
+    def _note_failure(self) -> None:
+        with self._lock:
+            for handle in list(self._handles):
+                handle._note_failure()
 
     def check(self) -> None:
         """Raises the reason if the runtime is away, or has not taken back all of the readers and writers."""

@@ -8,7 +8,7 @@ import time
 
 import pytest
 from conftest import TABLE
-from support import PATIENCE, eventually
+from support import PATIENCE, eventually, script
 
 import tactus
 
@@ -158,6 +158,25 @@ def test_a_refusal_says_why(robot):
     with robot.writer("state"), pytest.raises(tactus.BusyError, match="state"):
         robot.writer("state")
     robot.writer("state")
+
+
+@pytest.mark.parametrize(
+    "source, is_stale",
+    [
+        ("with robot: writer.write(torque=[1, 2, 3])", False),
+        ("with robot: writer.write(torque=[1, 2, 3]); raise SystemExit", False),
+        ("writer.write(torque=[1, 2, 3])", False),
+        ("with robot: writer.write(torque=[1, 2, 3]); raise KeyboardInterrupt", True),
+        ("writer.write(torque=[1, 2, 3]); 1 / 0", True),
+    ],
+)
+def test_a_script_that_fails_leaves_its_last_value_stale(robot, source, is_stale):
+    with script(f"import tactus; robot = tactus.attach('arm'); writer = robot.writer('action')\n{source}") as process:
+        process.wait()
+    robot.writer("action").close()  # so the runtime has seen it go
+    reader = robot.reader("action", accept_stale=True)
+    assert reader.read()["torque"].tolist() == [1, 2, 3]
+    assert reader.sample.is_stale == is_stale
 
 
 def test_handles_follow_a_restart(controller, robot, caplog):
