@@ -102,6 +102,15 @@ assert tactus.runtimes() == []' "$1" "$(realpath "$libdir")" || fail "the Python
 }
 unset PYTHONPATH TACTUS_LIBRARY
 imports_from "$prefix" env PYTHONUSERBASE="$prefix" /usr/bin/python3 # as for ~/.local
+(
+    # A prefix of the user's own, with nothing but the manual's exports.
+    unset PKG_CONFIG_PATH
+    PATH=/usr/bin:$PATH
+    eval "$(grep '^export ' "$tree/docs/installing.md")"
+    imports_from "$prefix" python3
+    [[ $(command -v tactus) == "$tactus" ]] || fail "the manual's PATH does not find the command"
+    [[ $(pkg-config --variable=libdir tactus) -ef $libdir ]] || fail "the manual's PKG_CONFIG_PATH is wrong"
+)
 if /usr/bin/python3 -c 'import setuptools.config.pyprojecttoml' 2>/dev/null; then
     /usr/bin/python3 -m pip wheel -q --no-index --no-deps --no-build-isolation ../origin/python
     /usr/bin/python3 -m venv --without-pip --system-site-packages venv
