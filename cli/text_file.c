@@ -10,7 +10,8 @@ enum {
     MOST_BYTES = 1 << 20
 };
 
-/* Windows's PowerShell saves output as UTF-16, with a mark. Returns 0 or an errno. */
+/* Windows's PowerShell saves output as UTF-16, with a mark. Returns 0 or an errno. After EILSEQ the text
+ * ends where the fault is. */
 static int decode(char *bytes, size_t size, char *text, size_t room)
 {
     const bool is_utf16 = size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
@@ -38,6 +39,18 @@ static int read_bytes(const char *path, char *bytes, size_t *size)
     return !failure && *size == MOST_BYTES ? EFBIG : failure;
 }
 
+static enum exit_status refuse_encoding(const char *option, const char *path, const char *decoded)
+{
+    size_t line = 1, column = 1;
+    for (const char *at = decoded; *at; at++) {
+        const bool begins_character = (*at & 0xc0) != 0x80;
+        line += *at == '\n';
+        column = *at == '\n' ? 1 : column + begins_character;
+    }
+    return CLI_FAIL(EXIT_USAGE, "tactus: %s %s:%zu:%zu: this is not text in UTF-8 or UTF-16; save the file as UTF-8",
+                    option, path, line, column);
+}
+
 enum exit_status text_file_read(const char *option, const char *path, char **text)
 {
     static char bytes[MOST_BYTES];
@@ -48,10 +61,13 @@ enum exit_status text_file_read(const char *option, const char *path, char **tex
         failure = *text ? decode(bytes, size, *text, 2 * size) : ENOMEM;
     if (!failure)
         return EXIT_DONE;
+    enum exit_status status;
+    if (failure == EILSEQ && *text)
+        status = refuse_encoding(option, path, *text);
+    else
+        status = CLI_FAIL(EXIT_USAGE, "tactus: %s %s: %s", option, path,
+                          failure == EFBIG ? "it is not less than 1MiB" : strerror(failure));
     free(*text);
     *text = NULL;
-    if (failure == EFBIG || failure == EILSEQ)
-        return CLI_FAIL(EXIT_USAGE, "tactus: %s %s: it is not text of less than 1MiB, in UTF-8 or UTF-16", option,
-                        path);
-    return CLI_FAIL(EXIT_USAGE, "tactus: %s %s: %s", option, path, strerror(failure));
+    return status;
 }

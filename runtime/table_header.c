@@ -1,7 +1,8 @@
-/* A table's C header: its own types, and then each item that has a type. */
+/* A table's C header: its own types, and then its channels, parameters and commands. */
 #include "base/context.h"
-#include "base/text.h"
+#include "data/commands/commands.h"
 #include "data/kinds/channels.h"
+#include "data/params/params.h"
 #include "data/types/header.h"
 #include "runtime/table.h"
 
@@ -25,16 +26,16 @@ static enum tct_status add_items(struct header *header, const struct tct_table *
     const struct kind *kind = kind_of(key);
     const struct list list = key_get_list(key, table);
     void *effective = alloca(kind->section.size);
-    char noun[TCT_NAME_SIZE]; /* "param" for "params" */
-    text_copy(noun, strlen(key->name), key->name);
     for (size_t i = 0; i < list.count && kind->typed.resolved; i++) {
         if (item_resolve(kind, catalog, list.items + i * kind->section.size, effective, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
         const struct tct_type *type = item_type(kind, effective);
         if (type && kind == &channel_kind)
             header_add_channel(header, config_name(effective), type);
-        else if (type)
-            header_add_item(header, noun, config_name(effective), type);
+        else if (kind == &param_kind)
+            header_add_param(header, config_name(effective), type);
+        else if (kind == &command_kind)
+            header_add_command(header, config_name(effective), type);
         item_release_type(kind, effective);
     }
     return TCT_OK;

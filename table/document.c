@@ -249,6 +249,14 @@ bool node_is_null(const yaml_node_t *node)
            reads_as_null(node_text(node));
 }
 
+const char *node_hint(const yaml_node_t *node)
+{
+    const char *colon = strchr(node_text(node), ':');
+    if (strstr(node_text(node), "\u00a0"))
+        return "; it has a no-break space, which YAML does not take for a space";
+    return colon && colon[1] != ' ' ? "; YAML needs a space after the colon" : "";
+}
+
 void scalar_print(const char *text, FILE *out)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-";

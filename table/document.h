@@ -20,6 +20,9 @@ static inline const char *node_text(const yaml_node_t *node)
 
 bool node_is_null(const yaml_node_t *node);
 
+/* For a scalar that has been refused: how it may have been mistyped, as a clause from "; " on, or else "". */
+const char *node_hint(const yaml_node_t *node);
+
 /* Prints a scalar so that it reads back the same between braces, in quotes if it needs them. */
 void scalar_print(const char *text, FILE *out);
 

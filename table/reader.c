@@ -253,11 +253,8 @@ static enum tct_status refuse_key(struct reader *reader, const struct section *s
             reader, name,
             "unknown key \"%s\"; a comma ends a value here, so write a decimal comma as a point, and a list as [0, 1]",
             text);
-    if (strstr(text, "\u00a0"))
-        return REFUSE(reader, name, "unknown key \"%s\"; it has a no-break space, which YAML does not take for a space",
-                      text);
-    if (strchr(text, ':'))
-        return REFUSE(reader, name, "unknown key \"%s\"; YAML needs a space after the colon", text);
+    if (*node_hint(name))
+        return REFUSE(reader, name, "unknown key \"%s\"%s", text, node_hint(name));
     char explanation[sizeof reader->error->message];
     section_explain_unknown(reader->root, section, text, explanation, sizeof explanation);
     return REFUSE(reader, name, "%s", explanation);

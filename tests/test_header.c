@@ -90,6 +90,63 @@ TEST(a_program_built_for_other_fields_of_the_same_size_is_refused)
     assert_ok(tct_close(runtime));
 }
 
+static int keep_first_foot(void *context, const void *args, void *result)
+{
+    *(int *)context = typed_walk_command_args(args)->steps.items[0].foot;
+    return 0;
+}
+
+TEST(the_bind_functions_give_a_program_its_parameters_and_arguments)
+{
+    struct tct_runtime *runtime =
+        open_sim("types:\n"
+                 "  step: {foot: uint8, at: 'float32[3]', class: int16}\n"
+                 "  gait: {label: string<=15, steps: 'step[<=8]', stamp: builtin_interfaces/Time}\n"
+                 "params: {kp: {type: float64, default: 60}, kd: {type: 'float32[3]', default: [2, 2, 0.5]},\n"
+                 "         first_step: {type: step, default: {foot: 1}}, names: {type: 'string<=7[<=2]'}}\n"
+                 "commands: [{name: walk, cycle: servo, type: gait}, {name: sit, cycle: servo}]\n"
+                 "cycles: [{name: servo, rate: 1kHz}]");
+    double kp;
+    float kd[3];
+    struct typed_step step;
+    typed_names_param names;
+    int foot = 0;
+    assert_ok(typed_kp_param_bind(runtime, "servo", &kp, NULL));
+    assert_ok(typed_kd_param_bind(runtime, "servo", &kd, NULL));
+    assert_ok(typed_first_step_param_bind(runtime, "servo", &step, NULL));
+    assert_ok(typed_names_param_bind(runtime, "servo", &names, NULL));
+    assert_ok(typed_walk_command_bind(runtime, keep_first_foot, &foot, NULL));
+    assert_ok(typed_sit_command_bind(runtime, keep_first_foot, NULL, NULL));
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_command_send(runtime, "walk", "steps: [{foot: 3}]", NULL));
+    assert_ok(tct_sim_advance(runtime, 2 * TCT_MS));
+    ck_assert(kp == 60 && kd[2] == 0.5F && step.foot == 1 && names.count == 0 && foot == 3);
+    assert_ok(tct_close(runtime));
+}
+
+TEST(a_stale_header_binds_no_parameter_and_no_command)
+{
+    struct tct_runtime *runtime =
+        open_sim("types: {gait: {label: string<=15, speed: float32}}\nparams: {kp: {type: int64, default: 20}}\n"
+                 "commands: [{name: walk, cycle: servo, type: gait}, {name: sit, cycle: servo, type: float64},\n"
+                 "           {name: wave, cycle: servo}]\ncycles: [{name: servo, rate: 1kHz}]");
+    struct tct_error error;
+    double kp = 1;
+    assert_status(typed_kp_param_bind(runtime, "servo", &kp, &error), TCT_INVALID);
+    assert_has(error.message, "is int64, but float64 in the program's");
+    ck_assert(kp == 1);
+    assert_status(typed_walk_command_bind(runtime, keep_first_foot, NULL, &error), TCT_INVALID);
+    assert_has(error.message, "command \"walk\" has another type than the program was built for: \"speed\" is not in");
+    assert_status(tct_command_send(runtime, "walk", NULL, NULL), TCT_UNBOUND);
+    assert_status(typed_sit_command_bind(runtime, keep_first_foot, NULL, &error), TCT_INVALID);
+    assert_has(error.message, "has the type float64, but the program was built for one without");
+    const struct tct_type_id *gait = typed_walk_command_type_id();
+    assert_status(tct_command_bind_as(runtime, "wave", keep_first_foot, NULL, gait, &error), TCT_INVALID);
+    assert_has(error.message, "has no type");
+    assert_status(tct_command_bind_as(runtime, "run", keep_first_foot, NULL, gait, NULL), TCT_NOT_FOUND);
+    assert_ok(tct_close(runtime));
+}
+
 TEST(the_command_writes_a_file_and_what_it_depends_on)
 {
     char header[256], depfile[256];

@@ -2,6 +2,7 @@
 #include "data/commands/commands.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "data/params/limits.h"
 #include "data/types/spelling.h"
 #include "data/types/value.h"
@@ -132,6 +133,31 @@ enum tct_status tct_command_bind(struct tct_runtime *runtime, const char *comman
     found->task = (struct tct_task){.run = run, .context = context};
     pthread_mutex_unlock(&found->lock);
     return TCT_OK;
+}
+
+static enum tct_status check_type(const struct command *command, const struct tct_type_id *wanted,
+                                  struct tct_error *error)
+{
+    char what[2 * TCT_NAME_SIZE];
+    text_format(what, sizeof what, "command \"%s\"", command->name);
+    if (command->type && wanted)
+        return type_check_id(what, tct_type_identify(command->type), *wanted, error);
+    if (command->type)
+        return FAIL(error, TCT_INVALID, "%s has the type %s, but the program was built for one without a type", what,
+                    type_spell(command->type).text);
+    return wanted ? FAIL(error, TCT_INVALID, "%s has no type, but the program was built for one", what) : TCT_OK;
+}
+
+enum tct_status tct_command_bind_as(struct tct_runtime *runtime, const char *command,
+                                    int (*run)(void *context, const void *args, void *result), void *context,
+                                    const struct tct_type_id *type, struct tct_error *error)
+{
+    enum tct_status status = runtime_may_block(runtime, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    const struct command *found = kind_find(runtime, &command_kind, command);
+    status = found ? check_type(found, type, error) : kind_no_such_item(runtime, &command_kind, command, error);
+    return status != TCT_OK ? status : tct_command_bind(runtime, command, run, context, error);
 }
 
 enum tct_status tct_command_send(struct tct_runtime *runtime, const char *command, const char *yaml,

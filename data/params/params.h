@@ -67,6 +67,9 @@ size_t param_longest_text(const char *name, const struct tct_type *type);
 enum tct_status params_find(struct tct_runtime *runtime, const char *name, struct param **param,
                             struct tct_error *error);
 
+/* Applies a mapping by name to one copy of the values, and checks their limits. A failure leaves it partly changed. */
+enum tct_status params_parse(struct params *params, const char *yaml, unsigned copy, struct tct_error *error);
+
 /* These two take the lock. The first is the list for tct_peer_describe. The second is as tct_params_get, for those in
  * a JSON array of names, or for all if that is NULL or empty. */
 json_t *params_describe(struct params *params);

@@ -4,7 +4,6 @@
 #include "data/params/params.h"
 #include "data/types/scalar.h"
 #include "data/types/value.h"
-#include "table/document.h"
 
 #include <stdlib.h>
 
@@ -18,8 +17,7 @@ enum {
 struct change {
     struct params *params;
     const char *who;
-    unsigned from, to;          /* the present copy, and the spare one */
-    bool is_given[SLOTS_LIMIT]; /* by a parameter's place in the list */
+    unsigned from, to; /* the present copy, and the spare one */
 };
 
 /* Returns PARAM_COPIES if loops are reading all the others. */
@@ -40,47 +38,15 @@ static size_t place_of(const struct params *params, const struct param *param)
     return at - 1;
 }
 
-static enum tct_status stage_one(struct change *change, yaml_document_t *document, const yaml_node_pair_t *pair,
-                                 struct tct_error *error)
-{
-    const char *name = node_text(yaml_document_get_node(document, pair->key));
-    struct param *param;
-    if (params_find(change->params->runtime, name, &param, error) != TCT_OK)
-        return TCT_NOT_FOUND;
-    bool *is_given = &change->is_given[place_of(change->params, param)];
-    char *value = param_copy(param, change->to);
-    enum tct_status status = *is_given ? FAIL(error, TCT_INVALID, "\"%s\" is given twice", name)
-                                       : value_update(param->type, name, document,
-                                                      yaml_document_get_node(document, pair->value), value, error);
-    *is_given = true;
-    if (status == TCT_OK)
-        status = limits_check(&param->limits, param->type, name, value, error);
-    if (status != TCT_OK)
-        counter_add(&param->record->refusals, 1);
-    return status;
-}
-
 /* Fills in the spare copy. */
-static enum tct_status stage(struct change *change, const char *yaml, struct tct_error *error)
+static enum tct_status stage(const struct change *change, const char *yaml, struct tct_error *error)
 {
     size_t at = 0;
     for (struct param *param; (param = slots_next(change->params->list, &at));) {
         memcpy(param_copy(param, change->to), param_copy(param, change->from), param->size);
         param->versions[change->to] = param->versions[change->from];
     }
-    yaml_document_t document;
-    enum tct_status status = document_parse("the parameters", yaml, &document, error);
-    if (status != TCT_OK)
-        return status;
-    const yaml_node_t *root = yaml_document_get_root_node(&document);
-    if (root && root->type != YAML_MAPPING_NODE)
-        status = FAIL(error, TCT_INVALID, "parameters are set by a mapping from their names, as in {kp: 70}");
-    else if (root)
-        for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start;
-             pair < root->data.mapping.pairs.top && status == TCT_OK; pair++)
-            status = stage_one(change, &document, pair, error);
-    yaml_document_delete(&document);
-    return status;
+    return params_parse(change->params, yaml, change->to, error);
 }
 
 struct value_text {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "data/peers/peer.h"
 #include "hal/clock.h"
+#include "table/document.h"
 
 #include <string.h>
 
@@ -83,13 +84,24 @@ static enum tct_status ask_for_text(struct tct_peer *peer, json_t *request, char
 }
 
 /* `command` may be NULL. A reply has a body only to say why the command has not finished. */
+/* The YAML reader can say where. */
+static enum tct_status refuse_encoding(const char *yaml, struct tct_error *error)
+{
+    yaml_document_t document;
+    const enum tct_status status = document_parse("the text", yaml, &document, error);
+    if (status != TCT_OK)
+        return status;
+    yaml_document_delete(&document);
+    return FAIL(error, TCT_INVALID, "the text is not valid UTF-8");
+}
+
 static enum tct_status send_yaml(struct tct_peer *peer, const char *op, const char *command, const char *yaml,
                                  struct tct_error *error)
 {
     json_error_t mistake;
     json_t *request = json_pack_ex(&mistake, 0, "{ss ss* ss}", "op", op, "command", command, "yaml", yaml);
     if (!request && json_error_code(&mistake) == json_error_invalid_utf8)
-        return FAIL(error, TCT_INVALID, "the text is not valid UTF-8");
+        return refuse_encoding(yaml, error);
     struct reply reply = {0};
     enum tct_status status = ask(peer, request, &reply, error);
     if (status == TCT_OK && json_is_string(reply.body))

@@ -223,20 +223,64 @@ void header_add_channel(struct header *header, const char *name, const struct tc
     }
 }
 
-void header_add_item(struct header *header, const char *noun, const char *name, const struct tct_type *type)
+/* Names an item's type, and adds the function that identifies it. Returns that function's name. */
+static struct c_name add_alias(struct header *header, const char *noun, const char *name, struct c_name alias,
+                               const struct tct_type *type)
 {
     const struct type_message *root = type_root(type);
-    const struct c_name alias = c_name_format("%s_%s_%s", header->prefix.text, name, noun);
+    const struct c_name identity = c_name_format("%s_type_id", alias.text);
     FILE *out = header->structs.stream;
     add_structs(header, type, type->message_count - type_is_bare(type));
-    if (!claim(header, alias, noun, name, 0))
-        return;
+    if (!claim(header, alias, noun, name, 0) || !claim(header, identity, noun, name, 0))
+        return identity;
     fputs("\ntypedef ", out);
     if (type_is_bare(type))
         print_declaration(header, root->fields, alias.text, "", out);
     else
         fprintf(out, "struct %s %s;\n", header->tags[root->index].text, alias.text);
     fprintf(out, "%s_ASSERT(sizeof(%s) == %zu);\n", header->macro_prefix.text, alias.text, root->size);
+    print_identity(identity.text, alias.text, type, header->functions.stream);
+    return identity;
+}
+
+void header_add_param(struct header *header, const char *name, const struct tct_type *type)
+{
+    FILE *out = header->functions.stream;
+    const struct c_name alias = c_name_format("%s_%s_param", header->prefix.text, name);
+    const struct c_name identity = add_alias(header, "param", name, alias, type);
+    const struct c_name bind = c_name_format("%s_bind", alias.text);
+    if (!claim(header, bind, "param", name, 0))
+        return;
+    fprintf(out,
+            "\nstatic inline enum tct_status %s(\n"
+            "    struct tct_runtime *runtime, const char *cycle, %s *variable, struct tct_error *error)\n"
+            "{\n    return tct_param_bind_as(runtime, cycle, ",
+            bind.text, alias.text);
+    print_literal(name, NULL, out);
+    fprintf(out, ", variable, %s(), error);\n}\n", identity.text);
+}
+
+void header_add_command(struct header *header, const char *name, const struct tct_type *type)
+{
+    FILE *out = header->functions.stream;
+    const struct c_name alias = c_name_format("%s_%s_command", header->prefix.text, name);
+    const struct c_name identity = type ? add_alias(header, "command", name, alias, type) : (struct c_name){"NULL"};
+    const struct c_name args = c_name_format("%s_args", alias.text);
+    const struct c_name bind = c_name_format("%s_bind", alias.text);
+    if (type && claim(header, args, "command", name, 0))
+        fprintf(out, "\nstatic inline const %s *%s(const void *args)\n{\n    return (const %s *)args;\n}\n", alias.text,
+                args.text, alias.text);
+    if (!claim(header, bind, "command", name, 0))
+        return;
+    fprintf(
+        out,
+        "\nstatic inline enum tct_status %s(\n"
+        "    struct tct_runtime *runtime, int (*run)(void *context, const void *args, void *result), void *context,\n"
+        "    struct tct_error *error)\n"
+        "{\n    return tct_command_bind_as(runtime, ",
+        bind.text);
+    print_literal(name, NULL, out);
+    fprintf(out, ", run, context, %s%s, error);\n}\n", identity.text, type ? "()" : "");
 }
 
 /* The guard has a hash of the contents, so that two different headers with one prefix never hide each other. */
@@ -259,7 +303,8 @@ static void print_whole(const struct header *header, FILE *out)
     if (header->functions.size > 0)
         fprintf(out,
                 "\n#if __STDC_HOSTED__\n"
-                "#include <tactus/channel.h>\n#include <tactus/peer.h>\n#include <tactus/type.h>\n"
+                "#include <tactus/channel.h>\n#include <tactus/params.h>\n#include <tactus/peer.h>\n#include "
+                "<tactus/type.h>\n"
                 "%s#endif\n",
                 header->functions.text);
     fputs("\n#endif\n", out);

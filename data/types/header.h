@@ -28,10 +28,11 @@ void header_begin(struct header *header, const char *prefix);
 /* Adds a type's structs, but for those that are there already. */
 void header_add_type(struct header *header, const struct tct_type *type);
 
-/* These do that too. The first adds a name for the type, and the open functions. The second, for a "param" or a
- * "command", adds only a name, which for a bare type is that of the value itself. */
+/* These do that too, and add a name for the type and the functions that open or bind the item. For a parameter or a
+ * command of a bare type, the name is that of the value itself. A command's type may be NULL. */
 void header_add_channel(struct header *header, const char *name, const struct tct_type *type);
-void header_add_item(struct header *header, const char *noun, const char *name, const struct tct_type *type);
+void header_add_param(struct header *header, const char *name, const struct tct_type *type);
+void header_add_command(struct header *header, const char *name, const struct tct_type *type);
 
 /* Prints it, unless `out` is NULL, and frees it. */
 enum tct_status header_end(struct header *header, FILE *out, struct tct_error *error);

@@ -51,8 +51,9 @@ static enum tct_status parse_item(struct parser *parser, const struct type_field
 
     struct tct_error cause;
     if (field->element != ELEMENT_STRING)
-        return scalar_parse(field->element, text, item, &cause) == TCT_OK ? TCT_OK
-                                                                          : refuse(parser, "%s", cause.message);
+        return scalar_parse(field->element, text, item, &cause) == TCT_OK
+                   ? TCT_OK
+                   : refuse(parser, "%s%s", cause.message, node_hint(node));
     if (length > field->string_bound)
         return refuse(parser, "the text has %zu bytes; the limit is %zu", length, field->string_bound);
     memset(item, 0, field->item_size);
@@ -66,7 +67,8 @@ static enum tct_status parse_field(struct parser *parser, const struct type_fiel
     if (field->shape == SHAPE_SINGLE)
         return parse_item(parser, field, node, value + field->offset);
     if (node->type != YAML_SEQUENCE_NODE)
-        return refuse(parser, "is %s, so it takes a list, as in [1, 2]", field_spell_type(field).text);
+        return refuse(parser, "is %s, so it takes a list, as in [1, 2]%s", field_spell_type(field).text,
+                      node_hint(node));
     const yaml_node_item_t *items = node->data.sequence.items.start;
     const uint32_t count = (uint32_t)(node->data.sequence.items.top - items);
     if (count > field->length || (field->shape == SHAPE_ARRAY && count < field->length))
@@ -88,7 +90,8 @@ static enum tct_status parse_field(struct parser *parser, const struct type_fiel
     return status;
 }
 
-static enum tct_status refuse_name(struct parser *parser, const struct type_message *message, const char *name)
+static enum tct_status refuse_name(struct parser *parser, const struct type_message *message, const char *name,
+                                   const char *hint)
 {
     struct nearest nearest = {.typed = name};
     char names[256] = "";
@@ -96,8 +99,8 @@ static enum tct_status refuse_name(struct parser *parser, const struct type_mess
         nearest_consider(&nearest, message->fields[i].name);
         text_join(names, sizeof names, ", ", "%s", message->fields[i].name);
     }
-    if (strchr(name, ':'))
-        return refuse(parser, "there is no field \"%.64s\"; YAML needs a space after the colon", name);
+    if (*hint)
+        return refuse(parser, "there is no field \"%.64s\"%s", name, hint);
     if (nearest.found)
         return refuse(parser, "there is no field \"%.64s\"; did you mean \"%s\"?", name, nearest.found);
     return refuse(parser, "there is no field \"%.64s\"; it has %s", name, *names ? names : "none");
@@ -120,17 +123,19 @@ static enum tct_status parse_message(struct parser *parser, const struct type_me
     if (node->type != YAML_MAPPING_NODE && !*message->name)
         return parse_member(parser, message, message->fields, node, value);
     if (node->type != YAML_MAPPING_NODE)
-        return refuse(parser, "a value of %s is a mapping of its fields, as in {%s%s}", message->name,
-                      message->field_count > 0 ? message->fields[0].name : "", message->field_count > 0 ? ": ..." : "");
+        return refuse(parser, "a value of %s is a mapping of its fields, as in {%s%s}%s", message->name,
+                      message->field_count > 0 ? message->fields[0].name : "", message->field_count > 0 ? ": ..." : "",
+                      node_hint(node));
 
     bool is_given[TCT_MAX_FIELDS] = {0};
     enum tct_status status = TCT_OK;
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
          pair < node->data.mapping.pairs.top && status == TCT_OK; pair++) {
-        const char *name = node_text(yaml_document_get_node(parser->document, pair->key));
+        const yaml_node_t *key = yaml_document_get_node(parser->document, pair->key);
+        const char *name = node_text(key);
         const struct type_field *field = message_find(message, name);
         if (!field)
-            return refuse_name(parser, message, name);
+            return refuse_name(parser, message, name, node_hint(key));
         if (is_given[field - message->fields])
             return refuse(parser, "\"%s\" is given twice", name);
         is_given[field - message->fields] = true;
@@ -140,12 +145,33 @@ static enum tct_status parse_message(struct parser *parser, const struct type_me
     return status;
 }
 
-enum tct_status value_update(const struct tct_type *type, const char *name, yaml_document_t *document,
+/* `path` is the names of fields, with dots between them. */
+static enum tct_status parse_at(struct parser *parser, const struct type_message *message, const char *path,
+                                const yaml_node_t *node, char *value)
+{
+    char name[TYPE_PATH_SIZE];
+    const char *end = strchrnul(path, '.');
+    text_format(name, sizeof name, "%.*s", (int)(end - path), path);
+    const struct type_field *field = message_find(message, name);
+    if (!field)
+        return refuse_name(parser, message, name, "");
+    if (!*end)
+        return parse_member(parser, message, field, node, value);
+    text_join(parser->path, sizeof parser->path, ".", "%s", name);
+    if (!field->message || field->shape != SHAPE_SINGLE)
+        return refuse(parser, "is %s, so it is given whole", field_spell_type(field).text);
+    return parse_at(parser, field->message, end + 1, node, value + field->offset);
+}
+
+enum tct_status value_update(const struct tct_type *type, const char *name, const char *path, yaml_document_t *document,
                              const yaml_node_t *node, void *value, struct tct_error *error)
 {
     struct parser parser = {document, .error = error};
     text_format(parser.path, TCT_NAME_SIZE, "%s", name ? name : "");
-    return node ? parse_message(&parser, type_root(type), node, value) : TCT_OK;
+    if (!node)
+        return TCT_OK;
+    return path ? parse_at(&parser, type_root(type), path, node, value)
+                : parse_message(&parser, type_root(type), node, value);
 }
 
 enum tct_status value_from_node(const struct tct_type *type, const char *name, yaml_document_t *document,
@@ -155,7 +181,7 @@ enum tct_status value_from_node(const struct tct_type *type, const char *name, y
     char *draft = calloc(1, root->size);
     if (!draft)
         return FAIL_NO_MEMORY(error);
-    const enum tct_status status = value_update(type, name, document, node, draft, error);
+    const enum tct_status status = value_update(type, name, NULL, document, node, draft, error);
     if (status == TCT_OK)
         memcpy(value, draft, root->size);
     free(draft);

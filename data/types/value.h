@@ -16,8 +16,8 @@ enum tct_status value_from_text(const struct tct_type *type, const char *name, c
                                 struct tct_error *error);
 
 /* As value_from_node, but fields that are left out keep what they have. A list of variable length is replaced whole.
- * After a failure the value is partly changed. */
-enum tct_status value_update(const struct tct_type *type, const char *name, yaml_document_t *document,
+ * With a `path`, such as "stamp.sec", the node is that field's alone. After a failure the value is partly changed. */
+enum tct_status value_update(const struct tct_type *type, const char *name, const char *path, yaml_document_t *document,
                              const yaml_node_t *node, void *value, struct tct_error *error);
 
 /* As tct_value_print, but a bare type's value comes alone. The caller checks the stream. */

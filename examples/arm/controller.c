@@ -93,9 +93,8 @@ static enum tct_status bind(struct tct_runtime *runtime, struct tct_error *error
     struct controller *c = &controller;
     *c = (struct controller){.runtime = runtime};
     if (arm_state_reader_open(runtime, &c->states, error) || arm_target_reader_open(runtime, &c->targets, error) ||
-        arm_command_writer_open(runtime, &c->commands, error) ||
-        tct_param_bind(runtime, "servo", "kp", c->kp, sizeof c->kp, error) ||
-        tct_param_bind(runtime, "servo", "kd", c->kd, sizeof c->kd, error) ||
+        arm_command_writer_open(runtime, &c->commands, error) || arm_kp_param_bind(runtime, "servo", &c->kp, error) ||
+        arm_kd_param_bind(runtime, "servo", &c->kd, error) ||
         tct_bind(runtime, "servo.control", control, NULL, error) ||
         tct_bind(runtime, "servo.brake", brake, NULL, error) || tct_bind(runtime, "servo.let_go", let_go, NULL, error))
         return error->status;

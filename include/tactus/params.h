@@ -35,7 +35,8 @@ TCT_API enum tct_status tct_params_get(struct tct_runtime *runtime, enum tct_for
                                        struct tct_error *error);
 
 /* Sets the parameters in a YAML mapping such as "{kp: 70, kd: [2, 2, 1]}". Fields that are left out keep their values.
- * It returns once no tick can see the old values any more.
+ * A key such as "leg.kp" sets one field. A blank text is refused. It returns once no tick can see the old values any
+ * more.
  *
  * TCT_STUCK: the values are set, but the cycle that the error names has not ended its tick within `stop_timeout`, and
  * takes them when it does. After any other failure nothing has changed. blocking */
@@ -47,6 +48,11 @@ TCT_API enum tct_status tct_params_set(struct tct_runtime *runtime, const char *
 TCT_API enum tct_status tct_command_bind(struct tct_runtime *runtime, const char *command,
                                          int (*run)(void *context, const void *args, void *result), void *context,
                                          struct tct_error *error);
+
+/* The same, if the command has the fields of a generated header's type, or has no type and `type` is NULL. blocking */
+TCT_API enum tct_status tct_command_bind_as(struct tct_runtime *runtime, const char *command,
+                                            int (*run)(void *context, const void *args, void *result), void *context,
+                                            const struct tct_type_id *type, struct tct_error *error);
 
 /* Queues a command, with its fields as a YAML mapping or with NULL for all zeros. It does not wait for the command to
  * run. blocking */

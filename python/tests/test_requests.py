@@ -65,6 +65,8 @@ def test_parameters(running):
     ]:
         with pytest.raises(tactus.Error, match=complaint):
             running.set(gait="run", **wrong)
+    running.set({"lead.target": [1, 2]})
+    assert running.get("lead") == {"foot": 3, "target": [1, 2]}
     running.set(running.get(), kp=70)
     assert running.get("kp") == 70 and running.get("gait") == gait
     with pytest.raises(tactus.NotFoundError, match='no parameter "ki"; it has kp, '):

@@ -1,6 +1,7 @@
 /* Catches a thread allocating, locking or entering the kernel. */
 #include "traps.h"
 
+#include <check.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
@@ -152,4 +153,13 @@ struct caught traps_disarm(void)
 {
     armed = false;
     return caught;
+}
+
+void traps_judge(struct caught caught, int wakes_allowed, const char *what)
+{
+    ck_assert_msg(!caught.allocations && !caught.locks && !caught.other_calls && !caught.sleeps && !caught.polls &&
+                      !caught.usage_readings && caught.wakes <= wakes_allowed,
+                  "%s: %d allocations, %d locks, %d sleeps, %d wakes, %d other system calls (the last was %d)", what,
+                  caught.allocations, caught.locks, caught.sleeps, caught.wakes, caught.other_calls,
+                  caught.last_other_call);
 }

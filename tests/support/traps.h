@@ -22,4 +22,7 @@ void traps_watch_this_thread(void);
 void traps_arm(void);
 struct caught traps_disarm(void);
 
+/* Fails the test if anything was caught but that many wakes. */
+void traps_judge(struct caught caught, int wakes_allowed, const char *what);
+
 #endif

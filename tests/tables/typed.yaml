@@ -36,6 +36,7 @@ params:
 
 commands:
   - {name: walk, cycle: servo, type: gait}
+  - {name: sit, cycle: servo}
 
 cycles:
   - {name: servo, rate: 1kHz}
