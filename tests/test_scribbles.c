@@ -89,6 +89,26 @@ TEST_EACH(a_feed_that_is_wiped_or_put_back_costs_the_next_writer_nothing, 12)
     close_both();
 }
 
+TEST(a_value_that_was_read_before_its_writer_died_publishing_it_is_stale_too)
+{
+    open_both("latest", "size: 8, share: write");
+    struct tct_reader *reader = reader_at(NULL);
+    struct tct_writer *writer = writer_at(peer);
+    assert_ok(put(writer, 1));
+    ck_assert(get(reader) == 1 && sample.is_new);
+    ck_assert(get(reader) == 1 && !sample.is_new);
+    _Atomic uint64_t *slot = writer->port.store->own_feed->ring.slots;
+    const uint64_t earlier = *slot;
+    assert_ok(put(writer, 2));
+    *slot = earlier; /* as if it had not got to its last step */
+    ck_assert_int_eq(get(reader), 2);
+    assert_ok(tct_writer_abandon(writer));
+    await(counts().peer_writers == 0);
+    assert_status(tct_reader_read(reader, &(int64_t){0}, NULL), TCT_STALE);
+    ck_assert_int_eq(get(reader_at(NULL)), 2);
+    close_both();
+}
+
 TEST(a_board_that_is_put_back_does_not_silence_a_poller_for_good)
 {
     open_both("topic", "size: 8, share: read");
