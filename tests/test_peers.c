@@ -3,10 +3,8 @@
 
 #include "data/channels/port.h"
 #include "data/channels/sealed.h"
-#include "data/peers/peer.h"
 
 #include <pthread.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -128,8 +126,10 @@ TEST_EACH(a_latest_is_stale_once_its_writer_has_died_but_not_once_it_has_closed,
         assert_ok(put(writer, turn));
         if (turn % 4 == 1)
             assert_ok(tct_writer_abandon(writer));
-        if (turn % 4 == 3) /* as a kill does */
-            shutdown(other->fd, SHUT_RDWR);
+        if (turn % 4 == 3) {
+            other->handles.quitting = true; /* or its thread could attach the writer again */
+            drop_connection(other);
+        }
         assert_ok(tct_peer_close(other));
         await(counts().peer_writers == 0);
         assert_status(tct_reader_read(reader, &value, NULL), dies ? TCT_STALE : TCT_OK);

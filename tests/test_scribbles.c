@@ -2,12 +2,10 @@
 #include "support/peer_rig.h"
 
 #include "data/channels/port.h"
-#include "data/peers/peer.h"
 
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 /* Calls `visit` for each mapping of a channel in this process. */
@@ -148,7 +146,7 @@ TEST_EACH(a_connection_that_is_dropped_repeats_nothing, 3)
     struct tct_writer *writer = writer_at(NULL);
     assert_ok(put(writer, 1));
     ck_assert_int_eq(get(reader), 1);
-    shutdown(peer->fd, SHUT_RDWR);
+    drop_connection(peer);
     await(tct_peer_check(peer, NULL) == TCT_OK);
     assert_ok(put(writer, 2));
     ck_assert(get(reader) == 2 && sample.sequence == 2);

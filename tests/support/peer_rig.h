@@ -5,6 +5,10 @@
 
 #include "rig.h"
 
+#include "data/peers/peer.h"
+
+#include <sys/socket.h>
+
 static struct tct_runtime *runtime;
 static struct tct_peer *peer;
 
@@ -27,6 +31,14 @@ static inline void close_both(void)
 {
     assert_ok(tct_peer_close(peer));
     assert_ok(tct_close(runtime));
+}
+
+/* The runtime sees what it would if the peer had been killed. */
+static inline void drop_connection(struct tct_peer *of)
+{
+    pthread_mutex_lock(&of->lock);
+    shutdown(of->fd, SHUT_RDWR);
+    pthread_mutex_unlock(&of->lock);
 }
 
 /* Of the peer, or with NULL of the runtime. */
