@@ -424,7 +424,8 @@ TEST_EACH_IF(another_user_is_kept_out_whoever_may_read_the_telemetry, 2, need_ot
     end_owner(owner, root);
 }
 
-TEST_EACH_IF(with_peers_group_a_member_is_let_in_and_nobody_else, 2, need_other_users)
+/* The second is a member by a supplementary group, which qemu-user does not tell of a socket's peer. */
+TEST_EACH_IF(with_peers_group_a_member_is_let_in_and_nobody_else, EMULATED ? 1 : 2, need_other_users)
 {
     struct tct_peer *root;
     const pid_t owner = start_owner("peers: group\n" KP, &root);
