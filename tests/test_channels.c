@@ -8,20 +8,6 @@
 static struct tct_runtime *runtime;
 static struct tct_error error;
 
-static struct tct_writer *writer_of(const char *channel, size_t size)
-{
-    struct tct_writer *writer;
-    assert_ok(tct_writer_open(runtime, channel, size, &writer, NULL));
-    return writer;
-}
-
-static struct tct_reader *reader_of(const char *channel, size_t size)
-{
-    struct tct_reader *reader;
-    assert_ok(tct_reader_open(runtime, channel, size, &reader, NULL));
-    return reader;
-}
-
 static enum tct_status put(struct tct_writer *writer, int64_t value)
 {
     return tct_writer_write(writer, &value);
@@ -52,10 +38,10 @@ TEST(mistakes_are_errors_at_set_up)
     assert_status(tct_reader_open(runtime, "stat", 8, &reader, &error), TCT_NOT_FOUND);
     assert_has(error.message, "the runtime has state");
 
-    struct tct_writer *first = writer_of("state", 8);
+    struct tct_writer *first = open_writer(runtime, "state", 8);
     assert_status(tct_writer_open(runtime, "state", 8, &writer, &error), TCT_BUSY);
     assert_has(error.message, "has one writer");
-    struct tct_reader *only = reader_of("state", 8);
+    struct tct_reader *only = open_reader(runtime, "state", 8);
     assert_status(tct_reader_open(runtime, "state", 8, &reader, &error), TCT_BUSY);
     assert_has(error.message, "raise its `readers`");
     ck_assert(!writer && !reader);
@@ -63,7 +49,7 @@ TEST(mistakes_are_errors_at_set_up)
     assert_ok(put(first, 5));
     assert_ok(tct_writer_close(first));
     assert_status(tct_writer_close(first), TCT_STALE);
-    assert_ok(tct_writer_close(writer_of("state", 8)));
+    assert_ok(tct_writer_close(open_writer(runtime, "state", 8)));
     assert_status(tct_channel_remove(runtime, "state", &error), TCT_BUSY);
     ck_assert_int_eq(get(only), 5);
     assert_ok(tct_reader_close(only));
@@ -81,20 +67,20 @@ TEST_EACH(channels_are_added_in_code_while_running, 2)
     const struct tct_channel_config config = {"c", TCT_CHANNEL_FIFO, 8};
     assert_ok(tct_channel_add(runtime, &config, NULL));
     assert_status(tct_channel_add(runtime, &config, &error), TCT_BAD_TABLE);
-    assert_ok(put(writer_of("c", 8), 7));
+    assert_ok(put(open_writer(runtime, "c", 8), 7));
     json_t *report = report_of(runtime);
     ck_assert_str_eq(text_at(report, "channels.0.kind"), "fifo");
     ck_assert(number_at(report, "channels.0.depth") == 1 && number_at(report, "channels.0.capacity") == 64);
     json_decref(report);
-    ck_assert_int_eq(get(reader_of("c", 8)), 7);
+    ck_assert_int_eq(get(open_reader(runtime, "c", 8)), 7);
     tct_close(runtime);
 }
 
 TEST(a_latest_gives_the_newest_value_with_its_number_and_age)
 {
     runtime = open_sim("channels: [{name: c, kind: latest, size: 8, max_age: 5ms}]");
-    struct tct_writer *writer = writer_of("c", 8);
-    struct tct_reader *reader = reader_of("c", 8);
+    struct tct_writer *writer = open_writer(runtime, "c", 8);
+    struct tct_reader *reader = open_reader(runtime, "c", 8);
     assert_ok(tct_start(runtime, NULL));
     int64_t value = -1;
     struct tct_sample sample;
@@ -129,11 +115,11 @@ TEST(a_latest_gives_the_newest_value_with_its_number_and_age)
 TEST_EACH(borrowed_values_stay_as_they_are_whatever_the_writer_does, 2)
 {
     runtime = (_i ? open_real : open_sim)("channels: [{name: c, kind: latest, size: 8, readers: 16}]");
-    struct tct_writer *writer = writer_of("c", 8);
+    struct tct_writer *writer = open_writer(runtime, "c", 8);
     const void *borrowed[16];
     for (int i = 0; i < 16; i++) {
         assert_ok(put(writer, i));
-        assert_ok(tct_reader_borrow(reader_of("c", 8), &borrowed[i], NULL));
+        assert_ok(tct_reader_borrow(open_reader(runtime, "c", 8), &borrowed[i], NULL));
     }
     for (int i = 0; i < 1000; i++)
         assert_ok(put(writer, -1));
@@ -176,8 +162,8 @@ static void run_writer(const char *publish, const char *keys)
              "- {name: w, rate: 1kHz, %s, tasks: [{name: t}]}\n- {name: r, rate: 5kHz, tasks: [{name: t}]}",
              publish, keys);
     runtime = open_sim(text);
-    let.writer = writer_of("c", 8);
-    let.reader = reader_of("c", 8);
+    let.writer = open_writer(runtime, "c", 8);
+    let.reader = open_reader(runtime, "c", 8);
     assert_ok(tct_bind(runtime, "w.t", write_slot, NULL, NULL));
     assert_ok(tct_bind(runtime, "r.t", note_value, NULL, NULL));
     assert_ok(tct_start(runtime, NULL));
@@ -237,8 +223,8 @@ TEST_EACH(a_fifo_holds_exactly_its_capacity, 6)
                               &(struct tct_channel_config){"c", TCT_CHANNEL_FIFO, 8, .capacity = capacity,
                                                            .when_full = drops ? TCT_WHEN_FULL_DROP_OLDEST : 0},
                               NULL));
-    struct tct_writer *writer = writer_of("c", 8);
-    struct tct_reader *readers[] = {reader_of("c", 8), reader_of("c", 8)};
+    struct tct_writer *writer = open_writer(runtime, "c", 8);
+    struct tct_reader *readers[] = {open_reader(runtime, "c", 8), open_reader(runtime, "c", 8)};
     ck_assert_ptr_null(tct_writer_borrow(writer));
     assert_status(tct_writer_publish(writer, TCT_NOW), TCT_INVALID);
     for (int lap = 0; lap < 3; lap++) {
@@ -259,10 +245,10 @@ TEST_EACH(a_fifo_holds_exactly_its_capacity, 6)
 TEST(a_slow_subscriber_loses_only_its_own_messages)
 {
     runtime = open_sim("channels: [{name: c, kind: topic, size: 8, capacity: 4}]");
-    struct tct_writer *writer = writer_of("c", 8);
+    struct tct_writer *writer = open_writer(runtime, "c", 8);
     assert_ok(put(writer, 99)); /* to nobody */
-    struct tct_reader *slow = reader_of("c", 8);
-    struct tct_reader *fast = reader_of("c", 8);
+    struct tct_reader *slow = open_reader(runtime, "c", 8);
+    struct tct_reader *fast = open_reader(runtime, "c", 8);
     for (int i = 0; i < 10; i++) {
         assert_ok(put(writer, i));
         ck_assert_int_eq(get(fast), i);
@@ -274,7 +260,7 @@ TEST(a_slow_subscriber_loses_only_its_own_messages)
     ck_assert(counts_of("c").dropped == 6 && counts_of("c").depth == 3);
 
     assert_ok(tct_reader_close(slow));
-    struct tct_reader *late = reader_of("c", 8);
+    struct tct_reader *late = open_reader(runtime, "c", 8);
     ck_assert_int_eq(get(late), -1);
     assert_ok(put(writer, 10));
     assert_ok(tct_reader_read(late, &value, &sample));
@@ -330,9 +316,9 @@ static void *read_until_the_stop(void *argument)
 TEST_EACH(under_contention_values_are_whole_in_order_and_accounted_for, LENGTH(crowded))
 {
     runtime = open_real(crowded[_i]);
-    shared_writer = writer_of("c", 512);
+    shared_writer = open_writer(runtime, "c", 512);
     assert_ok(tct_start(runtime, NULL));
-    struct tally_of_reads reads[2] = {{reader_of("c", 512)}, {reader_of("c", 512)}};
+    struct tally_of_reads reads[2] = {{open_reader(runtime, "c", 512)}, {open_reader(runtime, "c", 512)}};
     pthread_t readers[2], writers[WRITERS];
     int indices[WRITERS] = {0, 1, 2};
     const int writer_count = _i == 0 ? 1 : WRITERS;
@@ -371,11 +357,11 @@ static void *echo(void *pong)
 TEST(no_wake_up_is_lost)
 {
     runtime = open_real("channels: [{name: ping, kind: latest, size: 8}, {name: pong, kind: fifo, size: 8}]");
-    struct tct_writer *out = writer_of("ping", 8);
-    struct tct_reader *in = reader_of("pong", 8);
-    ping = reader_of("ping", 8);
+    struct tct_writer *out = open_writer(runtime, "ping", 8);
+    struct tct_reader *in = open_reader(runtime, "pong", 8);
+    ping = open_reader(runtime, "ping", 8);
     pthread_t thread;
-    pthread_create(&thread, NULL, echo, writer_of("pong", 8)); /* a wait outlasts the start */
+    pthread_create(&thread, NULL, echo, open_writer(runtime, "pong", 8)); /* a wait outlasts the start */
     assert_ok(tct_start(runtime, NULL));
     for (int64_t sent = 0, back; sent < WRITES / 2; sent++)
         if (put(out, sent) != TCT_OK || tct_reader_wait(in, -1, &back, NULL) != TCT_OK || back != sent)
@@ -394,8 +380,8 @@ static bool is_readable(int fd)
 TEST(each_subscribers_descriptor_follows_its_own_queue)
 {
     runtime = open_real("channels: [{name: c, kind: topic, size: 8}]");
-    struct tct_writer *writer = writer_of("c", 8);
-    struct tct_reader *readers[] = {reader_of("c", 8), reader_of("c", 8)};
+    struct tct_writer *writer = open_writer(runtime, "c", 8);
+    struct tct_reader *readers[] = {open_reader(runtime, "c", 8), open_reader(runtime, "c", 8)};
     int fds[2];
     assert_ok(tct_reader_fd(readers[0], &fds[0], NULL));
     ck_assert(!is_readable(fds[0]));
@@ -425,9 +411,9 @@ TEST(a_wait_on_an_at_deadline_channel_ends_at_the_deadline)
 {
     runtime = open_real("channels: [{name: c, kind: latest, size: 8, publish: at-deadline}]\n"
                         "cycles: [{name: w, period: 1h, deadline: 50ms, tasks: [{name: t}]}]");
-    struct tct_reader *reader = reader_of("c", 8);
+    struct tct_reader *reader = open_reader(runtime, "c", 8);
     assert_status(tct_reader_fd(reader, &(int){0}, NULL), TCT_INVALID);
-    assert_ok(tct_bind(runtime, "w.t", write_release, writer_of("c", 8), NULL));
+    assert_ok(tct_bind(runtime, "w.t", write_release, open_writer(runtime, "c", 8), NULL));
     assert_ok(tct_start(runtime, NULL));
     int64_t release_ns;
     assert_ok(tct_reader_wait(reader, -1, &release_ns, NULL));

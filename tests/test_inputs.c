@@ -5,13 +5,6 @@ static struct tct_runtime *runtime;
 static struct tct_error error;
 static struct probe probe;
 
-static struct tct_writer *writer_of(const char *channel)
-{
-    struct tct_writer *writer;
-    assert_ok(tct_writer_open(runtime, channel, 8, &writer, NULL));
-    return writer;
-}
-
 static enum tct_status put(struct tct_writer *writer, int64_t value)
 {
     return tct_writer_write(writer, &value);
@@ -40,7 +33,7 @@ static const char *const kinds[] = {"latest", "fifo", "topic"};
 TEST_EACH(a_tick_is_released_at_the_time_of_each_write, 3)
 {
     start_sim(kinds[_i], "timeout: off");
-    struct tct_writer *writers[] = {writer_of("a"), writer_of("b")};
+    struct tct_writer *writers[] = {open_writer(runtime, "a", 8), open_writer(runtime, "b", 8)};
     uint64_t seed = 1;
     for (uint64_t i = 0; i < 40; i++) {
         advance(600 + (int64_t)random_below(&seed, 300000));
@@ -61,7 +54,7 @@ TEST(writes_during_a_tick_release_one_more_as_of_the_first)
 {
     probe.spend_ns[0] = 3 * TCT_MS;
     start_sim("latest", "timeout: off");
-    struct tct_writer *writer = writer_of("a");
+    struct tct_writer *writer = open_writer(runtime, "a", 8);
     for (int i = 0; i < 3; i++) {
         advance(1000);
         assert_ok(put(writer, i));
@@ -77,9 +70,9 @@ TEST(gather_takes_several_inputs_in_one_tick)
 {
     start_sim("fifo", "gather: 200us");
     advance(1000);
-    assert_ok(put(writer_of("a"), 1));
+    assert_ok(put(open_writer(runtime, "a", 8), 1));
     advance(100);
-    assert_ok(put(writer_of("b"), 1));
+    assert_ok(put(open_writer(runtime, "b", 8), 1));
     advance(900);
     ck_assert(probe.runs == 1 && probe.last.release_ns == 1200 * TCT_US);
     tct_close(runtime);
@@ -89,7 +82,7 @@ TEST(silence_is_a_timeout_and_the_timer_keeps_the_safe_tasks_going)
 {
     start_sim("latest", "timeout: 5ms");
     advance(1000);
-    assert_ok(put(writer_of("a"), 1));
+    assert_ok(put(open_writer(runtime, "a", 8), 1));
     advance(8500);
     struct tct_fault_info fault;
     assert_ok(tct_fault_read(runtime, &fault));
@@ -107,7 +100,7 @@ static int write_own_input(const struct tct_tick *tick, void *writer)
 TEST(a_flood_of_writes_cannot_make_the_loop_spin)
 {
     start_sim("latest", "timeout: off");
-    struct tct_writer *writer = writer_of("a");
+    struct tct_writer *writer = open_writer(runtime, "a", 8);
     advance(1000);
     assert_ok(put(writer, 0));
     advance(1);
@@ -136,7 +129,7 @@ TEST(one_cycle_releases_another)
     runtime = open_sim("channels: [{name: a, kind: topic, size: 8}]\ncycles:\n"
                        "- {name: bus, rate: 1kHz, tasks: [{name: t}]}\n"
                        "- {name: fuse, rate: 1kHz, trigger: channel, inputs: a, tasks: [{name: t}]}");
-    assert_ok(tct_bind(runtime, "bus.t", write_after_a_while, writer_of("a"), NULL));
+    assert_ok(tct_bind(runtime, "bus.t", write_after_a_while, open_writer(runtime, "a", 8), NULL));
     bind_probe(runtime, "fuse.t", &probe);
     assert_ok(tct_start(runtime, NULL));
     advance(50000);
@@ -246,7 +239,7 @@ TEST_EACH(a_peers_write_releases_a_tick, 3)
         assert_ok(tct_peer_writer_open(peer, "a", 8, &writer, NULL));
         assert_each_write_ticks(writer, 1 + 100 * round);
         assert_ok(tct_writer_close(writer));
-        assert_each_write_ticks(writer = writer_of("a"), 51 + 100 * round);
+        assert_each_write_ticks(writer = open_writer(runtime, "a", 8), 51 + 100 * round);
         assert_ok(tct_writer_close(writer));
     }
     assert_ok(tct_stop(runtime, NULL));
@@ -262,7 +255,7 @@ TEST_EACH(so_does_one_to_another_runtimes_channel_through_its_restarts, 3)
         char text[128];
         snprintf(text, sizeof text, "channels: [{name: a, kind: %s, type: int64}]", kinds[_i]);
         runtime = open_real(text);
-        struct tct_writer *writer = writer_of("a");
+        struct tct_writer *writer = open_writer(runtime, "a", 8);
         assert_ok(put(writer, -1 - round));
         while (newest != -1 - round) { /* a topic's first values may come before its reader is there */
             if (_i == 2)

@@ -54,20 +54,6 @@ static void start_robot(void)
     assert_ok(tct_start(runtime, NULL));
 }
 
-static struct tct_writer *writer_of(const char *channel, size_t size)
-{
-    struct tct_writer *writer;
-    assert_ok(tct_writer_open(runtime, channel, size, &writer, NULL));
-    return writer;
-}
-
-static struct tct_reader *reader_of(const char *channel, size_t size)
-{
-    struct tct_reader *reader;
-    assert_ok(tct_reader_open(runtime, channel, size, &reader, NULL));
-    return reader;
-}
-
 static void write_numbers(struct tct_writer *writer, int64_t first, int64_t last)
 {
     for (int64_t number = first; number <= last; number++)
@@ -149,7 +135,7 @@ TEST(a_wrong_name_is_answered_with_those_that_there_are)
 TEST(echo_begins_with_the_present_value_and_marks_one_that_is_stale)
 {
     start_robot();
-    struct tct_writer *state = writer_of("state", sizeof(struct pose));
+    struct tct_writer *state = open_writer(runtime, "state", sizeof(struct pose));
     assert_ok(tct_writer_write(state, &(struct pose){0}));
     const int64_t time_ns = tct_now(runtime) - 2 * TCT_S;
     assert_ok(tct_writer_write_at(state, &(struct pose){{0.5, 1}, 3}, time_ns));
@@ -160,7 +146,7 @@ TEST(echo_begins_with_the_present_value_and_marks_one_that_is_stale)
     ck_assert_str_eq(child.out, wanted);
     ck_assert(strstr(child.err, "s old\n") && !strstr(child.err, "lost"));
 
-    assert_ok(tct_writer_write_at(writer_of("brief", 8), &(int64_t){5}, time_ns));
+    assert_ok(tct_writer_write_at(open_writer(runtime, "brief", 8), &(int64_t){5}, time_ns));
     SUCCEEDS("echo", "test", "brief", "--count", "1");
     assert_has(child.out, "STALE  {data: 5}");
     SUCCEEDS("echo", "test", "brief", "--count", "1", "--json");
@@ -171,7 +157,7 @@ TEST(echo_begins_with_the_present_value_and_marks_one_that_is_stale)
 TEST(echo_prints_plain_bytes_in_hex_and_takes_nothing_from_a_fifo)
 {
     start_robot();
-    struct tct_writer *writer = writer_of("jobs", 8);
+    struct tct_writer *writer = open_writer(runtime, "jobs", 8);
     launch(ARGS(TACTUS, "echo", "test", "jobs", "--json"), -1);
     await(channel_stats("jobs").peer_readers == 1);
     usleep(100000);
@@ -179,7 +165,7 @@ TEST(echo_prints_plain_bytes_in_hex_and_takes_nothing_from_a_fifo)
     await_output("\"value\": \"01ab000000000000\"}\n");
     interrupt();
     int64_t value;
-    assert_ok(tct_reader_read(reader_of("jobs", 8), &value, NULL));
+    assert_ok(tct_reader_read(open_reader(runtime, "jobs", 8), &value, NULL));
     ck_assert_int_eq(value, 0xab01);
     tct_close(runtime);
 }
@@ -187,7 +173,7 @@ TEST(echo_prints_plain_bytes_in_hex_and_takes_nothing_from_a_fifo)
 TEST(echo_prints_every_value_of_a_burst_in_order)
 {
     start_robot();
-    struct tct_writer *writer = writer_of("counts", 8);
+    struct tct_writer *writer = open_writer(runtime, "counts", 8);
     launch(ARGS(TACTUS, "echo", "test", "counts"), -1);
     await_echo(writer, "counts");
     write_numbers(writer, 1, 4000);
@@ -203,7 +189,7 @@ TEST(echo_prints_every_value_of_a_burst_in_order)
 TEST(echo_counts_the_values_that_it_lost)
 {
     start_robot();
-    struct tct_writer *writer = writer_of("few", 8);
+    struct tct_writer *writer = open_writer(runtime, "few", 8);
     launch(ARGS(TACTUS, "echo", "test", "few"), -1);
     await_echo(writer, "few");
     write_numbers(writer, -1, -1);
@@ -223,7 +209,7 @@ TEST(echo_follows_restarts_also_to_another_type)
     for (int run = 0; run < 3; run++) {
         runtime = open_real(run < 2 ? "channels: [{name: c, kind: latest, type: int64}]"
                                     : "types: {t: {n: int64}}\nchannels: [{name: c, kind: latest, type: t}]");
-        write_numbers(writer_of("c", 8), run, run);
+        write_numbers(open_writer(runtime, "c", 8), run, run);
         if (run == 0)
             launch(ARGS(TACTUS, "echo", "test", "c"), -1);
         await_output(ARGS("{data: 0}", "{data: 1}", "{n: 2}")[run]);
@@ -240,7 +226,7 @@ TEST(echo_follows_restarts_also_to_another_type)
 TEST_EACH(echo_ends_cleanly_whatever_its_reader_does, 2)
 {
     start_robot();
-    struct tct_writer *writer = writer_of("counts", 8);
+    struct tct_writer *writer = open_writer(runtime, "counts", 8);
     int ends[2];
     ck_assert(pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETPIPE_SZ, 4096) > 0);
     launch(ARGS("sh", "-c", "exec \"$0\" echo test counts >&2", TACTUS), ends[1]);
@@ -258,7 +244,7 @@ TEST_EACH(echo_ends_cleanly_whatever_its_reader_does, 2)
 TEST(an_output_that_is_full_or_closed_is_an_error)
 {
     start_robot();
-    write_numbers(writer_of("brief", 8), 1, 1);
+    write_numbers(open_writer(runtime, "brief", 8), 1, 1);
     for (const char *const *script = ARGS("\"$0\" $1 >/dev/full", "\"$0\" $1 >&-"); *script; script++) {
         for (const char *const *words = ARGS("echo test brief --count 1", "get test"); *words; words++) {
             run(1, ARGS("sh", "-c", *script, TACTUS, *words));
@@ -271,20 +257,21 @@ TEST(an_output_that_is_full_or_closed_is_an_error)
 TEST(put_writes_one_value_and_a_bad_one_does_not_take_the_writers_place)
 {
     start_robot();
-    struct tct_reader *reader = reader_of("state", sizeof(struct pose));
+    struct tct_reader *reader = open_reader(runtime, "state", sizeof(struct pose));
     struct pose pose;
     SUCCEEDS("put", "test", "state", "mode=4");
     SUCCEEDS("put", "test", "state", "position=[0.5, -1]");
     assert_ok(tct_reader_read(reader, &pose, NULL));
     ck_assert(pose.position[0] == 0.5 && pose.position[1] == -1 && pose.mode == 0);
 
-    writer_of("state", sizeof pose); /* so that a `put` which opened the channel first would say that it is in use */
+    open_writer(runtime, "state",
+                sizeof pose); /* so that a `put` which opened the channel first would say that it is in use */
     FAILS(2, "mode", "put", "test", "state", "mode=1.5");
     FAILS(2, "speed", "put", "test", "state", "speed=1");
     FAILS(3, "one writer", "put", "test", "state", "mode=1");
     ck_assert_uint_eq(channel_stats("state").written, 2);
 
-    reader = reader_of("jobs", 8);
+    reader = open_reader(runtime, "jobs", 8);
     FAILS(2, "16 hex digits", "put", "test", "jobs", "01ab");
     for (int i = 0; i < 4; i++)
         SUCCEEDS("put", "test", "jobs", "01aB000000000000");
@@ -466,7 +453,7 @@ TEST(the_summary_the_page_and_prometheus_have_a_channels_peers_and_age)
     assert_ok(tct_peer_open("test", 0, &peer, NULL));
     assert_ok(tct_peer_writer_open(peer, "state", sizeof pose, &writer, NULL));
     assert_ok(tct_writer_write_at(writer, &pose, tct_now(runtime) - 100 * TCT_S));
-    assert_ok(tct_reader_read(reader_of("state", sizeof pose), &pose, NULL));
+    assert_ok(tct_reader_read(open_reader(runtime, "state", sizeof pose), &pose, NULL));
     SUCCEEDS("stats");
     assert_has(strstr(child.out, "\nstate age "), " 10");
     SUCCEEDS("stats", "--prometheus");

@@ -289,7 +289,7 @@ TEST(a_forked_child_has_no_sockets_and_connects_for_itself)
 
 #define CHANNEL "channels: [{name: c, kind: latest, type: int64, share: write}]\n"
 
-static enum tct_status open_reader(struct tct_peer *of)
+static enum tct_status try_to_open_reader(struct tct_peer *of)
 {
     return tct_peer_reader_open(of, "c", 8, &(struct tct_reader *){NULL}, &error);
 }
@@ -301,7 +301,7 @@ TEST(the_limit_is_on_peers_with_channels_and_an_operator_always_gets_in)
     for (int i = 0; i < 2 * TCT_MAX_PEERS; i++) {
         assert_ok(tct_peer_open("test", 0, &others[i], &error));
         if (i < TCT_MAX_PEERS)
-            assert_ok(open_reader(others[i]));
+            assert_ok(try_to_open_reader(others[i]));
     }
     assert_ok(tct_peer_fault(peer, "smoke", &error)); /* whose first connection has given way */
     assert_has(text_at(describe(), "fault"), "smoke");
@@ -310,10 +310,10 @@ TEST(the_limit_is_on_peers_with_channels_and_an_operator_always_gets_in)
     uint64_t restarts;
     assert_ok(tct_peer_restarts(peer, &restarts));
     ck_assert_uint_eq(restarts, 0);
-    assert_status(open_reader(peer), TCT_FULL);
+    assert_status(try_to_open_reader(peer), TCT_FULL);
     assert_has(error.message, "has 64 peers with channels");
     tct_peer_close(others[0]);
-    await(open_reader(peer) == TCT_OK);
+    await(try_to_open_reader(peer) == TCT_OK);
     for (int i = 1; i < 2 * TCT_MAX_PEERS; i++)
         tct_peer_close(others[i]);
     close_both();
@@ -334,7 +334,7 @@ TEST(nothing_takes_the_number_of_a_closed_standard_stream)
         usable += write(fd, "printed\n", 8) >= 0 || errno != EBADF;
         close(fd);
     }
-    const enum tct_status status = open_reader(peer);
+    const enum tct_status status = try_to_open_reader(peer);
     for (int fd = 0; fd < LENGTH(saved); fd++) {
         usable += write(fd, "printed\n", 8) >= 0 || errno != EBADF;
         dup2(saved[fd], fd);

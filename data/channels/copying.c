@@ -62,9 +62,7 @@ static struct feed_choice look_at(struct tct_reader *reader, size_t index, bool 
 {
     const struct store *store = reader->port.store;
     const struct feed *feed = &store->feeds[index];
-    const uint64_t next = feed_resume(feed, &reader->writers[index], copying_next(reader, index));
-    const uint64_t first = atomic_load(&feed->ring.marks->first);
-    copying_set_next(reader, index, next > first ? next : first);
+    copying_set_next(reader, index, feed_resume_in_order(feed, &reader->writers[index], copying_next(reader, index)));
     struct feed_choice choice = {.feed = index, .takes = takes};
     const uint64_t head = takes ? find_head(reader, &choice) : 0;
     choice.from = copying_next(reader, index) > head ? copying_next(reader, index) : head;

@@ -82,6 +82,14 @@ static inline uint64_t feed_resume(const struct feed *feed, uint64_t *writers, u
     return resumed < next ? resumed : next;
 }
 
+/* The same for a reader that takes values in order, which also passes over what the feed no longer holds. */
+static inline uint64_t feed_resume_in_order(const struct feed *feed, uint64_t *writers, uint64_t next)
+{
+    const uint64_t resumed = feed_resume(feed, writers, next);
+    const uint64_t first = atomic_load(&feed->ring.marks->first);
+    return resumed > first ? resumed : first;
+}
+
 /* A reader moves on only while this holds, or it would go back over what it has had from the next writer. */
 static inline bool feed_has_same_writer(const struct feed *feed, uint64_t writers)
 {

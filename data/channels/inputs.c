@@ -12,9 +12,7 @@
 static uint64_t next_in(struct input *input, size_t index)
 {
     const struct feed *feed = &input->port->store->feeds[index];
-    const uint64_t next = feed_resume(feed, &input->writers[index], input->next[index]);
-    const uint64_t first = atomic_load(&feed->ring.marks->first);
-    return input->next[index] = next > first ? next : first;
+    return input->next[index] = feed_resume_in_order(feed, &input->writers[index], input->next[index]);
 }
 
 /* In this order, or a write in between would be passed over, and leave the next one to find nobody armed. */

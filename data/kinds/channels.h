@@ -3,6 +3,7 @@
 #define DATA_KINDS_CHANNELS_H
 
 #include "data/channels/channel.h"
+#include "data/types/type.h"
 #include "executor/kind.h"
 
 #include <pthread.h>
@@ -41,9 +42,7 @@ static inline struct channels *channels_of(struct tct_runtime *runtime)
 
 static inline struct tct_type_id channel_type_id(const struct channel_item *item)
 {
-    const struct tct_channel_config *config = &item->config;
-    return config->resolved ? tct_type_identify(config->resolved)
-                            : (struct tct_type_id){.size = (size_t)config->size_bytes};
+    return type_id_or_bytes(item->config.resolved, (size_t)item->config.size_bytes);
 }
 
 /* The kind's own steps: see struct kind. */

@@ -25,7 +25,7 @@ enum tct_status attach_connect(struct tct_peer *peer, struct tct_error *error)
 
 static struct tct_type_id wanted_by(const struct handle *handle)
 {
-    return handle->type ? tct_type_identify(handle->type) : (struct tct_type_id){.size = handle->size};
+    return type_id_or_bytes(handle->type, handle->size);
 }
 
 static json_t *request_for(const struct handle *handle)
@@ -53,8 +53,7 @@ static enum tct_status check_fit(const struct handle *handle, const struct chann
                     channel_kind_word(handle->kind));
     if (handle->role == HANDLE_INPUT && shape->shows_later)
         return FAIL(error, TCT_INVALID, "%s publishes at deadlines, so it cannot trigger a cycle", what);
-    return type_check_id(what, type ? tct_type_identify(type) : (struct tct_type_id){.size = shape->size},
-                         wanted_by(handle), error);
+    return type_check_id(what, type_id_or_bytes(type, shape->size), wanted_by(handle), error);
 }
 
 static enum tct_status map(const struct handle *handle, const struct channel_shape *shape, struct reply *reply,

@@ -118,6 +118,12 @@ static inline bool type_is_bare(const struct tct_type *type)
 struct tct_type *type_retain(const struct tct_type *type);
 void type_release(struct tct_type *type);
 
+/* Identifies the type or, if that is NULL, `size` plain bytes. */
+static inline struct tct_type_id type_id_or_bytes(const struct tct_type *type, size_t size)
+{
+    return type ? tct_type_identify(type) : (struct tct_type_id){.size = size};
+}
+
 /* Returns TCT_OK, or TCT_INVALID naming the fields that differ. `what` is such as `channel "state"`.
  * `actual.description` is NULL for plain bytes. */
 enum tct_status type_check_id(const char *what, struct tct_type_id actual, struct tct_type_id wanted,

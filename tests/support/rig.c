@@ -198,3 +198,17 @@ void end_without_leak_check(void)
 {
     on_exit(end_now, NULL);
 }
+
+struct tct_writer *open_writer(struct tct_runtime *runtime, const char *channel, size_t size)
+{
+    struct tct_writer *writer;
+    assert_ok(tct_writer_open(runtime, channel, size, &writer, NULL));
+    return writer;
+}
+
+struct tct_reader *open_reader(struct tct_runtime *runtime, const char *channel, size_t size)
+{
+    struct tct_reader *reader;
+    assert_ok(tct_reader_open(runtime, channel, size, &reader, NULL));
+    return reader;
+}

@@ -62,4 +62,8 @@ int drain_events(struct tct_runtime *runtime, enum tct_event_kind kind, struct t
  * Exit handlers that are added after this call still run. */
 void end_without_leak_check(void);
 
+/* These fail the test if the channel does not open. */
+struct tct_writer *open_writer(struct tct_runtime *runtime, const char *channel, size_t size);
+struct tct_reader *open_reader(struct tct_runtime *runtime, const char *channel, size_t size);
+
 #endif
