@@ -2,13 +2,14 @@
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(TACTUS_REQUIRES liburcu-bp numa libcap yaml-0.1 jansson libxxhash)
+set(TACTUS_REQUIRES liburcu-bp numa libcap yaml-0.1 jansson libxxhash libzstd zlib)
 pkg_check_modules(TACTUS_DEPS REQUIRED IMPORTED_TARGET GLOBAL ${TACTUS_REQUIRES})
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 # Lowest first. A folder may include itself and those before it.
-set(TACTUS_LAYERS hal hal/sim base telemetry telemetry/reports table data/types data/channels data/peers
-  executor executor/pool executor/backends data/kinds data/params data/commands gpu cycle/timing cycle/evidence cycle/hooks cycle cycle/supervisor runtime)
+set(TACTUS_LAYERS hal hal/sim base telemetry telemetry/reports table data/types record/box data/channels data/peers
+  executor executor/pool executor/backends data/kinds data/params data/commands gpu cycle/timing cycle/evidence cycle/hooks cycle cycle/supervisor
+  record/mcap record/file record/notes record record/replay runtime)
 list(TRANSFORM TACTUS_LAYERS APPEND "/*.[ch]" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE TACTUS_SOURCES CONFIGURE_DEPENDS ${patterns})
 list(REMOVE_DUPLICATES TACTUS_SOURCES)

@@ -20,7 +20,7 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libtactus-dev)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "Headers, the static library, and files for CMake and pkg-config.")
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS
-  "${library} (= ${PROJECT_VERSION}), libc6-dev, liburcu-dev, libnuma-dev, libcap-dev, libyaml-dev, libjansson-dev, libxxhash-dev")
+  "${library} (= ${PROJECT_VERSION}), libc6-dev, liburcu-dev, libnuma-dev, libcap-dev, libyaml-dev, libjansson-dev, libxxhash-dev, libzstd-dev, zlib1g-dev")
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_RECOMMENDS tactus) # which tactus_add_header runs
 
 set(CPACK_DEBIAN_TOOLS_PACKAGE_NAME tactus)

@@ -21,6 +21,9 @@
 #include <tactus/peer.h>
 #include <tactus/plugin.h>
 #include <tactus/pool.h>
+#include <tactus/recorder.h>
+#include <tactus/recording.h>
+#include <tactus/replay.h>
 #include <tactus/runtime.h>
 #include <tactus/sim.h>
 #include <tactus/stage.h>
