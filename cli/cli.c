@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -109,6 +110,13 @@ bool cli_interrupted(void)
     return atomic_load(&interrupted);
 }
 
+int cli_progress_width(void)
+{
+    struct winsize size = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+    return size.ws_col > 0 ? size.ws_col - 1 : 79;
+}
+
 void cli_print_json(FILE *out, const json_t *document)
 {
     json_dumpf(document, out, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
@@ -160,6 +168,12 @@ enum exit_status cli_report(const struct tct_error *error)
     }
 }
 
+enum exit_status cli_report_input(const struct tct_error *error)
+{
+    const enum exit_status status = cli_report(error);
+    return error->status == TCT_IO_ERROR ? EXIT_USAGE : status;
+}
+
 int cli_next_option(const struct command *command, int argc, char **argv, const struct option *options)
 {
     const struct option *output = options;
@@ -195,8 +209,5 @@ enum exit_status cli_read_table(const struct command *command, int argc, char **
 enum exit_status cli_read_table_at(const char *path, struct tct_table **table)
 {
     struct tct_error error;
-    if (tct_table_read(path, table, &error) == TCT_OK)
-        return EXIT_DONE;
-    enum exit_status status = cli_report(&error);
-    return error.status == TCT_IO_ERROR ? EXIT_USAGE : status;
+    return tct_table_read(path, table, &error) == TCT_OK ? EXIT_DONE : cli_report_input(&error);
 }

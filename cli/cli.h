@@ -28,7 +28,7 @@ struct command {
 
 extern const struct command check_command, header_command, doctor_command, validate_command, run_command, top_command,
     stats_command, record_command, trace_command, report_command, list_command, echo_command, put_command, get_command,
-    set_command, call_command, fault_command, stop_command, rearm_command;
+    set_command, call_command, fault_command, stop_command, rearm_command, export_command;
 
 /* Prints a line to standard error, with control characters replaced. */
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
@@ -53,6 +53,9 @@ void cli_sleep_until(int64_t time_ns);
 void cli_catch_signals(void);
 bool cli_interrupted(void);
 
+/* How many columns a progress line on standard error may have, since a line that wraps cannot be written over. */
+int cli_progress_width(void);
+
 void cli_print_json(FILE *out, const json_t *document);
 
 /* Flushes the stream, and says so if anything could not be written to it. */
@@ -60,6 +63,9 @@ enum exit_status cli_finish(FILE *out, const char *name);
 
 /* Prints the error, and returns the exit status that goes with it. */
 enum exit_status cli_report(const struct tct_error *error);
+
+/* The same for an error in reading a file that the command was given, where one that cannot be read is bad usage. */
+enum exit_status cli_report_input(const struct tct_error *error);
 
 /* As getopt_long. Exits after --help, which must be among the options as 'h', and after a mistake.
  * An option with the value 'o' is also -o. */

@@ -17,6 +17,19 @@ static bool are_one_file(const char *one, const char *other)
     return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+bool recording_is_at(const char *path)
+{
+    static const char magic[] = "\x89MCAP0\r\n";
+    struct stat file;
+    const int fd = stat(path, &file) == 0 && S_ISREG(file.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    char start[sizeof magic] = "";
+    const bool has_magic = read(fd, start, sizeof start - 1) > 0 && strcmp(start, magic) == 0;
+    close(fd);
+    return has_magic;
+}
+
 static enum exit_status take_over(struct output *output, int fd)
 {
     output->stream = cli_stream(fd);
@@ -50,6 +63,8 @@ enum exit_status output_open(struct output *output, const char *path, const char
         return CLI_FAIL(EXIT_USAGE, "tactus: the output would replace %s, which it is made from", path);
     if (field_log_is_at(path))
         return CLI_FAIL(EXIT_USAGE, "tactus: %s is a field log, and this would replace it", path);
+    if (recording_is_at(path))
+        return CLI_FAIL(EXIT_USAGE, "tactus: %s is a recording, and this would replace it", path);
     struct stat file;
     if (lstat(path, &file) == 0 ? S_ISREG(file.st_mode) : errno == ENOENT && *path)
         return begin_draft(output);

@@ -11,7 +11,10 @@ struct output {
     struct hal_draft draft; /* its `fd` is -1 where the path is written directly: "-", a device, a pipe or a link */
 };
 
-/* It refuses to replace a field log, or `input`, which may be NULL. */
+/* Whether a plain file is there that begins as an MCAP file does. */
+bool recording_is_at(const char *path);
+
+/* It refuses to replace a field log, a recording, or `input`, which may be NULL. */
 enum exit_status output_open(struct output *output, const char *path, const char *input);
 
 /* Keeps what was written only if `status` is EXIT_DONE. Returns that status, or its own failure. */

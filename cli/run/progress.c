@@ -5,7 +5,6 @@
 #include "run/notices.h"
 
 #include <inttypes.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
@@ -40,7 +39,6 @@ static struct totals add_up(struct tct_runtime *runtime)
     return totals;
 }
 
-/* Cut to the terminal's width, since a line that wraps cannot be written over. */
 static void show(struct tct_runtime *runtime, const struct progress *progress, int64_t elapsed_ns)
 {
     const struct totals totals = add_up(runtime);
@@ -55,9 +53,7 @@ static void show(struct tct_runtime *runtime, const struct progress *progress, i
              tct_fault_read(runtime, NULL) == TCT_OK ? "FAULTED  " : "", winds_down ? "WINDING DOWN  " : "",
              totals.ticks, totals.skipped, totals.overruns, totals.misses, totals.drops,
              winds_down ? "a second Ctrl-C cuts it short" : "Ctrl-C stops");
-    struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    const size_t width = size.ws_col > 0 ? size.ws_col - 1U : 79;
+    const size_t width = (size_t)cli_progress_width();
     if (width < sizeof line)
         line[width] = '\0';
     notice_show_progress(line);
