@@ -6,8 +6,8 @@
 #include <string.h>
 #include <tactus/base.h>
 
-/* The length of the UTF-8 character at `text`, or 0. The C library's decoder would depend on the locale. */
-static size_t decode(const char *text, size_t size, uint32_t *point)
+/* The C library's decoder would depend on the locale. */
+size_t text_decode(const char *text, size_t size, uint32_t *point)
 {
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     const unsigned char *bytes = (const unsigned char *)text;
@@ -35,7 +35,7 @@ static bool is_control(uint32_t point)
 static size_t printable_length(const char *text)
 {
     uint32_t point;
-    const size_t length = decode(text, SIZE_MAX, &point);
+    const size_t length = text_decode(text, SIZE_MAX, &point);
     return is_control(point) ? 0 : length;
 }
 
@@ -122,7 +122,7 @@ void text_print_quoted(const char *text, size_t size, FILE *out)
     fputc('"', out);
     for (size_t at = 0; at < size && text[at];) {
         uint32_t point;
-        const size_t length = decode(text + at, size - at, &point);
+        const size_t length = text_decode(text + at, size - at, &point);
         if (length == 0)
             fputs("\\ufffd", out);
         else if (point == '"' || point == '\\' || point == '\n')

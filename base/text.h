@@ -5,12 +5,16 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 
 /* What is wrong with a name, in words that follow it, or NULL. */
 const char *text_objection_to_name(const char *name, char separator);
 
 bool text_is_printable(const char *text);
+
+/* Returns the length of the UTF-8 character at `text`, which has at least one byte, or 0 if it is none. */
+size_t text_decode(const char *text, size_t size, uint32_t *point);
 
 /* As snprintf, but the result is printable: other bytes become '?'. */
 __attribute__((format(printf, 3, 4))) void text_format(char *text, size_t size, const char *format, ...);

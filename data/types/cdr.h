@@ -1,4 +1,5 @@
-/* Values as ROS 2 serializes them: little-endian XCDR1 after a header of four bytes; and types as ROS 2 defines them. */
+/* Values as ROS 2 serializes them: little-endian XCDR1 after a header of four bytes; and types as ROS 2 defines them.
+ */
 #ifndef DATA_TYPES_CDR_H
 #define DATA_TYPES_CDR_H
 
@@ -14,14 +15,16 @@ void cdr_codec_destroy(struct cdr_codec *codec);                 /* takes NULL *
 size_t cdr_most_bytes(const struct cdr_codec *codec);
 
 /* Returns how many bytes it wrote. It is safe on any value: a count or a string that runs past its bound is cut there,
- * and a bool is 0 or 1. Neither side needs to be aligned. */
+ * and a bool is 0 or 1. A string is always UTF-8, as cdr_string.h says. Neither side needs to be aligned. */
 size_t cdr_encode(const struct cdr_codec *codec, const void *value, void *bytes);
 
 /* Fills in all of the value, with zeros in its padding and past its counts. It is safe on any bytes, and returns false
- * if they are not a value of the type. */
+ * if they are not a value of the type, or are big-endian. Up to three bytes of padding may follow the value. */
 bool cdr_decode(const struct cdr_codec *codec, const void *bytes, size_t size, void *value);
 
-/* The type's name in ROS, such as "sensor_msgs/msg/Imu". One of a table's own is put in `package`. */
+/* The type's name in ROS, such as "sensor_msgs/msg/Imu". One of a table's own is put in `package`, which may be any
+ * text, such as a runtime's name. Types that differ only in what `bounds` gave them have one name and one definition.
+ */
 struct cdr_name {
     char text[2 * TYPE_NAME_SIZE];
 };

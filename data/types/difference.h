@@ -10,7 +10,8 @@ struct value_difference {
 };
 
 /* Compares every bit that is in use, and so not padding, nor what lies past a count or the end of a string. It is safe
- * on any bytes. Returns whether they differ, and then gives the first field that does, unless `first` is NULL. */
+ * on any bytes, and takes them as cdr_encode does, so no value differs from what a recording gives back for it. Returns
+ * whether they differ, and then gives the first field that does, unless `first` is NULL. */
 bool values_differ(const struct tct_type *type, const void *one, const void *other, struct value_difference *first);
 
 #endif
