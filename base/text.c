@@ -117,21 +117,51 @@ static bool needs_escape(uint32_t point)
            point == 0xfeff || point == 0xfffe || point == 0xffff;
 }
 
+/* `escapes` has the text for each ASCII character that the notation treats in a way of its own. */
+static void print_escaped(const char *text, size_t size, const char *const escapes[128], FILE *out)
+{
+    size_t printed = 0;
+    size_t at = 0;
+    for (size_t length; at < size && text[at]; at += length) {
+        uint32_t point;
+        length = text_decode(text + at, size - at, &point);
+        const char *escape = length == 0 ? "\\ufffd" : NULL;
+        if (length == 1)
+            escape = escapes[point];
+        if (!escape && !needs_escape(point))
+            continue;
+        fwrite(text + printed, 1, at - printed, out);
+        if (escape)
+            fputs(escape, out);
+        else
+            fprintf(out, "\\u%04x", point);
+        length += length == 0;
+        printed = at + length;
+    }
+    fwrite(text + printed, 1, at - printed, out);
+}
+
 void text_print_quoted(const char *text, size_t size, FILE *out)
 {
+    static const char *const escapes[128] = {['"'] = "\\\"", ['\\'] = "\\\\", ['\n'] = "\\n"};
     fputc('"', out);
-    for (size_t at = 0; at < size && text[at];) {
-        uint32_t point;
-        const size_t length = text_decode(text + at, size - at, &point);
-        if (length == 0)
-            fputs("\\ufffd", out);
-        else if (point == '"' || point == '\\' || point == '\n')
-            fprintf(out, "\\%c", point == '\n' ? 'n' : text[at]);
-        else if (needs_escape(point))
-            fprintf(out, "\\u%04x", point);
-        else
-            fwrite(text + at, 1, length, out);
-        at += length > 0 ? length : 1;
-    }
+    print_escaped(text, size, escapes, out);
+    fputc('"', out);
+}
+
+/* A spreadsheet may pass over blanks before it looks. */
+static bool looks_like_formula(const char *text, size_t size)
+{
+    size_t at = 0;
+    while (at < size && text[at] && strchr(" \t\n", text[at]))
+        at++;
+    return at < size && text[at] && strchr("=+-@", text[at]);
+}
+
+void text_print_cell(const char *text, size_t size, FILE *out)
+{
+    static const char *const escapes[128] = {['"'] = "\"\"", ['\t'] = "\t", ['\n'] = "\n"};
+    fputs(looks_like_formula(text, size) ? "\"'" : "\"", out);
+    print_escaped(text, size, escapes, out);
     fputc('"', out);
 }

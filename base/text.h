@@ -31,6 +31,10 @@ __attribute__((format(printf, 4, 5))) void text_join(char *text, size_t size, co
  * escaped, and a byte that is not UTF-8 becomes U+FFFD. It ends at a terminator or after `size` bytes. */
 void text_print_quoted(const char *text, size_t size, FILE *out);
 
+/* The same as a cell of CSV, where quotes are doubled, and backslashes, tabs and newlines stay. An apostrophe goes
+ * before what a spreadsheet would take for a formula. */
+void text_print_cell(const char *text, size_t size, FILE *out);
+
 /* Copies as much as fits, unchecked. NULL copies as "". */
 void text_copy(char *text, size_t size, const char *source);
 

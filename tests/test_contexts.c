@@ -304,6 +304,8 @@ static void call_blocking_functions(void)
     BLOCKING(tct_type_free(NULL));
     BLOCKING(tct_value_parse(a_type, "{}", &duration_ns, &error));
     BLOCKING(tct_value_print(a_type, &duration_ns, TCT_FORMAT_JSON, stdout, &error));
+    BLOCKING(tct_rows_print(a_type, &(struct tct_rows){0}, TCT_ROWS_CSV, stdout, &error));
+    BLOCKING(tct_rows_print_header(a_type, stdout, &error));
     BLOCKING(tct_value_from_words(NULL, 0, &(char *){NULL}, &error));
     BLOCKING(tct_duration_parse("1s", &duration_ns, &error));
     BLOCKING(tct_bind(runtime, "servo.control", do_nothing, NULL, &error));

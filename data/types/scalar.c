@@ -115,46 +115,57 @@ long double scalar_load(enum element element, const void *value)
     return (long double)(loaded.bits ^ sign) - (long double)sign;
 }
 
-/* With few digits where those read back the same, and always with a point, so that every reader takes it for a float.
- */
-static void format_finite(double number, bool is_single, struct scalar_text *spelled)
+/* JSON has no such numbers, so there they are the strings that JavaScript's Number and Python's float take. */
+static char *put_not_finite(char *to, double number, enum notation notation)
 {
-    char digits[32];
-    const locale_t earlier = enter_c_locale();
-    for (int precision = is_single ? FLT_DIG : DBL_DIG; precision <= DBL_DECIMAL_DIG; precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, number);
-        if ((is_single ? strtof(digits, NULL) : strtod(digits, NULL)) == number)
-            break;
-    }
-    leave_c_locale(earlier);
-    const int mantissa = (int)strcspn(digits, "e");
-    snprintf(spelled->text, sizeof spelled->text, "%.*s%s%s", mantissa, digits, strchr(digits, '.') ? "" : ".0",
-             digits + mantissa);
+    static const char *const words[][3] = {
+        [NOTATION_YAML] = {".nan", ".inf", "-.inf"},
+        [NOTATION_JSON] = {"\"NaN\"", "\"Infinity\"", "\"-Infinity\""},
+        [NOTATION_CSV] = {"NaN", "Infinity", "-Infinity"},
+    };
+    return stpcpy(to, words[notation][isnan(number) ? 0 : 1 + (number < 0)]);
 }
 
-/* JSON has no such numbers, so there they are the strings that JavaScript's Number and Python's float take. */
-static const char *word_for(long double number, enum tct_format format)
+static char *put_integer(char *to, const struct element_facts *facts, const void *value)
 {
-    const bool is_json = format == TCT_FORMAT_JSON;
-    if (isnan(number))
-        return is_json ? "\"NaN\"" : ".nan";
-    if (number > 0)
-        return is_json ? "\"Infinity\"" : ".inf";
-    return is_json ? "\"-Infinity\"" : "-.inf";
+    uint64_t bits = 0;
+    memcpy(&bits, value, facts->size);
+    if (!facts->is_signed)
+        return decimal_from_unsigned(to, bits);
+    const uint64_t sign = UINT64_C(1) << (8 * facts->size - 1);
+    return decimal_from_signed(to, (int64_t)((bits ^ sign) - sign));
+}
+
+/* In CSV a bool is a number, so that it can be plotted. */
+static char *put_bool(char *to, bool is_true, enum notation notation)
+{
+    if (notation == NOTATION_CSV)
+        return decimal_from_unsigned(to, is_true);
+    return stpcpy(to, is_true ? "true" : "false");
+}
+
+char *scalar_put(char *to, enum element element, const void *value, enum notation notation)
+{
+    double wide;
+    float narrow;
+    switch (element) {
+    case ELEMENT_FLOAT64:
+        memcpy(&wide, value, sizeof wide);
+        return isfinite(wide) ? decimal_from_double(to, wide) : put_not_finite(to, wide, notation);
+    case ELEMENT_FLOAT32:
+        memcpy(&narrow, value, sizeof narrow);
+        return isfinite(narrow) ? decimal_from_float(to, narrow) : put_not_finite(to, narrow, notation);
+    case ELEMENT_BOOL:
+        return put_bool(to, *(const char *)value != 0, notation);
+    default:
+        return put_integer(to, &element_facts[element], value);
+    }
 }
 
 struct scalar_text scalar_format(enum element element, const void *value, enum tct_format format)
 {
     struct scalar_text spelled;
-    const long double number = scalar_load(element, value);
-    if (element == ELEMENT_BOOL)
-        text_copy(spelled.text, sizeof spelled.text, number != 0 ? "true" : "false");
-    else if (!isfinite(number))
-        text_copy(spelled.text, sizeof spelled.text, word_for(number, format));
-    else if (element_facts[element].is_float)
-        format_finite((double)number, element == ELEMENT_FLOAT32, &spelled);
-    else
-        snprintf(spelled.text, sizeof spelled.text, "%s%" PRIu64, number < 0 ? "-" : "", (uint64_t)fabsl(number));
+    *scalar_put(spelled.text, element, value, notation_of(format)) = '\0';
     return spelled;
 }
 

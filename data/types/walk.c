@@ -1,11 +1,7 @@
-/* Walks over a value's bytes: to check them, to print them and to visit its numbers. None reads outside the value,
- * whatever it holds. */
-#include "base/context.h"
-#include "base/error.h"
+/* Walks over a value's bytes: to check them and to visit its numbers. Neither reads outside the value, whatever it
+ * holds. */
 #include "base/text.h"
-#include "data/types/scalar.h"
 #include "data/types/value.h"
-#include "table/keys.h"
 
 static bool message_is_valid(const struct type_message *message, const char *value);
 
@@ -39,66 +35,6 @@ static bool message_is_valid(const struct type_message *message, const char *val
 bool type_value_is_valid(const struct tct_type *type, const void *value)
 {
     return !type_root(type)->can_be_invalid || message_is_valid(type_root(type), value);
-}
-
-static void print_message(const struct type_message *message, const char *value, enum tct_format format, FILE *out);
-
-static void print_field(const struct type_field *field, const char *value, enum tct_format format, FILE *out)
-{
-    const size_t count = field_count(field, value);
-    fputs(field->shape == SHAPE_SINGLE ? "" : "[", out);
-    for (size_t i = 0; i < count; i++) {
-        const char *item = value + field_item_offset(field, i);
-        fputs(i > 0 ? ", " : "", out);
-        if (field->message)
-            print_message(field->message, item, format, out);
-        else if (field->element == ELEMENT_STRING)
-            text_print_quoted(item, field->string_bound, out);
-        else
-            fputs(scalar_format(field->element, item, format).text, out);
-    }
-    fputs(field->shape == SHAPE_SINGLE ? "" : "]", out);
-}
-
-/* Other programs' YAML readers take `on` for true, also as a key. */
-static bool is_yaml_word(const char *name)
-{
-    const struct word *word = flag_words;
-    while (word->text && strcmp(word->text, name) != 0)
-        word++;
-    return word->text || strcmp(name, "null") == 0;
-}
-
-static void print_message(const struct type_message *message, const char *value, enum tct_format format, FILE *out)
-{
-    fputc('{', out);
-    for (size_t i = 0; i < message->field_count; i++) {
-        const struct type_field *field = &message->fields[i];
-        const char *quote = format == TCT_FORMAT_JSON || is_yaml_word(field->name) ? "\"" : "";
-        fprintf(out, "%s%s%s%s: ", i > 0 ? ", " : "", quote, field->name, quote);
-        print_field(field, value, format, out);
-    }
-    fputc('}', out);
-}
-
-void value_print_unwrapped(const struct tct_type *type, const void *value, enum tct_format format, FILE *out)
-{
-    if (type_is_bare(type))
-        print_field(type_root(type)->fields, value, format, out);
-    else
-        print_message(type_root(type), value, format, out);
-}
-
-enum tct_status tct_value_print(const struct tct_type *type, const void *value, enum tct_format format, FILE *out,
-                                struct tct_error *error)
-{
-    if (!type || !value || !out || (format != TCT_FORMAT_YAML && format != TCT_FORMAT_JSON))
-        return FAIL(error, TCT_INVALID, "%s needs a type, a value, a format and a stream", __func__);
-    const enum tct_status status = context_may_block(__func__, error);
-    if (status != TCT_OK)
-        return status;
-    print_message(type_root(type), value, format, out);
-    return ferror(out) ? FAIL(error, TCT_IO_ERROR, "cannot print the value") : TCT_OK;
 }
 
 struct number_walk {

@@ -44,6 +44,26 @@ TCT_API enum tct_status tct_value_parse(const struct tct_type *type, const char 
 TCT_API enum tct_status tct_value_print(const struct tct_type *type, const void *value, enum tct_format format,
                                         FILE *out, struct tct_error *error);
 
+/* Values of one type with their times and sequence numbers, each in an array of `count`. */
+struct tct_rows {
+    const void *values;
+    const int64_t *times_ns;
+    const uint64_t *sequences;
+    size_t count;
+};
+
+enum tct_row_format {
+    TCT_ROWS_CSV,
+    TCT_ROWS_JSON, /* JSON Lines, as `tactus echo --json` prints them */
+};
+
+/* Prints a line for each value, as `tactus export` does, and does not flush. It is safe on any bytes. blocking */
+TCT_API enum tct_status tct_rows_print(const struct tct_type *type, const struct tct_rows *rows,
+                                       enum tct_row_format format, FILE *out, struct tct_error *error);
+
+/* Prints the line that names the columns of that CSV. blocking */
+TCT_API enum tct_status tct_rows_print_header(const struct tct_type *type, FILE *out, struct tct_error *error);
+
 /* Turns words such as "position=[0.5, 1]" and "header.stamp.sec=3" into one YAML mapping, which is for free().
  * blocking */
 TCT_API enum tct_status tct_value_from_words(const char *const *words, size_t count, char **yaml,
