@@ -52,15 +52,45 @@ FILE *cli_stream(int fd)
     return stream;
 }
 
-void cli_format_line(char line[CLI_LINE_SIZE], const char *format, va_list values)
+static void replace_controls(char *text)
 {
-    vsnprintf(line, CLI_LINE_SIZE, format, values);
-    for (unsigned char *at = (unsigned char *)line; *at; at++) {
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
         if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) /* the C1 controls, in UTF-8 */
             at[0] = at[1] = '?';
         if (*at < ' ' || *at == 0x7f)
             *at = '?';
     }
+}
+
+void cli_format_line(char line[CLI_LINE_SIZE], const char *format, va_list values)
+{
+    vsnprintf(line, CLI_LINE_SIZE, format, values);
+    replace_controls(line);
+}
+
+struct shell_word cli_quoted(const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+    static const char escaped_quote[] = "'\\''";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    struct shell_word quoted = {""};
+    const char *full = quoted.text + sizeof quoted.text - sizeof escaped_quote;
+    char *at = stpcpy(quoted.text, quote);
+    for (; *word && at < full; word++)
+        at = stpcpy(at, *word == '\'' ? escaped_quote : (const char[]){*word, '\0'});
+    stpcpy(at, quote);
+    replace_controls(quoted.text);
+    return quoted;
+}
+
+void cli_print_line(FILE *out, const char *format, ...)
+{
+    char line[CLI_LINE_SIZE];
+    va_list values;
+    va_start(values, format);
+    cli_format_line(line, format, values);
+    va_end(values);
+    fprintf(out, "%s\n", line);
 }
 
 void cli_say(const char *format, ...)

@@ -28,16 +28,27 @@ struct command {
 
 extern const struct command check_command, header_command, doctor_command, validate_command, run_command, top_command,
     stats_command, record_command, trace_command, report_command, list_command, echo_command, put_command, get_command,
-    set_command, call_command, fault_command, stop_command, rearm_command, export_command;
+    set_command, call_command, fault_command, stop_command, rearm_command, export_command, repair_command, dump_command,
+    replay_command;
 
 /* Prints a line to standard error, with control characters replaced. */
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);
 #define CLI_FAIL(exit_status, ...) (cli_say(__VA_ARGS__), (exit_status))
 #define CLI_NO_MEMORY CLI_FAIL(EXIT_HOST, "tactus: out of memory")
 
+/* As cli_say, to a stream. */
+__attribute__((format(printf, 2, 3))) void cli_print_line(FILE *out, const char *format, ...);
+
 /* Formats a line and replaces each control character with '?', so that text from outside cannot command a terminal. */
 __attribute__((format(printf, 2, 0))) void cli_format_line(char line[CLI_LINE_SIZE], const char *format,
                                                            va_list values);
+
+struct shell_word {
+    char text[CLI_LINE_SIZE];
+};
+
+/* For a command that the user is to copy: the word, quoted if a shell needs that, with control characters replaced. */
+struct shell_word cli_quoted(const char *word);
 
 /* A stream for writing that takes `fd` over, and carries on when a signal interrupts a write. An ordinary stream would
  * lose its buffer then. Returns NULL with errno set, also for an `fd` of -1. */

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool are_one_file(const char *one, const char *other)
+bool are_one_file(const char *one, const char *other)
 {
     struct stat a;
     struct stat b;

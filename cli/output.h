@@ -11,6 +11,8 @@ struct output {
     struct hal_draft draft; /* its `fd` is -1 where the path is written directly: "-", a device, a pipe or a link */
 };
 
+bool are_one_file(const char *one, const char *other);
+
 /* Whether a plain file is there that begins as an MCAP file does. */
 bool recording_is_at(const char *path);
 

@@ -80,13 +80,17 @@ const struct table stack_table = {"stack of", "cycles", .parts = {stack_columns}
 const struct table held_up_table = {
     "cycle", "cycles", .parts = {COLUMNS(PLAIN("ticks while a stop was held up", "stop_ticks"))}, ANY_OF("stop_ticks")};
 
-static void put_bytes(struct columns *columns, int64_t bytes)
+struct size_text rounded_size(int64_t bytes)
 {
+    struct size_text size;
     const double kibibytes = (double)bytes / 1024;
     if (kibibytes < 999)
-        columns_cell(columns, "%.3gKiB", kibibytes);
+        snprintf(size.text, sizeof size.text, "%.3gKiB", kibibytes);
+    else if (kibibytes < 9999 * 1024)
+        snprintf(size.text, sizeof size.text, "%.4gMiB", kibibytes / 1024);
     else
-        columns_cell(columns, "%.4gMiB", kibibytes / 1024);
+        snprintf(size.text, sizeof size.text, "%.4gGiB", kibibytes / 1024 / 1024);
+    return size;
 }
 
 static void put_value(struct columns *columns, const struct column *column, const json_t *row)
@@ -101,7 +105,7 @@ static void put_value(struct columns *columns, const struct column *column, cons
     else if (!json_is_integer(value))
         columns_cell(columns, "-");
     else if (column->cell == CELL_BYTES)
-        put_bytes(columns, number_at(row, column->path));
+        columns_cell(columns, "%s", rounded_size(number_at(row, column->path)).text);
     else if (column->cell == CELL_TIME)
         columns_cell(columns, "%s", rounded(number_at(row, column->path)).text);
     else

@@ -30,6 +30,13 @@ extern const struct column time_columns[];
 extern const struct table counter_table, time_table, cause_table, skip_table, follow_table, task_table, stack_table,
     held_up_table;
 
+struct size_text {
+    char text[16];
+};
+
+/* As a cell of bytes has it: "512KiB", "16MiB". */
+struct size_text rounded_size(int64_t bytes);
+
 /* Prints nothing if there are no rows. Text begins with an empty line. */
 void table_print(FILE *out, const struct table *table, const json_t *report, bool is_html);
 

@@ -19,10 +19,23 @@ static bool is_terminal;
 static atomic_bool has_stalled;
 static atomic_ullong dropped;
 
+/* What cannot wait for the report, which after a crash never comes. A plugin may set a callback of its own in this
+ * one's place. */
+static void print_event(const struct tct_event *event, void *runtime)
+{
+    struct tct_fault_info fault;
+    if (event->kind == TCT_EVENT_LOG || event->kind == TCT_EVENT_STALL || event->kind == TCT_EVENT_HOST)
+        notice_say("%s%s%s", event->source, *event->source ? ": " : "", event->message);
+    else if (event->kind == TCT_EVENT_FAULT && tct_fault_read(runtime, &fault) == TCT_OK &&
+             fault.reason == TCT_FAULT_CRASH)
+        notice_say("tactus: fault (crash): %s", fault.message);
+}
+
 void notices_begin(struct tct_runtime *runtime, bool is_virtual)
 {
     virtual_runtime = is_virtual ? runtime : NULL;
     is_terminal = isatty(STDERR_FILENO);
+    tct_event_callback(runtime, print_event, runtime);
 }
 
 /* A reader that has stalled is not waited for again until it has made room. */

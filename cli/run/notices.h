@@ -7,7 +7,8 @@
 
 #include <tactus/tactus.h>
 
-/* On virtual time waiting costs the run nothing, so a notice waits for its reader until a stop is pending. */
+/* Passes the runtime's log lines and urgent events on. On virtual time waiting costs the run nothing, so a notice waits
+ * for its reader until a stop is pending. */
 void notices_begin(struct tct_runtime *runtime, bool is_virtual);
 
 /* As cli_say. It takes the place of the progress line. */

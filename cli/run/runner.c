@@ -3,15 +3,12 @@
 
 #include "fields.h"
 #include "run/notices.h"
+#include "run/plugins.h"
 #include "text_file.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum exit_status runner_init(struct runner *runner, int argc)
 {
@@ -63,7 +60,7 @@ static enum exit_status open_runtime(struct runner *runner)
     return EXIT_DONE;
 }
 
-static enum exit_status set_params(struct tct_runtime *runtime, const char *path)
+enum exit_status runner_set_params(struct tct_runtime *runtime, const char *path)
 {
     char *text;
     struct tct_error error;
@@ -72,64 +69,6 @@ static enum exit_status set_params(struct tct_runtime *runtime, const char *path
         status = CLI_FAIL(EXIT_USAGE, "tactus: --params %s: %s", path, error.message);
     free(text);
     return status;
-}
-
-/* The plugin stays loaded until the process ends. */
-static enum exit_status load_plugin(struct tct_runtime *runtime, const char *name)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", strchr(name, '/') ? "" : "./", name);
-    void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!plugin)
-        return CLI_FAIL(EXIT_USAGE, "tactus: --plugin: %s", dlerror());
-    void *symbol = dlsym(plugin, TCT_PLUGIN_SYMBOL);
-    if (!symbol)
-        return CLI_FAIL(EXIT_USAGE,
-                        "tactus: --plugin %s: it has no tct_plugin_bind for Tactus " TCT_VERSION
-                        "; define that, and build it with this version's <tactus/plugin.h>",
-                        name);
-
-    enum tct_status (*bind)(struct tct_runtime *, struct tct_error *);
-    memcpy(&bind, &symbol, sizeof bind);
-    struct tct_error error = {0};
-    enum tct_status status = bind(runtime, &error);
-    if (status == TCT_OK)
-        return EXIT_DONE;
-    return CLI_FAIL(EXIT_USAGE, "tactus: --plugin %s: %s%s", name,
-                    *error.message ? error.message : tct_status_text(status),
-                    status == TCT_NOT_RUNNING ? "; start work from a task's start hook" : "");
-}
-
-/* A plugin may fail because Ctrl-C interrupted it. The start is then cancelled, so no task runs half bound. */
-static enum exit_status load_plugins(struct runner *runner)
-{
-    for (size_t i = 0; i < runner->plugin_count && !tct_stop_is_pending(runner->runtime); i++) {
-        const enum exit_status status = load_plugin(runner->runtime, runner->plugins[i]);
-        if (status != EXIT_DONE && !tct_stop_is_pending(runner->runtime))
-            return status;
-    }
-    return EXIT_DONE;
-}
-
-/* With --json, standard output is kept for the document, whatever a plugin prints. */
-static enum exit_status reserve_output(struct runner *runner)
-{
-    runner->out = cli_stream(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-    if (!runner->out || (runner->json && runner->plugin_count > 0 && dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
-        return CLI_FAIL(EXIT_FAILED, "tactus: cannot use standard output: %m");
-    return EXIT_DONE;
-}
-
-/* What cannot wait for the report, which after a crash never comes. A plugin may set a callback of its own in this
- * one's place. */
-static void print_event(const struct tct_event *event, void *runtime)
-{
-    struct tct_fault_info fault;
-    if (event->kind == TCT_EVENT_LOG || event->kind == TCT_EVENT_STALL || event->kind == TCT_EVENT_HOST)
-        notice_say("%s%s%s", event->source, *event->source ? ": " : "", event->message);
-    else if (event->kind == TCT_EVENT_FAULT && tct_fault_read(runtime, &fault) == TCT_OK &&
-             fault.reason == TCT_FAULT_CRASH)
-        notice_say("tactus: fault (crash): %s", fault.message);
 }
 
 /* The tasks are taken from a report, since a plugin may have added some that the table lacks. */
@@ -150,18 +89,17 @@ enum exit_status runner_open(struct runner *runner, const struct command *comman
 {
     enum exit_status status = cli_read_table(command, argc, argv, &runner->table);
     if (status == EXIT_DONE)
-        status = reserve_output(runner);
+        status = plugins_reserve_output(runner->json && runner->plugin_count > 0, &runner->out);
     if (status == EXIT_DONE)
         status = open_runtime(runner);
     if (status == EXIT_DONE && runner->params_path) /* before the plugins, which may act on the values */
-        status = set_params(runner->runtime, runner->params_path);
+        status = runner_set_params(runner->runtime, runner->params_path);
     if (status == EXIT_DONE)
         status = stand_ins_bind(runner->runtime, runner->table, &runner->stand_in_options, &runner->stand_ins);
     if (status != EXIT_DONE)
         return status;
     notices_begin(runner->runtime, runner->stand_in_options.is_virtual);
-    tct_event_callback(runner->runtime, print_event, runner->runtime);
-    status = load_plugins(runner);
+    status = plugins_load(runner->runtime, runner->plugins, runner->plugin_count);
     return status == EXIT_DONE ? review_bindings(runner) : status;
 }
 
@@ -180,21 +118,12 @@ enum exit_status runner_start(struct runner *runner, int64_t duration_ns)
     return EXIT_DONE;
 }
 
-/* A stuck task may hold the lock of stdout, and is not waited for. */
-static void flush_plugins_output(void)
-{
-    if (ftrylockfile(stdout) == 0) {
-        fflush(stdout);
-        funlockfile(stdout);
-    }
-}
-
 enum exit_status runner_print(struct runner *runner, void (*print)(FILE *, const json_t *), const json_t *report,
                               const char *name)
 {
     notices_say_dropped();
     if (!runner->json) /* otherwise it goes to standard error, which the report need not wait for */
-        flush_plugins_output();
+        plugins_flush_output();
     print(runner->out, report);
     return cli_finish(runner->out, name);
 }
@@ -203,7 +132,7 @@ enum exit_status runner_close(struct runner *runner, enum exit_status status)
 {
     if (runner->out)
         fclose(runner->out);
-    flush_plugins_output();
+    plugins_flush_output();
     cli_catch_signals(); /* the runtime gives the signals back, and one that comes now must not change the status */
     if (tct_close(runner->runtime) != TCT_OK) {
         if (!runner->stuck)

@@ -41,6 +41,9 @@ enum exit_status runner_take_option(struct runner *runner, int option);
  * tct_stop_is_pending stays true and every start is cancelled. */
 enum exit_status runner_open(struct runner *runner, const struct command *command, int argc, char **argv);
 
+/* From the file that --params names. */
+enum exit_status runner_set_params(struct tct_runtime *runtime, const char *path);
+
 /* A start that is cancelled is no failure: the runtime is then stopped, and has a report. */
 enum exit_status runner_start(struct runner *runner, int64_t duration_ns);
 

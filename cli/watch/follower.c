@@ -1,49 +1,14 @@
 /* Reading a runtime by its name, across its restarts. */
 #include "watch/follower.h"
 
+#include "runtime_list.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_LISTED = 100 * (1 + TCT_MAX_PREVIOUS)
-};
-
-/* A live runtime is preferred to those that have ended. Without one to take, the error says why. */
 static enum tct_status take_the_only_one(struct follower *follower)
 {
-    struct tct_runtime_entry list[MOST_LISTED];
-    size_t count;
-    struct tct_error *error = &follower->error;
-    if (tct_monitor_list(list, MOST_LISTED, &count, error) != TCT_OK)
-        return error->status;
-
-    const struct tct_runtime_entry *last[2] = {NULL, NULL}; /* of those that have ended, and of the live ones */
-    size_t candidates[2] = {0, 0};
-    char names[sizeof error->message / 2] = "";
-    for (const struct tct_runtime_entry *entry = list; entry < list + count && entry < list + MOST_LISTED; entry++) {
-        if (entry->previous != follower->previous || (follower->wants_live && !entry->is_live))
-            continue;
-        snprintf(strchr(names, '\0'), sizeof names - strlen(names), "%s%.63s%s", *names ? ", " : "", entry->name,
-                 entry->is_live ? "" : " (ended)");
-        candidates[entry->is_live]++;
-        last[entry->is_live] = entry;
-    }
-    const bool takes_live = candidates[true] > 0;
-    if (candidates[takes_live] == 1) {
-        memcpy(follower->name, last[takes_live]->name, sizeof follower->name);
-        return TCT_OK;
-    }
-    const char *directory = getenv("TACTUS_SHM_DIR");
-    if (*names)
-        snprintf(error->message, sizeof error->message, "name one of these runtimes: %s", names);
-    else if (follower->previous > 1)
-        snprintf(error->message, sizeof error->message, "no runtime that this user may read has a previous number %u",
-                 follower->previous);
-    else
-        snprintf(error->message, sizeof error->message, "there is no %sruntime in %.100s that this user may read%s",
-                 follower->previous ? "previous " : "", directory ? directory : "/dev/shm",
-                 follower->wants_live ? " and that is live" : "; one that is closed cleanly leaves nothing");
-    return error->status = *names ? TCT_INVALID : TCT_NOT_FOUND;
+    return runtime_list_find_only(follower->previous, follower->wants_live, follower->name, &follower->error);
 }
 
 enum exit_status follower_go_back(struct follower *follower, const char *text)
@@ -107,13 +72,11 @@ void follower_say_if_ended(const struct follower *follower, const json_t *report
 
 void follower_say_if_earlier(const struct follower *follower)
 {
-    struct tct_runtime_entry list[MOST_LISTED];
-    size_t count;
-    if (tct_monitor_list(list, MOST_LISTED, &count, NULL) != TCT_OK)
-        return;
+    struct runtime_list list;
+    runtime_list_read(&list, NULL);
     unsigned earlier = 0;
     unsigned oldest = 0;
-    for (const struct tct_runtime_entry *entry = list; entry < list + count && entry < list + MOST_LISTED; entry++) {
+    for (const struct tct_runtime_entry *entry = list.entries; entry < list.entries + list.count; entry++) {
         if (entry->previous > follower->previous && strcmp(entry->name, follower->name) == 0) {
             earlier++;
             oldest = entry->previous > oldest ? entry->previous : oldest;
