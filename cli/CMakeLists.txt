@@ -4,8 +4,9 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 # All but main, so that tests and benchmarks can use the parts.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
-add_library(tactus_commands STATIC ${sources} ../hal/cpu_set.c ../hal/file.c ../hal/irq.c ../hal/slow_cores.c ../hal/descriptor.c ../hal/draft.c)
-tactus_check_layers(tactus_commands ".;verdict;page;recordings;run;doctor;check;validate;peers;watch")
+add_library(tactus_commands STATIC ${sources} ../hal/cpu_set.c ../hal/file.c ../hal/irq.c ../hal/slow_cores.c
+  ../hal/descriptor.c ../hal/draft.c ../record/notes/news.c)
+tactus_check_layers(tactus_commands ".;verdict;recordings;page;run;doctor;check;validate;peers;watch")
 target_include_directories(tactus_commands PUBLIC . PRIVATE ..)
 target_include_directories(tactus_commands SYSTEM PRIVATE ${NCURSES_INCLUDE_DIRS})
 target_link_libraries(tactus_commands PUBLIC tactus::tactus PkgConfig::JANSSON

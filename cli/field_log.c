@@ -2,6 +2,7 @@
 #include "field_log.h"
 
 #include "log_lines.h"
+#include "record/notes/news.h"
 #include "run_order.h"
 #include "summary.h"
 
@@ -302,7 +303,7 @@ static enum exit_status take_entry(struct reader *reader, json_t *line, double s
         if (advance(reader, key, number_at(line, "time_ns")) > 0 || is_first)
             (strcmp(type, "miss") == 0 ? add_miss : add_skip)(reader->log, line, seconds);
     } else if ((strcmp(type, "event") == 0 || strcmp(type, "log") == 0) &&
-               is_news(reader->cursors, key, line, &(int64_t){0})) {
+               news_advance(reader->cursors, key, number_at(line, "sequence")) >= 0) {
         add_event(reader->log, line, reader->run, seconds);
         if (!is_alarm(line))
             keep_latest(reader->last_words, line, LAST_WORDS);

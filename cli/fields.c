@@ -131,12 +131,3 @@ bool is_same_runtime(const json_t *one, const json_t *other)
     return one && other && number_at(one, "pid") == number_at(other, "pid") &&
            number_at(one, "opened_ns") == number_at(other, "opened_ns");
 }
-
-bool is_news(json_t *cursors, const char *key, const json_t *entry, int64_t *lost)
-{
-    const int64_t sequence = number_at(entry, "sequence");
-    *lost = sequence - json_integer_value(json_object_get(cursors, key));
-    if (*lost >= 0)
-        json_object_set_new(cursors, key, json_integer(sequence + 1));
-    return *lost >= 0;
-}

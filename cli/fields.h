@@ -50,8 +50,4 @@ json_t *report_of(struct tct_runtime *runtime);
 /* Whether two reports are of the same opening of a runtime. */
 bool is_same_runtime(const json_t *one, const json_t *other);
 
-/* For lists that are seen again and again: whether this entry is new since the last under that key in `cursors`, and
- * then how many went by unseen before it. */
-bool is_news(json_t *cursors, const char *key, const json_t *entry, int64_t *lost);
-
 #endif

@@ -1,5 +1,8 @@
-/* tactus record: a field log, in JSON Lines. It is only ever appended to, a whole line at a time. */
+/* tactus record: its options, and the field log. That is JSON Lines, and is only ever appended to, a whole line at a
+ * time. */
+#include "recordings/record.h"
 #include "field_log.h"
+#include "record/notes/news.h"
 #include "run_order.h"
 #include "watch/follower.h"
 
@@ -14,14 +17,8 @@
 static const int64_t POLL_NS = 100 * TCT_MS;
 
 enum {
-    LINES_A_SECOND = 100, /* of each of a cycle's lists, so that a loop that always overruns does not fill the disk */
-    CYCLE_LISTS = 2,
+    LINES_A_SECOND = 100 /* of misses, and of skips, so that a loop that always overruns does not fill the disk */
 };
-
-/* The lists that each cycle has. A list has never had more entries than its counter says. */
-static const struct cycle_list {
-    const char *type, *list, *counter;
-} cycle_lists[CYCLE_LISTS] = {{"miss", "recent_misses", "deadline_misses"}, {"skip", "recent_skips", "skipped"}};
 
 struct recorder {
     struct follower follower;
@@ -30,10 +27,10 @@ struct recorder {
     int64_t interval_ns, duration_ns;
 
     json_t *last;    /* the latest report */
-    json_t *cursors; /* see is_news */
+    json_t *cursors; /* see news_take */
     bool has_ended;  /* that report was its runtime's last */
     int64_t snapshot_due_ns;
-    int64_t allowances[CYCLE_LISTS]; /* lines that may still be written in this second */
+    int64_t allowances[NEWS_KIND_COUNT]; /* lines that may still be written in this second */
 };
 
 /* Takes `members` over. */
@@ -71,58 +68,13 @@ static void put_start(struct recorder *recorder, const json_t *report)
                        is_file ? json_integer(file.st_size) : NULL));
 }
 
-/* Writes the entry if it is new, and returns whether it was. `cycle` is NULL for events and log lines. */
-static bool put_if_new(struct recorder *recorder, const char *type, const char *key, json_t *entry, const char *cycle)
+static void put_news(const struct news *news, void *recorder)
 {
-    int64_t lost;
-    if (!is_news(recorder->cursors, key, entry, &lost))
-        return false;
-    json_t *members = cycle ? json_pack("{ss}", "cycle", cycle) : json_object();
-    json_object_update(members, entry);
-    if (lost > 0)
-        json_object_set_new(members, "lost_before", json_integer(lost));
-    put_line(recorder, type, number_at(entry, "time_ns"), members);
-    return true;
-}
-
-/* Writes the entries that are new, and takes the list out of the report. */
-static void put_news(struct recorder *recorder, const char *type, json_t *owner)
-{
-    size_t index;
-    json_t *entry;
-    json_array_foreach(json_object_get(owner, "recent"), index, entry)
-        put_if_new(recorder, type, type, entry, NULL);
-    json_object_del(owner, "recent");
-}
-
-/* The same for one of a cycle's lists, within its allowance. */
-static void put_cycle_news(struct recorder *recorder, json_t *cycle, const struct cycle_list *kind, int64_t *allowance)
-{
-    const char *name = text_at(cycle, "name");
-    char key[2 * TCT_NAME_SIZE];
-    snprintf(key, sizeof key, "%s %s", kind->type, name);
-    const json_t *list = json_object_get(cycle, kind->list);
-    const json_t *newest = json_array_get(list, json_array_size(list) - 1);
-    const int64_t count = newest ? number_at(newest, "sequence") + 1 : number_at(cycle, kind->counter) + 1;
-    if (count < json_integer_value(json_object_get(recorder->cursors, key)))
-        json_object_del(recorder->cursors, key); /* the cycle has been removed and added again */
-    for (size_t i = 0; i < json_array_size(list) && *allowance > 0; i++)
-        *allowance -= put_if_new(recorder, kind->type, key, json_array_get(list, i), name);
-    json_object_del(cycle, kind->list);
-}
-
-/* With `is_unlimited`, all that the report has, since what led up to a change of state is what matters. */
-static void put_all_news(struct recorder *recorder, json_t *report, bool is_unlimited)
-{
-    put_news(recorder, "event", value_at(report, "events"));
-    put_news(recorder, "log", value_at(report, "log"));
-    size_t index;
-    json_t *cycle;
-    json_array_foreach(value_at(report, "cycles"), index, cycle) {
-        for (size_t i = 0; i < CYCLE_LISTS; i++)
-            put_cycle_news(recorder, cycle, &cycle_lists[i],
-                           is_unlimited ? &(int64_t){INT64_MAX} : &recorder->allowances[i]);
-    }
+    json_t *members = news->cycle ? json_pack("{ss}", "cycle", news->cycle) : json_object();
+    json_object_update(members, news->entry);
+    if (news->lost_before > 0)
+        json_object_set_new(members, "lost_before", json_integer(news->lost_before));
+    put_line(recorder, news->type, number_at(news->entry, "time_ns"), members);
 }
 
 /* Takes the report over. */
@@ -138,7 +90,9 @@ static void take_in(struct recorder *recorder, json_t *report, bool is_last)
     }
     const bool has_changed = is_new || !text_is(recorder->last, "state", text_at(report, "state"));
     if (is_new || !recorder->has_ended) {
-        put_all_news(recorder, report, has_changed || !recorder->follower.is_live);
+        /* What led up to a change of state matters most, so none of that is held back. */
+        const bool is_unlimited = has_changed || !recorder->follower.is_live;
+        news_take(recorder->cursors, report, is_unlimited ? NULL : recorder->allowances, put_news, recorder);
         recorder->has_ended = !recorder->follower.is_live;
         if (has_changed || is_last || recorder->has_ended || now_ns >= recorder->snapshot_due_ns) {
             put_line(recorder, "snapshot", now_ns,
@@ -167,8 +121,8 @@ static enum exit_status follow(struct recorder *recorder)
         is_last = cli_interrupted() || now_ns - began_ns >= recorder->duration_ns;
         const bool is_sync_due = is_last || now_ns - synced_ns >= TCT_S;
         if (is_sync_due) {
-            for (size_t i = 0; i < CYCLE_LISTS; i++)
-                recorder->allowances[i] = LINES_A_SECOND;
+            recorder->allowances[NEWS_EVENT] = recorder->allowances[NEWS_LOG] = INT64_MAX;
+            recorder->allowances[NEWS_MISS] = recorder->allowances[NEWS_SKIP] = LINES_A_SECOND;
             synced_ns = now_ns;
         }
         json_t *report = follower_report(&recorder->follower);
@@ -215,18 +169,58 @@ static enum exit_status open_log(struct recorder *recorder)
     return EXIT_DONE;
 }
 
+static enum exit_status keep_field_log(struct recorder *recorder)
+{
+    enum exit_status status = open_log(recorder);
+    if (status == EXIT_DONE) {
+        cli_catch_signals();
+        recorder->cursors = json_object();
+        status = follow(recorder);
+    }
+    if (recorder->out && recorder->out != stdout)
+        fclose(recorder->out);
+    json_decref(recorder->cursors);
+    json_decref(recorder->last);
+    tct_monitor_close(recorder->follower.monitor);
+    return status;
+}
+
+static bool names_a_recording(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, ".mcap") == 0;
+}
+
+/* `interval_ns` is 0 unless it was given. */
+static enum exit_status record_in_format(struct recorder *recorder, bool overwrites)
+{
+    if (names_a_recording(recorder->path)) {
+        if (recorder->interval_ns > 0)
+            return CLI_FAIL(EXIT_USAGE, "tactus record: --interval is for field logs; a recording has every value");
+        return record_mcap(
+            &(struct record_request){recorder->follower.name, recorder->path, recorder->duration_ns, overwrites});
+    }
+    if (overwrites)
+        return CLI_FAIL(EXIT_USAGE, "tactus record: --force is for a recording, whose name ends in .mcap; a field log "
+                                    "is only ever appended to");
+    recorder->interval_ns = recorder->interval_ns > 0 ? recorder->interval_ns : TCT_S;
+    return keep_field_log(recorder);
+}
+
 static enum exit_status record(int argc, char **argv)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"interval", required_argument, NULL, 'i'},
-                                            {"for", required_argument, NULL, 'f'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    struct recorder recorder = {.follower.wants_live = true, .interval_ns = TCT_S, .duration_ns = TCT_FOREVER};
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"interval", required_argument, NULL, 'i'},
+        {"for", required_argument, NULL, 'f'},    {"force", no_argument, NULL, 'F'},
+        {"help", no_argument, NULL, 'h'},         {0}};
+    struct recorder recorder = {.follower.wants_live = true, .duration_ns = TCT_FOREVER};
+    bool overwrites = false;
     enum exit_status status = EXIT_DONE;
     for (int option; status == EXIT_DONE && (option = cli_next_option(&record_command, argc, argv, options)) != -1;) {
         if (option == 'o')
             recorder.path = optarg;
+        else if (option == 'F')
+            overwrites = true;
         else if (option == 'i')
             status = cli_duration("--interval", optarg, 10 * TCT_MS, &recorder.interval_ns);
         else
@@ -235,32 +229,29 @@ static enum exit_status record(int argc, char **argv)
     if (status != EXIT_DONE || !recorder.path)
         return status != EXIT_DONE ? status : cli_needs_output(&record_command);
     status = follower_name(&recorder.follower, &record_command, argc, argv);
-    if (status == EXIT_DONE)
-        status = open_log(&recorder);
-    if (status == EXIT_DONE) {
-        cli_catch_signals();
-        recorder.cursors = json_object();
-        status = follow(&recorder);
-    }
-    if (recorder.out && recorder.out != stdout)
-        fclose(recorder.out);
-    json_decref(recorder.cursors);
-    json_decref(recorder.last);
-    tct_monitor_close(recorder.follower.monitor);
-    return status;
+    return status == EXIT_DONE ? record_in_format(&recorder, overwrites) : status;
 }
 
 const struct command record_command = {
     .name = "record",
-    .summary = "keep a field log of a runtime",
-    .help = "Usage: tactus record [NAME] -o FILE.jsonl [OPTION]...\n"
+    .summary = "record a runtime's signals, or keep a field log of it",
+    .help = "Usage: tactus record [NAME] -o FILE.mcap [--force] [--for D]\n"
+            "       tactus record [NAME] -o FILE.jsonl [--interval 1s] [--for D]\n"
             "\n"
-            "Appends snapshots of the runtime NAME, and its events, misses, skipped slots and\n"
-            "log lines, to FILE until Ctrl-C. It waits for the runtime to start, and follows\n"
-            "its restarts.\n"
+            "Follows the runtime NAME until Ctrl-C. It waits for the runtime to start, and\n"
+            "follows its restarts. The file's name chooses the format.\n"
             "\n"
-            "  -o, --output FILE   where to, or - for standard output\n"
-            "  --interval 1s       between two snapshots\n"
-            "  --for D             end after this long\n",
+            "A name that ends in .mcap gives a recording: every value of the recorded\n"
+            "channels, from the oldest that the black box holds, with the misses, events and\n"
+            "log lines, and what a replay needs.\n"
+            "\n"
+            "Any other name, or - for standard output, gives a field log in JSON Lines, which\n"
+            "is appended to: snapshots of the counters, with the misses, skipped slots,\n"
+            "events and log lines, but no channel's values.\n"
+            "\n"
+            "  -o, --output FILE   where to\n"
+            "  --for D             end after this long\n"
+            "  --force             replace a recording that is there already\n"
+            "  --interval 1s       between two snapshots of a field log\n",
     .run = record,
 };

@@ -12,9 +12,9 @@ struct notes;
 enum tct_status notes_open(struct recording_writer *writer, struct notes **notes, struct tct_error *error);
 void notes_close(struct notes *notes); /* takes NULL */
 
-/* Takes over a report of the runtime, which is no older than the one before. It writes the misses, skips, events and
- * log lines that are new. It writes the counters and the report itself once a second, when the state has changed, and
- * with `is_last`. */
+/* Takes over a report of the runtime, which is no older than the one before. It writes the misses, skips, events, log
+ * lines and fault that are new. It writes the counters and the report itself once a second, when the state or the fault
+ * has changed, and with `is_last`. It takes NULL. */
 void notes_take_report(struct notes *notes, json_t *report, bool is_last);
 
 /* `value` is JSON. Without `is_change`, it is what the parameter had when the recording first met it. */
