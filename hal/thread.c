@@ -5,12 +5,22 @@
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <pmmintrin.h>
 #endif
 
 HAL_THREAD_LOCAL const struct hal_thread_state *hal_heritage;
+
+cpu_set_t hal_program_cpus(void)
+{
+    if (hal_heritage)
+        return hal_heritage->cpus;
+    cpu_set_t cpus = {0};
+    sched_getaffinity(getpid(), sizeof cpus, &cpus);
+    return cpus;
+}
 
 static void *enter(void *argument)
 {

@@ -34,6 +34,9 @@ int hal_thread_restore(const struct hal_thread_state *state);
 /* The settings for threads and processes that the calling thread starts, or NULL to pass on its own: see spawn.c. */
 extern HAL_THREAD_LOCAL const struct hal_thread_state *hal_heritage;
 
+/* The CPUs of the program's main thread, for a helper thread whose starter may be pinned to a loop's. */
+cpu_set_t hal_program_cpus(void);
+
 struct hal_thread {
     void (*run)(void *argument);
     void *argument;

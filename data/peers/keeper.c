@@ -52,7 +52,6 @@ void keeper_end(struct tct_peer *peer)
     hal_close(&peer->handles.wake_fd);
 }
 
-/* It gets the CPUs of the program's main thread, since the caller may be pinned to a loop's. */
 static int start_own_thread(struct tct_peer *peer)
 {
     struct handles *handles = &peer->handles;
@@ -60,10 +59,7 @@ static int start_own_thread(struct tct_peer *peer)
     if (failure || handles->has_own_thread)
         return failure;
     handles->thread = (struct hal_thread){keeper_run, peer, "tct-peer", .stack_bytes = KEEPER_STACK_BYTES};
-    if (hal_heritage)
-        handles->thread.cpus = hal_heritage->cpus;
-    else
-        sched_getaffinity(getpid(), sizeof handles->thread.cpus, &handles->thread.cpus);
+    handles->thread.cpus = hal_program_cpus();
     failure = hal_thread_start(&handles->thread);
     handles->has_own_thread = !failure;
     return failure;

@@ -18,7 +18,7 @@ struct tct_recording_info {
     int64_t begin_ns, end_ns; /* of the first and the last message */
     size_t topic_count;
     bool is_cut;             /* the file has no proper end */
-    uint64_t damaged_chunks; /* that reading has passed over so far */
+    uint64_t damaged_chunks; /* that reading has passed over so far, and that a repair had to leave out */
     double progress;         /* how far through the file reading has got, from 0 to 1 */
 };
 
@@ -50,7 +50,8 @@ TCT_API enum tct_status tct_recording_describe(struct tct_recording *recording, 
 /* Returns TCT_NOT_FOUND past the last. What it points to lasts as long as the recording is open. blocking */
 TCT_API enum tct_status tct_recording_topic(struct tct_recording *recording, size_t index, struct tct_topic *topic);
 
-/* Finds a topic by its name, with or without the leading slash, or says which there are. blocking */
+/* Finds a topic by its name, with or without the leading slash, or says which there are. Of a channel that was added
+ * more than once, "state" is the first and "state/v2" the second. blocking */
 TCT_API enum tct_status tct_recording_find(struct tct_recording *recording, const char *name, size_t *index,
                                            struct tct_error *error);
 
@@ -80,7 +81,7 @@ TCT_API enum tct_status tct_recording_fill(struct tct_recording *recording, stru
 
 /* Writes all that can be read of the recording as a new file, whole and indexed. An existing file is refused with
  * TCT_BUSY unless `overwrites`. `on_progress`, which may be NULL, is called now and then, and cancels by returning
- * nonzero. blocking */
+ * nonzero. A failure leaves no file. Afterwards all topics are selected, from the beginning. blocking */
 TCT_API enum tct_status tct_recording_repair(struct tct_recording *recording, const char *path, bool overwrites,
                                              int (*on_progress)(double share, void *context), void *context,
                                              struct tct_error *error);

@@ -20,7 +20,8 @@ struct recording_head {
 enum tct_status recording_writer_open(const char *path, bool overwrites, const struct recording_head *head,
                                       struct recording_writer **writer, struct tct_error *error);
 
-/* `name` has no leading slash. With a NULL type the topic's messages are bytes of any length. It retains the type. */
+/* `name` has no leading slash, and may be that of an earlier topic. Topics are numbered from 0, as a reader will find
+ * them. With a NULL type the topic's messages are bytes of any length. It retains the type. */
 enum tct_status recording_writer_add_topic(struct recording_writer *writer, const char *name,
                                            const struct tct_type *type, size_t *topic, struct tct_error *error);
 
@@ -38,5 +39,12 @@ uint64_t recording_writer_bytes(const struct recording_writer *writer);
 /* Writes the rest and the index, waits for the disk, and frees the writer whatever the outcome. Takes NULL.
  * `file_bytes` may be NULL. */
 enum tct_status recording_writer_close(struct recording_writer *writer, uint64_t *file_bytes, struct tct_error *error);
+
+/* For repair. Such a writer's file gets its name only when it has been closed without a failure. `lost_chunks` is how
+ * many chunks are known to be missing from it. Discarding frees the writer, and leaves no file. */
+enum tct_status recording_writer_open_draft(const char *path, bool overwrites, const struct recording_head *head,
+                                            struct recording_writer **writer, struct tct_error *error);
+void recording_writer_note_lost(struct recording_writer *writer, uint64_t lost_chunks);
+void recording_writer_discard(struct recording_writer *writer);
 
 #endif
