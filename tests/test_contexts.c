@@ -302,6 +302,15 @@ static void call_blocking_functions(void)
     BLOCKING(tct_table_print_header(&(struct tct_table){0}, NULL, stdout, &error));
     BLOCKING(tct_type_load("{}", &type, &error));
     BLOCKING(tct_type_free(NULL));
+    BLOCKING(tct_recording_open("walk.mcap", &(struct tct_recording *){NULL}, &error));
+    BLOCKING(tct_recording_describe(NULL, NULL));
+    BLOCKING(tct_recording_topic(NULL, 0, NULL));
+    BLOCKING(tct_recording_find(NULL, "state", NULL, &error));
+    BLOCKING(tct_recording_select(NULL, NULL, 0, 0, 0, &error));
+    BLOCKING(tct_recording_next(NULL, NULL, &error));
+    BLOCKING(tct_recording_fill(NULL, NULL, 1, &error));
+    BLOCKING(tct_recording_repair(NULL, "whole.mcap", false, NULL, NULL, &error));
+    BLOCKING(tct_recording_close(NULL));
     BLOCKING(tct_value_parse(a_type, "{}", &duration_ns, &error));
     BLOCKING(tct_value_print(a_type, &duration_ns, TCT_FORMAT_JSON, stdout, &error));
     BLOCKING(tct_rows_print(a_type, &(struct tct_rows){0}, TCT_ROWS_CSV, stdout, &error));
