@@ -23,6 +23,9 @@ enum {
     MOST_DIGITS = DBL_DECIMAL_DIG,
 };
 
+/* Left to itself GCC calls these, and passes their structs through memory, which costs a third more. */
+#define INLINE __attribute__((always_inline)) inline
+
 #define EIGHT_ZEROS UINT64_C(0x3030303030303030)
 #define TEN_TO_8 UINT64_C(100000000)
 
@@ -74,7 +77,7 @@ __attribute__((constructor(101))) static void compute_powers(void)
 
 /* The product's integer part, made odd if it has a fraction, so that it compares with even numbers as the exact one
  * does. The lowest bit of the fraction may be only the power's rounding. */
-static inline uint64_t scale(uint128 power, uint64_t number)
+static INLINE uint64_t scale(uint128 power, uint64_t number)
 {
     const uint128 product = (power >> 64) * number + ((uint128)(uint64_t)power * number >> 64);
     return (uint64_t)(product >> 64) | ((uint64_t)product > 1);
@@ -88,7 +91,7 @@ struct scaled {
 
 /* At a power of two the float below is half as far away as the one above, and the interval `is_lopsided`. Everything is
  * in quarters, so that the interval's ends are integers. The constants are log10(2), log10(4/3) and log2(10). */
-static inline struct scaled shortest(struct scaled binary, bool is_lopsided)
+static INLINE struct scaled shortest(struct scaled binary, bool is_lopsided)
 {
     const int exponent = (binary.exponent * 1262611 - (is_lopsided ? 524031 : 0)) >> 22;
     const int shift = binary.exponent + (-exponent * 1741647 >> 19) + 1;
@@ -104,26 +107,28 @@ static inline struct scaled shortest(struct scaled binary, bool is_lopsided)
     const bool is_above_nearer = middle + (below & 1) > 4 * below + 2;
     const uint64_t nearest = below + ((low > 4 * below) | ((4 * below + 4 <= high) & is_above_nearer));
     const uint64_t ten = high / 40 * 10;
-    return (struct scaled){low <= 4 * ten ? ten : nearest, exponent};
+    const uint64_t if_ten_fits = 0 - (uint64_t)(low <= 4 * ten);
+    return (struct scaled){nearest ^ ((nearest ^ ten) & if_ten_fits), exponent};
 }
 
-static inline int count_digits(uint64_t number)
+static INLINE int count_digits(uint64_t number)
 {
     const int at_least = (64 - __builtin_clzll(number | 1)) * 1233 >> 12;
     return at_least + ((number | 1) >= small_powers[at_least]);
 }
 
-/* Returns a digit's value in each byte. It splits the number into halves three times over, all parts at once. */
-static inline uint64_t eight_digits(uint64_t number)
+/* Returns a digit's value in each byte. It splits the number into halves three times over, all parts at once.
+ * Each step multiplies to divide, and then leaves the quotient in the lower half and the remainder in the upper. */
+static INLINE uint64_t eight_digits(uint64_t number)
 {
-    const uint64_t fours = number / 10000 | (number % 10000) << 32;
+    const uint64_t fours = (number << 32) - (number * 109951163 >> 40) * ((UINT64_C(10000) << 32) - 1);
     const uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x7f0000007f);
-    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    const uint64_t twos = (fours << 16) - hundreds * ((100 << 16) - 1);
     const uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
-    return tens | (twos - 10 * tens) << 8;
+    return (twos << 8) - tens * ((10 << 8) - 1);
 }
 
-static inline char *put_digits(char *to, uint64_t values, int count)
+static INLINE char *put_digits(char *to, uint64_t values, int count)
 {
     values |= EIGHT_ZEROS;
     memcpy(to, &values, sizeof values);
@@ -152,28 +157,28 @@ struct digits {
     int exponent; /* of the first */
 };
 
-static inline struct digits digits_of(struct scaled decimal)
+static INLINE struct digits digits_of(struct scaled decimal)
 {
     const int length = count_digits(decimal.significand);
     const uint64_t all = decimal.significand * small_powers[MOST_DIGITS - length];
-    const uint64_t upper = eight_digits(all / TEN_TO_8 % TEN_TO_8);
+    const uint64_t first = all / (TEN_TO_8 * TEN_TO_8);
+    const uint64_t upper = eight_digits(all / TEN_TO_8 - first * TEN_TO_8);
     const uint64_t lower = eight_digits(all % TEN_TO_8);
     int zeros = MOST_DIGITS - 1;
     if (lower)
         zeros = __builtin_clzll(lower) / 8;
     else if (upper)
         zeros = 8 + __builtin_clzll(upper) / 8;
-    return (struct digits){all / TEN_TO_8 / TEN_TO_8, (uint128)lower << 64 | upper, MOST_DIGITS - zeros,
-                           decimal.exponent + length - 1};
+    return (struct digits){first, (uint128)lower << 64 | upper, MOST_DIGITS - zeros, decimal.exponent + length - 1};
 }
 
-static inline void put_sixteen(char *to, uint128 values)
+static INLINE void put_sixteen(char *to, uint128 values)
 {
     put_digits(put_digits(to, (uint64_t)values, 8), (uint64_t)(values >> 64), 8);
 }
 
 /* With `whole` digits before the point, and at least one after it. */
-static inline char *put_pointed(char *to, const struct digits *digits, int whole)
+static INLINE char *put_pointed(char *to, const struct digits *digits, int whole)
 {
     put_sixteen(put_digits(to, digits->first, 1), digits->rest);
     to[whole] = '.';
@@ -182,7 +187,7 @@ static inline char *put_pointed(char *to, const struct digits *digits, int whole
 }
 
 /* `precision` is the least that %g would be given. */
-static inline char *lay_out(char *to, struct digits digits, int precision)
+static INLINE char *lay_out(char *to, struct digits digits, int precision)
 {
     if (digits.exponent < -4 || (digits.exponent >= precision && digits.exponent >= digits.count)) {
         const int magnitude = digits.exponent < 0 ? -digits.exponent : digits.exponent;
@@ -202,7 +207,7 @@ struct float_format {
     int fraction_bits, exponent_bits, precision;
 };
 
-__attribute__((always_inline)) static inline char *put_float(char *to, uint64_t bits, struct float_format format)
+static INLINE char *put_float(char *to, uint64_t bits, struct float_format format)
 {
     const uint64_t hidden = UINT64_C(1) << format.fraction_bits;
     const uint64_t fraction = bits & (hidden - 1);
