@@ -4,6 +4,10 @@
         state, action = robot.reader("state"), robot.writer("action")
         for value in state:
             action.write(torque=-0.5 * value["position"])
+
+And read its recordings:
+
+    tactus.read("walk.mcap")["state"]["position"]
 """
 
 from ._channels import Reader, Sample, Writer
@@ -15,11 +19,14 @@ from ._errors import (
     NotFoundError,
     NotRunningError,
     PendingError,
+    RecordingWarning,
     TimeoutError,
 )
 from ._library import VERSION
+from ._recording import Recording, read
 from ._records import Record, dtype_of
 from ._robot import Channel, Robot, Runtime, attach, runtimes
+from ._series import Series
 
 __version__ = VERSION
 
@@ -34,12 +41,16 @@ __all__ = [
     "PendingError",
     "Reader",
     "Record",
+    "Recording",
+    "RecordingWarning",
     "Robot",
     "Runtime",
     "Sample",
+    "Series",
     "TimeoutError",
     "Writer",
     "attach",
     "dtype_of",
+    "read",
     "runtimes",
 ]

@@ -23,6 +23,12 @@ class NotFoundError(Error, LookupError):
     status = "TCT_NOT_FOUND"
 
 
+class MissingKeyError(NotFoundError, KeyError):
+    """The same as a mapping raises it: a recording has no such channel, or its values no such field."""
+
+    __str__ = Error.__str__  # a KeyError's would put the message in quotes
+
+
 class NotRunningError(Error):
     """The runtime has stopped or ended."""
 
@@ -45,6 +51,10 @@ class TimeoutError(Error, builtins.TimeoutError):
     """No value or answer came in time."""
 
     status = "TCT_TIMED_OUT"
+
+
+class RecordingWarning(UserWarning):
+    """A recording is cut off or damaged, or lacks values that were lost."""
 
 
 _CLASSES: dict[str, type[Error]] = {

@@ -41,6 +41,35 @@ class CPeerEntry(ctypes.Structure):
     _fields_ = [("name", c_char * 64), ("pid", c_int), ("user", c_uint)]
 
 
+class CRecordingInfo(ctypes.Structure):
+    _fields_ = [
+        ("name", c_char * 64),
+        ("table", c_char_p),
+        ("is_virtual", c_bool),
+        ("wall_offset_ns", c_int64),
+        ("begin_ns", c_int64),
+        ("end_ns", c_int64),
+        ("topic_count", c_size_t),
+        ("is_cut", c_bool),
+        ("damaged_chunks", c_uint64),
+        ("progress", ctypes.c_double),
+    ]
+
+
+class CTopic(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("type", c_void_p), ("count", c_uint64), ("is_own", c_bool)]
+
+
+class CColumns(ctypes.Structure):
+    _fields_ = [
+        ("values", c_void_p),
+        ("times_ns", c_void_p),
+        ("sequences", c_void_p),
+        ("capacity", c_size_t),
+        ("count", c_size_t),
+    ]
+
+
 def _candidates(soname: str) -> Iterator[str]:
     prefixes = [*Path(__file__).resolve().parents[4:5], Path("/usr/local")]  # PREFIX/lib/python3/site-packages/tactus
     for prefix in prefixes:

@@ -149,13 +149,16 @@ def test_fault_rearm_and_stop(controller, running):
 
 def test_the_constants_are_the_headers():
     source = f"""
+        #include <tactus/recording.h>
         #include <tactus/tactus.h>
         _Static_assert(TCT_OK == {_library.OK} && TCT_TIMED_OUT == {_library.TIMED_OUT}, "");
         _Static_assert(TCT_EMPTY == {_library.EMPTY} && TCT_STALE == {_library.STALE}, "");
         _Static_assert(TCT_NOW == {_library.NOW} && TCT_FORMAT_JSON == {_library.FORMAT_JSON}, "");
     """
     mirrors = dict(error=_library.CError, sample=_library.CSample, type_id=_library.CTypeId)
-    for name, mirror in (mirrors | {"peer_entry": _library.CPeerEntry}).items():
+    mirrors.update(peer_entry=_library.CPeerEntry, recording_info=_library.CRecordingInfo)
+    mirrors.update(topic=_library.CTopic, columns=_library.CColumns)
+    for name, mirror in mirrors.items():
         source += f'_Static_assert(sizeof(struct tct_{name}) == {ctypes.sizeof(mirror)}, "");\n'
         for field, _ in mirror._fields_:
             source += f'_Static_assert(offsetof(struct tct_{name}, {field}) == {getattr(mirror, field).offset}, "");\n'
