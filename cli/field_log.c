@@ -47,7 +47,7 @@ static bool wall_parse(const char *text, double *seconds)
     return true;
 }
 
-static void begin(struct field_log *log, bool has_wall)
+void field_log_begin(struct field_log *log, bool has_wall)
 {
     *log = (struct field_log){has_wall,     INFINITY,     -INFINITY,    .runs = json_array(),
                               json_array(), json_array(), json_array(), json_array()};
@@ -111,7 +111,7 @@ static void set_time(json_t *entry, int64_t run, double seconds)
 }
 
 /* An alarm that is not among the first counts as an ordinary event. */
-static void add_event(struct field_log *log, json_t *event, int64_t run, double seconds)
+void field_log_add_event(struct field_log *log, json_t *event, int64_t run, double seconds)
 {
     set_time(event, run, seconds);
     if (is_alarm(event)) {
@@ -137,14 +137,44 @@ static void add_if_among_worst(struct field_log *log, json_t *list, const char *
     add_moment(log, (struct moment){.seconds = seconds});
 }
 
-static void add_miss(struct field_log *log, json_t *miss, double seconds)
+void field_log_add_miss(struct field_log *log, json_t *miss, double seconds)
 {
     add_if_among_worst(log, log->misses, "late_ns", miss, seconds);
 }
 
-static void add_skip(struct field_log *log, json_t *skip, double seconds)
+void field_log_add_skip(struct field_log *log, json_t *skip, double seconds)
 {
     add_if_among_worst(log, log->skips, "count", skip, seconds);
+}
+
+static json_t *death_of(const json_t *report)
+{
+    const long long pid = number_at(report, "pid");
+    json_t *message = json_is_object(value_at(report, "crash"))
+                          ? json_sprintf("process %lld crashed: %s", pid, summary_crash(report).text)
+                          : json_sprintf("process %lld ended without closing it", pid);
+    return json_pack("{ss ss so? sI}", "kind", "death", "source", text_at(report, "name"), "message", message,
+                     "time_ns", (json_int_t)INT64_MAX); /* the last thing in its run */
+}
+
+static bool has_ended_badly(const json_t *report)
+{
+    return text_is(report, "state", "dead") || text_is(report, "state", "faulted");
+}
+
+json_t *field_log_end_with(struct field_log *log, json_t *report, double seconds)
+{
+    set_time(report, 0, seconds);
+    json_array_append(log->runs, report);
+    log->runs_seen = 1;
+    json_t *last_words = json_array();
+    for (size_t i = 0; i < json_array_size(log->events) && has_ended_badly(report); i++)
+        keep_latest(last_words, json_array_get(log->events, i), LAST_WORDS);
+    json_object_set_new(report, "last_words", last_words);
+    json_t *death = text_is(report, "state", "dead") ? death_of(report) : NULL;
+    if (death)
+        field_log_add_event(log, death, 0, seconds);
+    return death;
 }
 
 static double since_epoch(const json_t *report, const json_t *entry)
@@ -154,7 +184,7 @@ static double since_epoch(const json_t *report, const json_t *entry)
 
 void field_log_from_report(struct field_log *log, json_t *report)
 {
-    begin(log, false);
+    field_log_begin(log, false);
     json_array_append(log->runs, report);
     log->runs_seen = 1;
     add_moment(log, (struct moment){0});
@@ -164,23 +194,23 @@ void field_log_from_report(struct field_log *log, json_t *report)
     json_t *entry;
     json_array_foreach(value_at(report, "events.recent"), index, entry) {
         const double count = (double)number_at(entry, "count");
-        add_event(log, entry, 0, since_epoch(report, entry));
+        field_log_add_event(log, entry, 0, since_epoch(report, entry));
         if (text_is(entry, "kind", "miss") || text_is(entry, "kind", "drop"))
             add_moment(log, (struct moment){since_epoch(report, entry), text_is(entry, "kind", "miss") * count,
                                             text_is(entry, "kind", "drop") * count, 0});
     }
     json_array_foreach(value_at(report, "log.recent"), index, entry)
-        add_event(log, entry, 0, since_epoch(report, entry));
+        field_log_add_event(log, entry, 0, since_epoch(report, entry));
     json_t *cycle;
     json_array_foreach(value_at(report, "cycles"), index, cycle) {
         size_t inner;
         json_array_foreach(value_at(cycle, "recent_misses"), inner, entry) {
             json_object_set_new(entry, "cycle", json_string(text_at(cycle, "name")));
-            add_miss(log, entry, since_epoch(report, entry));
+            field_log_add_miss(log, entry, since_epoch(report, entry));
         }
         json_array_foreach(value_at(cycle, "recent_skips"), inner, entry) {
             json_object_set_new(entry, "cycle", json_string(text_at(cycle, "name")));
-            add_skip(log, entry, since_epoch(report, entry));
+            field_log_add_skip(log, entry, since_epoch(report, entry));
             add_moment(log, (struct moment){since_epoch(report, entry), .skips = (double)number_at(entry, "count")});
         }
     }
@@ -241,14 +271,9 @@ static double advance_skipped(struct reader *reader, const json_t *report)
 
 static void note_death(struct reader *reader, const json_t *report, double seconds)
 {
-    const long long pid = number_at(report, "pid");
-    json_t *message = json_is_object(value_at(report, "crash"))
-                          ? json_sprintf("process %lld crashed: %s", pid, summary_crash(report).text)
-                          : json_sprintf("process %lld ended without closing it", pid);
-    json_t *death = json_pack("{ss ss so? sI}", "kind", "death", "source", text_at(report, "name"), "message", message,
-                              "time_ns", (json_int_t)INT64_MAX); /* the last thing in its run */
+    json_t *death = death_of(report);
     if (!json_object_get(reader->cursors, "death"))
-        add_event(reader->log, death, reader->run, seconds);
+        field_log_add_event(reader->log, death, reader->run, seconds);
     json_object_set_new(reader->cursors, "death", death);
 }
 
@@ -270,7 +295,7 @@ static void add_snapshot(struct reader *reader, const json_t *line, double secon
     set_time(report, reader->run, seconds);
     if (text_is(report, "state", "dead"))
         note_death(reader, report, seconds);
-    if (text_is(report, "state", "dead") || text_is(report, "state", "faulted"))
+    if (has_ended_badly(report))
         json_object_set_new(report, "last_words", json_copy(reader->last_words));
     for (size_t i = 0; i < json_array_size(log->runs); i++) {
         const json_t *earlier = json_array_get(log->runs, i);
@@ -301,10 +326,10 @@ static enum exit_status take_entry(struct reader *reader, json_t *line, double s
         /* By time, since a cycle that is added again counts from 0. */
         const bool is_first = !json_object_get(reader->cursors, key);
         if (advance(reader, key, number_at(line, "time_ns")) > 0 || is_first)
-            (strcmp(type, "miss") == 0 ? add_miss : add_skip)(reader->log, line, seconds);
+            (strcmp(type, "miss") == 0 ? field_log_add_miss : field_log_add_skip)(reader->log, line, seconds);
     } else if ((strcmp(type, "event") == 0 || strcmp(type, "log") == 0) &&
                news_advance(reader->cursors, key, number_at(line, "sequence")) >= 0) {
-        add_event(reader->log, line, reader->run, seconds);
+        field_log_add_event(reader->log, line, reader->run, seconds);
         if (!is_alarm(line))
             keep_latest(reader->last_words, line, LAST_WORDS);
     }
@@ -348,7 +373,7 @@ static enum exit_status take_line(const struct log_line *line, void *context)
 /* In two passes, since which runs and events are the latest is known only once all the runs have been seen. */
 static enum exit_status read_lines(struct field_log *log, const char *path, FILE *file, off_t start, off_t size)
 {
-    begin(log, true);
+    field_log_begin(log, true);
     struct reader reader = {log, path, .cursors_by_runtime = json_object(), .last_words = json_array()};
     enum exit_status status = log_lines_read(file, start, size, survey_line, &reader.order);
     if (status == EXIT_DONE && !run_order_settle(&reader.order, &log->clock_went_back))

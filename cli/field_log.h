@@ -49,4 +49,13 @@ enum exit_status field_log_read(struct field_log *log, const char *path);
 void field_log_from_report(struct field_log *log, json_t *report);
 void field_log_free(struct field_log *log);
 
+/* For filling one in from elsewhere. Each keeps a reference to the entry if it is among those that a page shows. */
+void field_log_begin(struct field_log *log, bool has_wall);
+void field_log_add_event(struct field_log *log, json_t *event, int64_t run, double seconds);
+void field_log_add_miss(struct field_log *log, json_t *miss, double seconds);
+void field_log_add_skip(struct field_log *log, json_t *skip, double seconds);
+
+/* Gives it the last report of its one run. If the process died, it returns a new reference to that alarm. */
+json_t *field_log_end_with(struct field_log *log, json_t *report, double seconds);
+
 #endif

@@ -175,7 +175,8 @@ TEST_IF(in_a_browser_the_page_has_its_charts_and_names_stay_text, need_browser)
     assert_has(child.out, "<td>&lt;img src=x&gt;\"'&amp;\\ 腕.&lt;b&gt;</td>");
     assert_has(child.out, "&lt;/table&gt;&lt;script&gt;?[2J");
     assert_has(child.out, "Tasks against their budgets");
-    ck_assert(lines_with(child.out, "</svg>") == 11 && lines_with(child.out, "</rect>") > 20);
+    ck_assert(lines_with(child.out, "<div class=\"frame\">") == 1 && lines_with(child.out, "<svg role=") == 10);
+    ck_assert_int_gt(lines_with(child.out, "</rect>"), 20);
 }
 
 TEST(a_page_is_made_from_a_runs_json_and_other_files_are_refused)

@@ -10,8 +10,6 @@ static const int LEFT = 46; /* room for an axis's labels */
 static const int TOP = 26;
 static const int HISTOGRAM_WIDTH = 400;
 static const int HISTOGRAM_HEIGHT = 130;
-static const int TIMELINE_WIDTH = 6 * TIMELINE_BARS;
-static const int TIMELINE_HEIGHT = 60;
 static const int BAR_WIDTH = 520;
 
 static void open_chart(FILE *out, const char *title, int width, int height)
@@ -121,111 +119,6 @@ void chart_histograms(FILE *out, const char *title, const struct series *series,
     const double at = LEFT + place(x, (double)deadline_ns);
     put_line(out, "limit", at, TOP, at, TOP + y.length);
     put_label(out, at - 4, TOP + 11, "end alarm", "deadline");
-    fputs("</svg>\n", out);
-}
-
-static double share_of_time(const struct field_log *log, double seconds)
-{
-    return fmin(fmax((seconds - log->from_s) / fmax(log->until_s - log->from_s, 1e-3), 0), 1);
-}
-
-static struct wall_text time_at(const struct field_log *log, double share)
-{
-    const double seconds = log->from_s + share * (log->until_s - log->from_s);
-    struct wall_text time = wall_format(seconds);
-    if (log->has_wall)
-        snprintf(time.text, sizeof time.text, "%.*s", log->until_s - log->from_s < 60 ? 10 : 8,
-                 wall_format(seconds).text + sizeof "2027-01-02");
-    else
-        snprintf(time.text, sizeof time.text, "%.3gs", seconds);
-    return time;
-}
-
-enum row {
-    ROW_MISSES,
-    ROW_SKIPS,
-    ROW_DROPS,
-    ROW_COUNT
-};
-
-static const struct {
-    const char *what, *class;
-    const char *counter; /* each cycle's, or NULL */
-} rows[] = {
-    [ROW_MISSES] = {"misses", "first", "deadline_misses"},
-    [ROW_SKIPS] = {"skipped slots", "third", "skipped"},
-    [ROW_DROPS] = {"drops", "second", NULL},
-};
-
-/* What the runs' counters say. It can be more than the timeline has times for. */
-static double total_of(const struct field_log *log, enum row row)
-{
-    double total = 0;
-    size_t index;
-    const json_t *report;
-    json_array_foreach(log->runs, index, report)
-        total += rows[row].counter ? sum_of(value_at(report, "cycles"), rows[row].counter)
-                                   : (double)number_at(report, "events.counts.drop");
-    return total;
-}
-
-static void put_row_title(FILE *out, double y, const char *what, double most, double untimed)
-{
-    char text[160];
-    if (most > 0 && untimed > 0)
-        snprintf(text, sizeof text, "%s, up to %.0f in a bar, and %.0f more at unknown times", what, most, untimed);
-    else if (most > 0)
-        snprintf(text, sizeof text, "%s, up to %.0f in a bar", what, most);
-    else if (untimed > 0)
-        snprintf(text, sizeof text, "%s: %.0f, at unknown times", what, untimed);
-    else
-        snprintf(text, sizeof text, "no %s", what);
-    put_label(out, LEFT, y, "title", text);
-}
-
-static void put_timeline_row(FILE *out, const struct field_log *log, enum row row)
-{
-    double bars[TIMELINE_BARS] = {0};
-    double most = 0;
-    double untimed = total_of(log, row);
-    for (const struct moment *moment = log->moments; moment && moment < log->moments + log->moment_count; moment++) {
-        const double counts[] = {
-            [ROW_MISSES] = moment->misses, [ROW_SKIPS] = moment->skips, [ROW_DROPS] = moment->drops};
-        double *bar =
-            &bars[(size_t)fmin(share_of_time(log, moment->seconds) * (double)TIMELINE_BARS, TIMELINE_BARS - 1)];
-        *bar += fmax(counts[row], 0);
-        untimed -= fmax(counts[row], 0);
-        most = fmax(most, *bar);
-    }
-    const double base = (TOP + TIMELINE_HEIGHT) * (1 + (int)row);
-    put_row_title(out, base - TIMELINE_HEIGHT - 8, rows[row].what, most, untimed);
-    put_line(out, "axis", LEFT, base, LEFT + TIMELINE_WIDTH, base);
-    for (int i = 0; i < TIMELINE_BARS; i++) {
-        const double height = fmax(bars[i] / most * TIMELINE_HEIGHT, 3);
-        char text[128];
-        snprintf(text, sizeof text, "%.0f %s from %s", bars[i], rows[row].what,
-                 time_at(log, i / (double)TIMELINE_BARS).text);
-        if (bars[i] > 0)
-            put_box(out, rows[row].class, (struct box){LEFT + 6 * i, base - height, 5, height}, text);
-    }
-}
-
-void chart_timeline(FILE *out, const struct field_log *log)
-{
-    const double bottom = ROW_COUNT * (TOP + TIMELINE_HEIGHT);
-    open_chart(out, "Misses, skipped slots and drops over time", 2 * LEFT + TIMELINE_WIDTH, (int)bottom + 24);
-    for (enum row row = 0; row < ROW_COUNT; row++)
-        put_timeline_row(out, log, row);
-    for (int i = 0; i <= 6; i++)
-        put_label(out, LEFT + i * (TIMELINE_WIDTH / 6.0), bottom + 16, "middle", time_at(log, i / 6.0).text);
-    size_t index;
-    const json_t *alarm;
-    json_array_foreach(log->alarms, index, alarm) {
-        const double at = LEFT + share_of_time(log, json_real_value(value_at(alarm, "seconds"))) * TIMELINE_WIDTH;
-        put_box(out, "alarm", (struct box){at, TOP, 2, bottom - TOP}, text_at(alarm, "message"));
-        if (!text_is(alarm, "kind", "stall"))
-            put_label(out, at + 5, TOP + 10, "alarm", text_at(alarm, "kind"));
-    }
     fputs("</svg>\n", out);
 }
 

@@ -2,7 +2,7 @@
 #ifndef CLI_PAGE_CHARTS_H
 #define CLI_PAGE_CHARTS_H
 
-#include "field_log.h"
+#include "fields.h"
 
 struct series {
     const char *name;
@@ -11,8 +11,6 @@ struct series {
 
 /* Both axes are logarithmic, so that one sample in a million shows. Several series are drawn over each other. */
 void chart_histograms(FILE *out, const char *title, const struct series *series, size_t count, int64_t deadline_ns);
-
-void chart_timeline(FILE *out, const struct field_log *log);
 
 /* A bar for each cycle that has missed deadlines or skipped slots, divided by cause. */
 void chart_miss_causes(FILE *out, const json_t *cycles);

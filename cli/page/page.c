@@ -3,6 +3,9 @@
 
 #include "metric_tables.h"
 #include "page/charts.h"
+#include "page/recorded.h"
+#include "page/style.h"
+#include "page/timed_rows.h"
 #include "summary.h"
 #include "tables.h"
 #include "verdict/verdict.h"
@@ -12,51 +15,7 @@
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
     "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-    "<meta name=viewport content=\"width=device-width\">\n<style>\n"
-    "body{font:15px/1.4 system-ui,sans-serif;color:#1c2430;background:#fff;max-width:980px;margin:2em auto;padding:0 "
-    "1em}\n"
-    "h2{margin:1.6em 0 .4em;border-bottom:1px solid #d5dae1}h3{margin:1.4em 0 .3em}\n"
-    "pre{font:inherit;white-space:pre-wrap;margin:.4em 0}.key,.note{color:#59636f;font-size:13px}\n"
-    "table{border-collapse:collapse;margin:.7em 0;font-variant-numeric:tabular-nums}\n"
-    "td{padding:.15em .7em;text-align:right;vertical-align:top}td:first-child,.prose td,.bars td{text-align:left}\n"
-    "td:first-child{padding-left:0;white-space:nowrap}.prose td{overflow-wrap:break-word;max-width:30em}\n"
-    "table:not(.bars) tr:first-child{font-weight:600;border-bottom:1px solid #d5dae1}\n"
-    "svg{max-width:100%;height:auto;vertical-align:middle}rect,text{fill:currentColor}text{font-size:11px}\n"
-    ".title{font-size:13px;font-weight:600}.middle{text-anchor:middle}.end{text-anchor:end}\n"
-    ".grid{stroke:#e6e9ee}.axis{stroke:#98a1ad}.limit{stroke:#c62828;stroke-width:2}.alarm{color:#c62828}\n"
-    ".first,.p50,.compute{color:#1f6fb5}.second,.preempted{color:#d9800b}rect.first,rect.second{opacity:.75}\n"
-    ".p99{color:#79aede}.max{color:#d3e3f3}.third,.late_wake{color:#7d55b8}.blocked{color:#238b6b}\n"
-    ".page_fault{color:#c2478a}.unknown{color:#98a1ad}.stop{color:#1c2430}.detached{color:#8a6d3b}\n</style>\n";
-
-static const struct column event_columns[] = {
-    {"kind", "kind", CELL_PLAIN}, {"source", "source", CELL_PLAIN}, {"message", "message", CELL_PLAIN}, {0}};
-
-static json_t *time_of(const struct field_log *log, const json_t *entry)
-{
-    const double seconds = json_real_value(value_at(entry, "seconds"));
-    return log->has_wall ? json_string(wall_format(seconds).text) : json_sprintf("%.3fs", seconds);
-}
-
-/* `columns` are as a table's, after one for the time. */
-static void put_timed_rows(FILE *out, const struct field_log *log, const char *heading, const json_t *rows,
-                           const struct column *columns)
-{
-    if (json_array_size(rows) == 0)
-        return;
-    fprintf(out, "%s\n<div class=prose>", heading);
-    json_t *named = json_array();
-    size_t index;
-    json_t *row;
-    json_array_foreach(rows, index, row) {
-        json_t *copy = json_copy(row);
-        json_object_set_new(copy, "name", time_of(log, row));
-        json_array_append_new(named, copy);
-    }
-    json_t *owner = json_pack("{so}", "rows", named);
-    table_print(out, &(struct table){"time", "rows", .parts = {columns}}, owner, true);
-    json_decref(owner);
-    fputs("</div>\n", out);
-}
+    "<meta name=viewport content=\"width=device-width\">\n";
 
 static void put_heading(FILE *out, const json_t *report)
 {
@@ -125,7 +84,7 @@ static void put_run(FILE *out, const struct field_log *log, const json_t *report
     fputs(log->has_wall ? "</h2>\n" : "Cycles</h2>\n", out);
     if (json_array_size(log->runs) > 1)
         put_heading(out, report);
-    put_timed_rows(out, log, "<h3>Its last events and log lines</h3>", value_at(report, "last_words"), event_columns);
+    timed_rows_put(out, log, "<h3>Its last events and log lines</h3>", value_at(report, "last_words"), event_columns);
     table_print(out, &counter_table, report, true);
     table_print(out, &follow_table, report, true);
     if (number_at(report, "events.counts.miss") > 0) {
@@ -178,7 +137,26 @@ static void put_notes(FILE *out, const struct field_log *log)
     fputs("</p>\n", out);
 }
 
-void page_write(FILE *out, const struct field_log *log)
+static const json_t *latest_run(const struct field_log *log)
+{
+    return json_array_get(log->runs, json_array_size(log->runs) - 1);
+}
+
+static void put_top(FILE *out, const struct field_log *log, const char *name)
+{
+    fprintf(out, "%s%s<title>", head, page_style);
+    put_html(out, name);
+    fputs(": Tactus report</title>\n<h1>", out);
+    put_html(out, name);
+    fputs("</h1>\n", out);
+    if (!latest_run(log))
+        return;
+    put_heading(out, latest_run(log));
+    verdict_tables(out, latest_run(log), true);
+}
+
+/* All that comes after the timeline. */
+static void put_rest(FILE *out, const struct field_log *log)
 {
     static const struct column miss_columns[] = {
         {"cycle", "cycle", CELL_PLAIN},
@@ -198,26 +176,37 @@ void page_write(FILE *out, const struct field_log *log)
         {"by cycle", "by", CELL_PLAIN},
         {0},
     };
-    const json_t *latest = json_array_get(log->runs, json_array_size(log->runs) - 1);
-    fprintf(out, "%s<title>", head);
-    put_html(out, text_at(latest, "name"));
-    fputs(": Tactus report</title>\n<h1>", out);
-    put_html(out, text_at(latest, "name"));
-    fputs("</h1>\n", out);
-    put_heading(out, latest);
-    verdict_tables(out, latest, true);
-    put_notes(out, log);
-    if (!value_at(latest, "validation")) /* whose rounds have no common epoch */
-        chart_timeline(out, log);
-    put_timed_rows(out, log, "<h2>Faults, stalls and deaths</h2>", log->alarms, event_columns);
+    timed_rows_put(out, log, "<h2>Faults, stalls and deaths</h2>", log->alarms, event_columns);
     for (size_t i = json_array_size(log->runs); i-- > 0;)
         put_run(out, log, json_array_get(log->runs, i));
-    put_timed_rows(out, log, "<h2>The worst misses</h2>", log->misses, miss_columns);
-    put_timed_rows(out, log, "<h2>The longest runs of skipped slots</h2>", log->skips, skip_columns);
-    put_timed_rows(out, log, "<h2>Events and log</h2>", log->events, event_columns);
+    timed_rows_put(out, log, "<h2>The worst misses</h2>", log->misses, miss_columns);
+    timed_rows_put(out, log, "<h2>The longest runs of skipped slots</h2>", log->skips, skip_columns);
+    timed_rows_put(out, log, "<h2>Events and log</h2>", log->events, event_columns);
     if (log->events_seen > json_array_size(log->events))
         fprintf(out, "<p class=note>These are the latest %zu of %zu.</p>\n", json_array_size(log->events),
                 log->events_seen);
-    put_audit(out, latest);
+    put_audit(out, latest_run(log));
     fputs("</html>\n", out);
+}
+
+void page_write(FILE *out, const struct field_log *log)
+{
+    put_top(out, log, text_at(latest_run(log), "name"));
+    put_notes(out, log);
+    if (!value_at(latest_run(log), "validation")) { /* whose rounds have no common epoch */
+        struct timeline *timeline = timeline_of_log(log);
+        if (!timeline)
+            exit(CLI_NO_MEMORY);
+        timeline_open(out, timeline, log);
+        timeline_close(out, timeline, false);
+        free(timeline);
+    }
+    put_rest(out, log);
+}
+
+void page_write_recording(FILE *out, const struct survey *survey)
+{
+    put_top(out, &survey->log, survey->source.info.name);
+    recorded_put(out, survey);
+    put_rest(out, &survey->log);
 }

@@ -2,8 +2,9 @@
 #ifndef CLI_PAGE_PAGE_H
 #define CLI_PAGE_PAGE_H
 
-#include "field_log.h"
+#include "page/survey.h"
 
 void page_write(FILE *out, const struct field_log *log);
+void page_write_recording(FILE *out, const struct survey *survey);
 
 #endif
