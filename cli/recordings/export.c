@@ -3,16 +3,17 @@
 #include "output.h"
 #include "recordings/export_lines.h"
 #include "recordings/input.h"
+#include "recordings/new_recording.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct job {
-    const char *path, *channel, *out_path;
+    const char *path, *channel;
+    struct new_recording output;
     int64_t from_ns, until_ns; /* from the recording's beginning; -1 if not given */
-    bool is_json, overwrites;
+    bool is_json;
     struct tct_recording *recording;
 };
 
@@ -119,13 +120,18 @@ static void say_what_is_missing(const struct job *job, const struct tct_topic *t
 
 static enum exit_status print_values(const struct job *job, const struct tct_topic *topic, FILE *out)
 {
-    const bool is_standard = strcmp(job->out_path, "-") == 0;
+    const bool is_standard = strcmp(job->output.path, "-") == 0;
+    struct tct_recording_info info;
+    tct_recording_describe(job->recording, &info);
+    const int64_t until_ns = time_in(&info, job->until_ns, INT64_MAX);
     const struct export_request request = {
         .recording = job->recording,
         .type = topic->type,
         .format = job->is_json ? TCT_ROWS_JSON : TCT_ROWS_CSV,
         .out = out,
-        .out_name = is_standard ? "the output" : job->out_path,
+        .out_name = is_standard ? "the output" : job->output.path,
+        .begin_ns = time_in(&info, job->from_ns, info.begin_ns),
+        .end_ns = until_ns < info.end_ns ? until_ns : info.end_ns,
         .shows_progress = !is_standard || !isatty(STDOUT_FILENO),
     };
     struct export_tally tally;
@@ -137,13 +143,10 @@ static enum exit_status print_values(const struct job *job, const struct tct_top
     return status;
 }
 
-static enum exit_status check_name_is_free(const struct job *job)
+/* Unlike a recording, text may go to a terminal. */
+static enum exit_status check_output(const struct job *job)
 {
-    struct stat file;
-    if (job->overwrites || strcmp(job->out_path, "-") == 0 || stat(job->out_path, &file) != 0 || !S_ISREG(file.st_mode))
-        return EXIT_DONE;
-    return CLI_FAIL(EXIT_USAGE, "tactus: %s is there already; choose another name, or replace it with --force",
-                    job->out_path);
+    return strcmp(job->output.path, "-") == 0 ? EXIT_DONE : new_recording_check(&job->output, job->path);
 }
 
 static enum exit_status write_output(const struct job *job)
@@ -152,14 +155,14 @@ static enum exit_status write_output(const struct job *job)
     struct output output;
     enum exit_status status = job->channel ? select_topic(job, &topic) : EXIT_DONE;
     if (status == EXIT_DONE)
-        status = check_name_is_free(job);
+        status = check_output(job);
     if (status == EXIT_DONE)
-        status = output_open(&output, job->out_path, job->path);
+        status = output_open(&output, job->output.path, job->path);
     if (status != EXIT_DONE)
         return status;
     status = job->channel ? print_values(job, &topic, output.stream) : list_topics(job, output.stream);
     if (status == EXIT_DONE && output.draft.fd >= 0) /* a file may have come in the meantime */
-        status = check_name_is_free(job);
+        status = check_output(job);
     status = output_close(&output, status);
     input_say_if_damaged(job->recording, job->path);
     return status;
@@ -177,9 +180,7 @@ static enum exit_status read_options(struct job *job, int argc, char **argv)
     enum exit_status status = EXIT_DONE;
     for (int option; status == EXIT_DONE && (option = cli_next_option(&export_command, argc, argv, options)) != -1;) {
         job->is_json |= option == 'j';
-        job->overwrites |= option == 'F';
-        if (option == 'o')
-            job->out_path = optarg;
+        new_recording_take_option(&job->output, option);
         if (option == 'f')
             status = cli_duration("--from", optarg, 0, &job->from_ns);
         if (option == 'u')
@@ -205,7 +206,7 @@ static enum exit_status read_arguments(struct job *job, int count, char **words)
 
 static enum exit_status export_channel(int argc, char **argv)
 {
-    struct job job = {.out_path = "-", .from_ns = -1, .until_ns = -1};
+    struct job job = {.output.path = "-", .from_ns = -1, .until_ns = -1};
     enum exit_status status = read_options(&job, argc, argv);
     if (status == EXIT_DONE)
         status = read_arguments(&job, argc - optind, argv + optind);

@@ -74,23 +74,26 @@ static void count_value(struct export_tally *tally, uint64_t sequence)
     tally->latest = sequence;
 }
 
+static void show_progress(struct pipeline *pipeline, int64_t time_ns)
+{
+    const struct export_request *request = pipeline->request;
+    const double length = (double)request->end_ns - (double)request->begin_ns;
+    if (request->shows_progress && length > 0)
+        progress_line_show(&pipeline->progress, ((double)time_ns - (double)request->begin_ns) / length);
+}
+
 /* Returns false at the end, and after a failure. */
 static bool read_message(struct pipeline *pipeline, struct tct_message *message)
 {
     struct tct_error error;
     const enum tct_status status = tct_recording_next(pipeline->request->recording, message, &error);
-    if (status == TCT_OK)
-        count_value(pipeline->tally, message->sequence);
-    else if (status != TCT_EMPTY)
+    if (status != TCT_OK && status != TCT_EMPTY)
         fail(pipeline, &error);
-    return status == TCT_OK;
-}
-
-static void show_progress(struct pipeline *pipeline)
-{
-    struct tct_recording_info info;
-    if (pipeline->request->shows_progress && tct_recording_describe(pipeline->request->recording, &info) == TCT_OK)
-        progress_line_show(&pipeline->progress, info.progress);
+    if (status != TCT_OK)
+        return false;
+    count_value(pipeline->tally, message->sequence);
+    show_progress(pipeline, message->written_ns);
+    return true;
 }
 
 /* Returns whether it got any values. Only then does the batch have a turn to be written. */
@@ -105,7 +108,6 @@ static bool read_batch(struct pipeline *pipeline, struct batch *batch)
     }
     if (batch->count > 0)
         batch->number = pipeline->batches_read++;
-    show_progress(pipeline);
     pthread_mutex_unlock(&pipeline->read_lock);
     return batch->count > 0;
 }
@@ -208,7 +210,6 @@ static void export_bytes(struct pipeline *pipeline)
     if (request->format == TCT_ROWS_CSV)
         fputs("sequence,time_ns,data\n", request->out);
     for (struct tct_message message; !ferror(request->out) && read_message(pipeline, &message);) {
-        show_progress(pipeline);
         print_bytes(&message, request->format == TCT_ROWS_JSON, request->out);
     }
     if (ferror(request->out))

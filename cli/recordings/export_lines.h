@@ -12,6 +12,7 @@ struct export_request {
     enum tct_row_format format;
     FILE *out;
     const char *out_name;
+    int64_t begin_ns, end_ns; /* of what is selected, by which progress is measured */
     bool shows_progress;
 };
 
