@@ -17,6 +17,8 @@ struct pool_context {
 struct context {
     const struct tct_runtime *ticking; /* whose tick this thread is in, or NULL */
     const struct tct_tick *tick;       /* that tick, while there is one */
+    struct box_lane *lane;             /* in the black box, which that tick has to itself; or NULL */
+    struct journal *journal;           /* see journal.h */
 
     /* Whose pool, worker, other executor, stage or supervisor this thread is working for, or NULL. That runtime's stop
      * waits for the thread, so the thread must not wait for its stop. */

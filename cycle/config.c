@@ -43,6 +43,7 @@ static const struct key task_keys[] = {
     {"every", KEY_NUMBER, TASK(every), COUNT(1, 1000000)},
     {"when", KEY_CHOICE, TASK(when), .words = when_words},
     {"on_error", KEY_CHOICE, TASK(on_error), .words = on_error_words},
+    {"replay", KEY_FLAG, TASK(replay), .words = flag_words},
 };
 
 static void fill_task_defaults(void *config)

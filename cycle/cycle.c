@@ -239,6 +239,7 @@ static enum tct_status fill(struct tct_cycle *cycle, const struct tct_cycle_conf
     if (failure)
         return telemetry_explain(&runtime->telemetry, failure, "cycle", config->name, error);
     cycle->inbox.fault = &runtime->fault;
+    journal_open(cycle);
 
     for (size_t i = 0; i < config->task_count; i++) {
         struct task *task;
@@ -278,6 +279,7 @@ void cycle_destroy(struct tct_cycle *cycle)
 {
     for (struct task *task = task_first(cycle); task; task = task_next(task))
         task_destroy(task);
+    journal_close(cycle);
     inbox_destroy(&cycle->inbox);
     struct event_source *const sources[] = {&cycle->misses,          &cycle->skips,        &cycle->follow_events,
                                             &cycle->bursts,          &cycle->watch.stalls, &cycle->lost_settings,

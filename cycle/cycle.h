@@ -8,6 +8,7 @@
 #include "base/context.h"
 #include "cycle/evidence/tick_trace.h"
 #include "cycle/hooks/stop_hooks.h"
+#include "cycle/journal.h"
 #include "cycle/placement.h"
 #include "cycle/run.h"
 #include "cycle/timing/input_watch.h"
@@ -27,6 +28,8 @@ struct task {
     uint64_t every;
     enum tct_when when;
     enum tct_on_error on_error;
+    bool is_replayed;
+    uint16_t id; /* in the black box, if it is replayed */
 
     /* The loop's. */
     const struct tct_binding *binding;
@@ -35,6 +38,7 @@ struct task {
     uint64_t due_slot;
     int64_t previous_release_ns;
     uint64_t previous_skipped;
+    tct_tick_fn *journaled_run; /* the function that it had when it was last recorded, or NULL */
 
     /* The control side's. */
     struct tct_cycle *cycle;
@@ -101,6 +105,7 @@ struct tct_cycle {
     atomic_bool has_new_params; /* for the loop to take before its next tick */
     atomic_bool is_awaited;     /* by an edit, which ends a simulated hang */
     _Atomic int task_counts[TCT_WHEN_STOPPING + 1];
+    _Atomic int replayed_count;
     struct readers task_readers; /* the loop, while it may hold a pointer to a task */
     _Atomic int doing;
     bool is_triggered; /* by a descriptor or by channels, in this run */
@@ -131,6 +136,7 @@ struct tct_cycle {
     uint64_t trimmed_slot; /* the grid has been trimmed up to here */
     int64_t lock_by_ns;    /* when a search for the lock is worth an event */
     struct miss_window miss_window;
+    struct cycle_journal journal;
 
     struct task
         task_slots[TCT_MAX_TASKS]; /* here, so that the first ones are on the page that the loop has just used */
@@ -200,6 +206,11 @@ static inline bool cycle_is_lingering(const struct tct_cycle *cycle)
 static inline bool cycle_has_tasks(const struct tct_cycle *cycle, enum tct_when when)
 {
     return atomic_load_explicit(&cycle->task_counts[when], memory_order_relaxed) > 0;
+}
+
+static inline bool cycle_is_replayed(const struct tct_cycle *cycle)
+{
+    return atomic_load_explicit(&cycle->replayed_count, memory_order_relaxed) > 0;
 }
 
 /* Whether it does anything in the safe state. */

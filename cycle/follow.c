@@ -1,6 +1,7 @@
 /* A cycle that follows another clock. */
 #include "cycle/follow.h"
 
+#include "base/journal.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "cycle/config.h"
@@ -206,5 +207,5 @@ enum tct_status tct_sync_report(struct tct_runtime *runtime, int64_t phase_error
         event_raise(&cycle->follow_events, &(struct occurrence){.status = TCT_STALE, .amount_ns = step.error_ns});
     if (state)
         *state = cycle->sync.state;
-    return TCT_OK;
+    return journal_status(CALL_SYNC_REPORT, TCT_OK, state, sizeof *state);
 }

@@ -1,4 +1,5 @@
 /* A cycle's or a task's counters, by name. */
+#include "base/journal.h"
 #include "base/rcu.h"
 #include "cycle/cycle.h"
 
@@ -13,7 +14,7 @@ enum tct_status tct_cycle_stats_read(struct tct_runtime *runtime, const char *cy
         *stats = record_cycle_stats(found->record);
     }
     rcu_leave();
-    return found ? TCT_OK : TCT_NOT_FOUND;
+    return journal_status(CALL_STATS, found ? TCT_OK : TCT_NOT_FOUND, stats, sizeof *stats);
 }
 
 enum tct_status tct_task_stats_read(struct tct_runtime *runtime, const char *cycle_dot_task,
@@ -26,5 +27,5 @@ enum tct_status tct_task_stats_read(struct tct_runtime *runtime, const char *cyc
     if (found)
         *stats = record_task_stats(found->record);
     rcu_leave();
-    return found ? TCT_OK : TCT_NOT_FOUND;
+    return journal_status(CALL_STATS, found ? TCT_OK : TCT_NOT_FOUND, stats, sizeof *stats);
 }

@@ -28,6 +28,7 @@ enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_confi
         .every = (uint64_t)task_with_defaults(config).every,
         .when = config->when,
         .on_error = config->on_error,
+        .is_replayed = config->replay && cycle->runtime->box,
         .is_first = true,
         .binding = task->bindings,
         .bindings = {config->binding},
@@ -44,6 +45,10 @@ enum tct_status task_create(struct tct_cycle *cycle, const struct tct_task_confi
                       cycle->executor.name);
     task->errors.member = task_name(task);
 
+    if (task->is_replayed)
+        task->id = box_define(cycle->runtime->box,
+                              &(struct box_definition){DEFINES_TASK, config->name, .cycle = cycle->config.name});
+    atomic_fetch_add(&cycle->replayed_count, task->is_replayed);
     cycle->config.task_count++;
     *created = task;
     return TCT_OK;
@@ -54,6 +59,7 @@ void task_destroy(struct task *task)
     event_source_retire(&task->errors);
     telemetry_give_back(&task->cycle->runtime->telemetry, &task->record->head);
     task->record = NULL;
+    atomic_fetch_sub(&task->cycle->replayed_count, task->is_replayed);
     task->cycle->config.task_count--;
 }
 

@@ -23,6 +23,7 @@ void tick_prepare(struct tct_cycle *cycle, int64_t from_ns)
     cycle->now_ns = kernel_now(cycle->runtime->kernel);
     cycle->is_triggered = trigger_has_source(&cycle->trigger);
     misses_restart(cycle);
+    journal_restart(cycle);
     forget_ticks(cycle);
     follow_restart(cycle, from_ns);
     watch_restart(&cycle->watch);
@@ -134,7 +135,10 @@ static void run_task(struct tct_cycle *cycle, struct task *task)
         view = own_view(cycle, task);
         tick = &view;
     }
-    count_run(cycle, task, task->binding->run(tick, task->binding->context));
+    const struct tct_binding *binding = task->binding;
+    count_run(cycle, task,
+              task->is_replayed && !binding->stand_in ? journal_run_task(cycle, task, binding, tick)
+                                                      : binding->run(tick, binding->context));
 }
 
 /* Which tasks run beside those with `when: always`. */
@@ -263,9 +267,10 @@ static bool spin_to_release(struct tct_cycle *cycle, uint32_t wakes, int64_t end
 }
 
 /* Not inlined: see context_address. */
-__attribute__((noinline)) static void set_ticking(struct tct_cycle *cycle)
+__attribute__((noinline)) void tick_set_context(struct tct_cycle *cycle)
 {
     thread_context.tick = cycle ? &cycle->tick : NULL;
+    thread_context.lane = cycle ? cycle->journal.lane : NULL;
     atomic_signal_fence(__ATOMIC_RELEASE); /* a signal handler may call tct_fault */
     thread_context.ticking = cycle ? cycle->runtime : NULL;
 }
@@ -275,7 +280,7 @@ static bool try_run_tasks(struct tct_cycle *cycle, uint32_t wakes, int64_t end_n
     readers_enter(&cycle->task_readers);
     const bool released = spin_to_release(cycle, wakes, end_ns);
     if (released) {
-        set_ticking(cycle);
+        tick_set_context(cycle);
         cycle->skipped += cycle->tick.skipped;
         if (cycle->is_triggered)
             follow_begin_triggered(cycle);
@@ -310,6 +315,8 @@ __attribute__((cold, noinline)) static void take_params(struct tct_cycle *cycle)
 __attribute__((flatten)) bool tick_begin(struct tct_cycle *cycle)
 {
     tick_trace_prepare(&cycle->trace, cycle->now_ns, cycle->next.at_ns);
+    if (cycle_is_replayed(cycle))
+        journal_between_ticks(cycle);
     for (uint32_t wakes;
          wakes = atomic_load(&cycle->wakes), !must_leave(cycle) && !atomic_load(&cycle->must_hand_over);) {
         if (UNLIKELY(atomic_load(&cycle->has_new_params)))
@@ -414,7 +421,7 @@ void tick_end(struct tct_cycle *cycle)
     }
     counter_set(&cycle->record->running_who, WHO_NOBODY);
     set_doing(cycle, DOING_NOTHING);
-    set_ticking(NULL);
+    tick_set_context(NULL);
     inbox_wake_service(&cycle->inbox);
     if (UNLIKELY(atomic_load_explicit(&cycle->settings.demoted, memory_order_relaxed)))
         watch_update_priority(cycle); /* the supervisor may be busy in the fault handler */

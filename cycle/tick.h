@@ -18,4 +18,7 @@ bool tick_begin(struct tct_cycle *cycle);
 /* Runs the queue, counts the tick and chooses the next slot. */
 void tick_end(struct tct_cycle *cycle);
 
+/* Tells the calling thread that it is in a tick of this cycle, or with NULL in none. */
+void tick_set_context(struct tct_cycle *cycle);
+
 #endif

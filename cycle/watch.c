@@ -1,6 +1,7 @@
 /* Whether one cycle is alive and well. */
 #include "cycle/watch.h"
 
+#include "base/journal.h"
 #include "base/rcu.h"
 #include "base/text.h"
 #include "base/util.h"
@@ -189,12 +190,13 @@ enum tct_status tct_fault(struct tct_runtime *runtime, int code, const char *why
         text_copy(cause.note, sizeof cause.note, why);
         runtime_latch_fault(runtime, &cause);
     }
-    return TCT_OK;
+    return journal_status(CALL_FAULT, TCT_OK, NULL, 0);
 }
 
 enum tct_status tct_fault_read(struct tct_runtime *runtime, struct tct_fault_info *fault)
 {
     if (!runtime)
         return TCT_INVALID;
-    return fault_read(&runtime->fault, fault) ? TCT_OK : TCT_EMPTY;
+    return journal_status(CALL_FAULT_READ, fault_read(&runtime->fault, fault) ? TCT_OK : TCT_EMPTY, fault,
+                          sizeof *fault);
 }

@@ -1,6 +1,7 @@
 /* An executor's intake. */
 #include "executor/inbox.h"
 
+#include "base/journal.h"
 #include "base/task_name.h"
 #include "base/text.h"
 #include "base/util.h"
@@ -163,7 +164,7 @@ enum tct_status tct_queue_stats_read(struct tct_runtime *runtime, const char *ex
         *stats = record_queue_stats(inbox->counters);
     }
     registry_unpin(&runtime->registry, handle);
-    return inbox ? TCT_OK : TCT_NOT_FOUND;
+    return journal_status(CALL_STATS, inbox ? TCT_OK : TCT_NOT_FOUND, stats, sizeof *stats);
 }
 
 static struct message *try_take(struct inbox *inbox, uint64_t claimed)
@@ -216,7 +217,8 @@ static bool drop_if_void(struct inbox *inbox, struct message *message)
 __attribute__((always_inline)) static inline void execute(struct inbox *inbox, struct message *message, bool watched)
 {
     const struct queue *queue = &inbox->queue;
-    const int code = message->run(message->context, message->args, NULL);
+    const int code =
+        UNLIKELY(inbox->run) ? inbox->run(inbox, message) : message->run(message->context, message->args, NULL);
     if (UNLIKELY(code))
         raise_for(inbox, message, INBOX_ERROR, (struct occurrence){.status = TCT_TASK_FAILED, .code = code});
     const uint64_t claimed =

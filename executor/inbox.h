@@ -26,6 +26,9 @@ struct message {
 
 typedef void cleanup_fn(void *context, enum tct_status outcome);
 
+struct inbox;
+typedef int inbox_run_fn(struct inbox *inbox, const struct message *message);
+
 enum inbox_event {
     INBOX_FULL,
     INBOX_NOT_RUNNING,
@@ -42,6 +45,7 @@ struct inbox {
     struct queue_counters *counters;
     struct tct_runtime *runtime;
     const struct fault_latch *fault; /* for a cycle's, which takes no task and runs none while that is latched */
+    inbox_run_fn *run;               /* or NULL; it is called in place of each task, and has to run that */
     atomic_bool parked;              /* the consumer has to be woken; a cycle never is */
     _Atomic uint32_t wakes;
     struct queue queue;

@@ -1,6 +1,7 @@
 /* Routing: from a call and its options to an executor, or to the reason why not. It never guesses. */
 #include "executor/router.h"
 
+#include "base/journal.h"
 #include "base/text.h"
 #include "executor/inbox.h"
 
@@ -162,6 +163,15 @@ __attribute__((cold)) static enum tct_status refuse_unrouted(struct tct_runtime 
 
 static const struct tct_task_options no_options;
 
+/* A replay's executors are not running, so they have refused the task. The caller gets what it got before. */
+__attribute__((cold)) static enum tct_status answer(void)
+{
+    journal_answer(CALL_DISPATCH, &last_decision, sizeof last_decision);
+    last_decision.executor[TCT_NAME_SIZE - 1] = '\0';
+    last_accepted.id = 0;
+    return last_decision.status;
+}
+
 struct tct_dispatch_result tct_dispatch_auto(struct tct_runtime *runtime, const struct tct_task_options *options,
                                              const struct tct_task *task)
 {
@@ -175,6 +185,8 @@ struct tct_dispatch_result tct_dispatch_auto(struct tct_runtime *runtime, const 
 
     enum tct_status status = executor ? hand_over(runtime, executor, options, task, executor->intent == options->intent)
                                       : refuse_unrouted(runtime, options);
+    if (UNLIKELY(thread_context.journal))
+        status = answer();
     return (struct tct_dispatch_result){status == TCT_OK, last_decision};
 }
 
@@ -183,11 +195,12 @@ enum tct_status tct_dispatch_to(struct tct_runtime *runtime, struct tct_executor
 {
     options = options ? options : &no_options;
     struct executor *executor = runtime ? registry_pin(&runtime->registry, handle) : NULL;
-    if (UNLIKELY(!executor)) {
-        refuse(runtime, NULL, NULL, options->name, runtime ? TCT_NOT_FOUND : TCT_INVALID);
-        return last_decision.status;
-    }
-    return hand_over(runtime, executor, options, task, true);
+    enum tct_status status = runtime ? TCT_NOT_FOUND : TCT_INVALID;
+    if (UNLIKELY(!executor))
+        refuse(runtime, NULL, NULL, options->name, status);
+    else
+        status = hand_over(runtime, executor, options, task, true);
+    return UNLIKELY(thread_context.journal) ? answer() : status;
 }
 
 struct tct_routing_decision tct_last_routing_decision(void)

@@ -6,6 +6,7 @@
 #include "base/rcu.h"
 #include "base/text.h"
 
+#include "base/journal.h"
 #include "executor/router.h"
 
 #include <sys/stat.h>
@@ -160,7 +161,9 @@ enum tct_status runtime_flush(struct tct_runtime *runtime, struct tct_error *err
 
 int64_t tct_now(struct tct_runtime *runtime)
 {
-    return runtime ? kernel_now(runtime->kernel) : 0;
+    int64_t now_ns = runtime ? kernel_now(runtime->kernel) : 0;
+    journal_answer(CALL_NOW, &now_ns, sizeof now_ns);
+    return now_ns;
 }
 
 enum tct_status tct_thread_prepare(void)
@@ -198,7 +201,10 @@ int tct_event_fd(struct tct_runtime *runtime)
 uint64_t tct_event_count(struct tct_runtime *runtime, enum tct_event_kind kind)
 {
     bool valid = runtime && (size_t)kind < TCT_EVENT_KIND_COUNT;
-    if (valid && kind == TCT_EVENT_LOG)
-        return counter_read(&runtime->events.lines->written);
-    return valid ? counter_read(&runtime->events.log->occurrences[kind]) : 0;
+    uint64_t count = 0;
+    if (valid)
+        count = counter_read(kind == TCT_EVENT_LOG ? &runtime->events.lines->written
+                                                   : &runtime->events.log->occurrences[kind]);
+    journal_answer(CALL_STATS, &count, sizeof count);
+    return count;
 }

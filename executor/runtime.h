@@ -18,6 +18,7 @@ struct tct_runtime {
     struct pool *pool;
     struct backends *backends;
     struct offload *offload;
+    struct box *box;         /* or NULL */
     _Atomic uint32_t alerts; /* raised at a fault or a stop; the supervisor and the stop thread sleep on it */
     bool drop_capabilities;
     bool sets_irq_priorities;

@@ -2,6 +2,7 @@
 #include "gpu/gpus.h"
 
 #include "base/context.h"
+#include "base/journal.h"
 #include "base/rcu.h"
 #include "base/util.h"
 
@@ -47,5 +48,5 @@ enum tct_status tct_stage_stats_read(struct tct_runtime *runtime, const char *st
     if (found)
         *stats = stage_record_read(found->record);
     rcu_leave();
-    return found ? TCT_OK : TCT_NOT_FOUND;
+    return journal_status(CALL_STATS, found ? TCT_OK : TCT_NOT_FOUND, stats, sizeof *stats);
 }

@@ -45,13 +45,30 @@ int hal_region_map(struct hal_region *region, size_t size)
     return map(region, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-int hal_region_map_file(struct hal_region *region, int fd, size_t offset, size_t size)
+int hal_file_reserve(int fd, size_t offset, size_t size)
 {
     int failure;
     do
-        failure = posix_fallocate(fd, (off_t)offset, (off_t)hal_page_round(size));
+        failure = posix_fallocate(fd, (off_t)offset, (off_t)size);
     while (failure == EINTR);
+    return failure;
+}
+
+int hal_region_map_file(struct hal_region *region, int fd, size_t offset, size_t size)
+{
+    const int failure = hal_file_reserve(fd, offset, hal_page_round(size));
     return failure ? failure : map(region, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+}
+
+/* A file that grows past RLIMIT_FSIZE would end the process with a signal. */
+int hal_region_map_sparse(struct hal_region *region, int fd, size_t size)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < hal_page_round(size))
+        return EFBIG;
+    if (ftruncate(fd, (off_t)hal_page_round(size)) != 0)
+        return errno;
+    return map(region, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 }
 
 void hal_region_unmap(struct hal_region region)
@@ -130,6 +147,13 @@ static bool quota_applies(void)
     int failure = map(&excess, limit.rlim_cur + 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
     hal_region_unmap(excess);
     return failure != 0;
+}
+
+size_t hal_lock_quota(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    return quota_applies() ? limit.rlim_cur : SIZE_MAX;
 }
 
 static bool is_mapped(void *page)

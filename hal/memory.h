@@ -26,7 +26,11 @@ int hal_region_map(struct hal_region *region, size_t size);
 /* A zeroed part of the in-memory file `fd`, whose space is reserved first so that no access can raise SIGBUS. */
 int hal_region_map_file(struct hal_region *region, int fd, size_t offset, size_t size);
 
-/* Turns such a part into a private copy, at the same address. */
+/* Makes the empty in-memory file `fd` that long, and maps it. A part must be reserved before it is written. */
+int hal_region_map_sparse(struct hal_region *region, int fd, size_t size);
+int hal_file_reserve(int fd, size_t offset, size_t size);
+
+/* Turns a part of a file into a private copy, at the same address. */
 void hal_region_make_private(struct hal_region region, int fd, size_t offset);
 
 void hal_region_unmap(struct hal_region region);
@@ -39,6 +43,9 @@ int hal_region_lock(struct hal_region region);
 
 /* Whether its first page is. */
 bool hal_region_is_locked(struct hal_region region);
+
+/* How much the process may lock, or SIZE_MAX. */
+size_t hal_lock_quota(void);
 
 /* Locks the process's present mappings: `whole`, or each page once it has been touched. Only a whole lock, and only
  * without RLIMIT_MEMLOCK, takes in later mappings too, since otherwise they could come to fail. A lock that the program

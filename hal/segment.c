@@ -87,6 +87,14 @@ bool hal_segment_has_room(int fd, unsigned count)
     return filesystem.f_bavail / count > (uint64_t)file.st_size / (uint64_t)filesystem.f_bsize;
 }
 
+size_t hal_segment_room(const char *directory)
+{
+    struct statfs filesystem;
+    if (statfs(directory, &filesystem) != 0 || filesystem.f_blocks == 0)
+        return SIZE_MAX;
+    return filesystem.f_bavail * (size_t)filesystem.f_bsize;
+}
+
 bool hal_segment_is_at(int fd, const char *path)
 {
     struct stat ours;

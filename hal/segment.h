@@ -26,6 +26,9 @@ bool hal_segment_try_reserve(int fd, const char *path);
 /* Whether its filesystem has room for so many more of its size. */
 bool hal_segment_has_room(int fd, unsigned count);
 
+/* How many bytes the directory has room for, or SIZE_MAX. */
+size_t hal_segment_room(const char *directory);
+
 /* Whether the path still leads to this segment. */
 bool hal_segment_is_at(int fd, const char *path);
 

@@ -105,7 +105,10 @@ enum tct_status tct_cycle_attach(struct tct_runtime *runtime, const char *name, 
         status = manager_enter(runtime, __func__, error);
     if (status != TCT_OK)
         return status;
-    status = attach(manager_of(runtime), name, error);
+    if (manager_of(runtime)->replay)
+        status = FAIL(error, TCT_INVALID, "a replay runs only bound tasks, so no thread can attach to it");
+    else
+        status = attach(manager_of(runtime), name, error);
     manager_unlock(manager_of(runtime));
     if (status != TCT_OK)
         runtime_end_turn(runtime); /* an attached thread keeps its turn until it detaches */

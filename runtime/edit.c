@@ -216,11 +216,14 @@ static enum tct_status remove_task(struct manager *manager, const char *cycle_do
 enum tct_status edit_enter(struct tct_runtime *runtime, const char *function, struct tct_error *error)
 {
     enum tct_status status = manager_take_turn(runtime, function, error);
-    if (status == TCT_OK) {
-        lock_acquire(&manager_of(runtime)->edit_lock, runtime->kernel);
-        manager_lock(manager_of(runtime));
-    }
-    return status;
+    if (status != TCT_OK)
+        return status;
+    struct manager *manager = manager_of(runtime);
+    lock_acquire(&manager->edit_lock, runtime->kernel);
+    manager_lock(manager);
+    if (manager->replay && manager_is_running(manager))
+        return edit_leave(runtime, FAIL(error, TCT_RUNNING, "%s cannot change a replay while it runs", function));
+    return TCT_OK;
 }
 
 enum tct_status edit_leave(struct tct_runtime *runtime, enum tct_status status)

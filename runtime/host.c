@@ -7,6 +7,7 @@
 #include "executor/pool/pool.h"
 #include "hal/descriptor.h"
 #include "hal/privilege.h"
+#include "record/box/box.h"
 #include "runtime/items.h"
 #include "table/schema.h"
 
@@ -385,6 +386,11 @@ enum tct_status host_lock_runtime(struct manager *manager, struct tct_error *err
                                          runtime->pool->region, telemetry_region(&runtime->pool->record->head),
                                          manager->supervisor.thread.thread.stack};
     enum tct_status status = lock_regions(manager, NULL, regions, COUNT_OF(regions), error);
+    if (status == TCT_OK && runtime->box) {
+        const struct box_memory *memory = &runtime->box->lanes.memory;
+        const struct hal_region box[] = {runtime->box->region, {memory->region.base, box_locked_size(memory->shape)}};
+        status = lock_regions(manager, NULL, box, COUNT_OF(box), error);
+    }
     for (struct item_walk walk = {0}; status == TCT_OK && items_next(runtime, &walk);)
         status = host_lock_item(manager, &walk.facts, error);
     return status;

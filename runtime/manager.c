@@ -8,6 +8,7 @@
 #include "data/commands/commands.h"
 #include "executor/backends/backends.h"
 #include "executor/pool/pool.h"
+#include "record/black_box.h"
 #include "runtime/caller.h"
 #include "runtime/host.h"
 #include "runtime/items.h"
@@ -237,6 +238,7 @@ void manager_move_threads(struct manager *manager)
     side_thread_move(&manager->arrivals.thread, &manager->spare_cpus);
     side_thread_move(&manager->stop_thread, &manager->spare_cpus);
     side_thread_move(&manager->requests.thread, &manager->spare_cpus);
+    black_box_move_threads(manager->black_box, &manager->spare_cpus);
     for (struct item_walk walk = {0}; items_next(&manager->runtime, &walk);)
         if (walk.facts.thread)
             side_thread_move(walk.facts.thread, &manager->spare_cpus);
@@ -252,6 +254,7 @@ size_t manager_footprint(struct manager *manager)
                    pool_footprint(&manager->runtime.pool->config) + SUPERVISOR_STACK_BYTES;
     for (struct item_walk walk = {0}; items_next(&manager->runtime, &walk);)
         bytes += walk.kind->footprint(walk.facts.config, &manager->table.telemetry);
+    bytes += manager->runtime.box ? box_footprint(manager->runtime.box->choice) : 0;
     bool has_trigger = false;
     for (size_t i = 0; i < manager->cycle_count; i++) {
         bytes += cycle_footprint(&manager->cycles[i]->config, &manager->table.telemetry) + thread_data_bytes;

@@ -1,15 +1,19 @@
 /* Opening and closing a runtime. */
+#include "runtime/open.h"
+
 #include "base/context.h"
 #include "base/error.h"
 #include "executor/backends/backends.h"
 #include "executor/router.h"
 #include "hal/sim/sim.h"
+#include "record/replay/replay.h"
 #include "runtime/caller.h"
 #include "runtime/ending.h"
 #include "runtime/host.h"
 #include "runtime/items.h"
 #include "runtime/manager.h"
 #include "runtime/process.h"
+#include "runtime/recording.h"
 #include "runtime/sim.h"
 #include "runtime/stop.h"
 #include "runtime/table.h"
@@ -32,12 +36,15 @@ static void destroy(struct manager *manager)
     take_last_turn(manager);
     requests_end(manager, true);
     stop_thread_end(manager, true);
+    black_box_end_threads(manager->black_box);
     runtime_begin_close(&manager->runtime);
+    replay_destroy(manager->replay);
     for (size_t i = 0; i < manager->cycle_count; i++)
         cycle_destroy(manager->cycles[i]);
     items_destroy(&manager->runtime);
     catalog_close(&manager->catalog);
     backends_destroy(&manager->runtime);
+    black_box_destroy(manager->black_box);
     supervisor_destroy(&manager->supervisor);
     runtime_destroy(&manager->runtime);
     if (manager->runtime.kernel && manager->runtime.kernel != &hal_linux)
@@ -91,13 +98,36 @@ static struct runtime_options options_for(struct kernel *kernel, const struct tc
     return options;
 }
 
-static enum tct_status build(struct manager *manager, const struct tct_table *table, bool is_named, bool is_virtual,
-                             struct tct_error *error)
+static enum tct_status start_threads(struct manager *manager, struct tct_error *error)
 {
-    struct kernel *kernel = manager->runtime.kernel = is_virtual ? sim_kernel_for(manager) : &hal_linux;
+    runtime_take_turn(&manager->runtime, NULL);
+    int failure = service_start(&manager->runtime.service, &manager->spare_cpus);
+    if (!failure)
+        failure = stop_thread_start(manager);
+    enum tct_status status = failure ? FAIL_OS(error, failure, "cannot start the runtime's threads") : TCT_OK;
+    if (status == TCT_OK && manager->black_box)
+        status = black_box_start(manager->black_box, &manager->spare_cpus, error);
+    runtime_end_turn(&manager->runtime);
+    return status;
+}
+
+/* A replay's clock begins where its recording does. */
+static struct kernel *virtual_kernel_for(struct manager *manager)
+{
+    struct kernel *kernel = sim_kernel_for(manager);
+    struct tct_recording_info info;
+    if (kernel && manager->replay && tct_recording_describe(manager->replay->script.recording, &info) == TCT_OK)
+        sim_skip_to(kernel, min_i64(max_i64(info.begin_ns, 0), SIM_HORIZON_NS / 2));
+    return kernel;
+}
+
+static enum tct_status build(struct manager *manager, const struct tct_table *table, const struct table_sizes *sizes,
+                             bool is_named, bool is_virtual, struct tct_error *error)
+{
+    struct kernel *kernel = manager->runtime.kernel = is_virtual ? virtual_kernel_for(manager) : &hal_linux;
     if (!kernel)
         return FAIL_NO_MEMORY(error);
-    int failure = kernel->host->cpus_probe(&manager->cpus);
+    const int failure = kernel->host->cpus_probe(&manager->cpus);
     if (failure)
         return FAIL_OS(error, failure, "cannot tell which CPUs are allowed");
     manager->inherited_cpus = manager->cpus.inherited;
@@ -114,7 +144,11 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
     settings_init(&manager->supervisor.settings, &manager->runtime, &manager->run,
                   table->realtime == TCT_REALTIME_REQUIRED);
     items_init(&manager->runtime, (char *)(manager + 1));
-    status = add_contents(manager, table, error);
+    status = recording_open_box(manager, table, sizes, error);
+    if (status == TCT_OK)
+        status = add_contents(manager, table, error);
+    if (status == TCT_OK && manager->replay)
+        status = replay_attach(manager->replay, &manager->run, manager->black_box, error);
     if (status != TCT_OK)
         return status;
 
@@ -122,36 +156,25 @@ static enum tct_status build(struct manager *manager, const struct tct_table *ta
     upkeep_init(manager);
     neighbours_init(manager);
     manager_place(manager);
-    runtime_take_turn(&manager->runtime, NULL);
-    failure = service_start(&manager->runtime.service, &manager->spare_cpus);
-    if (!failure)
-        failure = stop_thread_start(manager);
-    runtime_end_turn(&manager->runtime);
-    if (failure)
-        return FAIL_OS(error, failure, "cannot start the runtime's threads");
-    return requests_start(manager, table, error);
+    status = start_threads(manager, error);
+    return status != TCT_OK ? status : requests_start(manager, table, error);
 }
 
-enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
-                               struct tct_error *error)
+enum tct_status open_runtime(const struct tct_table *table, enum tct_time time, struct replay *replay,
+                             struct tct_runtime **runtime, struct tct_error *error)
 {
-    if (!table || !runtime)
-        return FAIL(error, TCT_INVALID, "opening needs a table and a pointer for the runtime");
-    *runtime = NULL;
-    enum tct_status status = context_may_block(__func__, error);
-    if (status != TCT_OK)
-        return status;
-    struct complaint complaint = {0};
-    if (table_section.check(table, &complaint) != TCT_OK)
-        return error_pass(error, &complaint.error);
-
+    struct table_sizes sizes;
     struct hal_region region;
-    int failure = hal_region_map(&region, sizeof(struct manager) + items_state_size());
-    if (failure)
-        return FAIL_OS(error, failure, "cannot make room for a runtime");
+    enum tct_status status = table_measure(table, &sizes, error);
+    const int failure = status == TCT_OK ? hal_region_map(&region, sizeof(struct manager) + items_state_size()) : 0;
+    if (status != TCT_OK || failure) {
+        replay_destroy(replay);
+        return failure ? FAIL_OS(error, failure, "cannot make room for a runtime") : status;
+    }
     const struct tct_table effective = table_with_defaults(table);
     struct manager *manager = region.base;
     manager->region = region;
+    manager->replay = replay;
     static atomic_uint last_serial;
     manager->serial = atomic_fetch_add(&last_serial, 1);
     manager->cpu_latency_fd = -1;
@@ -163,9 +186,10 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
     manager->table.pool.cpus = NULL;
     manager->table.types = NULL;
     manager->table.msg_path = NULL;
+    manager->table.record = (struct tct_record_config){0};
     manager->table.type_count = manager->table.msg_path_count = 0;
 
-    status = build(manager, &effective, table->name != NULL, time == TCT_TIME_VIRTUAL, error);
+    status = build(manager, &effective, &sizes, table->name != NULL, time == TCT_TIME_VIRTUAL, error);
     if (status != TCT_OK) {
         destroy(manager);
         return status;
@@ -175,6 +199,16 @@ enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time
         ending_note_open();
     *runtime = &manager->runtime;
     return TCT_OK;
+}
+
+enum tct_status tct_open_table(const struct tct_table *table, enum tct_time time, struct tct_runtime **runtime,
+                               struct tct_error *error)
+{
+    if (!table || !runtime)
+        return FAIL(error, TCT_INVALID, "opening needs a table and a pointer for the runtime");
+    *runtime = NULL;
+    const enum tct_status status = context_may_block(__func__, error);
+    return status != TCT_OK ? status : open_runtime(table, time, NULL, runtime, error);
 }
 
 static enum tct_status open_file(const char *path, enum tct_time time, struct tct_runtime **runtime,
@@ -218,6 +252,7 @@ static void abandon(struct manager *manager)
     take_last_turn(manager);
     requests_end(manager, false);
     stop_thread_end(manager, false);
+    black_box_end_threads(manager->black_box);
     runtime_abandon(&manager->runtime);
 }
 

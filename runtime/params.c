@@ -1,12 +1,14 @@
-/* The public calls for parameters. */
+/* The public calls for parameters and kept state. */
 #include "runtime/params.h"
 
 #include "base/error.h"
 #include "base/rcu.h"
 #include "base/text.h"
 #include "data/types/spelling.h"
+#include "record/replay/replay.h"
 
 #include <tactus/params.h>
+#include <tactus/replay.h>
 #include <unistd.h>
 
 /* A cycle as fast as this takes new values after its next tick. A wake could only make that tick start late. */
@@ -48,6 +50,15 @@ static bool is_in_start_hook(struct manager *manager)
     return thread_context.controlling == &manager->runtime && atomic_load(&manager->start_hook_tid) == gettid();
 }
 
+static enum tct_status add_to_cycle(struct manager *manager, struct tct_cycle *cycle, struct param *param,
+                                    void *variable, struct tct_error *error)
+{
+    if (bindings_add(&cycle->params, params_of(cycle->runtime), param, variable,
+                     is_in_start_hook(manager) ? manager : NULL))
+        return TCT_OK;
+    return FAIL(error, TCT_FULL, "cycle \"%s\": the limit is %d bound variables", cycle->config.name, TCT_MAX_PARAMS);
+}
+
 static enum tct_status add_binding(struct manager *manager, const char *name, struct param *param, void *variable,
                                    struct tct_error *error)
 {
@@ -57,9 +68,34 @@ static enum tct_status add_binding(struct manager *manager, const char *name, st
         return manager_no_such_cycle(manager, name, error);
     if (check_variable_is_free(manager, cycle, param, variable, error) != TCT_OK)
         return TCT_BUSY;
-    if (!bindings_add(&cycle->params, params, param, variable, is_in_start_hook(manager) ? manager : NULL))
-        return FAIL(error, TCT_FULL, "cycle \"%s\": the limit is %d bound variables", name, TCT_MAX_PARAMS);
-    return TCT_OK;
+    return add_to_cycle(manager, cycle, param, variable, error);
+}
+
+/* Every cycle's snapshot together must leave the ring room for what happens between two of them. */
+static enum tct_status keep_state(struct manager *manager, const char *cycle_name, const char *name, void *state,
+                                  size_t size, struct tct_error *error)
+{
+    ON_EXIT(leave) struct params *params = enter(&manager->runtime);
+    struct tct_cycle *cycle = cycle_find(&manager->runtime, cycle_name);
+    if (!cycle)
+        return manager_no_such_cycle(manager, cycle_name, error);
+    const struct box *box = manager->runtime.box;
+    if (!box)
+        return TCT_OK;
+    size_t total = size;
+    size_t at = 0;
+    for (struct tct_cycle *each; size <= box->largest_bytes && (each = slots_next(&manager->run.cycles, &at));)
+        total += bindings_state_bytes(&each->params, each == cycle ? name : "");
+    if (total > box->largest_bytes / 2)
+        return FAIL(
+            error, TCT_TOO_BIG,
+            "state \"%s\" brings all kept state to %zu bytes, and the black box takes %zu; raise `record.memory`", name,
+            total, box->largest_bytes / 2);
+    struct param *kept = params_name_state(params, cycle_name, name, size);
+    if (!kept)
+        return FAIL_NO_MEMORY(error);
+    bindings_remove_state(&cycle->params, name);
+    return add_to_cycle(manager, cycle, kept, state, error);
 }
 
 /* The way into a call that is given a variable for a parameter. */
@@ -129,7 +165,8 @@ static bool remove_bindings(struct manager *manager, const void *variable, const
     ON_EXIT(leave) struct params *params = enter(&manager->runtime);
     bool had_any = false;
     size_t at = 0;
-    for (struct tct_cycle *cycle; params->list->count > 0 && (cycle = slots_next(&manager->run.cycles, &at));)
+    for (struct tct_cycle *cycle;
+         (params->list->count > 0 || params->kept) && (cycle = slots_next(&manager->run.cycles, &at));)
         had_any |= bindings_remove(&cycle->params, variable, owner);
     return had_any;
 }
@@ -137,6 +174,22 @@ static bool remove_bindings(struct manager *manager, const void *variable, const
 static bool await_loops(struct manager *manager)
 {
     return bindings_await_loops(params_of(&manager->runtime), manager_now(manager) + manager->runtime.stop_timeout_ns);
+}
+
+enum tct_status tct_state_keep(struct tct_runtime *runtime, const char *cycle, const char *name, void *state,
+                               size_t size, struct tct_error *error)
+{
+    enum tct_status status = runtime_may_block(runtime, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    if (!name || !state || size == 0)
+        return FAIL(error, TCT_INVALID, "%s needs a name, the state and its size", __func__);
+    if (text_objection_to_name(name, '.'))
+        return FAIL(error, TCT_INVALID, "the name \"%.64s\" %s", name, text_objection_to_name(name, '.'));
+    status = keep_state(manager_of(runtime), cycle, name, state, size, error);
+    if (status == TCT_OK && !await_loops(manager_of(runtime)))
+        return FAIL(error, TCT_STUCK, "a loop is not getting to run, and may still read the state that had that name");
+    return status;
 }
 
 enum tct_status tct_param_unbind(struct tct_runtime *runtime, void *variable, struct tct_error *error)
@@ -154,7 +207,8 @@ void params_hand_to_hook(struct manager *manager, const struct stop_hook *hook)
 {
     ON_EXIT(leave) struct params *params = enter(&manager->runtime);
     size_t at = 0;
-    for (struct tct_cycle *cycle; params->list->count > 0 && (cycle = slots_next(&manager->run.cycles, &at));)
+    for (struct tct_cycle *cycle;
+         (params->list->count > 0 || params->kept) && (cycle = slots_next(&manager->run.cycles, &at));)
         bindings_change_owner(&cycle->params, manager, hook);
 }
 
@@ -277,6 +331,8 @@ enum tct_status tct_params_set(struct tct_runtime *runtime, const char *yaml, st
     struct setting setting = {yaml, "the program", .until_ns = manager_now(manager) + patience_ns};
     while ((status = setting_advance(manager, &setting, error)) == TCT_PENDING)
         kernel_pause(runtime->kernel, TCT_FOREVER);
+    if (status == TCT_OK && manager->replay && !replay_override(manager->replay, yaml))
+        status = FAIL_NO_MEMORY(error);
     runtime_end_turn(runtime);
     return status;
 }

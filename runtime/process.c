@@ -5,6 +5,7 @@
 #include "base/readers.h"
 #include "executor/backends/backends.h"
 #include "executor/pool/pool.h"
+#include "record/black_box.h"
 #include "runtime/caller.h"
 #include "runtime/ending.h"
 #include "runtime/host.h"
@@ -84,6 +85,7 @@ static void leave_to_parent(struct manager *manager, void *unused)
     (void)unused;
     manager->runtime.is_inherited = true;
     telemetry_leave_to_parent(&manager->runtime.telemetry);
+    black_box_leave_to_parent(manager->black_box);
     backends_leave_to_parent(&manager->runtime);
     host_release(manager);
     unlink_manager(manager);

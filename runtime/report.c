@@ -1,19 +1,23 @@
 /* A runtime's report and trace from inside its own process, and the public calls that need every type of record. */
-#include "telemetry/reports/report.h"
+#include "runtime/report.h"
+
 #include "base/context.h"
 #include "data/kinds/channel_requests.h"
 #include "executor/runtime.h"
 #include "runtime/table.h"
 #include "telemetry/reports/monitor.h"
+#include "telemetry/reports/report.h"
 
 #include <stdlib.h>
 
-/* On success the telemetry's lock is held. */
-static enum tct_status open_view(struct tct_runtime *runtime, FILE *out, struct view *view)
+static enum tct_status check_call(const struct tct_runtime *runtime, const FILE *out)
 {
-    enum tct_status status = runtime && out ? context_may_block("", NULL) : TCT_INVALID;
-    if (status != TCT_OK)
-        return status;
+    return runtime && out ? context_may_block("", NULL) : TCT_INVALID;
+}
+
+/* On success the telemetry's lock is held. */
+static enum tct_status open_view(struct tct_runtime *runtime, struct view *view)
+{
     registry_publish_counters(&runtime->registry);
     if (!runtime->is_inherited)
         channels_count_peers(runtime);
@@ -38,22 +42,29 @@ static void close_view(struct tct_runtime *runtime, struct view *view)
     view_free(view);
 }
 
-enum tct_status tct_report_json(struct tct_runtime *runtime, FILE *out)
+json_t *report_of_runtime(struct tct_runtime *runtime)
 {
     struct view view;
-    enum tct_status status = open_view(runtime, out, &view);
-    if (status != TCT_OK)
-        return status;
+    if (open_view(runtime, &view) != TCT_OK)
+        return NULL;
     json_t *report = report_build(&view);
     close_view(runtime, &view);
-    return json_write(report, out);
+    return report;
+}
+
+enum tct_status tct_report_json(struct tct_runtime *runtime, FILE *out)
+{
+    const enum tct_status status = check_call(runtime, out);
+    return status != TCT_OK ? status : json_write(report_of_runtime(runtime), out);
 }
 
 /* Through memory, so that a stream that blocks does not hold the lock that a stop needs. */
 enum tct_status tct_trace_json(struct tct_runtime *runtime, FILE *out)
 {
     struct view view;
-    enum tct_status status = open_view(runtime, out, &view);
+    enum tct_status status = check_call(runtime, out);
+    if (status == TCT_OK)
+        status = open_view(runtime, &view);
     if (status != TCT_OK)
         return status;
     char *text = NULL;

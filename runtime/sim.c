@@ -1,6 +1,7 @@
 /* A runtime on the simulated kernel, and the public calls that step it. */
 #include "runtime/sim.h"
 
+#include "base/journal.h"
 #include "executor/backends/backends.h"
 #include "hal/sim/sim.h"
 #include "runtime/manager.h"
@@ -73,27 +74,34 @@ static void hang(struct tct_cycle *cycle)
     }
 }
 
+/* In a replay the clock follows the recording. */
+static bool may_take_time(struct tct_runtime *runtime, int64_t duration_ns)
+{
+    return cycle_ticking(runtime) && fits(runtime, duration_ns) && !journal_is_replaying();
+}
+
 enum tct_status tct_sim_spend(struct tct_runtime *runtime, int64_t duration_ns)
 {
     const bool hangs = duration_ns == TCT_FOREVER;
-    if (!cycle_ticking(runtime) || !fits(runtime, hangs ? 0 : duration_ns))
-        return TCT_INVALID;
-    if (hangs)
+    const enum tct_status status = may_take_time(runtime, hangs ? 0 : duration_ns) ? TCT_OK : TCT_INVALID;
+    const enum tct_status answer = journal_status(CALL_SPEND, status, NULL, 0);
+    if (status == TCT_OK && hangs)
         hang(cycle_ticking(runtime));
-    else
+    else if (status == TCT_OK)
         sim_spend(runtime->kernel, duration_ns);
-    return TCT_OK;
+    return answer;
 }
 
 enum tct_status tct_sim_lose(struct tct_runtime *runtime, enum tct_miss_cause cause, int64_t duration_ns)
 {
     const bool is_loss = cause == TCT_MISS_BLOCKED || cause == TCT_MISS_PREEMPTED || cause == TCT_MISS_PAGE_FAULT;
-    if (!is_loss || !cycle_ticking(runtime) || !fits(runtime, duration_ns))
-        return TCT_INVALID;
+    const enum tct_status status = is_loss && may_take_time(runtime, duration_ns) ? TCT_OK : TCT_INVALID;
+    const enum tct_status answer = journal_status(CALL_SPEND, status, NULL, 0);
     static const enum sim_loss losses[] = {
         [TCT_MISS_BLOCKED] = SIM_BLOCKED, [TCT_MISS_PREEMPTED] = SIM_PREEMPTED, [TCT_MISS_PAGE_FAULT] = SIM_PAGE_FAULT};
-    sim_lose(runtime->kernel, losses[cause], duration_ns);
-    return TCT_OK;
+    if (status == TCT_OK)
+        sim_lose(runtime->kernel, losses[cause], duration_ns);
+    return answer;
 }
 
 enum tct_status tct_sim_wake_latency(struct tct_runtime *runtime, int64_t latency_ns)

@@ -4,12 +4,14 @@
 
 #include "base/error.h"
 #include "executor/backends/backends.h"
+#include "record/replay/replay.h"
 #include "runtime/admission.h"
 #include "runtime/ending.h"
 #include "runtime/hooks.h"
 #include "runtime/host.h"
 #include "runtime/items.h"
 #include "runtime/loop.h"
+#include "runtime/replay.h"
 #include "runtime/stop.h"
 
 #include <tactus/runtime.h>
@@ -168,6 +170,14 @@ static void let_cycles_go(struct manager *manager, int64_t duration_ns)
     manager_record_run(manager, true);
 }
 
+static void let_replay_go(struct manager *manager, int64_t duration_ns)
+{
+    manager->run.epoch_ns = manager_now(manager);
+    atomic_store(&manager->run.planned_ns, time_after(manager->run.epoch_ns, duration_ns));
+    replay_let_go(manager->replay);
+    manager_record_run(manager, true);
+}
+
 /* Also when a start hook throws. */
 static void undo_unless_running(struct manager **starting)
 {
@@ -199,15 +209,15 @@ static enum tct_status start_run(struct manager *stopped, int64_t duration_ns, s
     if (!hal_heritage) /* what the runtime's threads start has the signal mask of the program's thread */
         pthread_sigmask(SIG_SETMASK, NULL, &manager->runtime.heritage.blocked);
     items_set_stopped(&manager->runtime, false);
-    status = make_ready(manager, error);
+    status = (manager->replay ? replay_make_ready : make_ready)(manager, error);
     /* Before the last look: a stop that is asked for after that look has its wind-down. */
-    if (status == TCT_OK)
+    if (status == TCT_OK && !manager->replay)
         atomic_store(&manager->run.wind_down_ns, manager->table.wind_down_ns);
     if (check_not_cancelled(manager, error) != TCT_OK)
         return TCT_CANCELLED;
     if (status == TCT_OK) {
         ending_note_start(true);
-        let_cycles_go(manager, duration_ns);
+        (manager->replay ? let_replay_go : let_cycles_go)(manager, duration_ns);
     }
     return status;
 }

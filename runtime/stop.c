@@ -3,10 +3,12 @@
 #include "runtime/stop.h"
 
 #include "base/error.h"
+#include "base/journal.h"
 #include "base/rcu.h"
 #include "base/text.h"
 #include "cycle/misses.h"
 #include "executor/backends/backends.h"
+#include "record/replay/replay.h"
 #include "runtime/ending.h"
 #include "runtime/hooks.h"
 #include "runtime/host.h"
@@ -107,6 +109,7 @@ static void stop_cycles(struct manager *manager, char *stuck, size_t size)
         queue_close(&cycles.at[i]->inbox.queue);
     run_wake_loops(&manager->run);
 
+    replay_stop(manager->replay);
     await_ticks(manager, cycles);
     /* Before the hooks that keep their turn, which may close what the handler uses. */
     supervisor_finish_duty(&manager->supervisor, manager_begin_step(manager, 0));
@@ -322,7 +325,8 @@ static bool is_repeated_by_task(struct tct_cycle *cycle)
 /* A program that passes a signal on, or that asks for as long as some condition holds, means one request. */
 void tct_request_stop(struct tct_runtime *runtime)
 {
-    if (!runtime)
+    journal_status(CALL_REQUEST_STOP, TCT_OK, NULL, 0);
+    if (!runtime || journal_is_replaying()) /* the recording has the wind-down that followed */
         return;
     struct tct_cycle *cycle = cycle_ticking(runtime);
     const bool is_same = (cycle && is_repeated_by_task(cycle)) || signals_have_just_asked(manager_of(runtime));
@@ -334,8 +338,9 @@ bool tct_stop_is_pending(struct tct_runtime *runtime)
     if (!runtime)
         return false;
     const struct manager *manager = manager_of(runtime);
-    return atomic_load(&manager->run.requests) > 0 || atomic_load(&manager->must_not_start) ||
-           atomic_load(&manager->stoppers) > 0 || manager_now(manager) >= run_wind_ns(&manager->run);
+    const bool is_pending = atomic_load(&manager->run.requests) > 0 || atomic_load(&manager->must_not_start) ||
+                            atomic_load(&manager->stoppers) > 0 || manager_now(manager) >= run_wind_ns(&manager->run);
+    return journal_status(CALL_STOP_IS_PENDING, is_pending ? TCT_OK : TCT_EMPTY, NULL, 0) == TCT_OK;
 }
 
 void tct_wind_down_done(struct tct_runtime *runtime)

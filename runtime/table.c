@@ -56,6 +56,8 @@ static const struct key table_keys[] = {
     {"peers", KEY_CHOICE, TABLE(peers), .words = peers_words},
     {"rearm", KEY_CHOICE, TABLE(rearm), .words = rearm_words},
     {"telemetry", KEY_SECTION, TABLE(telemetry), .section = &telemetry_section},
+    {"record", KEY_SECTION, TABLE(record), .words = record_words, .section = &record_section, TABLE(record.use),
+     .is_optional = true, .has_auto = true},
     {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},
     {"msg_path", KEY_PATHS, TABLE(msg_path), .max = TCT_MAX_MSG_PATHS, .count_offset = TABLE(msg_path_count)},
     {"types", KEY_LIST, TABLE(types), .max = TCT_MAX_TYPES, .section = &type_section, TABLE(type_count),
@@ -240,9 +242,9 @@ static enum tct_status check_params_fit(const struct tct_table *table, struct ca
     return TCT_OK;
 }
 
-/* Adds the memory that its items need to `*bytes`. */
+/* Adds its items to `sizes`. */
 static enum tct_status check_list(const struct tct_table *table, struct catalog *catalog, const struct key *key,
-                                  size_t *bytes, struct complaint *complaint)
+                                  struct table_sizes *sizes, struct complaint *complaint)
 {
     const struct section *section = key->section;
     const struct tct_telemetry_config telemetry = table_with_defaults(table).telemetry;
@@ -259,18 +261,22 @@ static enum tct_status check_list(const struct tct_table *table, struct catalog 
         if (kind_of(key) == &cycle_kind &&
             table_fit_commands(table, catalog, (const void *)item, effective, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
-        *bytes += kind_of(key)->footprint(effective, &telemetry);
+        sizes->footprint += kind_of(key)->footprint(effective, &telemetry);
+        if (item_type(kind_of(key), effective))
+            sizes->description_bytes += strlen(item_type(kind_of(key), effective)->description);
+        if (kind_of(key) == &channel_kind)
+            sizes->channel_bytes[i] = (size_t)((const struct tct_channel_config *)effective)->size_bytes;
         item_release_type(kind_of(key), effective);
         complaint->field = item;
-        if (validate_memory(*bytes, config_name(item), &complaint->error) != TCT_OK)
+        if (validate_memory(sizes->footprint, config_name(item), &complaint->error) != TCT_OK)
             return TCT_BAD_TABLE;
     }
     return TCT_OK;
 }
 
-static enum tct_status check(const void *config, struct complaint *complaint)
+static enum tct_status check_and_measure(const struct tct_table *table, struct table_sizes *sizes,
+                                         struct complaint *complaint)
 {
-    const struct tct_table *table = config;
     const char *objection = table->name ? text_objection_to_name(table->name, '/') : NULL;
     if (objection)
         return COMPLAIN(complaint, &table->name, "the name \"%.64s\" %s", table->name, objection);
@@ -281,18 +287,32 @@ static enum tct_status check(const void *config, struct complaint *complaint)
         return COMPLAIN(complaint, &table->cpu_latency_ns, "cpu_latency must be a whole number of microseconds");
 
     const struct tct_pool_config pool = table_with_defaults(table).pool;
-    size_t bytes = 0;
+    *sizes = (struct table_sizes){0};
     ON_EXIT(catalog_close) struct catalog catalog = {0};
     if (catalog_open(&catalog, table, complaint) != TCT_OK || catalog_check(&catalog, table, complaint) != TCT_OK)
         return TCT_BAD_TABLE;
     for (size_t i = 0; table_list(i); i++)
-        if (check_list(table, &catalog, table_list(i), &bytes, complaint) != TCT_OK)
+        if (check_list(table, &catalog, table_list(i), sizes, complaint) != TCT_OK)
             return TCT_BAD_TABLE;
     if (check_params_fit(table, &catalog, complaint) != TCT_OK)
         return TCT_BAD_TABLE;
     complaint->field = &table->pool;
-    return validate_memory(bytes + pool_footprint(&pool) + (size_t)(pool.threads.max * pool.stack_bytes), "pool",
-                           &complaint->error);
+    sizes->footprint += pool_footprint(&pool);
+    if (validate_memory(sizes->footprint + (size_t)(pool.threads.max * pool.stack_bytes), "pool", &complaint->error) !=
+        TCT_OK)
+        return TCT_BAD_TABLE;
+    return record_check(table, sizes, complaint);
+}
+
+static enum tct_status check(const void *table, struct complaint *complaint)
+{
+    return check_and_measure(table, &(struct table_sizes){0}, complaint);
+}
+
+enum tct_status table_measure(const struct tct_table *table, struct table_sizes *sizes, struct tct_error *error)
+{
+    struct complaint complaint = {0};
+    return check_and_measure(table, sizes, &complaint) == TCT_OK ? TCT_OK : error_pass(error, &complaint.error);
 }
 
 const struct section table_section = {"table", "at the top level", SECTION_OF(struct tct_table, table_keys),

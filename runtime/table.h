@@ -5,10 +5,14 @@
 #include "base/util.h"
 #include "data/types/catalog.h"
 #include "executor/kind.h"
+#include "runtime/record_config.h"
 #include "table/validate.h"
 
 /* Its check validates all of a table. */
 extern const struct section table_section;
+
+/* As that check, which learns these on the way. */
+enum tct_status table_measure(const struct tct_table *table, struct table_sizes *sizes, struct tct_error *error);
 
 /* Each list in the table, but for `types`, is of one kind. Returns the key of the list with that index, or NULL after
  * the last. */

@@ -1,4 +1,6 @@
 /* The public calls that read and print a table, and that give its types. */
+#include "runtime/table_file.h"
+
 #include "base/context.h"
 #include "data/kinds/channels.h"
 #include "runtime/plan.h"
@@ -47,17 +49,36 @@ static enum tct_status fit_queues(const struct tct_table *table, struct tct_cycl
     return error_pass(error, &complaint.error);
 }
 
-static enum tct_status print_resolved(const struct tct_table *table, enum tct_format format, FILE *out,
-                                      struct tct_error *error)
+/* `plan` may be NULL, and otherwise gives each cycle its priority and its CPU. */
+static enum tct_status print_in_effect(struct tct_table table, const struct plan *plan, enum tct_format format,
+                                       FILE *out, struct tct_error *error)
 {
-    struct tct_channel_config *channels = malloc((table->channel_count + 1) * sizeof *channels);
-    enum tct_status status = channels ? resolve_channels(table, format, channels, error) : FAIL_NO_MEMORY(error);
-    struct tct_table resolved = *table;
-    resolved.channels = channels;
+    struct tct_channel_config *channels = malloc((table.channel_count + 1) * sizeof *channels);
+    struct tct_cycle_config *cycles = malloc((table.cycle_count + 1) * sizeof *cycles);
+    for (size_t i = 0; cycles && i < table.cycle_count; i++) {
+        cycles[i] = table.cycles[i];
+        if (plan) {
+            cycles[i].priority = plan->placements[i].priority;
+            cycles[i].cpu = (struct tct_optional)TCT_GIVEN(plan->placements[i].cpu);
+        }
+    }
+    enum tct_status status = channels && cycles ? fit_queues(&table, cycles, error) : FAIL_NO_MEMORY(error);
     if (status == TCT_OK)
-        status = table_print(&table_section, &resolved, format, out, error);
+        status = resolve_channels(&table, format, channels, error);
+    table.channels = channels;
+    table.cycles = cycles;
+    if (status == TCT_OK)
+        status = table_print(&table_section, &table, format, out, error);
     free(channels);
+    free(cycles);
     return status;
+}
+
+static struct tct_table with_ring(const struct tct_table *table, size_t ring_bytes)
+{
+    struct tct_table effective = *table;
+    effective.record.memory_bytes = (int64_t)ring_bytes;
+    return effective;
 }
 
 enum tct_status tct_table_print(const struct tct_table *table, enum tct_format format, FILE *out,
@@ -66,24 +87,26 @@ enum tct_status tct_table_print(const struct tct_table *table, enum tct_format f
     if (!table || !out)
         return FAIL(error, TCT_INVALID, "%s needs a table and a stream", __func__);
     struct plan plan;
+    struct table_sizes sizes;
     enum tct_status status = plan_make(table, (struct others){0}, __func__, &plan, error);
+    if (status == TCT_OK)
+        status = table_measure(table, &sizes, error);
     if (status != TCT_OK)
         return status;
+    return print_in_effect(with_ring(table, record_ring_bytes(table, &sizes, false)), &plan, format, out, error);
+}
 
-    struct tct_cycle_config *cycles = malloc((table->cycle_count + 1) * sizeof *cycles);
-    if (!cycles)
+enum tct_status table_to_text(const struct tct_table *table, size_t ring_bytes, char **text, struct tct_error *error)
+{
+    size_t size;
+    FILE *out = open_memstream(text, &size);
+    if (!out)
         return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < table->cycle_count; i++) {
-        cycles[i] = table->cycles[i];
-        cycles[i].priority = plan.placements[i].priority;
-        cycles[i].cpu = (struct tct_optional)TCT_GIVEN(plan.placements[i].cpu);
-    }
-    struct tct_table placed = *table;
-    placed.cycles = cycles;
-    status = fit_queues(table, cycles, error);
-    if (status == TCT_OK)
-        status = print_resolved(&placed, format, out, error);
-    free(cycles);
+    enum tct_status status = print_in_effect(with_ring(table, ring_bytes), NULL, TCT_FORMAT_YAML, out, error);
+    if (fclose(out) != 0 && status == TCT_OK)
+        status = FAIL_NO_MEMORY(error);
+    if (status != TCT_OK)
+        free(*text);
     return status;
 }
 

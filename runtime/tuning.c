@@ -65,6 +65,8 @@ enum call_stage {
 /* A command on its way through the queue, which may be long after its job has ended. The last of the two frees it. */
 struct call {
     struct tct_task task;
+    struct tct_runtime *runtime;
+    const struct command *command;
     _Atomic int holders;
     _Atomic int stage;
     _Atomic int code;
@@ -80,9 +82,12 @@ static void release_call(struct call *call)
 static int run_call(void *context, const void *args, void *result)
 {
     struct call *call = context;
+    (void)result;
+    struct tct_cycle *cycle = cycle_ticking(call->runtime);
+    journal_excuse_dispatch(cycle);
     if (!atomic_compare_exchange_strong(&call->stage, &(int){CALL_QUEUED}, CALL_RUNNING))
         return 0;
-    const int code = call->task.run(call->task.context, args, result);
+    const int code = journal_run_command(cycle, call->command, &call->task, args);
     atomic_store(&call->code, code);
     atomic_store(&call->stage, CALL_RETURNED);
     return code;
@@ -96,8 +101,6 @@ static void settle_call(void *context, enum tct_status outcome)
 
 struct call_job {
     struct job job;
-    struct tct_runtime *runtime;
-    const struct command *command;
     struct call *call;
     int64_t until_ns;
 };
@@ -108,7 +111,7 @@ static enum tct_status foresee_outcome(const struct call_job *job)
     struct call *call = job->call;
     if (atomic_load(&call->stage) == CALL_RETURNED)
         return atomic_load(&call->code) == 0 ? TCT_OK : TCT_TASK_FAILED;
-    const bool is_withdrawn = fault_is_latched(&job->runtime->fault) &&
+    const bool is_withdrawn = fault_is_latched(&call->runtime->fault) &&
                               atomic_compare_exchange_strong(&call->stage, &(int){CALL_QUEUED}, CALL_WITHDRAWN);
     return is_withdrawn ? TCT_FAULTED : TCT_PENDING;
 }
@@ -124,7 +127,7 @@ static enum tct_status poll_call(struct job *job, struct reply *reply, struct tc
         outcome = foresee_outcome(calling);
     if (outcome == TCT_OK)
         return TCT_OK;
-    const char *name = calling->command->name;
+    const char *name = calling->call->command->name;
     if (outcome == TCT_PENDING) {
         const bool is_queued = atomic_load(&calling->call->stage) == CALL_QUEUED;
         return reply_fill(
@@ -160,7 +163,8 @@ static enum tct_status begin_call(struct tct_runtime *runtime, const struct comm
     struct call *call = malloc(sizeof *call);
     enum tct_status status = calling && call ? TCT_OK : FAIL_NO_MEMORY(error);
     if (status == TCT_OK) {
-        *call = (struct call){{.run = task->run, .context = task->context}, .holders = 2, .outcome = TCT_PENDING};
+        *call = (struct call){
+            {.run = task->run, .context = task->context}, runtime, command, .holders = 2, .outcome = TCT_PENDING};
         const struct tct_task watched = {run_call, settle_call, call, task->args, .args_size = task->args_size};
         status = command_dispatch(runtime, command, &watched, error);
     }
@@ -169,8 +173,7 @@ static enum tct_status begin_call(struct tct_runtime *runtime, const struct comm
         free(call);
         return status;
     }
-    *calling =
-        (struct call_job){{poll_call, end_call}, runtime, command, call, hal_now() + patience_for(runtime, command)};
+    *calling = (struct call_job){{poll_call, end_call}, call, hal_now() + patience_for(runtime, command)};
     *job = &calling->job;
     return TCT_OK;
 }

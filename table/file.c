@@ -113,10 +113,12 @@ static enum tct_status name_after_file(struct reader *reader)
     return *stem ? reader_store_text(reader, &reader->owned->table.name, stem) : TCT_OK;
 }
 
-static enum tct_status read_document(struct reader *reader)
+static enum tct_status read_document(struct reader *reader, bool checks)
 {
     struct tct_table *table = &reader->owned->table;
     const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
+    if (!root)
+        return FAIL(reader->error, TCT_BAD_TABLE, "%s is empty", reader->path);
     enum tct_status status = check_version(reader, root);
     if (status == TCT_OK)
         status = reader_read_object(reader, reader->root, root, table);
@@ -124,8 +126,22 @@ static enum tct_status read_document(struct reader *reader)
         status = name_after_file(reader);
 
     struct complaint complaint = {0};
-    if (status == TCT_OK && reader->root->check(table, &complaint) != TCT_OK)
+    if (status == TCT_OK && checks && reader->root->check(table, &complaint) != TCT_OK)
         return FAIL_AT(reader->error, reader->path, origin_of(reader, &complaint), "%s", complaint.error.message);
+    return status;
+}
+
+/* Deletes the reader's document. */
+static enum tct_status make_table(struct reader *reader, bool checks, struct tct_table **table)
+{
+    reader->owned = calloc(1, sizeof *reader->owned);
+    const enum tct_status status = reader->owned ? read_document(reader, checks) : FAIL_NO_MEMORY(reader->error);
+    yaml_document_delete(&reader->document);
+    free(reader->origins);
+    if (status == TCT_OK)
+        *table = &reader->owned->table;
+    else if (reader->owned)
+        tct_table_free(&reader->owned->table);
     return status;
 }
 
@@ -133,19 +149,16 @@ enum tct_status table_read(const struct section *root, const char *path, struct 
                            struct tct_error *error)
 {
     struct reader reader = {root, path, .error = error};
-    enum tct_status status = document_load(path, &reader.document, error);
-    if (status != TCT_OK)
-        return status;
+    const enum tct_status status = document_load(path, &reader.document, error);
+    return status != TCT_OK ? status : make_table(&reader, true, table);
+}
 
-    reader.owned = calloc(1, sizeof *reader.owned);
-    status = reader.owned ? read_document(&reader) : FAIL_NO_MEMORY(error);
-    yaml_document_delete(&reader.document);
-    free(reader.origins);
-    if (status == TCT_OK)
-        *table = &reader.owned->table;
-    else if (reader.owned)
-        tct_table_free(&reader.owned->table);
-    return status;
+enum tct_status table_parse(const struct section *root, const char *label, const char *text, struct tct_table **table,
+                            struct tct_error *error)
+{
+    struct reader reader = {root, label, .error = error};
+    const enum tct_status status = document_parse(label, text, &reader.document, error);
+    return status != TCT_OK ? status : make_table(&reader, false, table);
 }
 
 enum tct_status tct_table_free(struct tct_table *table)

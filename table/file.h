@@ -8,6 +8,10 @@
 enum tct_status table_read(const struct section *root, const char *path, struct tct_table **table,
                            struct tct_error *error);
 
+/* The same for a table that Tactus has printed. It has not been checked, so that the caller can complete it. */
+enum tct_status table_parse(const struct section *root, const char *label, const char *text, struct tct_table **table,
+                            struct tct_error *error);
+
 /* Prints a valid table with its defaults filled in. */
 enum tct_status table_print(const struct section *root, const struct tct_table *table, enum tct_format format,
                             FILE *out, struct tct_error *error);

@@ -103,10 +103,12 @@ static json_t *value_json(const struct key *key, const void *object, bool spelle
         return json_integer(TABLE_VERSION);
     if (key->type == KEY_YAML)
         return yaml_json(*(const char *const *)key_field(key, object), spelled);
-    if (key->type == KEY_NAME || key->type == KEY_CPUS || key->type == KEY_TEXT)
+    if (key->type == KEY_NAME || key->type == KEY_CPUS || key->type == KEY_TEXT || key->type == KEY_PATH)
         return json_pack("s?", *(const char *const *)key_field(key, object));
-    if (key->type == KEY_SECTION && !has_values(key->section, key_field(key, object)))
-        return json_null();
+    if (key->type == KEY_SECTION && !has_values(key->section, key_field(key, object))) {
+        const struct key switch_key = key_switch(key);
+        return key->has_auto ? value_json(&switch_key, object, spelled) : json_null();
+    }
     if (key->type == KEY_SECTION)
         return section_json(key->section, key_field(key, object), spelled);
     if (key->type == KEY_LIST)

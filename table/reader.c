@@ -48,6 +48,8 @@ static enum tct_status read_scalar(struct reader *reader, const struct key *key,
     const char *text = node_text(node);
     if (key->type == KEY_NAME || key->type == KEY_CPUS || key->type == KEY_TEXT)
         return reader_store_text(reader, (void *)((char *)object + key->offset), text);
+    if (key->type == KEY_PATH)
+        return reader_store_path(reader, (void *)((char *)object + key->offset), text);
 
     for (const struct word *word = key->words; word && word->text; word++) {
         if (word_matches(text, word->text)) {
@@ -194,7 +196,7 @@ static enum tct_status read_cpu_list(struct reader *reader, const struct key *ke
 /* An optional section is switched on by being there, or either way by a word. */
 static enum tct_status read_switch(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
-    const struct key flag = {key->name, KEY_FLAG, key->count_offset, .words = key->words};
+    const struct key flag = key_switch(key);
     if (node_is_null(node))
         return REFUSE(reader, node, "%s has no value; write on, off, or its keys", key->name);
     key_set(&flag, object, true);

@@ -23,6 +23,7 @@ enum key_type {
     KEY_LIST,     /* a pointer to structs, and a size_t */
     KEY_NAMES,    /* a pointer to names, and a size_t */
     KEY_PATHS,    /* the same, of paths; the reader resolves them against the table's directory */
+    KEY_PATH,     /* const char *, one such path */
     KEY_TEXT,     /* const char *, which its section checks */
     KEY_YAML,     /* const char *: any YAML value, as one line of text */
 };
@@ -47,7 +48,9 @@ struct key {
     const struct section *section;
     size_t count_offset; /* of a list's length, or of an optional section's switch */
     bool is_optional;    /* a section that counts only if it is there, and so takes a flag's words too */
+    bool has_auto;       /* its switch is an enum, in which 1 is on, and 0 stands for a section that is not there */
     bool one_for_all;    /* a single value goes to each key of a section, or to a list's item named ANY_NAME */
+    bool names_items;    /* a list of names that are those of the table's items */
     bool by_name;        /* a list that is written as a mapping from each item's name to the rest of it */
 };
 
@@ -93,6 +96,12 @@ void nearest_consider(struct nearest *nearest, const char *word);
 /* For numbers, optionals, choices and flags. Getting returns false for a field that is left to its default. */
 bool key_get(const struct key *key, const void *object, int64_t *value);
 void key_set(const struct key *key, void *object, int64_t value);
+
+/* The switch of an optional section, as a key. */
+static inline struct key key_switch(const struct key *key)
+{
+    return (struct key){key->name, key->has_auto ? KEY_CHOICE : KEY_FLAG, key->count_offset, .words = key->words};
+}
 
 /* The word for a value, or NULL. */
 const char *key_word(const struct key *key, int64_t value);

@@ -51,6 +51,15 @@ static enum tct_status check_list(const struct key *key, const void *object, str
     return TCT_OK;
 }
 
+static enum tct_status check_path(const struct key *key, const void *object, const char *path,
+                                  struct complaint *complaint)
+{
+    if (!path || (*path && text_is_printable(path)))
+        return TCT_OK;
+    return COMPLAIN(complaint, key_field(key, object), "%s: \"%.200s\" is empty or not printable UTF-8", key->name,
+                    path);
+}
+
 static enum tct_status check_names(const struct key *key, const void *object, struct complaint *complaint)
 {
     if (check_list(key, object, complaint) != TCT_OK)
@@ -60,13 +69,13 @@ static enum tct_status check_names(const struct key *key, const void *object, st
         const char *name = list_name(list, i);
         if (!name)
             return COMPLAIN(complaint, key_field(key, object), "%s: a name is NULL", key->name);
-        if (key->type == KEY_PATHS && (!*name || !text_is_printable(name)))
-            return COMPLAIN(complaint, key_field(key, object), "%s: \"%.200s\" is empty or not printable UTF-8",
-                            key->name, name);
+        if (key->type == KEY_PATHS && check_path(key, object, name, complaint) != TCT_OK)
+            return TCT_BAD_TABLE;
         if (key->type == KEY_PATHS)
             continue;
-        const char *objection =
-            find_named(list.items, i, sizeof name, name) ? "is there twice" : text_objection_to_name(name, '/');
+        const char *objection = find_named(list.items, i, sizeof name, name)
+                                    ? "is there twice"
+                                    : text_objection_to_name(name, key->names_items ? '.' : '/');
         if (objection)
             return COMPLAIN(complaint, key_field(key, object), "%s: the name \"%.64s\" %s", key->name, name, objection);
     }
@@ -93,6 +102,8 @@ enum tct_status validate_fields(const struct section *section, const void *objec
             status = check_list(key, object, complaint);
         else if (key->type == KEY_NAMES || key->type == KEY_PATHS)
             status = check_names(key, object, complaint);
+        else if (key->type == KEY_PATH)
+            status = check_path(key, object, *(const char *const *)key_field(key, object), complaint);
         else if (key->type == KEY_CPUS)
             status = check_cpus(key, object, complaint);
         else if (key->type != KEY_VERSION && key->type != KEY_NAME && key->type != KEY_TEXT && key->type != KEY_YAML)

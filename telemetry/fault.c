@@ -71,15 +71,20 @@ bool fault_try_latch(struct fault_latch *latch, const struct fault_cause *cause)
     }
 }
 
+uint64_t fault_count(uint64_t state)
+{
+    return without_repeats(state) >> COUNT_SHIFT;
+}
+
 uint64_t fault_number(uint64_t state)
 {
     /* The count wraps; 0 stays for none. */
-    return state & LATCHED ? (without_repeats(state) >> COUNT_SHIFT) + 1 : 0;
+    return state & LATCHED ? fault_count(state) + 1 : 0;
 }
 
 bool fault_try_clear(struct fault_latch *latch, uint64_t state)
 {
-    if (!try_replace(latch, &state, without_repeats(state) >> COUNT_SHIFT << COUNT_SHIFT))
+    if (!try_replace(latch, &state, fault_count(state) << COUNT_SHIFT))
         return false;
     give_draft_back(latch, draft_of(state));
     return true;

@@ -56,6 +56,9 @@ bool fault_try_latch(struct fault_latch *latch, const struct fault_cause *cause)
 uint64_t fault_read(const struct fault_latch *latch, struct tct_fault_info *fault);
 uint64_t fault_number(uint64_t state);
 
+/* How many have latched so far, re-armed or not. It wraps. */
+uint64_t fault_count(uint64_t state);
+
 /* After any change: brings a copy for other processes up to date. The latch itself stays out of their reach. */
 void fault_publish(const struct fault_latch *latch, struct fault_latch *copy);
 

@@ -16,9 +16,10 @@
 #include <tactus/units.h>
 #include <unistd.h>
 
-static const char *const prefixes[TCT_MAX_PREVIOUS + 1] = {
-    "tactus.",           "tactus-previous.",  "tactus-previous2.", "tactus-previous3.", "tactus-previous4.",
-    "tactus-previous5.", "tactus-previous6.", "tactus-previous7.", "tactus-previous8."};
+static const char *const families[] = {"tactus", "tactus-box"};
+static const char *const suffixes[TCT_MAX_PREVIOUS + 1] = {".",           "-previous.",  "-previous2.",
+                                                           "-previous3.", "-previous4.", "-previous5.",
+                                                           "-previous6.", "-previous7.", "-previous8."};
 
 enum {
     ROOM_WANTED = 4 /* in blocks: for the new one, for its copy if it needs one, and for growth */
@@ -40,8 +41,8 @@ struct block_name sharing_name(uid_t user, const char *name)
 struct hal_path sharing_path(const struct block_name *name, unsigned previous)
 {
     struct hal_path path;
-    snprintf(path.text, sizeof path.text, "%.3900s/%s%u.%s", name->directory.text, prefixes[previous], name->user,
-             name->name);
+    snprintf(path.text, sizeof path.text, "%.3900s/%s%s%u.%s", name->directory.text, families[name->is_box],
+             suffixes[previous], name->user, name->name);
     return path;
 }
 
@@ -55,10 +56,13 @@ const char *sharing_parse_after(const char *file, const char *prefix, uid_t *use
     return end > digits && *end == '.' ? end + 1 : NULL;
 }
 
-const char *sharing_parse(const char *file, uid_t *user, unsigned *previous)
+const char *sharing_parse(const char *file, bool is_box, uid_t *user, unsigned *previous)
 {
+    const size_t length = strlen(families[is_box]);
+    if (strncmp(file, families[is_box], length) != 0)
+        return NULL;
     for (*previous = 0; *previous <= TCT_MAX_PREVIOUS; ++*previous) {
-        const char *name = sharing_parse_after(file, prefixes[*previous], user);
+        const char *name = sharing_parse_after(file + length, suffixes[*previous], user);
         if (name)
             return name;
     }

@@ -1,6 +1,6 @@
 /* The telemetry block's name in shared memory, "tactus.UID.NAME", and those of the blocks that restarts have set aside:
  * "tactus-previous.UID.NAME" for the latest, then "tactus-previous2.UID.NAME" and so on. With the user in the name,
- * what root left behind does not keep another user from starting. */
+ * what root left behind does not keep another user from starting. A black box is named likewise, from "tactus-box". */
 #ifndef TELEMETRY_SHARING_H
 #define TELEMETRY_SHARING_H
 
@@ -25,6 +25,7 @@ struct block_name {
     struct hal_path directory;
     uid_t user;
     char name[TCT_NAME_SIZE];
+    bool is_box;
 };
 
 struct block_name sharing_name(uid_t user, const char *name);
@@ -33,7 +34,7 @@ struct block_name sharing_name(uid_t user, const char *name);
 struct hal_path sharing_path(const struct block_name *name, unsigned previous);
 
 /* The other way. Returns the runtime's name, or NULL for a file that is none of ours. */
-const char *sharing_parse(const char *file, uid_t *user, unsigned *previous);
+const char *sharing_parse(const char *file, bool is_box, uid_t *user, unsigned *previous);
 
 /* The same for "PREFIXUID.NAME". */
 const char *sharing_parse_after(const char *file, const char *prefix, uid_t *user);

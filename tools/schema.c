@@ -54,6 +54,7 @@ static json_t *value_schema(const struct key *key)
     case KEY_CPUS:
         return json_pack("{ss s[sss]}", "description", "As 0,2-3 or [0, 2-3].", "type", "string", "integer", "array");
     case KEY_TEXT:
+    case KEY_PATH:
         return json_pack("{ss si}", "type", "string", "minLength", 1);
     case KEY_YAML:
         return json_pack("{s{ss}}", "not", "type", "null");

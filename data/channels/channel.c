@@ -127,8 +127,9 @@ static void lay_out(struct channel *channel, const struct layout *layout)
     for (size_t i = 0; i < shape->readers; i++) {
         struct tct_reader *reader = &channel->readers[i];
         *reader = (struct tct_reader){
-            port_of(channel, &reader_ops), .ring = store_ring(store, shape->kind == TCT_CHANNEL_TOPIC ? i : 0),
-            .cell = (uint32_t)(shape->writers + i), .pinned = LATEST_NO_CELL, .next_popped = shape->capacity};
+            port_of(channel, &reader_ops),          .ring = store_ring(store, shape->kind == TCT_CHANNEL_TOPIC ? i : 0),
+            .cell = (uint32_t)(shape->writers + i), .pinned = LATEST_NO_CELL,
+            .next_popped = shape->capacity,         .number = (uint8_t)i};
         if (layout->copy_size > 0)
             copying_init(reader, shape, base + layout->copies + i * layout->copy_size);
     }

@@ -156,5 +156,8 @@ const struct cell *copying_take(struct tct_reader *reader, const struct feed_cho
         count_dropped(counts, lost, TCT_FULL);
     if (counts && outcome == FEED_DAMAGED)
         count_dropped(counts, 1, TCT_INVALID);
-    return outcome == FEED_WHOLE ? reader->copy : NULL;
+    if (outcome != FEED_WHOLE)
+        return NULL;
+    copying_tell_box(reader, feed, position);
+    return reader->copy;
 }

@@ -22,6 +22,13 @@ static inline void copying_set_next(struct tct_reader *reader, size_t feed, uint
     atomic_store_explicit(&reader->next[feed], position, memory_order_relaxed);
 }
 
+/* After a reader has made a whole copy from a feed. */
+static inline void copying_tell_box(const struct tct_reader *reader, const struct feed *feed, uint64_t position)
+{
+    if (reader->port.channel && feed->is_peers && port_tap(&reader->port))
+        tap_put_peers(port_tap(&reader->port), reader->port.store, feed, position, reader->copy);
+}
+
 /* For a `latest`: see newest.c. */
 reader_find_fn copying_newest;
 

@@ -66,6 +66,7 @@ static bool try_copy(struct tct_reader *reader, const struct feed *feed, struct 
     reader->sequence += feed_distance(next_of(reader), found.position) + 1;
     copying_set_next(reader, FEED_OWNERS, found.position + 1);
     expect_next(reader, feed, found);
+    copying_tell_box(reader, feed, found.position);
     return true;
 }
 

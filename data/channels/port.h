@@ -5,6 +5,7 @@
 #ifndef DATA_CHANNELS_PORT_H
 #define DATA_CHANNELS_PORT_H
 
+#include "base/journal.h"
 #include "data/channels/latest.h"
 #include "data/channels/record.h"
 #include "data/channels/store.h"
@@ -52,6 +53,12 @@ static inline bool port_take_offer(struct port *port)
     return true;
 }
 
+/* Returns NULL unless the black box records its values. */
+static inline struct tap *port_tap(const struct port *port)
+{
+    return port->counts && port->counts->tap.is_recorded ? &port->counts->tap : NULL;
+}
+
 /* The first line of a `blocking` call on a handle. */
 enum tct_status port_may_block(const struct port *port, const char *function, struct tct_error *error);
 
@@ -68,6 +75,15 @@ struct tct_writer {
 
     alignas(HAL_CACHE_LINE) bool is_lent; /* a `latest`'s draft is being filled in place */
 };
+
+/* Whether nothing else gives the channel's values to the black box while it is open. */
+static inline bool writer_is_alone(const struct tct_writer *writer)
+{
+    return writer->is_latest && writer->port.channel && writer->port.store->shape.peer_writers == 0;
+}
+
+/* Carries out a write that has come through a journal, and so leaves the black box to that. rt-wake */
+enum tct_status writer_carry_out(struct tct_writer *writer, const struct journal_write *write);
 
 /* Returns the cell of the value that a read gives, or NULL, and sets the reader's `sequence` to that value's. If it
  * has reason to read the clock, it leaves the time in `*now_ns`. */
@@ -88,6 +104,10 @@ struct tct_reader {
     uint64_t seen;         /* the sequence number of the value that it gave last */
     int64_t max_age_ns;    /* or 0 for the store's */
     int64_t look_again_ns; /* when there may be a value though nothing more is written; set by `find` */
+
+    /* For a cycle's journal: the value that it recorded last from this reader, and when. */
+    uint64_t journaled_sequence, journaled_era;
+    uint8_t number; /* among this process's on the channel */
 
     /* In the owner's process. */
     struct ring ring; /* of a fifo or topic */

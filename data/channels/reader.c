@@ -64,7 +64,7 @@ static const struct cell *find_at_peer(struct tct_reader *reader, int64_t *now_n
 void reader_begin(struct tct_reader *reader, const struct feed_ends *ends)
 {
     const struct channel_shape *shape = &reader->port.store->shape;
-    reader->sequence = reader->seen = 0;
+    reader->sequence = reader->seen = reader->journaled_era = 0;
     reader->has_copy = false;
     copying_restart(reader, ends);
     if (!reader->port.channel)
@@ -116,6 +116,8 @@ enum tct_status reader_take(struct tct_reader *reader, bool only_new, const void
     reader->seen = reader->sequence;
     if (is_new && reader->port.counts)
         coarse_histogram_record_shared(&reader->port.counts->record->age_ns, age_ns);
+    if (is_new && !reader->port.channel && port_tap(&reader->port))
+        tap_put_remote(port_tap(&reader->port), reader, cell, now_ns);
     *value = cell->value;
     if (sample)
         *sample = (struct tct_sample){reader->sequence, cell_time_ns(cell), age_ns, is_new};
@@ -128,15 +130,22 @@ static bool may_read(const struct tct_reader *reader)
     return reader && !(*reader->port.host->is_inherited && reader->port.store->shape.is_shared);
 }
 
+static enum tct_status take(struct tct_reader *reader, const void **value, struct tct_sample *sample)
+{
+    struct journal *journal = thread_context.journal;
+    return UNLIKELY(journal) ? journal->read(journal, reader, value, sample)
+                             : reader_take(reader, false, value, sample);
+}
+
 enum tct_status tct_reader_borrow(struct tct_reader *reader, const void **value, struct tct_sample *sample)
 {
-    return may_read(reader) && value ? reader_take(reader, false, value, sample) : TCT_INVALID;
+    return may_read(reader) && value ? take(reader, value, sample) : TCT_INVALID;
 }
 
 enum tct_status tct_reader_read(struct tct_reader *reader, void *value, struct tct_sample *sample)
 {
     const void *found = NULL;
-    const enum tct_status status = may_read(reader) && value ? reader_take(reader, false, &found, sample) : TCT_INVALID;
+    const enum tct_status status = may_read(reader) && value ? take(reader, &found, sample) : TCT_INVALID;
     if (found)
         copy_small(value, found, reader->port.store->shape.size);
     return status;

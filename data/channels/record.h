@@ -2,6 +2,7 @@
 #ifndef DATA_CHANNELS_RECORD_H
 #define DATA_CHANNELS_RECORD_H
 
+#include "data/channels/tap.h"
 #include "telemetry/events.h"
 #include "telemetry/records.h"
 
@@ -36,8 +37,9 @@ enum channel_event {
     CHANNEL_EVENTS
 };
 
-/* Where a runtime counts what becomes of a channel's values. */
+/* Where a runtime counts and records what becomes of a channel's values. */
 struct channel_counts {
+    struct tap tap;
     struct channel_record *record;
     struct event_source events[CHANNEL_EVENTS];
     char unreached_text[sizeof(struct tct_event){0}.message];

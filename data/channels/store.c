@@ -46,12 +46,19 @@ static void lay_out_owners(const struct channel_shape *shape, struct layout *lay
     layout->owners_end = layout->cells + layout->cell_count * layout->cell_stride;
 }
 
+/* The black box gets a peer's values some milliseconds late, so a `latest` that it may record keeps the recent ones. */
+static size_t feed_cell_count(const struct channel_shape *shape)
+{
+    const int64_t history = shape->keeps_history ? min_i64(64, (256 << 10) / (int64_t)store_copy_size(shape)) : 0;
+    return shape->kind == TCT_CHANNEL_LATEST ? (size_t)max_i64(history, LATEST_IN_TURN) : shape->capacity + 1;
+}
+
 static struct layout layout_of(const struct channel_shape *shape)
 {
     struct layout layout = {
         .feeds = hal_page_round(sizeof(struct store_board)),
         .feed_cells = round_up(shape->capacity * sizeof(uint64_t), HAL_CACHE_LINE),
-        .feed_cell_count = shape->kind == TCT_CHANNEL_LATEST ? LATEST_IN_TURN : shape->capacity + 1,
+        .feed_cell_count = feed_cell_count(shape),
     };
     lay_out_owners(shape, &layout);
     layout.feed_stride = hal_page_round(layout.feed_cells + layout.feed_cell_count * store_copy_size(shape));

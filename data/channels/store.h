@@ -32,6 +32,7 @@ enum feed_index {
     X(writers)           \
     X(capacity)          \
     X(peer_writers)      \
+    X(keeps_history)     \
     X(is_shared)         \
     X(shows_later)       \
     X(rejects)           \

@@ -21,6 +21,17 @@ static bool is_past(int64_t time_ns, int64_t now_ns)
     return time_ns >= TCT_NOW && time_ns <= now_ns;
 }
 
+/* Once readers can have the value, so that they do not wait for the copy. A journal records its task's writes itself.
+ */
+static void tell_box(const struct tct_writer *writer, const void *value, int64_t time_ns, int64_t now_ns)
+{
+    struct tap *tap = port_tap(&writer->port);
+    if (tap && !writer->port.channel)
+        tap_note_remote_write(tap, time_ns);
+    if (tap && !thread_context.journal)
+        tap_put(tap, tap_next_sequence(tap, writer_is_alone(writer)), value, time_ns, now_ns);
+}
+
 static enum tct_status publish_own(struct channel *channel, int64_t time_ns)
 {
     const int64_t now_ns = kernel_now(channel->store.kernel);
@@ -38,6 +49,7 @@ static enum tct_status publish_own(struct channel *channel, int64_t time_ns)
         counter_add(&record->late, 1);
     latest_publish(&channel->latest, now_ns);
     counter_add(&record->written, 1);
+    tell_box(&channel->writer, draft->value, cell_time_ns(draft), now_ns);
     wakeup_after_own_write(&channel->store, now_ns);
     if (atomic_load_explicit(&channel->store.header->is_watched, memory_order_relaxed))
         cell_prefetch(latest_draft(&channel->latest), channel->store.shape.size, true);
@@ -61,6 +73,7 @@ static enum tct_status publish_to_owner(struct tct_writer *writer, const void *v
     feed_publish(feed, store->next_position++, hash, time_ns >= 0 ? time_ns : now_ns, now_ns);
     if (writer->port.counts)
         counter_add_shared(&writer->port.counts->record->written, 1);
+    tell_box(writer, value, time_ns >= 0 ? time_ns : now_ns, now_ns);
     wakeup_after_peers_write(store);
     cell_prefetch(feed_draft(feed, store->next_position), store->shape.size, true);
     return TCT_OK;
@@ -139,6 +152,7 @@ static enum tct_status write_own_queue(struct tct_writer *writer, const void *va
     if (status != TCT_OK)
         return refuse(writer, status);
     counter_add_shared(&channel->counts->record->written, 1);
+    tell_box(writer, value, time_ns >= 0 ? time_ns : now_ns, now_ns);
     wakeup_after_own_write(&channel->store, now_ns);
     return TCT_OK;
 }
@@ -178,14 +192,38 @@ static void take_offer_unless_lent(struct tct_writer *writer)
         port_take_offer(&writer->port);
 }
 
-enum tct_status tct_writer_write_at(struct tct_writer *writer, const void *value, int64_t time_ns)
+static enum tct_status write_value(struct tct_writer *writer, const void *value, int64_t time_ns)
 {
-    if (!may_write(writer) || !value)
-        return TCT_INVALID;
     if (!writer->is_latest)
         return (writer->port.channel ? write_own_queue : write_peers_queue)(writer, value, time_ns);
     take_offer_unless_lent(writer);
     return write_draft(writer, value, time_ns);
+}
+
+enum tct_status writer_carry_out(struct tct_writer *writer, const struct journal_write *write)
+{
+    return (write->is_lent ? publish : write_value)(writer, write->value, write->time_ns);
+}
+
+/* The value gets its time here, since the journal records it before any reader can have it. */
+static enum tct_status write_through_journal(struct tct_writer *writer, const void *value, int64_t time_ns,
+                                             bool is_lent)
+{
+    const struct store *store = writer->port.store;
+    struct journal_write write = {value, time_ns, time_ns != TCT_NOW, is_lent};
+    if (!write.is_dated)
+        write.time_ns = store->shape.shows_later && thread_context.ticking == writer->port.host->runtime
+                            ? thread_context.tick->release_ns
+                            : kernel_now(store->kernel);
+    return thread_context.journal->write(thread_context.journal, writer, &write);
+}
+
+enum tct_status tct_writer_write_at(struct tct_writer *writer, const void *value, int64_t time_ns)
+{
+    if (!may_write(writer) || !value)
+        return TCT_INVALID;
+    return UNLIKELY(thread_context.journal) ? write_through_journal(writer, value, time_ns, false)
+                                            : write_value(writer, value, time_ns);
 }
 
 enum tct_status tct_writer_write(struct tct_writer *writer, const void *value)
@@ -204,5 +242,9 @@ void *tct_writer_borrow(struct tct_writer *writer)
 
 enum tct_status tct_writer_publish(struct tct_writer *writer, int64_t time_ns)
 {
-    return may_write(writer) && writer->is_lent ? publish(writer, draft_of(writer)->value, time_ns) : TCT_INVALID;
+    if (!may_write(writer) || !writer->is_lent)
+        return TCT_INVALID;
+    const void *value = draft_of(writer)->value;
+    return UNLIKELY(thread_context.journal) ? write_through_journal(writer, value, time_ns, true)
+                                            : publish(writer, value, time_ns);
 }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "data/commands/commands.h"
 #include "data/types/catalog.h"
+#include "record/box/box.h"
 #include "table/keys.h"
 
 #include <stdlib.h>
@@ -58,7 +59,6 @@ static size_t footprint(const void *config, const struct tct_telemetry_config *t
 
 static enum tct_status create(struct tct_runtime *runtime, const void *given, void **item, struct tct_error *error)
 {
-    (void)runtime;
     const struct tct_command_config *config = given;
     struct command *command = *item = malloc(sizeof *command);
     if (!command)
@@ -68,6 +68,9 @@ static enum tct_status create(struct tct_runtime *runtime, const void *given, vo
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     text_copy(command->name, sizeof command->name, config->name);
     text_copy(command->cycle, sizeof command->cycle, config->cycle);
+    command->id =
+        box_define(runtime->box, &(struct box_definition){DEFINES_COMMAND, command->name, command->cycle,
+                                                          .size = command_size(command->type), command->type});
     return TCT_OK;
 }
 

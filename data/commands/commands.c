@@ -12,10 +12,10 @@
 #include <tactus/dispatch.h>
 #include <tactus/params.h>
 
-static struct tct_task task_of(struct command *command)
+struct tct_task command_task(struct command *command)
 {
     pthread_mutex_lock(&command->lock);
-    const struct tct_task task = command->task;
+    const struct tct_task task = {atomic_load(&command->run), .context = atomic_load(&command->context)};
     pthread_mutex_unlock(&command->lock);
     return task;
 }
@@ -34,11 +34,24 @@ struct command *commands_next(struct tct_runtime *runtime, const char *cycle, si
     return command;
 }
 
+const struct command *commands_recognize(struct tct_runtime *runtime, const char *cycle, command_fn *run,
+                                         const void *context)
+{
+    const struct command *found = NULL;
+    const struct slots *list = kind_items(runtime, &command_kind);
+    size_t at = 0;
+    for (const struct command *command; (command = slots_next(list, &at));)
+        if (atomic_load(&command->run) == run && atomic_load(&command->context) == context &&
+            strcmp(command->cycle, cycle) == 0 && (!found || command_size(command->type) > command_size(found->type)))
+            found = command;
+    return found;
+}
+
 enum tct_status commands_check_bound(struct tct_runtime *runtime, const char *cycle, struct tct_error *error)
 {
     size_t at = 0;
     for (struct command *command; (command = commands_next(runtime, cycle, &at));)
-        if (!task_of(command).run)
+        if (!command_task(command).run)
             return refuse_unbound(command, error);
     return TCT_OK;
 }
@@ -96,7 +109,7 @@ enum tct_status command_prepare(struct tct_runtime *runtime, const char *name, c
         kind_no_such_item(runtime, &command_kind, name, error);
         return TCT_NOT_FOUND;
     }
-    *task = task_of(*command);
+    *task = command_task(*command);
     return task->run ? read_args(*command, yaml, task, error) : refuse_unbound(*command, error);
 }
 
@@ -130,7 +143,8 @@ enum tct_status tct_command_bind(struct tct_runtime *runtime, const char *comman
     if (!run)
         return FAIL(error, TCT_INVALID, "command \"%s\": a binding needs a function", command);
     pthread_mutex_lock(&found->lock);
-    found->task = (struct tct_task){.run = run, .context = context};
+    atomic_store(&found->run, run);
+    atomic_store(&found->context, context);
     pthread_mutex_unlock(&found->lock);
     return TCT_OK;
 }

@@ -26,6 +26,7 @@ static struct channel_shape shape_of(const struct tct_channel_config *given, boo
         .writers = (size_t)config.writers,
         .capacity = is_latest ? 1 : (size_t)config.capacity,
         .peer_writers = has_peers && config.share == TCT_SHARE_WRITE ? peer_writers : 0,
+        .keeps_history = config.resolved != NULL,
         .is_shared = has_peers && config.share != TCT_SHARE_NONE,
         .shows_later = config.publish == TCT_PUBLISH_AT_DEADLINE,
         .rejects = config.when_full == TCT_WHEN_FULL_REJECT,
@@ -147,9 +148,11 @@ static enum tct_status add_record(struct channel_item *item, bool is_remote, str
     struct record *added;
     const enum tct_status status =
         telemetry_add(&item->runtime->telemetry, &channel_record_type, config->name, &initial, &added, error);
-    if (status == TCT_OK)
-        channel_counts_init(&item->counts, (struct channel_record *)added, &item->runtime->events);
-    return status;
+    if (status != TCT_OK)
+        return status;
+    channel_counts_init(&item->counts, (struct channel_record *)added, &item->runtime->events);
+    tap_init(&item->counts.tap, item->runtime->box, config->name, (size_t)config->size_bytes, config->resolved);
+    return TCT_OK;
 }
 
 /* It keeps none of the caller's text. */

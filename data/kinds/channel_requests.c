@@ -165,6 +165,21 @@ void channels_look_after_peers(void *context)
     for_each_own(context, accounts_look_after);
 }
 
+double channels_sweep(struct tct_runtime *runtime)
+{
+    double fullest = -1;
+    size_t at = 0;
+    pthread_mutex_lock(&channels_of(runtime)->lock);
+    for (struct channel_item *item; (item = slots_next(kind_items(runtime, &channel_kind), &at));) {
+        if (!item->channel || !item->counts.tap.is_recorded || item->channel->store.shape.peer_writers == 0)
+            continue;
+        const double share = tap_sweep(&item->counts.tap, &item->channel->store);
+        fullest = share > fullest ? share : fullest;
+    }
+    pthread_mutex_unlock(&channels_of(runtime)->lock);
+    return fullest;
+}
+
 static void relay(struct channel *channel)
 {
     wakeup_relay(&channel->store);

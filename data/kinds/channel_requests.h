@@ -16,4 +16,8 @@ void channels_count_peers(struct tct_runtime *runtime);
 /* A list with each channel's name, kind, size, type, `share`, `from` and peers. */
 json_t *channels_describe(struct tct_runtime *runtime, const struct server *server);
 
+/* Gives the black box what peers have written and no reader has. Returns the fullest that it found a peer's feed, from
+ * 0 to 1, or -1 if peers can write no recorded channel. */
+double channels_sweep(struct tct_runtime *runtime);
+
 #endif

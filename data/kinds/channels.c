@@ -2,6 +2,7 @@
 #include "data/kinds/channels.h"
 
 #include "base/error.h"
+#include "base/journal.h"
 #include "base/rcu.h"
 #include "base/text.h"
 #include "data/peers/handles.h"
@@ -126,5 +127,5 @@ enum tct_status tct_channel_stats_read(struct tct_runtime *runtime, const char *
     if (found)
         *stats = channel_record_read(found->counts.record);
     rcu_leave();
-    return found ? TCT_OK : TCT_NOT_FOUND;
+    return journal_status(CALL_STATS, found ? TCT_OK : TCT_NOT_FOUND, stats, sizeof *stats);
 }

@@ -32,6 +32,17 @@ void bindings_take(struct param_bindings *bindings, struct params *params)
     readers_leave(&params->readers[copy]);
 }
 
+void bindings_visit(struct param_bindings *bindings, struct params *params, bindings_visit_fn *visit, void *context)
+{
+    const unsigned copy = enter_present_copy(params);
+    for (size_t i = 0, used = atomic_load(&bindings->used); i < used; i++) {
+        void *variable = atomic_load(&bindings->each[i].variable);
+        if (variable)
+            visit(context, bindings->each[i].param, variable);
+    }
+    readers_leave(&params->readers[copy]);
+}
+
 void bindings_launch(struct param_bindings *bindings, struct params *params)
 {
     pthread_mutex_lock(&params->lock);
@@ -75,7 +86,7 @@ bool bindings_add(struct param_bindings *bindings, struct params *params, struct
 {
     bool is_bound = false;
     for (size_t i = 0; i < atomic_load(&bindings->used); i++) {
-        if (atomic_load(&bindings->each[i].variable) != variable)
+        if (atomic_load(&bindings->each[i].variable) != variable || bindings->each[i].param != param)
             continue;
         if (bindings->each[i].owner == owner)
             return true;
@@ -85,7 +96,7 @@ bool bindings_add(struct param_bindings *bindings, struct params *params, struct
     if (slot == TCT_MAX_PARAMS)
         return false;
     const unsigned present = atomic_load(&params->present);
-    if (!is_bound)
+    if (!is_bound && !param_is_kept_state(param))
         memcpy(variable, param_copy(param, present), param->size);
     struct param_binding *binding = &bindings->each[slot];
     binding->param = param;
@@ -94,6 +105,7 @@ bool bindings_add(struct param_bindings *bindings, struct params *params, struct
     atomic_store(&binding->variable, variable);
     if (slot == atomic_load(&bindings->used))
         atomic_store(&bindings->used, slot + 1);
+    atomic_fetch_add(&bindings->additions, 1);
     return true;
 }
 
@@ -103,7 +115,8 @@ const struct param_binding *bindings_find_overlap(const struct param_bindings *b
     for (size_t i = 0; i < atomic_load(&bindings->used); i++) {
         const struct param_binding *binding = &bindings->each[i];
         const uintptr_t start = (uintptr_t)atomic_load(&binding->variable);
-        if (start && start < (uintptr_t)variable + size && (uintptr_t)variable < start + binding->param->size)
+        if (start && !param_is_kept_state(binding->param) && start < (uintptr_t)variable + size &&
+            (uintptr_t)variable < start + binding->param->size)
             return binding;
     }
     return NULL;
@@ -118,6 +131,27 @@ bool bindings_remove(struct param_bindings *bindings, const void *variable, cons
             had_any |= atomic_exchange(&binding->variable, NULL) != NULL;
     }
     return had_any;
+}
+
+static bool is_state(const struct param_binding *binding)
+{
+    return atomic_load(&binding->variable) && param_is_kept_state(binding->param);
+}
+
+void bindings_remove_state(struct param_bindings *bindings, const char *name)
+{
+    for (size_t i = 0; i < atomic_load(&bindings->used); i++)
+        if (is_state(&bindings->each[i]) && strcmp(bindings->each[i].param->name, name) == 0)
+            atomic_store(&bindings->each[i].variable, NULL);
+}
+
+size_t bindings_state_bytes(const struct param_bindings *bindings, const char *but)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < atomic_load(&bindings->used); i++)
+        if (is_state(&bindings->each[i]) && strcmp(bindings->each[i].param->name, but) != 0)
+            bytes += bindings->each[i].param->size;
+    return bytes;
 }
 
 void bindings_change_owner(struct param_bindings *bindings, const void *owner, const void *heir)

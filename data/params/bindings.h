@@ -1,4 +1,4 @@
-/* The variables of one cycle that are tied to parameters.
+/* The variables of one cycle that are tied to parameters, and its kept state.
  *
  * From a cycle's launch until it is at rest again only its loop writes to them, between ticks. At rest, whoever sets a
  * parameter does. The parameters' lock orders the change from one to the other. */
@@ -20,11 +20,16 @@ struct param_bindings {
     uint64_t wanted;        /* the latest generation that changed one of them; under the lock, as is the next */
     bool is_launched;
     _Atomic size_t used;
+    _Atomic uint32_t additions;
     struct param_binding each[TCT_MAX_PARAMS];
 };
 
 /* Brings the variables up to date. For whoever may write to them. rt-safe */
 void bindings_take(struct param_bindings *bindings, struct params *params);
+
+/* Calls `visit` for each variable, which stays bound meanwhile. For whoever may write to them. rt-safe */
+typedef void bindings_visit_fn(void *context, struct param *param, void *variable);
+void bindings_visit(struct param_bindings *bindings, struct params *params, bindings_visit_fn *visit, void *context);
 
 /* These two take the lock. Coming to rest ends every binding that has an owner, since all tasks have stopped. */
 void bindings_launch(struct param_bindings *bindings, struct params *params);
@@ -40,12 +45,16 @@ bool bindings_await_loops(struct params *params, int64_t until_ns);
 bool bindings_add(struct param_bindings *bindings, struct params *params, struct param *param, void *variable,
                   const void *owner);
 
-/* Returns a binding whose variable shares any of these bytes, or NULL. */
+/* Returns a binding to a parameter whose variable shares any of these bytes, or NULL. */
 const struct param_binding *bindings_find_overlap(const struct param_bindings *bindings, const void *variable,
                                                   size_t size);
 
 /* Ends the bindings of a variable, or with NULL for that those of an owner. Returns whether there were any. */
 bool bindings_remove(struct param_bindings *bindings, const void *variable, const void *owner);
+
+/* The first ends the binding of the kept state with that name, if there is one. The second adds up all but that. */
+void bindings_remove_state(struct param_bindings *bindings, const char *name);
+size_t bindings_state_bytes(const struct param_bindings *bindings, const char *but);
 
 void bindings_change_owner(struct param_bindings *bindings, const void *owner, const void *heir);
 

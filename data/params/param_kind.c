@@ -4,6 +4,7 @@
 #include "data/types/catalog.h"
 #include "data/types/spelling.h"
 #include "data/types/value.h"
+#include "record/box/box.h"
 #include "table/keys.h"
 #include "telemetry/reports/values.h"
 
@@ -140,6 +141,31 @@ static void open_params(void *state, struct tct_runtime *runtime)
     params->refusals.text = "a set of parameters was refused";
 }
 
+static void close_params(void *state)
+{
+    for (struct param *kept = ((struct params *)state)->kept, *next; kept; kept = next) {
+        next = kept->next_kept;
+        hal_region_unmap(kept->region);
+    }
+}
+
+struct param *params_name_state(struct params *params, const char *cycle, const char *name, size_t size)
+{
+    const uint16_t id =
+        box_define(params->runtime->box, &(struct box_definition){DEFINES_STATE, name, cycle, .size = size});
+    struct param *kept = params->kept;
+    while (kept && (kept->id != id || kept->size != size || strcmp(kept->name, name) != 0))
+        kept = kept->next_kept;
+    struct hal_region region;
+    if (kept || hal_region_map(&region, sizeof *kept) != 0)
+        return kept;
+    kept = region.base;
+    *kept = (struct param){.next_kept = params->kept, id, .size = size, .region = region};
+    text_copy(kept->name, sizeof kept->name, name);
+    (void)params->runtime->kernel->host->region_lock(region);
+    return params->kept = kept;
+}
+
 static void destroy(void *item)
 {
     struct param *param = item;
@@ -184,6 +210,8 @@ static enum tct_status create(struct tct_runtime *runtime, const void *given, vo
     param->size = type_root(param->type)->size;
     param->runtime = runtime;
     param->region = region;
+    param->id = box_define(runtime->box,
+                           &(struct box_definition){DEFINES_PARAM, param->name, .size = param->size, param->type});
     const enum tct_status status = fill_in(param, config, error);
     if (status != TCT_OK)
         destroy(param);
@@ -205,6 +233,7 @@ const struct kind param_kind = {
     .record = &record_type,
     .state_size = sizeof(struct params),
     .open = open_params,
+    .close = close_params,
     .create = create,
     .facts = facts,
     .destroy = destroy,

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "data/params/limits.h"
 #include "executor/runtime.h"
+#include "record/box/entry.h"
 
 enum {
     PARAM_COPIES = 3,
@@ -23,8 +24,11 @@ struct param_record {
     TCT_PARAM_COUNTERS(PARAM_COUNTER)
 };
 
+/* Kept state is one too, without a type and not in the list. Its versions stay 0, so nothing writes to its variable. */
 struct param {
     struct tct_param_config config; /* its name and its resolved type, and nothing else */
+    struct param *next_kept;
+    uint16_t id; /* in the black box */
     char name[TCT_NAME_SIZE];
     struct tct_type *type;
     size_t size;
@@ -46,6 +50,7 @@ struct params {
     struct readers readers[PARAM_COPIES];
     uint64_t generations[PARAM_COPIES]; /* each set that changes something begins a new one */
     struct event_source refusals;
+    struct param *kept; /* all the state that has ever been kept */
 };
 
 extern const struct kind param_kind;
@@ -58,6 +63,11 @@ static inline struct params *params_of(struct tct_runtime *runtime)
 static inline char *param_copy(struct param *param, unsigned copy)
 {
     return param->copies + copy * param->size;
+}
+
+static inline bool param_is_kept_state(const struct param *param)
+{
+    return !param->type;
 }
 
 /* The most that a parameter can take up in a request that sets it. */
@@ -82,6 +92,13 @@ static inline uint64_t params_generation(const struct params *params)
 {
     return params->generations[atomic_load(&params->present)];
 }
+
+/* Returns what stands for such state in a binding, or NULL if memory runs out. */
+struct param *params_name_state(struct params *params, const char *cycle, const char *name, size_t size);
+
+/* Gives the black box every present value, so that it has one however long ago that was set. */
+void params_tell_box(struct params *params);
+void param_tell_box(struct param *param, unsigned copy, enum entry_kind kind);
 
 /* Makes the values in a YAML mapping the present ones, or else none of them, and counts and logs that. Returns
  * TCT_PENDING, with nothing done, while loops are reading both spare copies. */

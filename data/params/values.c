@@ -4,6 +4,7 @@
 #include "data/params/params.h"
 #include "data/types/scalar.h"
 #include "data/types/value.h"
+#include "record/box/box.h"
 
 #include <stdlib.h>
 
@@ -118,6 +119,22 @@ static void log_change(const struct change *change, struct param *param)
                            &(struct number_log){change, param, 0});
 }
 
+void param_tell_box(struct param *param, unsigned copy, enum entry_kind kind)
+{
+    const struct tct_runtime *runtime = param->runtime;
+    if (runtime->box)
+        box_put_bytes(runtime->box,
+                      (struct entry){.id = param->id, .kind = kind, .time_ns = kernel_now(runtime->kernel)},
+                      param_copy(param, copy), param->size);
+}
+
+void params_tell_box(struct params *params)
+{
+    size_t at = 0;
+    for (struct param *param; (param = slots_next(params->list, &at));)
+        param_tell_box(param, atomic_load(&params->present), ENTRY_SETTING);
+}
+
 static void commit(const struct change *change)
 {
     struct params *params = change->params;
@@ -131,6 +148,7 @@ static void commit(const struct change *change)
         param->versions[change->to] = generation;
         counter_add(&param->record->changes, 1);
         log_change(change, param);
+        param_tell_box(param, change->to, ENTRY_CHANGE);
     }
     if (!has_changed)
         return;

@@ -345,6 +345,7 @@ static void make_ready(struct handle *handle, int64_t max_age_ns)
         handle->writer.is_latest = handle->kind == TCT_CHANNEL_LATEST;
     } else if (handle->role != HANDLE_INPUT) {
         handle->reader.only_watches = handle->role == HANDLE_WATCHER;
+        handle->reader.number = (uint8_t)handle->number;
         handle->reader.max_age_ns = max_age_ns;
         copying_init(&handle->reader, &store->shape, (char *)(handle + 1));
         reader_begin(&handle->reader, &store->ends);

@@ -4,6 +4,7 @@
  * an unrelated task might wait for the one beneath it on the stack. If it then has to sleep, another thread stands in.
  */
 #include "base/context.h"
+#include "base/journal.h"
 #include "base/util.h"
 #include "executor/pool/pool.h"
 
@@ -35,6 +36,7 @@ static bool is_still_held(const struct node *node, struct tct_future future)
 
 enum tct_status tct_future_poll(struct tct_runtime *runtime, struct tct_future future, void *result, size_t result_size)
 {
+    journal_omit(OMITTED_FUTURE);
     const struct node *node = node_of(runtime, future);
     uint64_t state = node ? state_of(node) : 0;
     if (!future_is_held(future.id, state))

@@ -3,6 +3,7 @@
 
 #include "base/context.h"
 #include "base/error.h"
+#include "base/journal.h"
 #include "base/text.h"
 #include "base/util.h"
 
@@ -69,7 +70,7 @@ enum tct_status tct_pool_stats_read(struct tct_runtime *runtime, struct tct_pool
         return TCT_INVALID;
     describe(&runtime->pool->executor, &(struct tct_capabilities){0});
     *stats = pool_record_read(runtime->pool->record);
-    return TCT_OK;
+    return journal_status(CALL_STATS, TCT_OK, stats, sizeof *stats);
 }
 
 static void describe_event(const struct event_source *source, char *text, size_t size)

@@ -1,5 +1,6 @@
 /* Admitting tasks to the pool. All that can be refused is settled before the intake is counted, so a refusal takes
  * nothing and an accepted task always settles. */
+#include "base/journal.h"
 #include "base/util.h"
 #include "executor/pool/pool.h"
 #include "executor/router.h"
@@ -277,28 +278,34 @@ static inline bool needs_routing(const struct tct_runtime *runtime, const struct
     return runtime && task && (task->gpu || (options && options->intent == TCT_INTENT_CPU_OR_GPU));
 }
 
+/* A replay's pool is not running, so it takes nothing. */
+static inline enum tct_status answer(enum tct_status status)
+{
+    return journal_status(CALL_SUBMIT, status, NULL, 0);
+}
+
 enum tct_status tct_submit_auto(struct tct_runtime *runtime, const struct tct_task_options *options,
                                 const struct tct_task *task, struct tct_future *future)
 {
     if (UNLIKELY(needs_routing(runtime, options, task)))
-        return submit_routed(runtime, (struct submission){options, task, 1, .futures = future});
+        return answer(submit_routed(runtime, (struct submission){options, task, 1, .futures = future}));
     if (options && options->name)
-        return submit_named(runtime, options, task, future);
-    return submit(runtime, (struct submission){options, task, 1, .futures = future});
+        return answer(submit_named(runtime, options, task, future));
+    return answer(submit(runtime, (struct submission){options, task, 1, .futures = future}));
 }
 
 enum tct_status tct_submit_batch(struct tct_runtime *runtime, const struct tct_task_options *options,
                                  const struct tct_task *tasks, size_t count, struct tct_future *futures)
 {
-    return submit_any(runtime, (struct submission){options, tasks, count, .futures = futures});
+    return answer(submit_any(runtime, (struct submission){options, tasks, count, .futures = futures}));
 }
 
 enum tct_status tct_submit_after(struct tct_runtime *runtime, const struct tct_task_options *options,
                                  const struct tct_task *task, const struct tct_future *after, size_t count,
                                  struct tct_future *future)
 {
-    return (needs_routing(runtime, options, task) ? submit_routed : submit_any)(
-        runtime, (struct submission){options, task, 1, after, count, .futures = future});
+    return answer((needs_routing(runtime, options, task) ? submit_routed : submit_any)(
+        runtime, (struct submission){options, task, 1, after, count, .futures = future}));
 }
 
 enum tct_status tct_when_all(struct tct_runtime *runtime, const struct tct_future *after, size_t count,

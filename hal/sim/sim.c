@@ -295,6 +295,11 @@ void sim_lose(struct kernel *kernel, enum sim_loss loss, int64_t duration_ns)
         scheduler_sleep(sim_of(kernel), sim_now(kernel) + duration_ns, RANK_FOLLOWS);
 }
 
+void sim_skip_to(struct kernel *kernel, int64_t time_ns)
+{
+    atomic_store_explicit(&sim_of(kernel)->now_ns, time_ns, memory_order_relaxed);
+}
+
 void sim_set_wake_latency(struct kernel *kernel, int64_t latency_ns)
 {
     atomic_store_explicit(&sim_of(kernel)->wake_latency_ns, latency_ns, memory_order_relaxed);

@@ -15,7 +15,7 @@
 #define SIM_HORIZON_NS (INT64_C(1) << 61)
 
 enum {
-    SIM_LOCALS_BYTES = 72
+    SIM_LOCALS_BYTES = 88
 };
 
 struct sim_setup {
@@ -45,6 +45,9 @@ enum sim_loss {
 
 /* Takes this long without using CPU time, and counts the reason in the thread's usage. */
 void sim_lose(struct kernel *kernel, enum sim_loss loss, int64_t duration_ns);
+
+/* Sets the clock forward. Each thread whose sleep would have ended on the way wakes once, late. */
+void sim_skip_to(struct kernel *kernel, int64_t time_ns);
 
 /* From now on, waits for a release end this much late. */
 void sim_set_wake_latency(struct kernel *kernel, int64_t latency_ns);

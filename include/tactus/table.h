@@ -88,6 +88,7 @@ struct tct_task_config {
     struct tct_binding binding; /* or leave it empty and call tct_bind */
     enum tct_when when;
     enum tct_on_error on_error;
+    bool replay;
 };
 
 struct tct_miss_limit {
@@ -308,6 +309,20 @@ enum tct_rearmer {
     TCT_REARM_OPERATOR,
 };
 
+enum tct_record_use {
+    TCT_RECORD_AUTO, /* on if the table has a typed channel or a replayed task, or any of the other fields is given */
+    TCT_RECORD_ON,
+    TCT_RECORD_OFF,
+};
+
+struct tct_record_config {
+    enum tct_record_use use;
+    int64_t memory_bytes;
+    const char *const *channels;
+    size_t channel_count;
+    const char *save; /* a directory */
+};
+
 struct tct_table {
     const char *name;
     enum tct_realtime realtime;
@@ -338,6 +353,7 @@ struct tct_table {
     size_t param_count;
     const struct tct_command_config *commands;
     size_t command_count;
+    struct tct_record_config record;
 };
 
 enum tct_format {

@@ -34,7 +34,7 @@ struct found {
 
 typedef void found_fn(const struct found *found, void *context);
 
-static enum tct_status scan(found_fn *visit, void *context, struct tct_error *error)
+static enum tct_status scan(bool is_box, found_fn *visit, void *context, struct tct_error *error)
 {
     enum tct_status status = context_may_block("a monitor", error);
     if (status != TCT_OK)
@@ -45,11 +45,12 @@ static enum tct_status scan(found_fn *visit, void *context, struct tct_error *er
         return FAIL_OS(error, errno, "cannot list %s", hal_segment_directory());
     for (int i = 0; i < count; i++) {
         struct found found = {0};
-        const char *name = sharing_parse(files[i]->d_name, &found.user, &found.entry.previous);
+        const char *name = sharing_parse(files[i]->d_name, is_box, &found.user, &found.entry.previous);
         if (name && !text_objection_to_name(name, '/')) {
             text_copy(found.entry.name, sizeof found.entry.name, name);
             found.entry.is_previous = found.entry.previous > 0;
-            const struct block_name block = sharing_name(found.user, name);
+            struct block_name block = sharing_name(found.user, name);
+            block.is_box = is_box;
             int fd;
             found.failure = hal_segment_open(sharing_path(&block, found.entry.previous).text, false, &fd);
             found.entry.is_live = !found.failure && sharing_is_live(fd);
@@ -81,7 +82,7 @@ enum tct_status tct_monitor_list(struct tct_runtime_entry *list, size_t capacity
     if (!count || (!list && capacity > 0))
         return FAIL(error, TCT_INVALID, "%s needs a list and a pointer for the count", __func__);
     struct listing listing = {list, capacity, 0};
-    enum tct_status status = scan(add_to_listing, &listing, error);
+    enum tct_status status = scan(false, add_to_listing, &listing, error);
     *count = listing.count;
     return status;
 }
@@ -146,17 +147,14 @@ static void destroy(struct tct_monitor *monitor)
     free(monitor);
 }
 
-enum tct_status monitor_open(struct record_types types, const char *name, unsigned previous,
-                             struct tct_monitor **monitor, struct tct_error *error)
+enum tct_status monitor_find(const char *name, unsigned previous, bool is_box, struct block_name *found,
+                             struct tct_error *error)
 {
-    if (!name || !monitor)
-        return FAIL(error, TCT_INVALID, "tct_monitor_open needs a name and a pointer for the monitor");
-    *monitor = NULL;
     if (previous > TCT_MAX_PREVIOUS)
         return FAIL(error, TCT_INVALID, "at most %d previous runtimes are kept, so there is no number %u",
                     TCT_MAX_PREVIOUS, previous);
     struct search search = {.name = name, .previous = previous};
-    enum tct_status status = scan(consider, &search, error);
+    enum tct_status status = scan(is_box, consider, &search, error);
     if (status != TCT_OK)
         return status;
     if (search.rank == 0 && previous > 0 && *search.numbers)
@@ -165,19 +163,33 @@ enum tct_status monitor_open(struct record_types types, const char *name, unsign
     if (search.rank == 0)
         return FAIL(error, TCT_NOT_FOUND, "there is no %sruntime \"%.64s\"; %s has %s", previous ? "previous " : "",
                     name, hal_segment_directory(), *search.others ? search.others : "none");
+    *found = sharing_name(search.user, name);
+    found->is_box = is_box;
+    return TCT_OK;
+}
+
+enum tct_status monitor_open(struct record_types types, const char *name, unsigned previous,
+                             struct tct_monitor **monitor, struct tct_error *error)
+{
+    if (!name || !monitor)
+        return FAIL(error, TCT_INVALID, "tct_monitor_open needs a name and a pointer for the monitor");
+    *monitor = NULL;
+    struct block_name block;
+    enum tct_status status = monitor_find(name, previous, false, &block, error);
+    if (status != TCT_OK)
+        return status;
 
     struct tct_monitor *opened = calloc(1, sizeof *opened);
     if (!opened)
         return FAIL_NO_MEMORY(error);
     opened->types = types;
     opened->layout = report_layout(&types);
-    const struct block_name block = sharing_name(search.user, name);
     opened->path = sharing_path(&block, previous);
     int failure = hal_segment_open(opened->path.text, false, &opened->fd);
     if (failure == EACCES)
         status = FAIL_OS(error, failure,
                          "runtime \"%s\" is user %u's; be that user, or give its table \"telemetry: {readers: group}\"",
-                         name, search.user);
+                         name, block.user);
     else
         status = failure ? FAIL_OS(error, failure, "cannot open %s", opened->path.text) : map(opened, error);
     if (status == TCT_OK)
@@ -207,8 +219,8 @@ static void follow_replacement(struct tct_monitor *monitor)
     newer.mapping = (struct hal_region){0};
     if (hal_segment_open(newer.path.text, false, &newer.fd) != 0)
         return;
-    if (map(&newer, NULL) == TCT_OK && run_of(&newer)->head.identity.pid == run_of(monitor)->head.identity.pid &&
-        run_of(&newer)->opened_ns == run_of(monitor)->opened_ns) {
+    if (map(&newer, NULL) == TCT_OK &&
+        monitor_is_of(&newer, run_of(monitor)->head.identity.pid, run_of(monitor)->opened_ns)) {
         const struct tct_monitor older = *monitor;
         *monitor = newer;
         newer = older;
@@ -283,6 +295,20 @@ static enum tct_status read_block(struct tct_monitor *monitor, struct view *view
         hal_sleep(TCT_MS);
     }
     return status;
+}
+
+bool monitor_is_of(const struct tct_monitor *monitor, pid_t pid, int64_t opened_ns)
+{
+    return run_of(monitor)->head.identity.pid == pid && run_of(monitor)->opened_ns == opened_ns;
+}
+
+json_t *monitor_report(struct tct_monitor *monitor)
+{
+    struct view view;
+    json_t *report = NULL;
+    if (read_block(monitor, &view, &report, &(bool){false}, NULL) == TCT_OK)
+        view_free(&view);
+    return report;
 }
 
 static enum tct_status explain_output(enum tct_status status, struct tct_error *error)

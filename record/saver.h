@@ -1,0 +1,16 @@
+/* The thread that saves the time around each fault to `record.save`, and what earlier processes left unsaved. */
+#ifndef RECORD_SAVER_H
+#define RECORD_SAVER_H
+
+#include "record/black_box.h"
+
+/* Returns 0 or an errno. */
+int saver_start(struct black_box *black_box);
+
+/* Has all from that time on saved, if there is a saver. It does not wait. */
+void saver_ask(struct black_box *black_box, int64_t since_ns);
+
+/* Waits until all that was asked for has been saved. */
+void saver_end(struct black_box *black_box);
+
+#endif
