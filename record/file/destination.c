@@ -48,7 +48,9 @@ static void find_directory(struct destination *destination)
 /* The next few give 0 or an errno. A filesystem without locks is no failure. */
 static int lock(int fd)
 {
-    return flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK ? EWOULDBLOCK : 0;
+    struct stat facts;
+    const bool is_file = fstat(fd, &facts) == 0 && S_ISREG(facts.st_mode);
+    return is_file && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK ? EWOULDBLOCK : 0;
 }
 
 static int open_path(struct destination *destination, int flags)
@@ -95,7 +97,7 @@ static int open_any(struct destination *destination, bool is_draft)
     hal_fill_closed_streams();
     if (is_standard_output(destination)) {
         destination->file.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-        return destination->file.fd < 0 ? errno : 0;
+        return destination->file.fd < 0 ? errno : lock(destination->file.fd);
     }
     struct stat facts;
     if (stat(destination->path.text, &facts) != 0 || S_ISREG(facts.st_mode))
@@ -124,7 +126,7 @@ enum tct_status destination_open(struct destination *destination, const char *pa
 static void close_file(struct destination *destination)
 {
     hal_draft_discard(&destination->file);
-    if (*destination->directory.text && destination->file.fd >= 0)
+    if (destination->file.fd >= 0)
         flock(destination->file.fd, LOCK_UN);
     hal_close(&destination->file.fd);
 }

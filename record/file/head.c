@@ -94,7 +94,11 @@ static void take_attachment(struct tct_recording *recording, const struct mcap_i
     mcap_take_string(&content); /* its media type */
     const struct mcap_span data = mcap_take(&content, mcap_take_number(&content, 8));
     const uint64_t wanted = mcap_take_number(&content, 4);
-    if (!content.has_failed && (wanted == 0 || wanted == crc) && !(*text = mcap_span_copy(data)))
+    /* Zero stands for no checksum, unless the zeros that a power loss leaves have run over the text too. */
+    if (content.has_failed || (wanted != 0 && wanted != crc) || memchr(data.data, 0, data.size))
+        return;
+    *text = mcap_span_copy(data);
+    if (!*text)
         recording->input.failure = ENOMEM;
 }
 

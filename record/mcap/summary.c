@@ -1,6 +1,8 @@
 /* Reading the summary at an MCAP file's end. */
 #include "record/mcap/summary.h"
 
+#include "base/util.h"
+
 struct reading {
     struct mcap_summary *summary;
     const char *metadata_name;
@@ -69,20 +71,23 @@ static void take_metadata_index(struct reading *reading, struct mcap_span conten
     reading->metadata_found++;
 }
 
+static void (*const takers[])(struct reading *reading, struct mcap_span content) = {
+    [MCAP_CHANNEL] = take_channel,
+    [MCAP_STATISTICS] = take_statistics,
+    [MCAP_METADATA_INDEX] = take_metadata_index,
+};
+
 /* Returns whether whole records lead exactly to the end. */
 static bool take_records(struct reading *reading, struct mcap_input *input, uint64_t offset, uint64_t end)
 {
     struct mcap_buffer content = {0};
     for (struct mcap_record record; offset < end && mcap_read_prefix(input, offset, &record);
          offset = mcap_record_end(&record)) {
-        void (*take)(struct reading *, struct mcap_span) = record.opcode == MCAP_STATISTICS       ? take_statistics
-                                                           : record.opcode == MCAP_CHANNEL        ? take_channel
-                                                           : record.opcode == MCAP_METADATA_INDEX ? take_metadata_index
-                                                                                                  : NULL;
-        if (take && !mcap_load(input, record.content, record.length, &content))
+        if (record.opcode >= COUNT_OF(takers) || !takers[record.opcode])
+            continue;
+        if (!mcap_load(input, record.content, record.length, &content))
             break;
-        if (take)
-            take(reading, mcap_span_of(&content));
+        takers[record.opcode](reading, mcap_span_of(&content));
     }
     mcap_buffer_free(&content);
     return offset == end;

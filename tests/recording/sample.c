@@ -4,9 +4,8 @@
 #include "../support/types.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <glob.h>
-#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 const struct recording_head sample_head = {
@@ -16,34 +15,19 @@ const struct recording_head sample_head = {
     .types = "{}",
 };
 
-static char folder[64];
-static pid_t owner;
+static _Thread_local int64_t skipped_ns;
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
-{
-    return remove(path);
-}
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __real_clock_gettime(clockid_t clock, struct timespec *time);
 
-static void remove_folder(void)
+int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 {
-    if (getpid() == owner)
-        nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    const int result = __real_clock_gettime(clock, time);
+    const int64_t ns = time->tv_nsec + skipped_ns;
+    *time = (struct timespec){time->tv_sec + ns / TCT_S, ns % TCT_S};
+    return result;
 }
-
-/* It is in memory, where a sync costs nothing. */
-const char *scratch(const char *name)
-{
-    static char paths[64][128];
-    static int count;
-    if (!*folder) {
-        ck_assert(mkdtemp(strcpy(folder, "/dev/shm/recording-test-XXXXXX"))); /* NOLINT(*insecureAPI.strcpy) */
-        owner = getpid();
-        atexit(remove_folder);
-    }
-    ck_assert(count < LENGTH(paths));
-    snprintf(paths[count], sizeof *paths, "%s/%s", folder, name);
-    return paths[count++];
-}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 int scratch_file_count(void)
 {
@@ -95,10 +79,21 @@ void sample_put(struct recording_writer *writer, uint64_t from, uint64_t until)
     }
 }
 
-void sample_await_chunk(struct recording_writer *writer)
+uint64_t sample_end_chunk(struct recording_writer *writer)
 {
     const uint64_t before = recording_writer_bytes(writer);
-    await((assert_ok(recording_writer_poll(writer, NULL)), recording_writer_bytes(writer) > before));
+    skipped_ns += 500 * TCT_MS;
+    assert_ok(recording_writer_poll(writer, NULL));
+    await(recording_writer_bytes(writer) > before);
+    return recording_writer_bytes(writer);
+}
+
+const char *sample_write(const char *path, uint64_t count)
+{
+    struct recording_writer *writer = sample_begin(path);
+    sample_put(writer, 0, count);
+    assert_ok(recording_writer_close(writer, NULL, NULL));
+    return path;
 }
 
 /* Check's assertions cost a system call even when they pass, so the common case goes round them. */

@@ -2,7 +2,7 @@
 #ifndef TESTS_RECORDING_SAMPLE_H
 #define TESTS_RECORDING_SAMPLE_H
 
-#include "../support/harness.h"
+#include "../support/child.h"
 #include "record/file/reader.h"
 #include "record/mcap/fields.h"
 
@@ -11,21 +11,22 @@ enum {
     SAMPLE_NUMBERS,
     SAMPLE_BYTES,
     SAMPLE_IDLE,
-    SAMPLE_TOPICS
+    SAMPLE_TOPICS,
+
+    SAMPLE_MANY = 100000, /* messages, which make several chunks */
 };
 
 extern const struct recording_head sample_head;
-
-/* A path in a folder that is removed when the test passes. It lasts as long as the test. */
-const char *scratch(const char *name);
-int scratch_file_count(void);
 
 struct recording_writer *sample_begin(const char *path);
 void sample_put(struct recording_writer *writer, uint64_t from, uint64_t until);
 int64_t sample_written_ns(uint64_t number);
 
-/* Polls until what was put has gone to the file. */
-void sample_await_chunk(struct recording_writer *writer);
+/* Moves this thread's clock on by half a second, polls, and waits until the file has grown. Returns its size. */
+uint64_t sample_end_chunk(struct recording_writer *writer);
+
+/* Writes a whole file of that many messages, and returns the path. */
+const char *sample_write(const char *path, uint64_t count);
 
 /* Returns its number, and fails the test unless it is exactly what was put. */
 uint64_t sample_check(const struct tct_message *message);
@@ -38,6 +39,7 @@ void assert_refused(const char *path, const char *message);
 /* Checks the rest of the messages and that their numbers rise, and returns how many there were. */
 uint64_t sample_read_rest(struct tct_recording *recording);
 
+int scratch_file_count(void);
 struct mcap_buffer read_file(const char *path);
 void write_file(const char *path, const void *bytes, size_t size);
 
