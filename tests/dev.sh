@@ -41,4 +41,5 @@ expect "$ubuntu_22_04" 'The arm needs MuJoCo.*exit 1' arm
 
 debian_13=liburcu8
 expect $debian_13 'libmujoco-dev .*download -qq promtool ' test test
+expect $debian_13 'install .* nodejs .*install .* npm .*their test will skip' test test
 expect $debian_13 'install .* libclang-rt-dev ' fuzz

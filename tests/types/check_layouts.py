@@ -2,7 +2,6 @@
 
 Usage: check_layouts.py BUILD_DIR, from the source tree. TACTUS_SEED picks other types.
 """
-import ctypes
 import json
 import os
 import pathlib
@@ -12,13 +11,10 @@ import sys
 import tempfile
 
 import yaml
+from c_layout import c_type, packed
 from library import JSON, YAML, Library
-from random_table import INTEGERS, random_table, random_value, split
+from random_table import random_table, random_value
 
-C_TYPES = {
-    name: getattr(ctypes, f"c_{'' if is_signed else 'u'}int{bits}") for name, (is_signed, bits) in INTEGERS.items()
-}
-C_TYPES.update(bool=ctypes.c_bool, float32=ctypes.c_float, float64=ctypes.c_double)
 FLAGS = "-fsyntax-only -Iinclude -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror".split()
 COMPILERS = [
     "cc -std=c11 -x c",
@@ -28,36 +24,6 @@ COMPILERS = [
     "clang -std=c11 -x c -ffreestanding --target=aarch64-linux-gnu -nostdlibinc",
     "clang -std=c11 -x c -ffreestanding --target=x86_64-linux-gnu -nostdlibinc",
 ]
-
-
-def struct_of(fields):
-    return type("struct", (ctypes.Structure,), {"_fields_": fields})
-
-
-def c_type(table, spelled):
-    element, bound, is_sequence, length = split(spelled)
-    if element in table["types"]:
-        item = struct_of([(name, c_type(table, inner)) for name, inner in table["types"][element].items()])
-    else:
-        item = ctypes.c_char * (bound + 1) if bound else C_TYPES[element]
-    if is_sequence:
-        return struct_of([("count", ctypes.c_uint32), ("items", item * length)])
-    return item * length if length else item
-
-
-def packed(kind, value):
-    """The value's bytes as ctypes lays it out, with zeros in the gaps."""
-    if isinstance(value, list) and issubclass(kind, ctypes.Structure):
-        value = {"count": len(value), "items": value}
-    if isinstance(value, dict):
-        data = b""
-        for name, inner in kind._fields_:
-            data = data.ljust(getattr(kind, name).offset, b"\0") + packed(inner, value[name])
-    elif isinstance(value, list):
-        data = b"".join(packed(kind._type_, item) for item in value)
-    else:
-        data = value.encode() if isinstance(value, str) else bytes(kind(value))
-    return data.ljust(ctypes.sizeof(kind), b"\0")
 
 
 def check_values(library, rng, table, path):
