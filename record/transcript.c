@@ -1,7 +1,7 @@
 /* Turning the black box's entries into a recording's messages.
  *
  * Replay's entries go into the file many to a message. The values that come among them are held back until that message
- * has been written, so that a replay knows of a write before it meets its value. */
+ * has been written, and each has an entry in it. So a replay meets every value in its place, and knows who wrote it. */
 #include "record/transcript.h"
 
 #include "base/buffer.h"
@@ -145,6 +145,16 @@ static void put_value(struct transcript *transcript, const struct entry *entry, 
         append_entry(transcript, &transcript->held, head, &fields, entry_bytes(entry));
 }
 
+static void take_value(struct transcript *transcript, const struct entry *entry)
+{
+    struct value_entry fields = *(const struct value_entry *)entry_struct(entry);
+    fields.sequence = count_value(transcript, entry, fields.sequence);
+    const struct entry head = {sizeof fields.sequence, entry->id, ENTRY_OTHERS_VALUE, .time_ns = entry->time_ns};
+    if (fields.sequence != 0 && transcript->batch.size > 0)
+        add_to_batch(transcript, head, &fields.sequence, NULL);
+    put_value(transcript, entry, fields);
+}
+
 static void take_outcome(struct transcript *transcript, struct track *track, const struct entry *entry)
 {
     const struct entry *write = track->write.size > 0 ? (const void *)track->write.bytes : NULL;
@@ -227,9 +237,7 @@ static void take_for_replay(struct transcript *transcript, size_t lane, const st
 void transcript_take(struct transcript *transcript, size_t lane, const struct entry *entry)
 {
     if (entry->kind == ENTRY_VALUE) {
-        const struct value_entry *fields = entry_struct(entry);
-        put_value(transcript, entry,
-                  (struct value_entry){count_value(transcript, entry, fields->sequence), fields->time_ns});
+        take_value(transcript, entry);
     } else if (entry->kind == ENTRY_SETTING || entry->kind == ENTRY_CHANGE) {
         note_param(transcript, entry);
     } else if (entry->kind == ENTRY_MISSED) {

@@ -81,6 +81,8 @@ static void call_rt_functions(void)
     RT_SAFE(tct_miss_cause_name(TCT_MISS_BLOCKED));
     RT_SAFE(tct_skip_cause_name(TCT_SKIP_STOP));
     RT_SAFE(tct_version());
+    RT_SAFE(tct_is_replay(runtime));
+    RT_SAFE(tct_replay_breakpoint());
     RT_SAFE(tct_type_identify(a_type));
     RT_SAFE(tct_metric_group(0));
     RT_SAFE(tct_stop_is_pending(runtime));
@@ -311,6 +313,18 @@ static void call_blocking_functions(void)
     BLOCKING(tct_recording_fill(NULL, NULL, 1, &error));
     BLOCKING(tct_recording_repair(NULL, "whole.mcap", false, NULL, NULL, &error));
     BLOCKING(tct_recording_close(NULL));
+    BLOCKING(tct_black_box_plan(&(struct tct_table){0}, &(struct tct_black_box_plan){0}, &error));
+    BLOCKING(tct_recorder_open("test", 0, &(struct tct_recorder *){NULL}, &error));
+    BLOCKING(tct_recorder_begin(NULL, "walk.mcap", false, &error));
+    BLOCKING(tct_recorder_poll(NULL, &error));
+    BLOCKING(tct_recorder_stats_read(NULL, NULL));
+    BLOCKING(tct_recorder_close(NULL, NULL, &error));
+    BLOCKING(tct_record_begin(runtime, "walk.mcap", false, &error));
+    BLOCKING(tct_record_end(runtime, NULL, &error));
+    BLOCKING(tct_state_keep(runtime, "servo", "state", &duration_ns, sizeof duration_ns, &error));
+    BLOCKING(tct_replay_open("walk.mcap", &(struct tct_runtime *){NULL}, &error));
+    BLOCKING(tct_replay_configure(runtime, NULL, &error));
+    BLOCKING(tct_replay_result(runtime, NULL, &error));
     BLOCKING(tct_value_parse(a_type, "{}", &duration_ns, &error));
     BLOCKING(tct_value_print(a_type, &duration_ns, TCT_FORMAT_JSON, stdout, &error));
     BLOCKING(tct_rows_print(a_type, &(struct tct_rows){0}, TCT_ROWS_CSV, stdout, &error));

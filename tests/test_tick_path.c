@@ -8,12 +8,15 @@
 static struct tct_runtime *runtime;
 static struct tally tally;
 
-/* A loop in which everything happens: errors, misses, skips, and queued tasks that run, fail, expire and overflow. */
+/* A loop in which everything happens: errors, misses, skips, recording, and queued tasks that run, fail, expire and overflow. */
 enum {
     TICKS = 200
 };
 static int ticks;
 static void (*at_first_tick)(void), (*at_last_tick)(void);
+
+static struct tct_writer *writer;
+static struct tct_reader *reader;
 
 static int return_error(void *context, const void *args, void *result)
 {
@@ -32,6 +35,9 @@ static int have_an_eventful_tick(const struct tct_tick *tick, void *context)
     volatile char deep[200 << 10];
     deep[(size_t)ticks * 1000] = touched[(size_t)ticks * 300]++;
 
+    static char value[3000]; /* which takes the black box round its ring */
+    tct_writer_write(writer, value);
+    tct_reader_read(reader, value, NULL);
     tct_sync_report(runtime, ticks, NULL);
     for (int i = 0; i < 30; i++) /* which overflows */
         tct_log(runtime, "%s %d %g", "tick", ticks, 0.5);
@@ -51,9 +57,13 @@ static void run_eventfully(bool on_this_thread)
     char text[512];
     snprintf(text, sizeof text,
              "cycles: [{name: servo, rate: 1kHz, thread: %s, queue: {capacity: 8}, tasks: [{name: a, budget: 1us, "
-             "on_error: count}, {name: b, every: 3}], sync: on, watchdog: 1h, fault_after: {misses: 200}}]",
+             "on_error: count, replay: true}, {name: b, every: 3}], sync: on, watchdog: 1h, fault_after: {misses: 200}}]\n"
+             "channels: [{name: c, kind: latest, type: 'uint8[3000]'}]\nrecord: {memory: 1MiB}",
              on_this_thread ? "caller" : "own");
     runtime = open_real(text);
+    writer = open_writer(runtime, "c", 3000);
+    reader = open_reader(runtime, "c", 3000);
+    assert_ok(tct_state_keep(runtime, "servo", "ticks", &ticks, sizeof ticks, NULL));
     assert_ok(tct_bind(runtime, "servo.a", have_an_eventful_tick, NULL, NULL));
     assert_ok(tct_bind(runtime, "servo.b", do_nothing, NULL, NULL));
     struct tct_cycle *servo = NULL;

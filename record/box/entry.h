@@ -29,6 +29,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "entries are written as
     X(ENTRY_INEXACT, 13, 0)                        /* a journal_omission */                      \
     X(ENTRY_SETTING, 14, 0)                        /* a parameter; the value that it has */      \
     X(ENTRY_CHANGE, 15, 0)                         /* a parameter; the value that it is given */ \
+    X(ENTRY_OTHERS_VALUE, 16, sizeof(uint64_t)) /* a channel. It has the sequence number */ \
     X(ENTRY_VALUE, 32, sizeof(struct value_entry)) /* a channel; the value */                    \
     X(ENTRY_MISSED, 33, sizeof(uint64_t))          /* a channel. It has a count of values */     \
     X(ENTRY_REPORT, 34, 0)                         /* nothing; the runtime's report */           \

@@ -54,7 +54,7 @@ enum tct_status script_rewind(struct script *script, struct tct_error *error)
             topics[count++] = i;
     const enum tct_status status = tct_recording_select(script->recording, topics, count, INT64_MIN, INT64_MAX, error);
     free(topics);
-    script->batch.size = script->at = script->next_write = script->batches = 0;
+    script->batch.size = script->at = script->batches = 0;
     script->has_gap = script->has_lost_definitions = script->has_ahead = false;
     return status;
 }
@@ -87,42 +87,29 @@ static const struct tct_message *look_at_message(struct script *script)
     return script->has_ahead ? &script->ahead : NULL;
 }
 
-/* Returns the batch's next ENTRY_WROTE whose value is in a topic that is being read, or NULL. */
-static const struct entry *next_write(struct script *script, const struct box_definition **channel)
+/* Gives away messages as far as the next batch, or until that value of a topic is next. Returns whether it is. */
+static bool pass_messages(struct script *script, const char *topic, uint64_t sequence)
 {
-    for (const struct entry *entry; (entry = entry_at(script, script->next_write));
-         script->next_write += entry_room(entry->size)) {
-        *channel = entry->kind == ENTRY_WROTE && entry_is_value(entry->kind, entry_struct(entry))
-                       ? definitions_get(&script->definitions, entry->id, DEFINES_CHANNEL)
-                       : NULL;
-        if (*channel && json_object_get(script->selected, (*channel)->name))
-            return entry;
+    for (const struct tct_message *message;
+         (message = look_at_message(script)) && message->topic != script->replay_topic; script->has_ahead = false) {
+        if (message->sequence == sequence && strcmp(script->topics[message->topic].name, topic) == 0)
+            return true;
+        script->take_message(script->context, message);
     }
-    return NULL;
+    return false;
 }
 
-/* The values that follow a batch are in the order of its entries. */
-static bool is_of_replayed_task(struct script *script, const struct tct_message *message)
+/* Both kinds begin with the value's sequence number. */
+static void meet_value(struct script *script, const struct entry *entry)
 {
-    const struct box_definition *channel = NULL;
-    const struct entry *entry = next_write(script, &channel);
-    if (!entry || ((const struct wrote_entry *)entry_struct(entry))->sequence != message->sequence ||
-        strcmp(channel->name, script->topics[message->topic].name) != 0)
-        return false;
-    script->next_write += entry_room(entry->size);
-    return true;
-}
-
-/* Gives away the messages that were written before that time, as far as the next batch. */
-static void pass_messages(struct script *script, int64_t before_ns)
-{
-    for (const struct tct_message *message; (message = look_at_message(script)) &&
-                                            message->topic != script->replay_topic &&
-                                            message->written_ns < before_ns;) {
-        script->has_ahead = false;
-        if (script->topics[message->topic].is_own || !is_of_replayed_task(script, message))
-            script->take_message(script->context, message);
-    }
+    const struct box_definition *channel = definitions_get(&script->definitions, entry->id, DEFINES_CHANNEL);
+    const uint64_t sequence = *(const uint64_t *)entry_struct(entry);
+    if (sequence == 0 || !channel || !json_object_get(script->selected, channel->name) ||
+        !pass_messages(script, channel->name, sequence))
+        return;
+    if (entry->kind == ENTRY_OTHERS_VALUE)
+        script->take_message(script->context, &script->ahead);
+    script->has_ahead = false;
 }
 
 /* Ahead of their turn, since the batch's values may need them. */
@@ -137,14 +124,12 @@ static void load_definitions(struct script *script)
 static bool load_batch(struct script *script)
 {
     script->has_gap |= script->at < script->batch.size;
-    pass_messages(script, INT64_MAX);
+    pass_messages(script, "", 0);
     const struct tct_message *message = look_at_message(script);
     script->has_ahead = false;
-    script->batch.size = script->at = script->next_write = 0;
+    script->batch.size = script->at = 0;
     if (!message)
         return false;
-    if (message->topic != script->replay_topic)
-        return true;
     script->has_gap |= message->sequence != script->batches + 1;
     script->has_lost_definitions |= script->has_gap;
     script->batches = message->sequence;
@@ -161,11 +146,13 @@ const struct entry *script_peek(struct script *script)
     while (!(entry = entry_at(script, script->at)))
         if (!load_batch(script))
             return NULL;
-    pass_messages(script, entry->time_ns);
     return entry;
 }
 
 void script_pop(struct script *script)
 {
-    script->at += entry_room(entry_at(script, script->at)->size);
+    const struct entry *entry = entry_at(script, script->at);
+    script->at += entry_room(entry->size);
+    if (entry->kind == ENTRY_WROTE || entry->kind == ENTRY_OTHERS_VALUE)
+        meet_value(script, entry);
 }

@@ -26,7 +26,6 @@ struct script {
 
     struct buffer batch; /* of entries */
     size_t at;
-    size_t next_write; /* in the batch: no earlier ENTRY_WROTE has a value that is still to come */
     uint64_t batches;
     bool has_gap;              /* entries are missing before the next; for the caller to clear */
     bool has_lost_definitions; /* perhaps, so that later ones would get the wrong ids */
@@ -42,8 +41,8 @@ void script_close(struct script *script);
 /* Goes back to the beginning, and from then on reads the topics that are selected too. */
 enum tct_status script_rewind(struct script *script, struct tct_error *error);
 
-/* Returns the next entry, once all that came before it has been given to `take_message`; or NULL at the end. It is
- * whole and has a time that the clock can reach, and lasts until the call after the next script_pop. */
+/* Returns the next entry, or NULL at the end. It is whole and has a time that the clock can reach, and lasts until the
+ * call after the next script_pop. Both give the messages that they pass to `take_message`. */
 const struct entry *script_peek(struct script *script);
 void script_pop(struct script *script);
 
