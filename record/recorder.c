@@ -12,6 +12,10 @@
 /* Often enough that the runtime's short histories of events and misses do not move on unseen. */
 static const int64_t REPORT_NS = 100 * TCT_MS;
 
+enum {
+    MOST_TRIES = 50 /* to find a box that is about to get its name */
+};
+
 static int64_t wall_offset_ns(void)
 {
     struct timespec wall;
@@ -78,20 +82,28 @@ static void find_monitor(struct tct_recorder *recorder, const char *name)
 }
 
 /* A runtime names its box a moment after its telemetry. */
+static bool may_be_opening(const char *name)
+{
+    struct tct_monitor *monitor = NULL;
+    const bool is_young =
+        tct_monitor_open(name, false, &monitor, NULL) == TCT_OK && hal_now() - monitor_opened_ns(monitor) < TCT_S / 2;
+    tct_monitor_close(monitor);
+    return is_young;
+}
+
 static enum tct_status find_box(const char *name, unsigned previous, struct block_name *found, struct tct_error *error)
 {
-    for (const int64_t until_ns = hal_now() + TCT_S / 2;; hal_sleep(10 * TCT_MS)) {
-        if (monitor_find(name, previous, true, found, NULL) == TCT_OK)
-            return TCT_OK;
+    for (int tries = 0; monitor_find(name, previous, true, found, NULL) != TCT_OK; tries++, hal_sleep(10 * TCT_MS)) {
         const enum tct_status status = monitor_find(name, previous, false, found, error);
         if (status != TCT_OK)
             return status;
-        if (previous > 0 || hal_now() >= until_ns)
+        if (previous > 0 || tries == MOST_TRIES || !may_be_opening(name))
             return FAIL(error, TCT_INVALID,
                         "runtime \"%s\" has no black box; give a channel of its table a `type`, or the table "
                         "\"record: on\"",
                         name);
     }
+    return TCT_OK;
 }
 
 static enum tct_status open_box(const struct block_name *name, unsigned previous, struct box_memory *memory,

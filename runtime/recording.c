@@ -16,6 +16,10 @@ enum tct_status recording_open_box(struct manager *manager, const struct tct_tab
 {
     const struct tct_record_config *record = &table->record;
     const size_t ring_bytes = record_ring_bytes(table, sizes, manager->runtime.kernel->is_virtual);
+    struct block_name name = manager->runtime.telemetry.name;
+    name.is_box = true;
+    if (manager->runtime.telemetry.is_shared) /* an earlier process's box must not pass for this runtime's */
+        sharing_clear(&name, NULL);
     if (ring_bytes == 0)
         return TCT_OK;
     char *text = NULL;

@@ -110,7 +110,7 @@ static enum tct_status refuse(const struct block_name *name, pid_t pid, struct t
                 holder);
 }
 
-static enum tct_status clear_the_name(const struct block_name *name, struct tct_error *error)
+enum tct_status sharing_clear(const struct block_name *name, struct tct_error *error)
 {
     const struct hal_path path = sharing_path(name, 0);
     int fd;
@@ -135,7 +135,7 @@ enum tct_status sharing_publish(struct hal_draft *segment, const struct block_na
     const struct hal_path path = sharing_path(name, 0);
     int failure = EEXIST;
     for (int tries = 0; tries < TRIES && (failure = hal_draft_name(segment, path.text)) == EEXIST; tries++) {
-        enum tct_status status = clear_the_name(name, error);
+        enum tct_status status = sharing_clear(name, error);
         if (status != TCT_OK)
             return status;
         hal_sleep(tries > 0 ? TCT_MS : 0);
@@ -177,7 +177,7 @@ static enum tct_status await_unclaimed(const struct block_name *name, struct tct
         const pid_t holder = find_holder(name);
         if (holder < 0)
             return TCT_OK;
-        enum tct_status status = clear_the_name(name, error);
+        enum tct_status status = sharing_clear(name, error);
         if (status != TCT_OK)
             return status;
         if (hal_now() >= until_ns)

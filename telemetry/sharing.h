@@ -45,6 +45,9 @@ bool sharing_is_claimed(const struct block_name *name);
 /* Whether the process that made the block still has it open. A child that it forked does not count. */
 bool sharing_is_live(int fd);
 
+/* Sets aside a dead block that has the name. Returns TCT_BUSY if a live one has it. */
+enum tct_status sharing_clear(const struct block_name *name, struct tct_error *error);
+
 /* Gives a new segment its name, and sets a dead one aside. Returns TCT_BUSY if a live one has it. */
 enum tct_status sharing_publish(struct hal_draft *segment, const struct block_name *name, struct tct_error *error);
 

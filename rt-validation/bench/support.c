@@ -114,19 +114,22 @@ void must(enum tct_status status, const struct tct_error *error)
 
 struct tct_runtime *open_loop(struct tct_cycle_config cycle, tct_tick_fn *task, void *context)
 {
+    return open_loop_in((struct tct_table){0}, cycle, task, context);
+}
+
+struct tct_runtime *open_loop_in(struct tct_table table, struct tct_cycle_config cycle, tct_tick_fn *task, void *context)
+{
     const struct tct_task_config config = {.name = "task", .binding = {.run = task, .context = context}};
     cycle.name = "servo";
     cycle.priority = LOOP_PRIORITY;
     cycle.cpu = (struct tct_optional)TCT_GIVEN(host.last_cpu);
     cycle.tasks = &config;
     cycle.task_count = 1;
-    const struct tct_table table = {
-        .name = LOOP_RUNTIME,
-        .realtime = host.has_fifo ? TCT_REALTIME_REQUIRED : TCT_REALTIME_BEST_EFFORT,
-        .cpu_latency_ns = {0, host.has_cpu_latency},
-        .cycles = &cycle,
-        .cycle_count = 1,
-    };
+    table.name = LOOP_RUNTIME;
+    table.realtime = host.has_fifo ? TCT_REALTIME_REQUIRED : TCT_REALTIME_BEST_EFFORT;
+    table.cpu_latency_ns = (struct tct_optional){0, host.has_cpu_latency};
+    table.cycles = &cycle;
+    table.cycle_count = 1;
     struct tct_runtime *runtime;
     struct tct_error error;
     must(tct_open_table(&table, TCT_TIME_REAL, &runtime, &error), &error);

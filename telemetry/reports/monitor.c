@@ -297,6 +297,11 @@ static enum tct_status read_block(struct tct_monitor *monitor, struct view *view
     return status;
 }
 
+int64_t monitor_opened_ns(const struct tct_monitor *monitor)
+{
+    return view_time(run_of(monitor)->opened_ns);
+}
+
 bool monitor_is_of(const struct tct_monitor *monitor, pid_t pid, int64_t opened_ns)
 {
     return run_of(monitor)->head.identity.pid == pid && run_of(monitor)->opened_ns == opened_ns;

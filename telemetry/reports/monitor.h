@@ -14,6 +14,8 @@ enum tct_status monitor_open(struct record_types types, const char *name, unsign
 enum tct_status monitor_find(const char *name, unsigned previous, bool is_box, struct block_name *found,
                              struct tct_error *error);
 
+int64_t monitor_opened_ns(const struct tct_monitor *monitor);
+
 /* Whether it is of the runtime that this process opened at that time. */
 bool monitor_is_of(const struct tct_monitor *monitor, pid_t pid, int64_t opened_ns);
 
