@@ -70,7 +70,7 @@ static void measure(json_t *figures, const char *name, size_t writes, bool is_in
     timing.taken = 0;
     for (size_t i = 0; i < 2; i++)
         must(tct_writer_open(runtime, channels[i].name, NUMBERS * sizeof(double), &timing.writers[i], &error), &error);
-    const struct program recorder = has_recorder ? recorder_start(SCRATCH("writes.mcap")) : (struct program){0};
+    const struct child recorder = has_recorder ? recorder_start(SCRATCH("writes.mcap")) : (struct child){0};
     if (!is_in_loop)
         timing.taken = 2 * (size_t)SAMPLES; /* so that the run only locks the memory */
     must(tct_start(runtime, &error), &error);

@@ -9,7 +9,7 @@
 
 static double time_command(json_t *figures, const char *name, const char *const *command)
 {
-    const struct program_cost cost = program_wait(program_start(command));
+    const struct child_cost cost = child_wait(child_start(command));
     add_figure(figures, name, "s", cost.seconds);
     add_figure(figures, name, "MiB", cost.peak_mib);
     unlink(COPY);
@@ -43,7 +43,7 @@ static void one_round(json_t *figures)
     use_all_cpus(false);
 }
 
-const struct benchmark hour = {
+const struct benchmark hour_recorded = {
     "hour",
     "replay, and the other readers of an hour's recording",
     false,

@@ -49,10 +49,10 @@ static void one_round(json_t *figures)
     next_slot = written = 0;
     struct tct_runtime *runtime = open_robot();
     use_all_cpus(true);
-    const struct program recorder = recorder_start(path);
+    const struct child recorder = recorder_start(path);
     use_all_cpus(false);
     const struct tct_cycle_stats loop = run_loop(runtime, TCT_MS, SLOTS);
-    const struct program_cost cost = recorder_stop(recorder);
+    const struct child_cost cost = recorder_stop(recorder);
     const uint64_t recorded = count_values(path);
     struct stat file = {0};
     stat(path, &file);
@@ -65,7 +65,7 @@ static void one_round(json_t *figures)
     add_figure(figures, "loop", "latency p99 us", (double)loop.latency_ns.p99 / 1e3);
 }
 
-const struct benchmark recording = {
+const struct benchmark recording_rate = {
     "recording",
     "20 million numbers a second to a file, for a minute",
     false,

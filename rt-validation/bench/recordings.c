@@ -7,9 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct program program_start(const char *const *command)
+struct child child_start(const char *const *command)
 {
-    const struct program program = {.began_ns = now_ns(), .pid = fork_helper()};
+    const struct child program = {.began_ns = now_ns(), .pid = fork_helper()};
     if (program.pid != 0)
         return program;
     const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
@@ -24,31 +24,31 @@ static double seconds_of(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
-struct program_cost program_wait(struct program program)
+struct child_cost child_wait(struct child program)
 {
     int status;
     struct rusage usage;
     if (wait4(program.pid, &status, 0, &usage) != program.pid || status != 0)
         die("a program that was being timed has failed");
-    return (struct program_cost){(double)(now_ns() - program.began_ns) / 1e9,
+    return (struct child_cost){(double)(now_ns() - program.began_ns) / 1e9,
                                  seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
                                  (double)usage.ru_maxrss / 1024};
 }
 
-struct program recorder_start(const char *path)
+struct child recorder_start(const char *path)
 {
     unlink(path);
-    const struct program recorder = program_start(COMMAND(TACTUS, "record", LOOP_RUNTIME, "-o", path));
+    const struct child recorder = child_start(COMMAND(TACTUS, "record", LOOP_RUNTIME, "-o", path));
     while (access(path, F_OK) != 0)
         if (usleep(1000) == 0 && now_ns() - recorder.began_ns > 10 * TCT_S)
             die("tactus record has made no file");
     return recorder;
 }
 
-struct program_cost recorder_stop(struct program recorder)
+struct child_cost recorder_stop(struct child recorder)
 {
     kill(recorder.pid, SIGINT);
-    return program_wait(recorder);
+    return child_wait(recorder);
 }
 
 uint64_t count_values(const char *path)

@@ -9,22 +9,22 @@
 #define COMMAND(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define TACTUS BUILD_DIR "/bin/tactus"
 
-struct program_cost {
+struct child_cost {
     double seconds, cpu_seconds, peak_mib;
 };
 
-struct program {
+struct child {
     pid_t pid;
     int64_t began_ns;
 };
 
 /* The program's output is thrown away. It has to end with status 0. */
-struct program program_start(const char *const *command);
-struct program_cost program_wait(struct program program);
+struct child child_start(const char *const *command);
+struct child_cost child_wait(struct child program);
 
 /* Starts `tactus record` on the loop's runtime, and waits until it has made its file. */
-struct program recorder_start(const char *path);
-struct program_cost recorder_stop(struct program recorder);
+struct child recorder_start(const char *path);
+struct child_cost recorder_stop(struct child recorder);
 
 /* Of a recording's channels together. */
 uint64_t count_values(const char *path);
