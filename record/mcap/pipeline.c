@@ -14,6 +14,7 @@
 
 enum {
     MOST_QUEUED_BYTES = 256 << 20,
+    CACHED_BYTES = 64 << 20, /* of the file's end */
     MOST_SPARES = 2,
     STACK_BYTES = 256 << 10,
     SYNC_PERIOD_NS = 200 * 1000 * 1000,
@@ -120,12 +121,20 @@ static void sync_directory(const char *directory)
     hal_close(&fd);
 }
 
+/* A recorder would otherwise fill the page cache with what nobody reads, and push the program's own files out. */
+static void drop_from_cache(int fd, uint64_t synced_bytes)
+{
+    if (synced_bytes > CACHED_BYTES)
+        posix_fadvise(fd, 0, (off_t)(synced_bytes - CACHED_BYTES), POSIX_FADV_DONTNEED);
+}
+
 /* Syncs, and then rests for what is left of the period. It lets go of the mutex meanwhile. */
-static void sync_unlocked(struct mcap_pipeline *pipeline)
+static void sync_unlocked(struct mcap_pipeline *pipeline, uint64_t bytes)
 {
     const int64_t next_ns = hal_now() + SYNC_PERIOD_NS;
     pthread_mutex_unlock(&pipeline->mutex);
     const int failure = fdatasync(pipeline->fd) == 0 || errno == EINVAL ? 0 : errno; /* a pipe has nothing to sync */
+    drop_from_cache(pipeline->fd, bytes);
     pthread_mutex_lock(&pipeline->mutex);
     note_failure(pipeline, failure);
     const struct timespec next = {next_ns / HAL_NS_PER_S, next_ns % HAL_NS_PER_S};
@@ -142,7 +151,7 @@ static void keep_syncing(void *argument)
     for (uint64_t synced_bytes = 0; synced_bytes < pipeline->written_bytes || !pipeline->has_ended;) {
         if (synced_bytes < pipeline->written_bytes) {
             synced_bytes = pipeline->written_bytes;
-            sync_unlocked(pipeline);
+            sync_unlocked(pipeline, synced_bytes);
         } else {
             pthread_cond_wait(&pipeline->has_dirt, &pipeline->mutex);
         }
