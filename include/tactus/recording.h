@@ -38,8 +38,8 @@ struct tct_message {
     size_t size;
 };
 
-/* Returns TCT_IO_ERROR, and says why, for a file that is no recording of Tactus's or has no whole beginning. blocking
- */
+/* Returns TCT_IO_ERROR, and says why, for a file that is no recording of Tactus's or has no whole beginning.
+ * blocking */
 TCT_API enum tct_status tct_recording_open(const char *path, struct tct_recording **recording, struct tct_error *error);
 
 /* Takes NULL. blocking */
