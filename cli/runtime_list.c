@@ -48,3 +48,18 @@ enum tct_status runtime_list_find_only(unsigned previous, bool wants_live, char 
                  wants_live ? " and that is live" : "; one that is closed cleanly leaves nothing");
     return error->status = *names ? TCT_INVALID : TCT_NOT_FOUND;
 }
+
+bool runtime_list_has_ended(const char *name)
+{
+    struct runtime_list list;
+    runtime_list_read(&list, NULL);
+    bool is_there = false;
+    for (const struct tct_runtime_entry *entry = list.entries; entry < list.entries + list.count; entry++) {
+        if (entry->is_previous || strcmp(entry->name, name) != 0)
+            continue;
+        if (entry->is_live)
+            return false;
+        is_there = true;
+    }
+    return is_there;
+}

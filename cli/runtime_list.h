@@ -16,4 +16,7 @@ enum tct_status runtime_list_read(struct runtime_list *list, struct tct_error *e
 enum tct_status runtime_list_find_only(unsigned previous, bool wants_live, char name[TCT_NAME_SIZE],
                                        struct tct_error *error);
 
+/* Whether a runtime of that name has left its telemetry, and none is live. */
+bool runtime_list_has_ended(const char *name);
+
 #endif

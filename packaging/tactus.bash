@@ -66,11 +66,11 @@ _tactus() {
         words="$("$tactus" --help | awk '/^  / {print $1}') --help --version"
     elif [[ $typed == -* ]]; then
         words=$("$tactus" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*' | sort -u)
-    elif [[ $before =~ ^(-o|--output|--interval|--for|--count|--from|--timeout|=)$ || ${COMP_WORDS[COMP_CWORD]} == = ]]; then
+    elif [[ $before =~ ^(-o|--output|--interval|--for|--count|--from|--timeout|--set|--until|=)$ || ${COMP_WORDS[COMP_CWORD]} == = ]]; then
         return 0
     elif [[ $before == --names ]]; then
         words='runtimes channels params commands'
-    elif [[ ${COMP_WORDS[1]} =~ ^(top|stats|record|trace)$ ]]; then
+    elif [[ ${COMP_WORDS[1]} =~ ^(top|stats|record|dump|trace)$ ]]; then
         _tactus_offer "$typed" '' < <(_tactus_watchable)
     elif [[ ${COMP_WORDS[1]} =~ ^(list|echo|put|get|set|call|fault|stop|rearm)$ ]]; then
         compopt +o default 2>/dev/null # none of their words is a file

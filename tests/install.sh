@@ -128,7 +128,7 @@ completes() {
     [[ ${COMPREPLY[*]} == "$1" ]] || fail "tactus ${*:2} completes to ${COMPREPLY[*]}"
 }
 touch "$TACTUS_SHM_DIR/tactus.0.a b;c"
-completes "record report repair rearm" re
+completes "record report repair replay rearm" re
 completes --stress validate --str
 completes 'a\ b\;c' top a
 

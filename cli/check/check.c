@@ -1,4 +1,5 @@
 /* tactus check: prints a table's values in effect, and whether its budgets meet its deadlines. */
+#include "check/black_boxes.h"
 #include "check/channels.h"
 #include "check/measured.h"
 #include "tables.h"
@@ -66,6 +67,7 @@ static json_t *analysis_json(const struct check *check, enum tct_verdict *worst)
     json_t *analysis = json_pack("{ss sI so so}", "verdict", verdicts[*worst], "latency_ns",
                                  (json_int_t)check->latency_ns, "cycles", cycles, "measured", tasks);
     json_object_update_new(analysis, channels_review(check->tables, check->table_count));
+    json_object_set_new(analysis, "black_boxes", black_boxes_review(check->tables, check->table_count));
     return analysis;
 }
 
@@ -115,6 +117,7 @@ static void print_analysis(FILE *out, const json_t *analysis)
     if (json_array_size(value_at(analysis, "cycles")) > 0)
         print_responses(out, analysis);
     channels_print_review(out, analysis);
+    black_boxes_print_review(out, value_at(analysis, "black_boxes"));
 }
 
 /* As comments, so that the whole is still a table. YAML would also end a comment at U+2028 and U+2029. */
@@ -247,8 +250,9 @@ const struct command check_command = {
     .help = "Usage: tactus check TABLE... [OPTION]...\n"
             "\n"
             "Validates TABLE and prints it with every default filled in, with the priority\n"
-            "and CPU that each cycle gets on this host, and then each cycle's worst response.\n"
-            "Exits 1 if one can miss its deadline. Needs no privilege.\n"
+            "and CPU that each cycle gets on this host, and then each cycle's worst response\n"
+            "and what the black box records. Exits 1 if a cycle can miss its deadline. Needs\n"
+            "no privilege.\n"
             "\n"
             "Several tables are taken to run on this host together, started in that order.\n"
             "The tables are not printed then. Each `from` channel is compared with its\n"

@@ -1,16 +1,30 @@
 /* tactus run: runs a table, and reports. */
 #include "output.h"
+#include "recordings/dump_hint.h"
+#include "run/notices.h"
+#include "run/own_recording.h"
 #include "run/progress.h"
 #include "run/runner.h"
 #include "summary.h"
 
-static enum exit_status prepare(int argc, char **argv, struct runner *runner, const char **trace_path)
+#include <unistd.h>
+
+/* The files that a run writes if it is asked to. */
+struct run_files {
+    const char *trace_path;
+    struct output trace;
+    struct own_recording recording;
+};
+
+static enum exit_status prepare(int argc, char **argv, struct runner *runner, struct run_files *files)
 {
     static const struct option options[] = {RUNNER_OPTIONS,
                                             {"sim", no_argument, NULL, 's'},
                                             {"inject", required_argument, NULL, 'i'},
                                             {"params", required_argument, NULL, 'P'},
                                             {"trace", required_argument, NULL, 't'},
+                                            {"record", required_argument, NULL, 'r'},
+                                            {"force", no_argument, NULL, 'F'},
                                             {0}};
     struct stand_in_options *stand_ins = &runner->stand_in_options;
     enum exit_status status = runner_init(runner, argc);
@@ -19,8 +33,12 @@ static enum exit_status prepare(int argc, char **argv, struct runner *runner, co
                                : runner_take_option(runner, option);
         stand_ins->is_virtual |= option == 's';
         runner->params_path = option == 'P' ? optarg : runner->params_path;
-        *trace_path = option == 't' ? optarg : *trace_path;
+        files->trace_path = option == 't' ? optarg : files->trace_path;
+        new_recording_take_option(&files->recording.file, option == 'r' ? 'o' : option);
     }
+    runner->needs_black_box = files->recording.file.path != NULL;
+    if (status == EXIT_DONE)
+        status = own_recording_check(&files->recording, argv[optind]);
     if (status != EXIT_DONE || (status = runner_open(runner, &run_command, argc, argv)) != EXIT_DONE)
         return status;
     const struct tct_table *table = runner->table;
@@ -75,24 +93,55 @@ static enum exit_status follow(struct runner *runner)
     return has_hung(runner) || tct_fault_read(runner->runtime, NULL) == TCT_OK ? EXIT_FAILED : reported;
 }
 
+static enum exit_status open_files(struct run_files *files, struct tct_runtime *runtime, const char *table_path)
+{
+    enum exit_status status = files->trace_path ? output_open(&files->trace, files->trace_path, table_path) : EXIT_DONE;
+    if (status == EXIT_DONE)
+        status = own_recording_begin(&files->recording, runtime);
+    const char *recording_path = files->recording.file.path;
+    if (status == EXIT_DONE && files->trace_path && recording_path && are_one_file(files->trace_path, recording_path))
+        return CLI_FAIL(EXIT_USAGE, "tactus run: --trace and --record name the same file");
+    return status;
+}
+
+static enum exit_status close_files(struct run_files *files, struct tct_runtime *runtime, bool has_started,
+                                    enum exit_status status)
+{
+    struct output *trace = &files->trace;
+    if (trace->stream && output_close(trace, has_started ? write_trace(runtime, trace->stream) : status) != EXIT_DONE &&
+        status == EXIT_DONE)
+        status = EXIT_FAILED;
+    return own_recording_end(&files->recording, has_started, status);
+}
+
+/* The black box outlasts a run on real time that has faulted. */
+static void point_to_black_box(const struct runner *runner)
+{
+    struct tct_black_box_plan plan;
+    if (runner->needs_black_box || runner->stand_in_options.is_virtual ||
+        tct_fault_read(runner->runtime, NULL) != TCT_OK || tct_black_box_plan(runner->table, &plan, NULL) != TCT_OK ||
+        plan.memory_bytes == 0)
+        return;
+    const struct dump_hint hint = dump_hint(runner->table->name, 0, getpid());
+    if (*hint.text)
+        notice_say("tactus: %s", hint.text);
+}
+
 static enum exit_status run_table(int argc, char **argv)
 {
     static struct runner runner;
-    const char *trace_path = NULL;
-    struct output trace = {0};
-    enum exit_status status = prepare(argc, argv, &runner, &trace_path);
-    if (status == EXIT_DONE && trace_path)
-        status = output_open(&trace, trace_path, argv[optind]);
+    struct run_files files = {0};
+    enum exit_status status = prepare(argc, argv, &runner, &files);
+    if (status == EXIT_DONE)
+        status = open_files(&files, runner.runtime, argv[optind]);
     if (status == EXIT_DONE)
         status = runner_start(&runner, runner.duration_ns);
     const bool has_started = status == EXIT_DONE;
-    if (has_started)
+    if (has_started) {
         status = follow(&runner);
-    if (trace.stream &&
-        output_close(&trace, has_started ? write_trace(runner.runtime, trace.stream) : status) != EXIT_DONE &&
-        status == EXIT_DONE)
-        status = EXIT_FAILED;
-    return runner_close(&runner, status);
+        point_to_black_box(&runner);
+    }
+    return runner_close(&runner, close_files(&files, runner.runtime, has_started, status));
 }
 
 const struct command run_command = {
@@ -115,6 +164,8 @@ const struct command run_command = {
             "                  make a stand-in misbehave once, at or after SLOT (repeatable);\n"
             "                  KIND is compute=D, block=D, page-fault=D, hang or error\n"
             "  --trace FILE    write the flight recorder there at the end\n"
+            "  --record FILE   record every value there, as MCAP\n"
+            "  --force         replace that FILE if it is there\n"
             "  --json          report as one JSON document\n",
     .run = run_table,
 };

@@ -51,6 +51,9 @@ static enum exit_status open_runtime(struct runner *runner)
         cycles[i].thread = TCT_THREAD_OWN;
     }
     table.cycles = cycles;
+    if (runner->needs_black_box && table.record.use == TCT_RECORD_OFF)
+        return CLI_FAIL(EXIT_USAGE, "tactus: --record needs a black box, and the table says \"record: off\"");
+    table.record.use = runner->needs_black_box ? TCT_RECORD_ON : table.record.use;
     struct tct_error error;
     enum tct_time time = runner->stand_in_options.is_virtual ? TCT_TIME_VIRTUAL : TCT_TIME_REAL;
     if (tct_open_table(&table, time, &runner->runtime, &error) != TCT_OK ||

@@ -19,6 +19,7 @@ struct runner {
     int64_t duration_ns;
     bool json;
     bool allows_stand_ins; /* for the fault and stopping tasks of a cycle that a plugin drives */
+    bool needs_black_box;  /* even if the table would have none */
     const char **plugins;
     size_t plugin_count;
     const char *params_path; /* or NULL */

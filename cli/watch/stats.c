@@ -1,7 +1,15 @@
 /* tactus stats: one snapshot of a runtime. */
+#include "recordings/dump_hint.h"
 #include "summary.h"
 #include "watch/follower.h"
 #include "watch/prometheus.h"
+
+static void point_to_black_box(const struct follower *follower, const json_t *report)
+{
+    const struct dump_hint hint = dump_hint(follower->name, follower->previous, number_at(report, "pid"));
+    if (*hint.text)
+        cli_say("tactus: %s", hint.text);
+}
 
 static enum exit_status stats(int argc, char **argv)
 {
@@ -32,6 +40,8 @@ static enum exit_status stats(int argc, char **argv)
     status = cli_finish(stdout, "the output");
     if (!format)
         follower_say_if_ended(&follower, report);
+    if (!format && report_shows_trouble(report))
+        point_to_black_box(&follower, report);
     if (follower.previous > 0)
         follower_say_if_earlier(&follower);
     json_decref(report);

@@ -1,4 +1,5 @@
 /* tactus top: the terminal, its keys, and the refreshing. What is shown comes from live.c. */
+#include "recordings/dump_hint.h"
 #include "summary.h"
 #include "watch/follower.h"
 #include "watch/inquirer.h"
@@ -19,6 +20,7 @@ enum {
 
 struct top {
     struct follower follower;
+    struct dump_hint hint; /* while it is in trouble */
     int64_t interval_ns;
     json_t *report;
     int first_line, first_column, page_lines;
@@ -88,6 +90,7 @@ static void draw(struct top *top)
                        open_memstream(&events.text, &events.size)};
     if (streams[0] && streams[1] && streams[2] && top->report) {
         summary_heading(streams[0], top->report);
+        fprintf(streams[0], "%s%s", top->hint.text, *top->hint.text ? "\n" : "");
         live_print(streams[1], top->report, COLS >= WIDE_COLUMNS);
         if (top->follower.is_live)
             inquirer_print(streams[1], top->report, top->interval_ns);
@@ -142,6 +145,15 @@ static void scroll_by_key(struct top *top, int key)
     }
 }
 
+/* The black box is looked for once, when the trouble is new. */
+static void update_hint(struct top *top, const json_t *report)
+{
+    if (!report_shows_trouble(report))
+        *top->hint.text = '\0';
+    else if (!report_shows_trouble(top->report) || !is_same_runtime(report, top->report))
+        top->hint = dump_hint(top->follower.name, 0, number_at(report, "pid"));
+}
+
 static void watch(struct top *top)
 {
     int64_t due_ns = 0;
@@ -150,6 +162,7 @@ static void watch(struct top *top)
             due_ns = cli_now() + top->interval_ns;
             json_t *report = follower_report(&top->follower);
             live_derive(report, is_same_runtime(report, top->report) ? top->report : NULL);
+            update_hint(top, report);
             json_decref(top->report);
             top->report = report;
         }
