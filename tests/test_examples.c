@@ -4,6 +4,8 @@
 #include "support/rig.h"
 
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -227,6 +229,34 @@ TEST_EACH_IF(the_demo_moves_the_arm_from_python_and_leaves_no_process, 2, need_p
     read_output();
     ck_assert_double_lt(number_after("last speed: "), 1e-2);
     tct_peer_close(driver);
+}
+
+/* The driver's clock passes 2^31 ns in its 2148th step. On real time the controller's slots need not be those steps. */
+static void hunt_bug(const char *option)
+{
+    run(0, ARGS(ARM, "--bug", "--for", "50s", option));
+    assert_has(child.out, "the arm is running away");
+    assert_has(child.out, "arm_buggy_controller.so\nIdentical");
+    assert_has(child.out, "arm_controller.so\nDIFFERENT");
+    assert_has(child.out, "channel   command\n  field     torque[0]");
+    ck_assert_double_eq_tol(number_after("is in slot "), 2147, option ? 0.5 : 2147);
+    ck_assert_double_lt(number_after("last speed: "), 1e-2);
+
+    char page[PATH_MAX];
+    ck_assert_int_eq(sscanf(strstr(child.out, "The plots are in "), "The plots are in %4095[^\n]", page), 1);
+    *strrchr(page, '.') = '\0';
+    run(0, ARGS("grep", "-q", "running away", page));
+    run(0, ARGS("rm", "-r", dirname(page)));
+}
+
+TEST_IF(replay_finds_the_planted_bug_on_virtual_time, need_arm)
+{
+    hunt_bug("--sim");
+}
+
+TEST_IF(replay_finds_the_planted_bug_in_a_dump, need_planner)
+{
+    hunt_bug(NULL);
 }
 
 TEST(the_examples_run)

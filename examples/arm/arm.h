@@ -25,7 +25,8 @@ struct part {
     void (*finish)(void);
 };
 
-extern const struct part driver_part, controller_part;
+/* Each build of a part has one of these names as PART. */
+extern const struct part driver_part, controller_part, buggy_controller_part;
 
 /* Finishes the part, prints any fault, and closes the runtime. Returns the exit status. */
 static inline int part_close(const struct part *part, struct tct_runtime *runtime)

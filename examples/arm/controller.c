@@ -8,11 +8,22 @@ static const double REACH = 2.5;                         /* rad */
 static const double TOP_SPEED = 1.5;                     /* rad/s */
 static const double TOP_ACCELERATION = 6;                /* rad/s^2 */
 static const double APPROACH = 4, RESPONSE = 20;         /* 1/s: how the setpoint's position and speed settle */
+static const double RUNAWAY_SPEED = 4.5;                 /* rad/s */
 
-static struct controller {
+#ifdef PLANTED_BUG /* which `./dev arm --bug` hunts down */
+typedef int32_t nanoseconds;
+#else
+typedef int64_t nanoseconds;
+#endif
+
+static struct {
     struct tct_runtime *runtime;
     struct tct_reader *states, *targets;
     struct tct_writer *commands;
+} handles;
+
+/* All that one tick leaves for the next. It has no pointers, so a replay can begin from a copy of it. */
+static struct controller {
     double kp[JOINTS], kd[JOINTS]; /* the runtime changes these between ticks */
     struct arm_state state;
     double position[JOINTS], velocity[JOINTS];    /* the setpoint */
@@ -22,6 +33,14 @@ static struct controller {
 static double limited(double value, double most)
 {
     return fmin(fmax(value, -most), most);
+}
+
+/* The driver's clock is a sum of steps, whose rounding errors go away in whole nanoseconds. */
+static double seconds_between(double earlier_s, double later_s)
+{
+    const nanoseconds earlier = (nanoseconds)llround(earlier_s * 1e9);
+    const nanoseconds later = (nanoseconds)llround(later_s * 1e9);
+    return ((double)later - (double)earlier) / 1e9;
 }
 
 /* Returns the joint's torque. Without a goal it brakes, and then holds. */
@@ -47,7 +66,7 @@ static bool steer(const double *goal, bool starts_afresh)
     struct controller *c = &controller;
     const double earlier_s = c->state.time_s;
     struct tct_sample sample;
-    if (tct_reader_read(c->states, &c->state, &sample) != TCT_OK)
+    if (tct_reader_read(handles.states, &c->state, &sample) != TCT_OK)
         return false;
 
     /* Until the driver follows, the setpoint stays where the arm is, so that taking over moves nothing. */
@@ -56,28 +75,31 @@ static bool steer(const double *goal, bool starts_afresh)
         c->position[j] = c->state.position[j];
         c->velocity[j] = 0;
     }
+    const double dt = seconds_between(earlier_s, c->state.time_s);
     struct arm_command command = {.is_engaged = true};
     for (int j = 0; j < JOINTS; j++)
-        command.torque[j] = takes_over ? steer_joint(j, NULL, 0) : steer_joint(j, goal, c->state.time_s - earlier_s);
-    tct_writer_write_at(c->commands, &command, sample.time_ns); /* if the driver has gone, the timeout says so */
+        command.torque[j] = takes_over ? steer_joint(j, NULL, 0) : steer_joint(j, goal, dt);
+    tct_writer_write_at(handles.commands, &command, sample.time_ns); /* if the driver has gone, the timeout says so */
     return true;
 }
 
 static int control(const struct tct_tick *tick, void *context)
 {
     struct arm_target target;
-    bool has_goal = tct_reader_read(controller.targets, &target, NULL) == TCT_OK;
+    bool has_goal = tct_reader_read(handles.targets, &target, NULL) == TCT_OK;
     for (int j = 0; j < JOINTS && has_goal; j++)
         has_goal = fabs(target.position[j]) <= REACH; /* which a NaN is not */
-    steer(has_goal ? target.position : NULL, tick->is_first);
+    if (steer(has_goal ? target.position : NULL, tick->is_first) &&
+        top_speed(controller.state.velocity) > RUNAWAY_SPEED)
+        tct_fault(handles.runtime, 1, "the arm is running away");
     return 0;
 }
 
 /* Runs in place of `control` after a fault. The driver damps the arm from its next tick on. */
 static int let_go(const struct tct_tick *tick, void *context)
 {
-    tct_writer_write(controller.commands, &(struct arm_command){.is_engaged = false});
-    tct_wind_down_done(controller.runtime); /* outside a wind-down it does nothing */
+    tct_writer_write(handles.commands, &(struct arm_command){.is_engaged = false});
+    tct_wind_down_done(handles.runtime); /* outside a wind-down it does nothing */
     return 0;
 }
 
@@ -91,10 +113,13 @@ static int brake(const struct tct_tick *tick, void *context)
 static enum tct_status bind(struct tct_runtime *runtime, struct tct_error *error)
 {
     struct controller *c = &controller;
-    *c = (struct controller){.runtime = runtime};
-    if (arm_state_reader_open(runtime, &c->states, error) || arm_target_reader_open(runtime, &c->targets, error) ||
-        arm_command_writer_open(runtime, &c->commands, error) || arm_kp_param_bind(runtime, "servo", &c->kp, error) ||
-        arm_kd_param_bind(runtime, "servo", &c->kd, error) ||
+    *c = (struct controller){0};
+    handles.runtime = runtime;
+    if (arm_state_reader_open(runtime, &handles.states, error) ||
+        arm_target_reader_open(runtime, &handles.targets, error) ||
+        arm_command_writer_open(runtime, &handles.commands, error) ||
+        arm_kp_param_bind(runtime, "servo", &c->kp, error) || arm_kd_param_bind(runtime, "servo", &c->kd, error) ||
+        tct_state_keep(runtime, "servo", "controller", c, sizeof *c, error) ||
         tct_bind(runtime, "servo.control", control, NULL, error) ||
         tct_bind(runtime, "servo.brake", brake, NULL, error) || tct_bind(runtime, "servo.let_go", let_go, NULL, error))
         return error->status;
@@ -105,8 +130,8 @@ static void finish(void)
 {
     struct tct_cycle_stats servo;
     struct tct_channel_stats state;
-    tct_cycle_stats_read(controller.runtime, "servo", &servo);
-    tct_channel_stats_read(controller.runtime, "state", &state);
+    tct_cycle_stats_read(handles.runtime, "servo", &servo);
+    tct_channel_stats_read(handles.runtime, "state", &state);
     printf("tracking error: %.3f mrad rms, %.3f mrad at most\n",
            1e3 * sqrt(controller.error_squares / fmax(controller.error_count, 1)), 1e3 * controller.error_max);
     printf("servo: %llu ticks, %llu deadline misses; the state's median age when read was %s\n",
@@ -114,4 +139,4 @@ static void finish(void)
            tct_duration_format(state.age_ns.p50).text);
 }
 
-const struct part controller_part = {ARM_DIR "/controller.yaml", bind, finish};
+const struct part PART = {ARM_DIR "/controller.yaml", bind, finish};

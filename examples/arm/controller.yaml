@@ -31,6 +31,6 @@ cycles:
     timeout: 200ms      # these two leave room for a desktop; on a robot they would be a few periods
     watchdog: 200ms
     tasks:
-      - {name: control, budget: 20us}
-      - {name: brake, budget: 20us, when: stopping}
-      - {name: let_go, budget: 20us, when: fault}
+      - {name: control, budget: 20us, replay: true}
+      - {name: brake, budget: 20us, when: stopping, replay: true}
+      - {name: let_go, budget: 20us, when: fault, replay: true}

@@ -103,4 +103,4 @@ static void finish(void)
     mj_freeLastXML();
 }
 
-const struct part driver_part = {ARM_DIR "/driver.yaml", bind, finish};
+const struct part PART = {ARM_DIR "/driver.yaml", bind, finish};

@@ -22,7 +22,7 @@ static void require(enum tct_status status)
     exit(3);
 }
 
-static struct side start(const struct part *part)
+static struct side start(const struct part *part, const char *recording)
 {
     const bool is_driver = part == &driver_part;
     struct side side = {0};
@@ -32,6 +32,8 @@ static struct side start(const struct part *part)
     require((is_driver ? arm_command_writer_open : arm_state_writer_open)(side.runtime, &side.in, &error));
     require(is_driver ? tct_handle_signals(side.runtime, &error)
                       : arm_target_writer_open(side.runtime, &side.target, &error));
+    if (recording)
+        require(tct_record_begin(side.runtime, recording, false, &error));
     require(tct_start(side.runtime, &error));
     return side;
 }
@@ -64,8 +66,9 @@ static void wind_down(const struct side *side, const struct side *other)
 
 int run_in_lockstep(struct script script)
 {
-    const struct side driver = start(&driver_part);
-    struct side controller = start(&controller_part);
+    const struct side driver = start(&driver_part, NULL);
+    const struct part *control = script.has_bug ? &buggy_controller_part : &controller_part;
+    struct side controller = start(control, script.recording);
     int64_t restart_ns = TCT_FOREVER;
     for (int64_t time_ns = 0; time_ns < script.duration_ns && step(&driver, &controller); time_ns += TCT_MS) {
         if (time_ns >= script.kill_at_ns) {
@@ -78,17 +81,19 @@ int run_in_lockstep(struct script script)
             script.kill_at_ns = TCT_FOREVER;
         }
         if (!controller.runtime && time_ns >= restart_ns)
-            controller = start(&controller_part);
+            controller = start(control, NULL);
         if (controller.runtime && time_ns >= script.fault_at_ns)
             tct_fault(controller.runtime, 1, "--fault-at");
         if (controller.runtime)
             plan(&controller, time_ns);
         step(&controller, &driver);
+        if (script.has_bug && tct_fault_read(controller.runtime, NULL) == TCT_OK)
+            script.duration_ns = end_after_fault(script, time_ns);
     }
     int controllers_status = 0;
     if (controller.runtime) {
         wind_down(&controller, &driver);
-        controllers_status = part_close(&controller_part, controller.runtime);
+        controllers_status = part_close(control, controller.runtime);
     }
     wind_down(&driver, &(struct side){0});
     const int drivers_status = part_close(&driver_part, driver.runtime);

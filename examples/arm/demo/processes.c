@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -45,6 +46,11 @@ static struct process start(const char *role, const char *program, const char *a
     return (struct process){pid, 0};
 }
 
+static struct process start_controller(struct script script)
+{
+    return start("controller", script.has_bug ? ARM_BUGGY_CONTROLLER : ARM_CONTROLLER, NULL);
+}
+
 static bool has_just_ended(struct process *process)
 {
     if (process->pid == 0 || waitpid(process->pid, &process->status, WNOHANG) == 0)
@@ -73,6 +79,19 @@ static bool try_to_fault(void)
     return is_sent;
 }
 
+/* A runtime's description has the message of its fault. */
+static bool has_run_away(void)
+{
+    struct tct_peer *arm;
+    char *description = NULL;
+    if (tct_peer_open("arm", 0, &arm, NULL) == TCT_OK)
+        tct_peer_describe(arm, &description, NULL);
+    tct_peer_close(arm);
+    const bool has_that_fault = description && strstr(description, "running away");
+    free(description);
+    return has_that_fault;
+}
+
 /* Until the time is up, a signal comes, or the driver or the controller ends by itself. */
 static void supervise(struct script script, struct process *driver, struct process *controller, struct process *planner)
 {
@@ -92,13 +111,15 @@ static void supervise(struct script script, struct process *driver, struct proce
         if (time_ns >= script.duration_ns || driver->pid == 0 || (controller->pid == 0 && restart_ns == TCT_FOREVER))
             return;
         if (time_ns >= restart_ns) {
-            *controller = start("controller", ARM_CONTROLLER, NULL);
+            *controller = start_controller(script);
             restart_ns = TCT_FOREVER;
         }
         if (time_ns >= script.kill_at_ns && controller->pid > 0 && kill(controller->pid, SIGKILL) == 0)
             script.kill_at_ns = TCT_FOREVER;
         if (time_ns >= script.fault_at_ns && controller->pid > 0 && try_to_fault())
             script.fault_at_ns = TCT_FOREVER;
+        if (script.has_bug && has_run_away())
+            script.duration_ns = end_after_fault(script, time_ns);
     }
 }
 
@@ -129,11 +150,12 @@ int run_processes(struct script script)
     const char *python = access("/usr/bin/python3", X_OK) == 0 ? "/usr/bin/python3" : "python3";
 
     struct process driver = start("driver", ARM_DRIVER, NULL);
-    struct process controller = start("controller", ARM_CONTROLLER, NULL);
+    struct process controller = start_controller(script);
     struct process planner = start("planner", python, ARM_DIR "/planner.py");
     supervise(script, &driver, &controller, &planner);
     end(&planner);
     const int controllers_status = end(&controller);
     const int drivers_status = end(&driver);
+    sigprocmask(SIG_UNBLOCK, &stop_signals, NULL);
     return controllers_status > drivers_status ? controllers_status : drivers_status;
 }
