@@ -53,10 +53,12 @@ static enum exit_status dump(int argc, char **argv)
     enum exit_status status = file.path ? new_recording_check(&file, NULL) : cli_needs_output(&dump_command);
     if (status == EXIT_DONE)
         status = follower_name(&follower, &dump_command, argc, argv);
+    if (status == EXIT_DONE && !*follower.name) /* with a name, a black box is found even without telemetry */
+        status = follower_open(&follower, &dump_command, argc, argv);
     if (status != EXIT_DONE)
         return status;
     cli_catch_signals(); /* so that the file gets its end */
-    status = *follower.name ? save(&follower, &file) : cli_report(&follower.error);
+    status = save(&follower, &file);
     follower_say_if_earlier(&follower);
     tct_monitor_close(follower.monitor);
     return status;

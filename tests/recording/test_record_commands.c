@@ -299,6 +299,29 @@ TEST(a_fault_points_to_dump_and_dump_to_what_a_restart_has_set_aside)
     ck_assert_uint_eq(bot_read("earlier.mcap").states, bot_read("fall.mcap").states);
 }
 
+/* The time limits end the terminal even if this test fails. */
+TEST(on_a_terminal_record_shows_its_progress_and_top_points_to_dump)
+{
+    const pid_t bot = start_bot("");
+    TMUX("new-session", "-d", "-x", "100", "-y", "30", TACTUS, "record", "bot", "--for=60s", "-o",
+         scratch("walk.mcap"));
+    await_screen("0 lost");
+    TMUX("new-window", "timeout", "--foreground", "60", TACTUS, "top", "bot");
+    end(bot, SIGKILL);
+    await_screen("to save its black box: tactus dump bot");
+    TMUX("kill-server");
+}
+
+TEST(dump_says_when_there_is_no_such_runtime)
+{
+    const char *const names[] = {"bot", "", NULL};
+    for (int i = 0; i < LENGTH(names); i++) {
+        run(2, ARGS(TACTUS, "dump", "-o", scratch("fall.mcap"), names[i]));
+        assert_has(child.err, "there is no runtime");
+    }
+    ck_assert(!exists("fall.mcap"));
+}
+
 TEST(repair_passes_over_a_damaged_chunk_and_counts_what_went_with_it)
 {
     bot_record("walk.mcap", "100s");
