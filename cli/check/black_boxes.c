@@ -7,8 +7,6 @@ static json_t *reason_for_leaving_out(const struct tct_table *table, const struc
 {
     if (table->record.use == TCT_RECORD_OFF)
         return json_string("the table says \"record: off\"");
-    if (plan->memory_bytes == 0)
-        return json_string("this host lets too little memory be locked; record.memory asks for it all the same");
     if (table->record.channel_count > 0)
         return json_string("record.channels does not list it");
     return json_sprintf("its values are larger than %lld bytes; list it in record.channels, or raise record.memory",

@@ -11,8 +11,11 @@ struct dump_hint {
     char text[CLI_LINE_SIZE + 100];
 };
 
-/* A phrase with the command that saves this runtime's black box, or "" if it has none that this user may read.
+/* A phrase with the command that saves this runtime's black box. */
+struct dump_hint dump_hint(const char *name, unsigned previous);
+
+/* The same, or "" if it has none that this user may read.
  * `pid` is its process, since a black box of that name may be left from another opening. */
-struct dump_hint dump_hint(const char *name, unsigned previous, int64_t pid);
+struct dump_hint dump_hint_if_there(const char *name, unsigned previous, int64_t pid);
 
 #endif

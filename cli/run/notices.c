@@ -18,6 +18,7 @@ static struct tct_runtime *virtual_runtime;
 static bool is_terminal;
 static atomic_bool has_stalled;
 static atomic_ullong dropped;
+static const char *_Atomic fault_advice;
 
 /* What cannot wait for the report, which after a crash never comes. A plugin may set a callback of its own in this
  * one's place. */
@@ -28,7 +29,7 @@ static void print_event(const struct tct_event *event, void *runtime)
         notice_say("%s%s%s", event->source, *event->source ? ": " : "", event->message);
     else if (event->kind == TCT_EVENT_FAULT && tct_fault_read(runtime, &fault) == TCT_OK &&
              fault.reason == TCT_FAULT_CRASH)
-        notice_say("tactus: fault (crash): %s", fault.message);
+        notice_fault(&fault);
 }
 
 void notices_begin(struct tct_runtime *runtime, bool is_virtual)
@@ -90,6 +91,19 @@ void notice_say(const char *format, ...)
     notices_say_dropped();
     if (!try_write_line(line))
         atomic_fetch_add(&dropped, 1);
+}
+
+void notices_advise_after_fault(const char *advice)
+{
+    atomic_store(&fault_advice, advice);
+}
+
+void notice_fault(const struct tct_fault_info *fault)
+{
+    notice_say("tactus: fault (%s): %s", tct_fault_reason_name(fault->reason), fault->message);
+    const char *advice = atomic_load(&fault_advice);
+    if (advice)
+        notice_say("tactus: %s", advice);
 }
 
 void notice_show_progress(const char *line)

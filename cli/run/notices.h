@@ -14,6 +14,12 @@ void notices_begin(struct tct_runtime *runtime, bool is_virtual);
 /* As cli_say. It takes the place of the progress line. */
 __attribute__((format(printf, 1, 2))) void notice_say(const char *format, ...);
 
+/* Says that this fault has latched, with any advice. */
+void notice_fault(const struct tct_fault_info *fault);
+
+/* Gives a line to follow the word of a fault. It must last. */
+void notices_advise_after_fault(const char *advice);
+
 /* Replaces the progress line, or with "" takes it away. Does nothing unless standard error is a terminal. */
 void notice_show_progress(const char *line);
 

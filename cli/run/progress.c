@@ -66,7 +66,7 @@ static int64_t announce_fault(struct tct_runtime *runtime, const struct progress
     if (tct_fault_read(runtime, &fault) != TCT_OK)
         return 0;
     if (fault.reason != TCT_FAULT_CRASH) /* the event callback says that, since this thread may be too late */
-        notice_say("tactus: fault (%s): %s", tct_fault_reason_name(fault.reason), fault.message);
+        notice_fault(&fault);
     return progress->ends_after_fault ? fault.time_ns + TCT_S : TCT_FOREVER;
 }
 

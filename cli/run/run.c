@@ -7,8 +7,6 @@
 #include "run/runner.h"
 #include "summary.h"
 
-#include <unistd.h>
-
 /* The files that a run writes if it is asked to. */
 struct run_files {
     const char *trace_path;
@@ -114,17 +112,17 @@ static enum exit_status close_files(struct run_files *files, struct tct_runtime 
     return own_recording_end(&files->recording, has_started, status);
 }
 
-/* The black box outlasts a run on real time that has faulted. */
-static void point_to_black_box(const struct runner *runner)
+/* On real time the black box outlasts a fault or a crash. */
+static void prepare_advice(const struct runner *runner)
 {
+    static struct dump_hint hint;
     struct tct_black_box_plan plan;
-    if (runner->needs_black_box || runner->stand_in_options.is_virtual ||
-        tct_fault_read(runner->runtime, NULL) != TCT_OK || tct_black_box_plan(runner->table, &plan, NULL) != TCT_OK ||
-        plan.memory_bytes == 0)
+    const bool has_black_box =
+        runner->needs_black_box || (tct_black_box_plan(runner->table, &plan, NULL) == TCT_OK && plan.memory_bytes > 0);
+    if (!has_black_box || runner->stand_in_options.is_virtual)
         return;
-    const struct dump_hint hint = dump_hint(runner->table->name, 0, getpid());
-    if (*hint.text)
-        notice_say("tactus: %s", hint.text);
+    hint = dump_hint(runner->table->name, 0);
+    notices_advise_after_fault(hint.text);
 }
 
 static enum exit_status run_table(int argc, char **argv)
@@ -134,13 +132,13 @@ static enum exit_status run_table(int argc, char **argv)
     enum exit_status status = prepare(argc, argv, &runner, &files);
     if (status == EXIT_DONE)
         status = open_files(&files, runner.runtime, argv[optind]);
-    if (status == EXIT_DONE)
+    if (status == EXIT_DONE) {
+        prepare_advice(&runner);
         status = runner_start(&runner, runner.duration_ns);
-    const bool has_started = status == EXIT_DONE;
-    if (has_started) {
-        status = follow(&runner);
-        point_to_black_box(&runner);
     }
+    const bool has_started = status == EXIT_DONE;
+    if (has_started)
+        status = follow(&runner);
     return runner_close(&runner, close_files(&files, runner.runtime, has_started, status));
 }
 

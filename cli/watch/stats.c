@@ -6,7 +6,7 @@
 
 static void point_to_black_box(const struct follower *follower, const json_t *report)
 {
-    const struct dump_hint hint = dump_hint(follower->name, follower->previous, number_at(report, "pid"));
+    const struct dump_hint hint = dump_hint_if_there(follower->name, follower->previous, number_at(report, "pid"));
     if (*hint.text)
         cli_say("tactus: %s", hint.text);
 }

@@ -151,7 +151,7 @@ static void update_hint(struct top *top, const json_t *report)
     if (!report_shows_trouble(report))
         *top->hint.text = '\0';
     else if (!report_shows_trouble(top->report) || !is_same_runtime(report, top->report))
-        top->hint = dump_hint(top->follower.name, 0, number_at(report, "pid"));
+        top->hint = dump_hint_if_there(top->follower.name, 0, number_at(report, "pid"));
 }
 
 static void watch(struct top *top)

@@ -253,6 +253,27 @@ TEST(a_disk_that_fills_does_not_stop_the_run)
     ck_assert(walk.is_cut && walk.states > 0 && walk.missed == 0);
 }
 
+TEST(a_disk_that_is_full_already_does_not_keep_the_run_from_starting)
+{
+    run(1, ARGS(TACTUS, "run", MINIMAL, "--json", "--sim", "--for", "1s", "--record", "/dev/full"));
+    assert_has(child.err, "No space left");
+    json_t *report = output_json();
+    ck_assert_int_gt(number_at(report, "cycles.0.ticks"), 0);
+    json_decref(report);
+}
+
+TEST(a_crash_points_to_dump_which_has_the_last_tick)
+{
+    setenv("BOT_MODE", "crash", true);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    launch(ARGS(TACTUS, "run", bot_table("bot.yaml", ""), "--plugin", BOT_PLUGIN, "--for", "50s"), -1);
+    ck_assert_int_eq(end(child.pid, 0), -SIGABRT);
+    assert_has(read_output(), "tactus dump bot -o fall.mcap");
+    run(0, ARGS(TACTUS, "dump", "bot", "-o", scratch("fall.mcap")));
+    assert_has(child.err, "its fault (crash)");
+    ck_assert_double_ge(bot_read("fall.mcap").last.torque[1], 2 * 30);
+}
+
 TEST(no_other_output_replaces_a_recording)
 {
     bot_record("walk.mcap", "10ms");
