@@ -1,4 +1,8 @@
 # The tactus commands that write, repair and replay recordings.
+if(CMAKE_CROSSCOMPILING) # an emulated test cannot start the command
+  return()
+endif()
+
 add_library(bot_plugin MODULE bot_plugin.c)
 set_target_properties(bot_plugin PROPERTIES PREFIX "")
 target_link_libraries(bot_plugin PRIVATE tactus::tactus test_flags)
