@@ -7,37 +7,51 @@
 static const double SHORTEST_S = 1e-4;
 static const double SQUEEZED_COLUMNS = 96;      /* the most for one stretch */
 static const double ALL_SQUEEZED_COLUMNS = 240; /* and for all together */
-static const double LABEL_COLUMNS = 84;         /* the least from one label to the next */
+static const double MAGNIFIED_COLUMNS = 264;
+static const double LABEL_COLUMNS = 84; /* the least from one label to the next */
 
-static void add_piece(struct axis *axis, struct stretch time, double width, bool is_squeezed)
+static void add_piece(struct axis *axis, struct stretch time, double width, enum piece_scale scale)
 {
     const struct axis_piece *previous = axis->piece_count > 0 ? &axis->pieces[axis->piece_count - 1] : NULL;
     if (time.until_s > time.from_s)
         axis->pieces[axis->piece_count++] =
-            (struct axis_piece){time, previous ? previous->left + previous->width : 0, width, is_squeezed};
+            (struct axis_piece){time, previous ? previous->left + previous->width : 0, width, scale};
 }
 
-static void add_plain_piece(struct axis *axis, double from_s, double until_s)
+static void add_plain_piece(struct axis *axis, double from_s, double until_s, double columns_a_second)
 {
-    add_piece(axis, (struct stretch){from_s, until_s}, (until_s - from_s) * axis->columns_a_second, false);
+    add_piece(axis, (struct stretch){from_s, until_s}, (until_s - from_s) * columns_a_second, PIECE_PLAIN);
+}
+
+/* Each of the stretches gets that width, and the rest of the time shares what is left. */
+static struct axis lay_out(enum axis_labels labels, struct stretch whole, const struct stretch *stretches, size_t count,
+                           double width, enum piece_scale scale)
+{
+    whole.until_s = fmax(whole.until_s, whole.from_s + SHORTEST_S);
+    double plain_s = whole.until_s - whole.from_s;
+    for (size_t i = 0; i < count; i++)
+        plain_s -= stretches[i].until_s - stretches[i].from_s;
+    const double columns_a_second = (AXIS_COLUMNS - (double)count * width) / plain_s;
+    struct axis axis = {.labels = labels};
+    double reached_s = whole.from_s;
+    for (size_t i = 0; i < count; i++) {
+        add_plain_piece(&axis, reached_s, stretches[i].from_s, columns_a_second);
+        add_piece(&axis, stretches[i], width, scale);
+        reached_s = stretches[i].until_s;
+    }
+    add_plain_piece(&axis, reached_s, whole.until_s, columns_a_second);
+    return axis;
 }
 
 struct axis axis_make(enum axis_labels labels, struct stretch whole, const struct stretch *squeezed, size_t count)
 {
-    whole.until_s = fmax(whole.until_s, whole.from_s + SHORTEST_S);
-    const double squeezed_width = fmin(SQUEEZED_COLUMNS, ALL_SQUEEZED_COLUMNS / fmax((double)count, 1));
-    double plain_s = whole.until_s - whole.from_s;
-    for (size_t i = 0; i < count; i++)
-        plain_s -= squeezed[i].until_s - squeezed[i].from_s;
-    struct axis axis = {labels, .columns_a_second = (AXIS_COLUMNS - (double)count * squeezed_width) / plain_s};
-    double reached_s = whole.from_s;
-    for (size_t i = 0; i < count; i++) {
-        add_plain_piece(&axis, reached_s, squeezed[i].from_s);
-        add_piece(&axis, squeezed[i], squeezed_width, true);
-        reached_s = squeezed[i].until_s;
-    }
-    add_plain_piece(&axis, reached_s, whole.until_s);
-    return axis;
+    const double width = fmin(SQUEEZED_COLUMNS, ALL_SQUEEZED_COLUMNS / fmax((double)count, 1));
+    return lay_out(labels, whole, squeezed, count, width, PIECE_SQUEEZED);
+}
+
+struct axis axis_make_magnified(enum axis_labels labels, struct stretch whole, struct stretch magnified)
+{
+    return lay_out(labels, whole, &magnified, 1, MAGNIFIED_COLUMNS, PIECE_MAGNIFIED);
 }
 
 double axis_place(const struct axis *axis, double seconds)
@@ -79,7 +93,7 @@ double axis_seconds_at(const struct axis *axis, double place)
     const struct axis_piece *piece = axis->pieces;
     while (piece + 1 < axis->pieces + axis->piece_count && place >= piece->left + piece->width)
         piece++;
-    return piece->time.from_s + (place - piece->left) / piece->width * (piece->time.until_s - piece->time.from_s);
+    return piece->time.from_s + (place - piece->left) / piece_columns_a_second(piece);
 }
 
 struct wall_text axis_time_at(const struct axis *axis, double place)
@@ -121,11 +135,11 @@ static size_t add_tick(const struct axis *axis, struct axis_tick *ticks, size_t 
 /* A piece that has no round time gets a label in its middle. */
 size_t axis_ticks(const struct axis *axis, struct axis_tick ticks[AXIS_MOST_TICKS])
 {
-    const double step_s = round_step(LABEL_COLUMNS / axis->columns_a_second);
     size_t count = 0;
     for (const struct axis_piece *piece = axis->pieces; piece < axis->pieces + axis->piece_count; piece++) {
-        if (piece->is_squeezed)
+        if (piece->scale == PIECE_SQUEEZED)
             continue;
+        const double step_s = round_step(LABEL_COLUMNS / piece_columns_a_second(piece));
         const double first = ceil((piece->time.from_s - axis->zero_s) / step_s);
         const double last = floor((piece->time.until_s - axis->zero_s) / step_s);
         for (int i = 0; i < AXIS_MOST_TICKS && first + i <= last; i++)

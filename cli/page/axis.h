@@ -1,6 +1,6 @@
-/* The axis of time that a timeline and its plots share. It is linear, except that long stretches with little in them
- * can be squeezed, so that a few seconds at either end of an hour can still be read. Times are a field log's seconds.
- */
+/* The axis of time that a timeline and its plots share. It is made of linear pieces. Long stretches with little in them
+ * can be squeezed, so that a few seconds at either end of an hour can still be read, and the last ticks before a fault
+ * can be magnified. Times are a field log's seconds. */
 #ifndef CLI_PAGE_AXIS_H
 #define CLI_PAGE_AXIS_H
 
@@ -22,20 +22,28 @@ enum axis_labels {
     LABELS_RELATIVE, /* from `zero_s` */
 };
 
+enum piece_scale {
+    PIECE_PLAIN,
+    PIECE_SQUEEZED,
+    PIECE_MAGNIFIED,
+};
+
 struct axis {
     enum axis_labels labels;
     double zero_s;
-    double columns_a_second; /* where it is not squeezed */
     size_t piece_count;
     struct axis_piece {
         struct stretch time;
         double left, width; /* in columns */
-        bool is_squeezed;
+        enum piece_scale scale;
     } pieces[2 * AXIS_MOST_SQUEEZED + 1];
 };
 
 /* The stretches to squeeze lie within the whole, in order, and leave some of it over. */
 struct axis axis_make(enum axis_labels labels, struct stretch whole, const struct stretch *squeezed, size_t count);
+
+/* The same for one stretch to magnify. */
+struct axis axis_make_magnified(enum axis_labels labels, struct stretch whole, struct stretch magnified);
 
 /* From 0 to AXIS_COLUMNS, and the same as an index. Times outside the axis are at its ends. */
 double axis_place(const struct axis *axis, double seconds);
@@ -49,6 +57,11 @@ struct axis_tick {
     double place;
     struct wall_text label;
 };
+
+static inline double piece_columns_a_second(const struct axis_piece *piece)
+{
+    return piece->width / (piece->time.until_s - piece->time.from_s);
+}
 
 /* Round times, far enough apart for their labels. Returns how many. */
 size_t axis_ticks(const struct axis *axis, struct axis_tick ticks[AXIS_MOST_TICKS]);

@@ -52,8 +52,7 @@ static double rate_of(const struct cadence *cadence)
     return cadence->count >= FEWEST_VALUES && spacing_s * (double)cadence->count > 1e-4 ? 1 / spacing_s : 0;
 }
 
-/* NULL if none has a rate. */
-static const struct cadence *fastest_of(const struct cadence *cadences, size_t count)
+const struct cadence *cadence_fastest(const struct cadence *cadences, size_t count)
 {
     const struct cadence *fastest = NULL;
     for (size_t i = 0; i < count; i++)
@@ -87,7 +86,7 @@ static int by_beginning(const void *one, const void *other)
 size_t cadence_find_squeezed(const struct cadence *cadences, size_t count, struct stretch whole,
                              struct stretch squeezed[AXIS_MOST_SQUEEZED])
 {
-    const struct cadence *fastest = fastest_of(cadences, count);
+    const struct cadence *fastest = cadence_fastest(cadences, count);
     if (!fastest || fastest->time.from_s < whole.from_s || fastest->time.until_s > whole.until_s)
         return 0;
     uint64_t values = 0;

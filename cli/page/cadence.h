@@ -27,6 +27,9 @@ void cadence_note(struct cadence *cadence, double seconds, bool follows_loss);
 /* The usual time from one value to the next. */
 double cadence_spacing_s(const struct cadence *cadence);
 
+/* NULL if none has enough values to have a rate. */
+const struct cadence *cadence_fastest(const struct cadence *cadences, size_t count);
+
 /* Gives the stretches to squeeze, in order, and returns how many. */
 size_t cadence_find_squeezed(const struct cadence *cadences, size_t count, struct stretch whole,
                              struct stretch squeezed[AXIS_MOST_SQUEEZED]);

@@ -43,8 +43,11 @@ static json_t *describe_command(const json_t *command)
 static json_t *describe_loss(const json_t *loss)
 {
     const char *source = text_at(loss, "source");
-    return json_sprintf("%s: %lld values%s%s", json_is_true(value_at(loss, "was_overwritten")) ? "overwritten" : "lost",
-                        (long long)number_at(loss, "values"), *source ? " of " : "", source);
+    char count[32] = "";
+    if (number_at(loss, "values") > 0)
+        snprintf(count, sizeof count, "%lld ", (long long)number_at(loss, "values"));
+    return json_sprintf("%svalues%s%s were %s", count, *source ? " of " : "", source,
+                        json_is_true(value_at(loss, "was_overwritten")) ? "overwritten" : "lost");
 }
 
 static const struct {

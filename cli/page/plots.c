@@ -26,8 +26,8 @@ struct line {
 struct plot {
     const struct envelope *envelope;
     const struct axis *axis;
-    const bool *is_joined; /* for each column */
-    int title_length;      /* of its first field's name */
+    const struct holds *holds;
+    int title_length; /* of its first field's name */
     struct line lines[MOST_LINES];
     size_t count;
     long double least, most;
@@ -119,7 +119,7 @@ static void put_number(FILE *out, const struct plot *plot, long double value)
     const long double figures = range > 0 && value != 0 ? ceill(log10l(fabsl(value) / range)) + 3 : 6;
     if (is_bool(plot))
         fputs(value > 0 ? "true" : "false", out);
-    else if (is_whole(plot))
+    else if (is_whole(plot) || (fabsl(value) < 1e9L && range >= 1000 && fabsl(value) >= 1000))
         fprintf(out, "%.0Lf", value);
     else
         fprintf(out, "%.*Lg", (int)fminl(fmaxl(figures, 4), DBL_DECIMAL_DIG), value);
@@ -246,8 +246,7 @@ static void put_lines(FILE *out, const struct plot *plot)
         const struct line *line = &plot->lines[i];
         fprintf(out, "\n<path class=\"trace c%zu\" d=\"", i);
         trace_put_path(out, plot->envelope, line->signal,
-                       (struct scale){plot->scale.bottom - line->origin, plot->scale.top - line->origin},
-                       plot->is_joined);
+                       (struct scale){plot->scale.bottom - line->origin, plot->scale.top - line->origin}, plot->holds);
         fputs("\"/>", out);
     }
     fputs("</svg>", out);
@@ -302,12 +301,12 @@ static size_t put_coordinates(FILE *out, const struct plot *empty, size_t first,
     return put_plot(out, &plot);
 }
 
-static size_t put_channel(FILE *out, const struct envelope *envelope, const struct axis *axis, double spacing_s)
+static size_t put_channel(FILE *out, const struct envelope *envelope, const struct cadence *cadence,
+                          const struct axis *axis)
 {
-    bool is_joined[AXIS_COLUMNS];
-    trace_find_joins(envelope, axis, spacing_s, is_joined);
+    const struct holds holds = trace_find_holds(envelope, cadence, axis);
     const struct channel *channel = envelope->channel;
-    const struct plot empty = {envelope, axis, is_joined, .least = INFINITY, .most = -INFINITY};
+    const struct plot empty = {envelope, axis, &holds, .least = INFINITY, .most = -INFINITY};
     size_t drawn = 0;
     for (size_t first = 0, end; first < channel->field_count; first = end) {
         for (end = first + 1; end < channel->field_count && end - first < MOST_LINES &&
@@ -321,7 +320,7 @@ static size_t put_channel(FILE *out, const struct envelope *envelope, const stru
 void plots_put(FILE *out, const struct view *view)
 {
     for (size_t i = 0; i < view->count; i++) {
-        if (put_channel(out, &view->envelopes[i], &view->timeline.axis, cadence_spacing_s(&view->cadences[i])) > 0)
+        if (put_channel(out, &view->envelopes[i], &view->cadences[i], &view->timeline.axis) > 0)
             continue;
         fputs("<figure><figcaption><b>", out);
         put_html(out, view->envelopes[i].channel->name);

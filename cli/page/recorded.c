@@ -25,8 +25,8 @@ static void put_state_of_file(FILE *out, const struct survey *survey)
                 survey->values_lost);
     fprintf(out, "<p class=note>From %s to %s%s.", time_of(&survey->log, survey->log.from_s).text,
             time_of(&survey->log, survey->log.until_s).text, info->is_virtual ? " on virtual time" : "");
-    if (survey->values_overwritten > 0)
-        fprintf(out, " The black box had overwritten %.0f values by the time it was read.", survey->values_overwritten);
+    if (survey->has_overwritten)
+        fputs(" The black box had overwritten some of that time before it was read.", out);
     if (survey->log.runs_seen == 0)
         fputs(" The file has no report, so the page has no counters.", out);
     fputs("</p>\n", out);
@@ -62,16 +62,16 @@ static void put_close_up(FILE *out, const struct survey *survey, const struct cl
     fputs("</details>\n", out);
 }
 
-/* The latest fault's is open. A death's is only if there was no fault, which would say more. */
+/* The latest fault's is open, and so is a death's. */
 static void put_close_ups(FILE *out, const struct survey *survey)
 {
     const size_t count = survey->close_up_count;
     if (count == 0)
         return;
-    const size_t open = count - 1 - (count > 1 && text_is(survey->close_ups[count - 1].fault, "kind", "death"));
+    const size_t opened = text_is(survey->close_ups[count - 1].fault, "kind", "death") ? 2 : 1;
     fputs("<h2>Close-ups</h2>\n", out);
     for (size_t i = 0; i < count; i++)
-        put_close_up(out, survey, &survey->close_ups[i], i == open);
+        put_close_up(out, survey, &survey->close_ups[i], i + opened >= count);
     if (survey->faults_seen > count)
         fprintf(out,
                 "<p class=note>Faults and deaths without a close-up of their own: %zu. The first %d and the latest %d "

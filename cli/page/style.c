@@ -32,6 +32,7 @@ const char page_style[] =
     ".through{stroke:currentColor;stroke-dasharray:2 3;opacity:.6}.through.param{stroke-dasharray:6 3;opacity:.9}\n"
     ".through.alarm{stroke-dasharray:none;stroke-width:1.5;opacity:.9}\n"
     "rect.squeezed{color:#fbf5e4}text.squeezed{color:#8a6d3b;font-style:italic}.zero{stroke:#c3c9d2}\n"
+    "rect.magnified{color:#eef4fb}text.magnified{color:#1f6fb5;font-style:italic}\n"
     "figure{margin:6px 0 0}figcaption{font-size:13px;margin-bottom:2px}figcaption>*{background:#fff}\n"
     ".range{color:#59636f;margin:0 .4em}.line{white-space:nowrap;margin-right:.3em;cursor:default}\n"
     ".line:before{content:'\u2501 '}.frame+.note{margin-top:1em}\n"

@@ -12,6 +12,8 @@ enum {
     MOST_CHANGES = 100,
     ENTRIES_BEFORE = 12,
     ENTRIES_AFTER = 4,
+    MAGNIFIED_DIVISOR = 40, /* this fraction of the time before a fault is magnified, if that has so many ticks */
+    FEWEST_MAGNIFIED = 10,
     AFTER_DIVISOR = 8, /* a close-up goes on past its fault for this fraction of the time before it */
 };
 
@@ -52,9 +54,10 @@ static void take_for_the_whole(enum entry_kind kind, json_t *entry, const struct
             json_object_set_new(entry, "kind", json_string("param, at first"));
         insert_in_order(survey->changes, entry, "seconds", MOST_CHANGES);
         survey->changes_seen++;
+    } else if (kind == ENTRY_LOSS && json_is_true(value_at(entry, "was_overwritten"))) {
+        survey->has_overwritten = true;
     } else if (kind == ENTRY_LOSS) {
-        *(json_is_true(value_at(entry, "was_overwritten")) ? &survey->values_overwritten : &survey->values_lost) +=
-            (double)number_at(entry, "values");
+        survey->values_lost += (double)number_at(entry, "values");
     } else {
         field_log_add_event(&survey->log, entry, 0, seconds);
         if (text_is(entry, "kind", "fault"))
@@ -119,6 +122,24 @@ static void take_for_a_close_up(enum entry_kind kind, json_t *entry, const struc
     }
 }
 
+static struct stretch stretch_around(double seconds, double before_s)
+{
+    return (struct stretch){seconds - before_s, seconds + before_s / AFTER_DIVISOR};
+}
+
+/* A fall can take seconds or a few ticks, so the axis shows both. */
+static struct axis axis_around(const struct survey *survey, double seconds, double before_s)
+{
+    const struct stretch time = stretch_around(seconds, before_s);
+    const double magnified_s = before_s / MAGNIFIED_DIVISOR;
+    const struct cadence *fastest = cadence_fastest(survey->whole->cadences, survey->whole->count);
+    struct axis axis = fastest && magnified_s >= FEWEST_MAGNIFIED * cadence_spacing_s(fastest)
+                           ? axis_make_magnified(LABELS_RELATIVE, time, stretch_around(seconds, magnified_s))
+                           : axis_make(LABELS_RELATIVE, time, NULL, 0);
+    axis.zero_s = seconds;
+    return axis;
+}
+
 static enum exit_status read_around(struct survey *survey, struct close_up *close_up, int64_t before_ns)
 {
     struct view_source *source = &survey->source;
@@ -127,9 +148,7 @@ static enum exit_status read_around(struct survey *survey, struct close_up *clos
                                    .until_ns = time_ns + before_ns / AFTER_DIVISOR,
                                    .on_entry = take_for_a_close_up,
                                    .context = close_up};
-    const struct stretch time = {view_seconds(source, request.from_ns), view_seconds(source, request.until_ns)};
-    request.axis = axis_make(LABELS_RELATIVE, time, NULL, 0);
-    request.axis.zero_s = view_seconds(source, time_ns);
+    request.axis = axis_around(survey, view_seconds(source, time_ns), (double)before_ns / (double)TCT_S);
     json_array_clear(close_up->before);
     json_array_clear(close_up->after);
     close_up->entries_before = 0;
@@ -182,7 +201,7 @@ static enum exit_status read_close_ups(struct survey *survey, int64_t before_ns)
         const double seconds = seconds_of(fault);
         if (seconds <= shown_until_s || !has_values(survey->whole, (struct stretch){seconds - before_s, seconds}))
             continue;
-        shown_until_s = seconds + before_s / AFTER_DIVISOR;
+        shown_until_s = stretch_around(seconds, before_s).until_s;
         json_array_append(chosen, fault);
         if (json_array_size(chosen) > MOST_CLOSE_UPS)
             json_array_remove(chosen, MOST_CLOSE_UPS / 2);

@@ -26,7 +26,8 @@ struct survey {
     json_t *faults;  /* with any death: the first and the latest */
     json_t *changes; /* the latest parameters' values and commands */
     size_t faults_seen, changes_seen;
-    double values_lost, values_overwritten;
+    double values_lost; /* by the recorder */
+    bool has_overwritten;
     char *report; /* the latest, as text */
     size_t report_size;
 };

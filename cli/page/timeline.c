@@ -206,6 +206,22 @@ static void put_length(FILE *out, double seconds)
         fputs(rounded(llround(seconds * (double)TCT_S)).text, out);
 }
 
+static const char *class_of(const struct axis_piece *piece)
+{
+    return piece->scale == PIECE_SQUEEZED ? "squeezed" : "magnified";
+}
+
+static void put_piece_label(FILE *out, const struct axis *axis, const struct axis_piece *piece)
+{
+    fprintf(out, "<text class=\"middle %s\" x=%.2f%% y=27>", class_of(piece),
+            percent_of_axis(piece->left + piece->width / 2));
+    if (piece->scale == PIECE_SQUEEZED)
+        put_length(out, piece->time.until_s - piece->time.from_s);
+    else
+        fprintf(out, "magnified %.0f\u00d7", piece_columns_a_second(piece) / piece_columns_a_second(axis->pieces));
+    fputs("</text>", out);
+}
+
 /* A narrow screen has room for every other label, and of those one is at a relative axis's zero. */
 static void put_labels(FILE *out, const struct axis *axis)
 {
@@ -218,13 +234,9 @@ static void put_labels(FILE *out, const struct axis *axis)
     for (size_t i = 0; i < count; i++)
         fprintf(out, "<text class=\"middle%s\" x=%.2f%% y=13>%s</text>", i % 2 == kept % 2 ? "" : " wide",
                 percent_of_axis(ticks[i].place), ticks[i].label.text);
-    for (const struct axis_piece *piece = axis->pieces; piece < axis->pieces + axis->piece_count; piece++) {
-        if (!piece->is_squeezed)
-            continue;
-        fprintf(out, "<text class=\"middle squeezed\" x=%.2f%% y=27>", percent_of_axis(piece->left + piece->width / 2));
-        put_length(out, piece->time.until_s - piece->time.from_s);
-        fputs("</text>", out);
-    }
+    for (const struct axis_piece *piece = axis->pieces; piece < axis->pieces + axis->piece_count; piece++)
+        if (piece->scale != PIECE_PLAIN)
+            put_piece_label(out, axis, piece);
     fputs("</svg>", out);
 }
 
@@ -254,9 +266,9 @@ static void put_backdrop(FILE *out, const struct timeline *timeline)
     const struct axis *axis = &timeline->axis;
     fputs("<svg class=backdrop aria-hidden=true>", out);
     for (const struct axis_piece *piece = axis->pieces; piece < axis->pieces + axis->piece_count; piece++)
-        if (piece->is_squeezed)
-            fprintf(out, "<rect class=squeezed x=%.2f%% width=%.2f%% height=100%% />", percent_of_axis(piece->left),
-                    percent_of_axis(piece->width));
+        if (piece->scale != PIECE_PLAIN)
+            fprintf(out, "<rect class=%s x=%.2f%% width=%.2f%% height=100%% />", class_of(piece),
+                    percent_of_axis(piece->left), percent_of_axis(piece->width));
     struct axis_tick ticks[AXIS_MOST_TICKS];
     for (size_t i = axis_ticks(axis, ticks); i-- > 0;)
         put_upright(out, "grid", ticks[i].place);

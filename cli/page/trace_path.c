@@ -9,16 +9,18 @@ enum {
     HELD_SPACINGS = 5
 };
 
-void trace_find_joins(const struct envelope *envelope, const struct axis *axis, double spacing_s,
-                      bool is_joined[AXIS_COLUMNS])
+struct holds trace_find_holds(const struct envelope *envelope, const struct cadence *cadence, const struct axis *axis)
 {
+    const double spacing_s = cadence_spacing_s(cadence);
+    struct holds holds = {.end = axis_column(axis, cadence->time.until_s + spacing_s)};
     double held_until_s = -INFINITY;
     for (size_t column = 0; column < AXIS_COLUMNS; column++) {
         const struct column_state *state = &envelope->columns[column];
-        is_joined[column] = !state->follows_loss && axis_seconds_at(axis, (double)column) <= held_until_s;
+        holds.is_joined[column] = !state->follows_loss && axis_seconds_at(axis, (double)column) <= held_until_s;
         if (state->has_values)
             held_until_s = axis_seconds_at(axis, (double)column + 1) + HELD_SPACINGS * spacing_s;
     }
+    return holds;
 }
 
 /* Level steps are held back, so that a flat stretch is one step. */
@@ -86,7 +88,7 @@ static void draw_column(struct pen *pen, const struct envelope *envelope, size_t
 }
 
 void trace_put_path(FILE *out, const struct envelope *envelope, size_t signal, struct scale scale,
-                    const bool is_joined[AXIS_COLUMNS])
+                    const struct holds *holds)
 {
     struct pen pen = {.out = out};
     for (size_t column = 0; column < AXIS_COLUMNS; column++) {
@@ -94,12 +96,14 @@ void trace_put_path(FILE *out, const struct envelope *envelope, size_t signal, s
         if (!envelope->columns[column].has_values)
             continue;
         const bool has_number = envelope->least[cell] <= envelope->most[cell];
-        if (!is_joined[column])
+        if (!holds->is_joined[column])
             pen.is_down = false;
         if (has_number)
             draw_column(&pen, envelope, column, cell, scale);
         else
             pen.is_down = false;
     }
+    if (pen.is_down)
+        go_across(&pen, (int)holds->end);
     flush(&pen);
 }

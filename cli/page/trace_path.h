@@ -2,6 +2,7 @@
 #ifndef CLI_PAGE_TRACE_PATH_H
 #define CLI_PAGE_TRACE_PATH_H
 
+#include "page/cadence.h"
 #include "page/envelope.h"
 
 enum {
@@ -20,13 +21,18 @@ static inline double scale_depth(struct scale scale, long double value)
     return (double)((scale.top - value) / (scale.top - scale.bottom));
 }
 
-/* Finds the columns whose first value is joined to the one before. It is not after a loss, nor after a silence of
- * several times the channel's usual spacing. */
-void trace_find_joins(const struct envelope *envelope, const struct axis *axis, double spacing_s,
-                      bool is_joined[AXIS_COLUMNS]);
+/* For how long a channel's values are drawn. */
+struct holds {
+    /* Whether a column's first value is joined to the one before. It is not after a loss, nor after a silence of
+     * several times the channel's usual spacing. */
+    bool is_joined[AXIS_COLUMNS];
+    size_t end; /* the column that the last value is held to, where the next would have been */
+};
+
+struct holds trace_find_holds(const struct envelope *envelope, const struct cadence *cadence, const struct axis *axis);
 
 /* Writes the `d` of the path. `scale` is for the envelope's own numbers, from which the origin has been taken. */
 void trace_put_path(FILE *out, const struct envelope *envelope, size_t signal, struct scale scale,
-                    const bool is_joined[AXIS_COLUMNS]);
+                    const struct holds *holds);
 
 #endif

@@ -149,6 +149,26 @@ static void put_a_bad_second(void)
                                                0, NULL));
 }
 
+/* In a close-up of 2 s, the 50 ms before the fault and 6.25 ms after it have 264 columns, and the rest has 600. */
+static double place_before(double seconds)
+{
+    return (fmin(seconds, -0.05) + 2) * 600 / (2.25 - 0.05625) + fmax(seconds + 0.05, 0) * 264 / 0.05625;
+}
+
+TEST(a_close_up_shows_each_of_the_last_ticks)
+{
+    synthetic_begin("test", "{}", 0);
+    const size_t channel = synthetic_channel("torque", "int32");
+    for (int32_t ms = 0; ms <= 5000; ms++)
+        synthetic_put(channel, (uint64_t)ms + 1, ms * TCT_MS, &(int32_t){ms == 4995 || ms == 4997});
+    synthetic_fault(5 * TCT_S, "it fell");
+    make_page();
+    const struct trace trace = trace_of(plot_in("<details open>", "torque"), 0);
+    for (int ms = -8; ms < 0; ms++)
+        ck_assert_int_eq(trace.high[(int)place_before((ms + 0.5) / 1000)], ms == -5 || ms == -3 ? TOP : BOTTOM);
+    assert_has(child.out, ">magnified 17\u00d7<");
+}
+
 TEST(what_happened_is_marked_at_its_time_in_the_whole_and_in_the_close_up)
 {
     synthetic_begin("test", "{}", 0);
@@ -164,7 +184,7 @@ TEST(what_happened_is_marked_at_its_time_in_the_whole_and_in_the_close_up)
     const char *const lanes[] = {"params", "commands", "misses", "skips", "faults"};
     const double seconds[] = {7.5, 8, 8.5, 8.75, 9};
     for (int i = 0; i < LENGTH(lanes); i++)
-        ck_assert_double_eq_tol(mark_in("<details open>", lanes[i]), 100 * (seconds[i] - 7) / 2.25, 0.2);
+        ck_assert_double_eq_tol(mark_in("<details open>", lanes[i]), 100 * place_before(seconds[i] - 9) / COLUMNS, 0.2);
     assert_has(plot_in("<details open>", "angle"), ">7 to 9.25<");
     assert_has(child.out, "<tr><td>-1.4990s<td>param<td>-<td>kp = 900\n");
     assert_has(child.out, "<tr><td>-0.4990s<td>miss<td>servo<td>servo 2.5ms late: blocked in control\n");
@@ -174,6 +194,7 @@ TEST(what_happened_is_marked_at_its_time_in_the_whole_and_in_the_close_up)
 
     REPORT(0, "-o", "-", "--close-up", "80ms");
     assert_has(plot_in("<details open>", "angle"), ">8.92 to 9.01<");
+    ck_assert(!strstr(child.out, "<rect class=magnified"));
 }
 
 TEST_EACH(no_line_crosses_a_loss_or_a_silence, 2)
@@ -230,6 +251,7 @@ TEST(a_dump_gives_its_few_seconds_the_room_and_not_the_hours_between_them)
     assert_has(after(child.out, "squeezed\" x="), ">3.0h<");
     assert_has(plot_in("<details open>", "angle"), ">60.5 to 62.75<");
     assert_has(plot_in("<details open>", "battery"), "has no numbers in this time");
+    assert_has(child.out, "10737000 values of servo were overwritten");
     ck_assert(!strstr(child.out, "fell behind"));
 }
 
@@ -400,10 +422,14 @@ TEST(a_death_gets_a_close_up_of_the_last_values)
 {
     synthetic_begin("test", "{}", NOON);
     put_ramp(synthetic_channel("angle", "float64"), 0, 5001);
+    const size_t slow = synthetic_channel("goal", "int64");
+    for (int64_t i = 0; i < 50; i++)
+        synthetic_put(slow, (uint64_t)i + 1, i * 100 * TCT_MS + 20 * TCT_MS, &i);
     synthetic_report(4950 * TCT_MS, json_pack("{ss}", "state", "dead"));
     make_page();
     assert_has(child.out, "The death at 2027-01-02T12:00:05.000Z</b>: process 4711 ended without closing it");
     assert_has(plot_in("<details open>", "angle"), ">3 to 5<");
+    ck_assert_int_eq(trace_of(plot_in("<details open>", "goal"), 0).high[(int)place_before(0)], TOP);
 }
 
 TEST(names_and_strings_stay_text)
