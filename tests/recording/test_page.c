@@ -483,3 +483,20 @@ TEST(an_empty_recording_makes_a_page_and_no_page_replaces_a_recording)
     assert_has(child.err, "is a recording, and this would replace it");
     REPORT(0, "-o", "-");
 }
+
+TEST_EACH(times_that_make_no_sense_still_give_a_page, 8)
+{
+    const int64_t times_ns[] = {0, 1, INT64_MAX / 2, -5, INT64_MAX, INT64_MIN, HOUR};
+    uint64_t seed = (uint64_t)_i + 1;
+    synthetic_begin("test", "{}", _i % 2 ? NOON : 0);
+    const size_t channel = synthetic_channel("angle", "float64");
+    for (int i = 0; i < 100; i++) {
+        const int64_t time_ns = times_ns[random_below(&seed, _i < LENGTH(times_ns) ? _i + 1 : LENGTH(times_ns))];
+        synthetic_put(channel, random_below(&seed, 2) ? UINT64_MAX : 1, time_ns, &(double){i});
+        notes_put_loss(notes, &(struct loss){times_ns[i % LENGTH(times_ns)], time_ns, UINT64_MAX, "", false});
+        synthetic_fault(time_ns, "it fell");
+    }
+    make_page();
+    assert_has(plot_in(WHOLE, "angle"), ">0 to 99<");
+    ck_assert(!strstr(child.out, "nan") && !strstr(child.out, "=inf"));
+}
