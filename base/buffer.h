@@ -30,7 +30,7 @@ static inline void *buffer_append(struct buffer *buffer, const void *bytes, size
 {
     char *end = buffer_reserve(buffer, size);
     buffer->size += end ? size : 0;
-    return end && size > 0 ? memcpy(end, bytes, size) : end;
+    return end && bytes && size > 0 ? memcpy(end, bytes, size) : end;
 }
 
 static inline void buffer_free(struct buffer *buffer)

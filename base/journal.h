@@ -56,6 +56,7 @@ struct journal {
     enum tct_status (*write)(struct journal *journal, struct tct_writer *writer, struct journal_write *write);
     void (*answer)(struct journal *journal, enum journal_call call, void *answer, size_t size);
     void (*omit)(struct journal *journal, enum journal_omission omission);
+    const struct box *box; /* it records the writes to that one's channels itself */
     bool is_replaying;
 };
 

@@ -30,14 +30,14 @@ static void read_clock(struct cycle_journal *journal)
 void journal_put(struct cycle_journal *journal, enum entry_kind kind, uint16_t id, const void *fields,
                  const void *bytes, size_t size)
 {
-    const struct entry head = {.id = id, .kind = kind, .track = journal->track, .time_ns = journal->now_ns};
+    const struct entry head = {.id = id, .kind = (uint8_t)kind, .track = journal->track, .time_ns = journal->now_ns};
     lanes_put(&journal->box->lanes, journal->lane, (struct entry_parts){head, fields, bytes, size});
 }
 
 static void omit(struct journal *calls, enum journal_omission omission)
 {
     struct cycle_journal *journal = journal_of(calls);
-    journal_put(journal, ENTRY_INEXACT, omission, NULL, NULL, 0);
+    journal_put(journal, ENTRY_INEXACT, (uint16_t)omission, NULL, NULL, 0);
     if (journal->source)
         journal->source->omit(journal->source, omission);
 }
@@ -117,7 +117,7 @@ static void record_answer(struct journal *calls, enum journal_call call, void *a
     if (journal->source)
         journal->source->answer(journal->source, call, answer, size);
     if (call != CALL_NOW || journal->readings++ < JOURNAL_MOST_READINGS)
-        journal_put(journal, ENTRY_ANSWER, call, NULL, answer, size);
+        journal_put(journal, ENTRY_ANSWER, (uint16_t)call, NULL, answer, size);
 }
 
 static void put_state(void *journal, struct param *param, void *variable)
@@ -241,14 +241,15 @@ int journal_run_command(struct tct_cycle *cycle, const struct command *command, 
     struct cycle_journal *journal = &cycle->journal;
     if (!journal->box)
         return task->run(task->context, args, NULL);
-    const bool is_replayed = cycle_is_replayed(cycle);
-    const struct tick_entry fields = entry_of(&cycle->tick);
     read_clock(journal);
-    if (is_replayed)
-        put_changed_params(cycle);
+    if (!cycle_is_replayed(cycle)) {
+        journal_put(journal, ENTRY_OTHER_COMMAND, command->id, NULL, args, command_size(command->type));
+        return task->run(task->context, args, NULL);
+    }
+    const struct tick_entry fields = entry_of(&cycle->tick);
+    put_changed_params(cycle);
     journal_put(journal, ENTRY_COMMAND, command->id, &fields, args, command_size(command->type));
-    if (is_replayed)
-        enter(journal);
+    enter(journal);
     return leave(journal, task->run(task->context, args, NULL));
 }
 
@@ -281,7 +282,7 @@ void journal_open(struct tct_cycle *cycle)
         return;
     const uint8_t track = box_take_track(box);
     cycle->journal = (struct cycle_journal){
-        .calls = {read_value, write_value, record_answer, omit},
+        .calls = {read_value, write_value, record_answer, omit, .box = box},
         .box = box,
         .lane = box_lane_of_track(box, track),
         .id = box_define(box, &(struct box_definition){DEFINES_CYCLE, cycle->config.name, .track = track}),

@@ -110,11 +110,43 @@ void black_box_end_threads(struct black_box *black_box)
     if (!black_box)
         return;
     struct tct_error why;
-    box_thread_end(black_box);
-    saver_end(black_box);
+    box_thread_ask_to_end(black_box);
+    side_thread_join(&black_box->thread, TCT_FOREVER);
+    saver_ask_to_end(black_box);
+    side_thread_join(&black_box->saver.thread, TCT_FOREVER);
     if (own_recording_stop_thread(black_box) && own_recording_close(black_box, NULL, &why) != TCT_OK)
         black_box_complain(black_box, "the recording is not whole", &why);
     event_source_retire(&black_box->trouble);
+}
+
+static bool await_flag(const atomic_bool *flag, int64_t until_ns)
+{
+    while (!atomic_load(flag) && hal_now() < until_ns)
+        hal_sleep(TCT_MS);
+    return atomic_load(flag);
+}
+
+/* What is not saved in time is left for the next start. */
+static void save_now(struct black_box *black_box, int64_t until_ns)
+{
+    box_thread_ask_to_end(black_box);
+    if (!await_flag(&black_box->thread.returned, until_ns))
+        return;
+    saver_ask_to_end(black_box);
+    if (await_flag(&black_box->saver.thread.returned, until_ns) && !black_box->saver.has_failed)
+        atomic_store(&box_head(&black_box->box->lanes.memory)->is_saved, true);
+}
+
+/* Other threads do the work, since this one may have crashed with a lock or the heap in its hands. */
+void black_box_end_with_process(struct black_box *black_box, int64_t until_ns)
+{
+    if (!black_box)
+        return;
+    const bool is_recording = own_recording_ask_to_close(black_box);
+    if (black_box->saver.thread.started && !black_box->runtime->kernel->is_virtual)
+        save_now(black_box, until_ns);
+    if (is_recording)
+        await_flag(&black_box->recording.closer_is_done, until_ns);
 }
 
 void black_box_destroy(struct black_box *black_box)
@@ -133,10 +165,14 @@ void black_box_destroy(struct black_box *black_box)
     free(black_box);
 }
 
-/* The child can neither write a channel nor tick, so nothing reaches the memory any more. */
+/* The child can neither write a channel nor tick, so nothing reaches the memory any more. On virtual time it can, and
+ * the memory is its own. */
 void black_box_leave_to_parent(struct black_box *black_box)
 {
-    if (black_box) {
+    if (!black_box)
+        return;
+    own_recording_leave_to_parent(black_box);
+    if (!black_box->runtime->kernel->is_virtual) {
         box_memory_close(&black_box->box->lanes.memory);
         box_memory_close(&black_box->publication.copy);
     }

@@ -30,8 +30,15 @@ struct own_recording {
     struct side_thread thread;
     bool has_thread; /* that has not been told to quit; under the manager's lock */
     _Atomic uint32_t quitting;
+
+    /* A thread that is Linux's on either kernel. It closes the file if the process ends first. */
+    struct hal_thread closer;
+    atomic_bool has_closer, closer_is_done;
+    _Atomic uint32_t closer_wakes;
+
     pthread_mutex_t lock; /* guards the rest */
     struct tct_recorder *recorder;
+    struct tct_recorder_stats stats; /* once it is closed */
     struct tct_error failure;
     uint64_t news; /* the count of all events and changes, at the latest report */
     int64_t report_due_ns;
@@ -79,6 +86,10 @@ void black_box_move_threads(struct black_box *black_box, const cpu_set_t *cpus);
 
 /* Once the runtime has stopped for good: saves what is owed, ends any recording, and waits for the disk. */
 void black_box_end_threads(struct black_box *black_box);
+
+/* At an exit or a crash, once the runtime has stopped: the same, but it waits only until that time on Linux's clock. It
+ * is safe in a signal handler, and the runtime can still be closed after it. */
+void black_box_end_with_process(struct black_box *black_box, int64_t until_ns);
 
 /* Once nothing can write to it. It leaves the segment only if a fault has ever latched. */
 void black_box_destroy(struct black_box *black_box);

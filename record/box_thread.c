@@ -24,7 +24,6 @@ struct rounds {
     uint64_t faults;      /* that have been seen */
     bool is_another_owed; /* for a fault that came while the time around an earlier one was being kept */
     uint64_t params_progress;
-    bool has_told_params;
     int64_t sweep_ns; /* between two looks at what peers have written */
     int64_t publication_due_ns;
     bool has_lost_name;
@@ -62,9 +61,9 @@ static void put_report(const struct rounds *rounds)
     json_decref(report);
 }
 
-static void begin_keeping(struct rounds *rounds, int64_t from_ns)
+static void begin_keeping(struct rounds *rounds, int64_t fault_ns, int64_t before_ns)
 {
-    keeping_open(&rounds->keeping, from_ns, now_of(rounds) + AFTER_FAULT_NS);
+    keeping_open(&rounds->keeping, fault_ns - before_ns, fault_ns, now_of(rounds) + AFTER_FAULT_NS);
     keeping_advance(&rounds->keeping, now_of(rounds));
     tell_params(rounds, true);
     put_report(rounds);
@@ -89,7 +88,7 @@ static void look_for_fault(struct rounds *rounds)
     if (rounds->keeping.is_open)
         rounds->is_another_owed = true;
     else
-        begin_keeping(rounds, (fault_read(latch, &fault) ? fault.time_ns : now_of(rounds)) - BEFORE_FAULT_NS);
+        begin_keeping(rounds, fault_read(latch, &fault) ? fault.time_ns : now_of(rounds), BEFORE_FAULT_NS);
 }
 
 static void keep(struct rounds *rounds)
@@ -99,7 +98,7 @@ static void keep(struct rounds *rounds)
         return;
     finish_keeping(rounds);
     if (rounds->is_another_owed)
-        begin_keeping(rounds, now_of(rounds) - OVERLAP_NS);
+        begin_keeping(rounds, now_of(rounds), OVERLAP_NS);
     rounds->is_another_owed = false;
 }
 
@@ -166,11 +165,8 @@ int box_thread_start(struct black_box *black_box)
     return failure;
 }
 
-void box_thread_end(struct black_box *black_box)
+void box_thread_ask_to_end(struct black_box *black_box)
 {
-    if (!black_box->thread.started)
-        return;
     atomic_store(&black_box->thread_quits, true);
     runtime_alert(black_box->runtime);
-    side_thread_join(&black_box->thread, TCT_FOREVER);
 }

@@ -7,7 +7,7 @@
 /* Returns 0 or an errno. */
 int box_thread_start(struct black_box *black_box);
 
-/* It first completes the time around a recent fault, and hands that to the saver. */
-void box_thread_end(struct black_box *black_box);
+/* It first completes the time around a recent fault, and hands that to the saver. Safe in a signal handler. */
+void box_thread_ask_to_end(struct black_box *black_box);
 
 #endif

@@ -27,6 +27,7 @@ struct follower {
     bool has_fetched;
     int64_t settled_ns; /* every entry up to then has been fetched */
     int64_t given_ns;   /* or INT64_MIN */
+    int64_t first_ns;   /* that was given since the box's count of unrecorded entries was looked at */
     uint64_t unrecorded;
     struct followed_lane lanes[BOX_LANES];
     struct block_facts blocks[2 * BOX_MOST_BLOCKS];
@@ -201,20 +202,28 @@ static bool is_in_hole(struct follower *follower, struct transcript *transcript,
     return false;
 }
 
+/* A replayed task's value counts at the end of its write, and is in the entry before that. */
+static bool begins_with_half_a_write(const struct followed_lane *lane)
+{
+    const struct entry *next = entry_at(lane, lane->at + RESUMED_ROOM);
+    return next && next->kind == ENTRY_WROTE && entry_is_value(next->kind, entry_struct(next));
+}
+
 static void give(struct follower *follower, struct transcript *transcript, size_t index, const struct entry *entry)
 {
     struct followed_lane *lane = &follower->lanes[index];
     if (entry->kind == ENTRY_RESUMED) {
         const uint64_t values = *(const uint64_t *)entry_struct(entry);
+        const uint64_t lost = values - lane->values + begins_with_half_a_write(lane);
         if (entry->id != RESUMED_AT_FIRST)
-            transcript_note_loss(transcript, index,
-                                 (struct loss){lane->given_ns, entry->time_ns, .values = values - lane->values});
+            transcript_note_loss(transcript, index, (struct loss){lane->given_ns, entry->time_ns, .values = lost});
         lane->values = values;
     } else {
         lane->values += entry_is_value(entry->kind, entry_struct(entry));
         if (follower->holes_passed == follower->hole_count || !is_in_hole(follower, transcript, entry->time_ns)) {
             transcript_take(transcript, index, entry);
             follower->given_ns = entry->time_ns;
+            follower->first_ns = min_i64(follower->first_ns, entry->time_ns);
         }
     }
     lane->given_ns = entry->time_ns;
@@ -254,12 +263,14 @@ static void merge(struct follower *follower, struct transcript *transcript, int6
 
 void follower_drain(struct follower *follower, struct transcript *transcript, bool takes_all)
 {
-    const int64_t earlier_ns = follower->given_ns;
+    const struct box_head *head = box_head(follower->memory);
+    const bool has_given = follower->given_ns != INT64_MIN;
+    follower->first_ns = has_given ? follower->given_ns : INT64_MAX;
     merge(follower, transcript, takes_all ? INT64_MAX : follower->settled_ns);
-    const uint64_t unrecorded = atomic_load(&box_head(follower->memory)->unrecorded);
-    if (unrecorded != follower->unrecorded && earlier_ns != INT64_MIN)
+    const uint64_t unrecorded = atomic_load(&head->unrecorded);
+    if (unrecorded != follower->unrecorded && (has_given || atomic_load(&head->unrecorded_ns) >= follower->first_ns))
         transcript_note_loss(
             transcript, BOX_LANES,
-            (struct loss){earlier_ns, follower->given_ns, .values = unrecorded - follower->unrecorded});
+            (struct loss){follower->first_ns, follower->given_ns, .values = unrecorded - follower->unrecorded});
     follower->unrecorded = unrecorded;
 }

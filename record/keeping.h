@@ -18,7 +18,7 @@ struct keeping {
 };
 
 /* Less than that is kept where the blocks would be too many. */
-void keeping_open(struct keeping *keeping, int64_t from_ns, int64_t until_ns);
+void keeping_open(struct keeping *keeping, int64_t from_ns, int64_t fault_ns, int64_t until_ns);
 
 /* Copies what is new. Returns true once the time or the room is nearly used up; the caller then calls it once more,
  * with whatever else should be kept in the ring by then, and closes it. */

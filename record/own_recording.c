@@ -73,6 +73,59 @@ static void run(void *argument)
     }
 }
 
+static void close_file(struct black_box *black_box)
+{
+    struct own_recording *recording = &black_box->recording;
+    struct tct_error why;
+    pthread_mutex_lock(&recording->lock);
+    if (recording->recorder && tct_recorder_close(recording->recorder, &recording->stats, &why) != TCT_OK &&
+        recording->failure.status == TCT_OK)
+        recording->failure = why;
+    recording->recorder = NULL;
+    pthread_mutex_unlock(&recording->lock);
+}
+
+/* After an ordinary end of the recording it finds nothing to do. */
+static void close_when_asked(void *argument)
+{
+    struct black_box *black_box = argument;
+    struct own_recording *recording = &black_box->recording;
+    while (atomic_load(&recording->closer_wakes) == 0)
+        kernel_wait(&hal_linux, &recording->closer_wakes, 0, TCT_FOREVER);
+    if (!black_box->runtime->kernel->is_virtual)
+        channels_sweep(black_box->runtime);
+    close_file(black_box);
+    atomic_store(&recording->closer_is_done, true);
+}
+
+static int start_closer(struct black_box *black_box)
+{
+    struct own_recording *recording = &black_box->recording;
+    atomic_store(&recording->closer_wakes, 0);
+    atomic_store(&recording->closer_is_done, false);
+    recording->closer = (struct hal_thread){close_when_asked, black_box, "tct-record-end", BLACK_BOX_STACK_BYTES,
+                                            .cpus = hal_program_cpus()};
+    const int failure = hal_thread_start(&recording->closer);
+    atomic_store(&recording->has_closer, !failure);
+    return failure;
+}
+
+bool own_recording_ask_to_close(struct black_box *black_box)
+{
+    kernel_signal(&hal_linux, &black_box->recording.closer_wakes);
+    return atomic_load(&black_box->recording.has_closer);
+}
+
+/* The threads that write the file are the parent's alone. */
+void own_recording_leave_to_parent(struct black_box *black_box)
+{
+    struct own_recording *recording = &black_box->recording;
+    atomic_store(&recording->has_closer, false);
+    recording->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    recording->recorder = NULL;
+    (void)FAIL(&recording->failure, TCT_NOT_RUNNING, "the recording is the parent process's");
+}
+
 /* A replay's outcome has the clock and the reports of the run that was recorded. */
 static enum tct_status open_recorder(struct black_box *black_box, struct tct_recorder **recorder,
                                      struct tct_error *error)
@@ -116,7 +169,9 @@ enum tct_status own_recording_start_thread(struct black_box *black_box, struct t
 {
     atomic_store(&black_box->recording.quitting, false);
     const struct side_thread_setup setup = {"tct-record", BLACK_BOX_STACK_BYTES, .cpus = &black_box->cpus};
-    const int failure = side_thread_start(&black_box->recording.thread, black_box->runtime, setup, run, black_box);
+    int failure = start_closer(black_box);
+    if (!failure)
+        failure = side_thread_start(&black_box->recording.thread, black_box->runtime, setup, run, black_box);
     black_box->recording.has_thread = !failure;
     return failure ? FAIL_OS(error, failure, "cannot start the recording's thread") : TCT_OK;
 }
@@ -136,15 +191,16 @@ enum tct_status own_recording_close(struct black_box *black_box, struct tct_reco
 {
     struct own_recording *recording = &black_box->recording;
     side_thread_join(&recording->thread, TCT_FOREVER);
-    pthread_mutex_lock(&recording->lock);
-    struct tct_recorder *recorder = recording->recorder;
-    const struct tct_error failure = recording->failure;
-    recording->recorder = NULL;
-    pthread_mutex_unlock(&recording->lock);
     channels_sweep(black_box->runtime);
-    const enum tct_status status = tct_recorder_close(recorder, stats, error);
+    close_file(black_box);
+    if (own_recording_ask_to_close(black_box))
+        hal_thread_join(&recording->closer);
+    atomic_store(&recording->has_closer, false);
+    if (stats)
+        *stats = recording->stats;
+    const enum tct_status status = error_pass(error, &recording->failure);
     atomic_store(&recording->is_taken, false);
-    return failure.status != TCT_OK ? error_pass(error, &failure) : status;
+    return status;
 }
 
 void own_recording_copy(struct black_box *black_box, const struct tct_topic *topic, const struct tct_message *message)

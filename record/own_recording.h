@@ -17,6 +17,12 @@ bool own_recording_stop_thread(struct black_box *black_box);
 enum tct_status own_recording_close(struct black_box *black_box, struct tct_recorder_stats *stats,
                                     struct tct_error *error);
 
+/* For the end of the process, and safe in a signal handler. Returns whether `closer_is_done` is worth waiting for. */
+bool own_recording_ask_to_close(struct black_box *black_box);
+
+/* In a forked child. */
+void own_recording_leave_to_parent(struct black_box *black_box);
+
 /* For a replay: copies a message of one of Tactus's own topics to the outcome, if that is being recorded. */
 void own_recording_copy(struct black_box *black_box, const struct tct_topic *topic, const struct tct_message *message);
 

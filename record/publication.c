@@ -47,6 +47,7 @@ static void refresh(const struct box_memory *copy, const struct box_memory *memo
         if (stamp != 0 && box_read_facts(memory, i, stamp, &block))
             box_copy_block(copy, i, memory, &block);
     }
+    atomic_store(&to->unrecorded_ns, atomic_load(&from->unrecorded_ns));
     atomic_store(&to->unrecorded, atomic_load(&from->unrecorded));
     atomic_store(&to->is_saved, atomic_load(&from->is_saved));
     atomic_store(&to->is_closed, atomic_load(&from->is_closed));

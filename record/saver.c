@@ -132,11 +132,8 @@ void saver_ask(struct black_box *black_box, int64_t since_ns)
     kernel_signal(black_box->runtime->kernel, &black_box->saver.wakes);
 }
 
-void saver_end(struct black_box *black_box)
+void saver_ask_to_end(struct black_box *black_box)
 {
-    if (!black_box->saver.thread.started)
-        return;
     atomic_store(&black_box->saver.quitting, true);
     kernel_signal(black_box->runtime->kernel, &black_box->saver.wakes);
-    side_thread_join(&black_box->saver.thread, TCT_FOREVER);
 }

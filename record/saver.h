@@ -10,7 +10,7 @@ int saver_start(struct black_box *black_box);
 /* Has all from that time on saved, if there is a saver. It does not wait. */
 void saver_ask(struct black_box *black_box, int64_t since_ns);
 
-/* Waits until all that was asked for has been saved. */
-void saver_end(struct black_box *black_box);
+/* It first saves all that was asked for. Safe in a signal handler. */
+void saver_ask_to_end(struct black_box *black_box);
 
 #endif

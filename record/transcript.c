@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "data/types/value.h"
 #include "record/box/definition.h"
-#include "record/notes/topics.h"
 
 enum {
     BATCH_BYTES = 256 << 10 /* with the values that are held back */
@@ -173,7 +173,7 @@ static char *print_value(const struct box_definition *definition, const struct e
 {
     if (!definition || entry_byte_count(entry) != definition->size)
         return NULL;
-    return definition->type ? definition_print_value(definition->type, entry_bytes(entry)) : strdup("{}");
+    return definition->type ? value_to_text(definition->type, entry_bytes(entry), TCT_FORMAT_JSON) : strdup("{}");
 }
 
 static void note_param(struct transcript *transcript, const struct entry *entry)
@@ -240,6 +240,8 @@ void transcript_take(struct transcript *transcript, size_t lane, const struct en
         take_value(transcript, entry);
     } else if (entry->kind == ENTRY_SETTING || entry->kind == ENTRY_CHANGE) {
         note_param(transcript, entry);
+    } else if (entry->kind == ENTRY_OTHER_COMMAND) {
+        note_command(transcript, entry);
     } else if (entry->kind == ENTRY_MISSED) {
         note_missed(transcript, entry);
     } else if (entry->kind == ENTRY_REPORT) {
@@ -278,10 +280,7 @@ void transcript_take_report(struct transcript *transcript, json_t *report, bool 
 
 void transcript_copy(struct transcript *transcript, const struct tct_topic *topic, const struct tct_message *message)
 {
-    struct tct_message copy = *message;
-    for (copy.topic = 0; copy.topic < NOTE_COUNT; copy.topic++)
-        if (strcmp(note_topic_name((enum note)copy.topic), topic->name) == 0)
-            recording_writer_put(transcript->writer, &copy);
+    notes_copy(transcript->notes, topic->name, message);
 }
 
 static enum tct_status add_topic(struct transcript *transcript, struct subject *subject,

@@ -2,12 +2,15 @@
 #include "runtime/ending.h"
 
 #include "base/rcu.h"
+#include "record/black_box.h"
 #include "runtime/caller.h"
 #include "runtime/process.h"
 #include "runtime/signals.h"
 
 #include <stdlib.h>
 #include <unistd.h>
+
+static const int64_t FILES_AT_EXIT_NS = 10 * TCT_S;
 
 static _Atomic pid_t exiting_tid; /* or 0 */
 
@@ -88,6 +91,16 @@ void ending_await(struct manager *manager, void *unused)
     telemetry_try_refresh_copy(&manager->runtime.telemetry);
 }
 
+static void finish_files(struct manager *manager, void *until_ns)
+{
+    black_box_end_with_process(manager->black_box, *(int64_t *)until_ns);
+}
+
+void ending_finish_files(int64_t timeout_ns)
+{
+    process_visit(finish_files, &(int64_t){hal_now() + timeout_ns});
+}
+
 static void begin_exit(struct manager *manager, void *unused)
 {
     (void)unused;
@@ -106,6 +119,7 @@ static void stop_at_exit(void)
     atomic_store(&exiting_tid, gettid());
     process_visit_threaded(begin_exit, NULL);
     process_visit_threaded(ending_await, NULL);
+    ending_finish_files(FILES_AT_EXIT_NS);
     signals_yield_to_crash();
 }
 

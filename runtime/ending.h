@@ -14,6 +14,9 @@ void ending_note_start(bool has_run_hooks);
 void ending_begin(struct manager *manager);
 void ending_await(struct manager *manager, void *unused);
 
+/* After that, for all runtimes: has their recordings closed and their faults saved. Safe in a signal handler. */
+void ending_finish_files(int64_t timeout_ns);
+
 /* Whether no stop hook of the runtime is still to run, or to return in time. */
 bool ending_hooks_are_settled(struct manager *manager);
 

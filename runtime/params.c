@@ -62,7 +62,7 @@ static enum tct_status add_to_cycle(struct manager *manager, struct tct_cycle *c
 static enum tct_status add_binding(struct manager *manager, const char *name, struct param *param, void *variable,
                                    struct tct_error *error)
 {
-    ON_EXIT(leave) struct params *params = enter(&manager->runtime);
+    ON_EXIT(leave) __attribute__((unused)) struct params *params = enter(&manager->runtime);
     struct tct_cycle *cycle = cycle_find(&manager->runtime, name);
     if (!cycle)
         return manager_no_such_cycle(manager, name, error);

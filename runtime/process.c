@@ -77,6 +77,7 @@ static void reset_in_child(struct manager *manager, void *unused)
     pthread_mutex_unlock(&manager->runtime.telemetry.lock);
     server_after_fork(&manager->requests.server, true);
     atomic_store(&manager->handles_signals, false);
+    black_box_leave_to_parent(manager->black_box);
 }
 
 /* Only for one with threads. Any other shares nothing, so the child's copy of it is as good as the parent's. */
@@ -85,7 +86,6 @@ static void leave_to_parent(struct manager *manager, void *unused)
     (void)unused;
     manager->runtime.is_inherited = true;
     telemetry_leave_to_parent(&manager->runtime.telemetry);
-    black_box_leave_to_parent(manager->black_box);
     backends_leave_to_parent(&manager->runtime);
     host_release(manager);
     unlink_manager(manager);

@@ -25,6 +25,9 @@ static const int64_t INSISTING_NS = TCT_S;
 static const int64_t LEAST_CRASH_NS = 100 * TCT_MS;
 static const int64_t MOST_CRASH_NS = TCT_S;
 
+/* Short, since a restart waits for it. */
+static const int64_t FILES_AT_CRASH_NS = 2 * TCT_S;
+
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
@@ -196,6 +199,7 @@ static void on_crash(int number, siginfo_t *info, void *context)
         process_visit_threaded(begin_crash, NULL);
         signals_yield_to_crash();
         process_visit_threaded(ending_await, NULL);
+        ending_finish_files(FILES_AT_CRASH_NS);
         call_earlier(number, info, context);
     }
     die_of(number);

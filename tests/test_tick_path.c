@@ -8,7 +8,8 @@
 static struct tct_runtime *runtime;
 static struct tally tally;
 
-/* A loop in which everything happens: errors, misses, skips, recording, and queued tasks that run, fail, expire and overflow. */
+/* A loop in which everything happens: errors, misses, skips, recording, and queued tasks that run, fail, expire and
+ * overflow. */
 enum {
     TICKS = 200
 };
@@ -55,11 +56,12 @@ static int have_an_eventful_tick(const struct tct_tick *tick, void *context)
 static void run_eventfully(bool on_this_thread)
 {
     char text[512];
-    snprintf(text, sizeof text,
-             "cycles: [{name: servo, rate: 1kHz, thread: %s, queue: {capacity: 8}, tasks: [{name: a, budget: 1us, "
-             "on_error: count, replay: true}, {name: b, every: 3}], sync: on, watchdog: 1h, fault_after: {misses: 200}}]\n"
-             "channels: [{name: c, kind: latest, type: 'uint8[3000]'}]\nrecord: {memory: 1MiB}",
-             on_this_thread ? "caller" : "own");
+    snprintf(
+        text, sizeof text,
+        "cycles: [{name: servo, rate: 1kHz, thread: %s, queue: {capacity: 8}, tasks: [{name: a, budget: 1us, "
+        "on_error: count, replay: true}, {name: b, every: 3}], sync: on, watchdog: 1h, fault_after: {misses: 200}}]\n"
+        "channels: [{name: c, kind: latest, type: 'uint8[3000]'}]\nrecord: {memory: 1MiB}",
+        on_this_thread ? "caller" : "own");
     runtime = open_real(text);
     writer = open_writer(runtime, "c", 3000);
     reader = open_reader(runtime, "c", 3000);

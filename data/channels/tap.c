@@ -60,26 +60,49 @@ void tap_put_peers(struct tap *tap, const struct store *store, const struct feed
     leave(tap);
 }
 
-/* Several readers get the same values, so one that has not given the latest has to have a later one. */
-void tap_put_remote(struct tap *tap, const void *reader, const struct cell *copy, int64_t now_ns)
+/* Returns whether another reader, or a writer, has dealt with the value of that time. One that lags behind all that is
+ * remembered is taken to get what the others have had. */
+static bool has_another_had(const struct tap *tap, const void *user, int64_t time_ns)
 {
-    if (!try_enter(tap))
-        return;
-    if (reader == tap->newest_user || cell_time_ns(copy) > tap->newest_ns) {
-        put_copy(tap, copy, now_ns);
-        tap->newest_user = reader;
-        tap->newest_ns = cell_time_ns(copy);
+    bool has_others = false;
+    bool is_known = false;
+    int64_t oldest_ns = INT64_MAX;
+    for (const struct recent_value *recent = tap->recent; recent < tap->recent + TAP_RECENT; recent++) {
+        const void *its_user = atomic_load(&recent->user);
+        const int64_t its_ns = its_user ? atomic_load(&recent->time_ns) : INT64_MIN;
+        if (its_user == user && its_ns == time_ns)
+            return false; /* two values have one time */
+        has_others |= its_user && its_user != user;
+        is_known |= its_ns == time_ns;
+        oldest_ns = min_i64(oldest_ns, its_ns);
     }
-    leave(tap);
+    return is_known || (has_others && time_ns < oldest_ns);
 }
 
-void tap_note_remote_write(struct tap *tap, int64_t time_ns)
+/* Returns false if another thread has just done the same. */
+static bool remember(struct tap *tap, const void *user, int64_t time_ns, int64_t newest_ns)
 {
-    if (!try_enter(tap))
-        return;
-    tap->newest_user = NULL;
-    tap->newest_ns = time_ns;
-    leave(tap);
+    struct recent_value *recent = &tap->recent[atomic_fetch_add(&tap->recent_count, 1) % TAP_RECENT];
+    atomic_store(&recent->time_ns, time_ns);
+    atomic_store(&recent->user, user);
+    while (time_ns > newest_ns && !atomic_compare_exchange_strong(&tap->newest_ns, &newest_ns, time_ns))
+        if (newest_ns == time_ns)
+            return false;
+    return true;
+}
+
+/* Several readers get the same values, and only their times tell them apart. */
+void tap_put_remote(struct tap *tap, const void *reader, const struct cell *copy, int64_t now_ns)
+{
+    const int64_t time_ns = cell_time_ns(copy);
+    const int64_t newest_ns = atomic_load(&tap->newest_ns);
+    if ((time_ns > newest_ns || !has_another_had(tap, reader, time_ns)) && remember(tap, reader, time_ns, newest_ns))
+        put_copy(tap, copy, now_ns);
+}
+
+void tap_note_remote_write(struct tap *tap, const void *writer, int64_t time_ns)
+{
+    remember(tap, writer, time_ns, atomic_load(&tap->newest_ns));
 }
 
 static void put_missed(struct tap *tap, uint64_t count, int64_t now_ns)

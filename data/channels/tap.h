@@ -9,6 +9,10 @@
 #include "data/channels/store.h"
 #include "record/box/box.h"
 
+enum {
+    TAP_RECENT = 32
+};
+
 struct tap {
     struct box *box; /* or NULL */
     uint16_t id;
@@ -17,12 +21,18 @@ struct tap {
     struct replayed_channel *replayed;                 /* what a replay knows of the channel */
     alignas(HAL_CACHE_LINE) _Atomic uint64_t sequence; /* of the latest value */
 
-    /* Whoever finds the flag set leaves the value to others, and so nobody waits. */
+    /* For peers' feeds. Whoever finds the flag set leaves the value to the sweep, and so nobody waits. */
     atomic_bool is_busy;
     uint64_t next[FEEDS];    /* the position in each peer's feed up to which it has been copied */
     uint64_t writers[FEEDS]; /* see feed_resume */
-    const void *newest_user; /* of another runtime's channel: who last gave it a value, and that value's time */
-    int64_t newest_ns;
+
+    /* For another runtime's channel: the latest values that went to the box, by their times and who had them. */
+    _Atomic int64_t newest_ns;
+    _Atomic unsigned recent_count;
+    struct recent_value {
+        _Atomic int64_t time_ns;
+        _Atomic(const void *) user; /* or NULL */
+    } recent[TAP_RECENT];
 };
 
 /* `box` and `type` may be NULL. */
@@ -45,12 +55,11 @@ void tap_put(struct tap *tap, uint64_t sequence, const void *value, int64_t time
 void tap_put_peers(struct tap *tap, const struct store *store, const struct feed *feed, uint64_t position,
                    const struct cell *copy);
 
-/* For a value that is new to a reader of another runtime's channel, and for one that has been written to it. */
+/* For a value that is new to a reader of another runtime's channel, and for one that is about to be written to it. */
 void tap_put_remote(struct tap *tap, const void *reader, const struct cell *copy, int64_t now_ns);
-void tap_note_remote_write(struct tap *tap, int64_t time_ns);
+void tap_note_remote_write(struct tap *tap, const void *writer, int64_t time_ns);
 
-/* Copies what peers have written and no reader has. Returns the fullest that it found a
- * feed, as a share of what that holds. */
+/* Copies what peers have written and no reader has. Returns how full the fullest feed was, from 0 to 1 or more. */
 double tap_sweep(struct tap *tap, const struct store *store);
 
 #endif

@@ -21,14 +21,11 @@ static bool is_past(int64_t time_ns, int64_t now_ns)
     return time_ns >= TCT_NOW && time_ns <= now_ns;
 }
 
-/* Once readers can have the value, so that they do not wait for the copy. A journal records its task's writes itself.
- */
+/* Once readers have been woken, so that they do not wait for the copy. */
 static void tell_box(const struct tct_writer *writer, const void *value, int64_t time_ns, int64_t now_ns)
 {
     struct tap *tap = port_tap(&writer->port);
-    if (tap && !writer->port.channel)
-        tap_note_remote_write(tap, time_ns);
-    if (tap && !thread_context.journal)
+    if (tap && (!thread_context.journal || thread_context.journal->box != tap->box))
         tap_put(tap, tap_next_sequence(tap, writer_is_alone(writer)), value, time_ns, now_ns);
 }
 
@@ -49,8 +46,8 @@ static enum tct_status publish_own(struct channel *channel, int64_t time_ns)
         counter_add(&record->late, 1);
     latest_publish(&channel->latest, now_ns);
     counter_add(&record->written, 1);
-    tell_box(&channel->writer, draft->value, cell_time_ns(draft), now_ns);
     wakeup_after_own_write(&channel->store, now_ns);
+    tell_box(&channel->writer, draft->value, cell_time_ns(draft), now_ns);
     if (atomic_load_explicit(&channel->store.header->is_watched, memory_order_relaxed))
         cell_prefetch(latest_draft(&channel->latest), channel->store.shape.size, true);
     return TCT_OK;
@@ -70,11 +67,14 @@ static enum tct_status publish_to_owner(struct tct_writer *writer, const void *v
     writer->is_lent = false;
     if (!is_valid || store_is_lost(store))
         return refuse(writer, is_valid ? TCT_NOT_RUNNING : TCT_INVALID);
-    feed_publish(feed, store->next_position++, hash, time_ns >= 0 ? time_ns : now_ns, now_ns);
+    const int64_t dated_ns = time_ns >= 0 ? time_ns : now_ns;
+    if (port_tap(&writer->port)) /* before a reader here can have it */
+        tap_note_remote_write(port_tap(&writer->port), writer, dated_ns);
+    feed_publish(feed, store->next_position++, hash, dated_ns, now_ns);
     if (writer->port.counts)
         counter_add_shared(&writer->port.counts->record->written, 1);
-    tell_box(writer, value, time_ns >= 0 ? time_ns : now_ns, now_ns);
     wakeup_after_peers_write(store);
+    tell_box(writer, value, dated_ns, now_ns);
     cell_prefetch(feed_draft(feed, store->next_position), store->shape.size, true);
     return TCT_OK;
 }
@@ -152,8 +152,8 @@ static enum tct_status write_own_queue(struct tct_writer *writer, const void *va
     if (status != TCT_OK)
         return refuse(writer, status);
     counter_add_shared(&channel->counts->record->written, 1);
-    tell_box(writer, value, time_ns >= 0 ? time_ns : now_ns, now_ns);
     wakeup_after_own_write(&channel->store, now_ns);
+    tell_box(writer, value, time_ns >= 0 ? time_ns : now_ns, now_ns);
     return TCT_OK;
 }
 

@@ -58,16 +58,7 @@ struct value_text {
 /* Returns YAML to free, or NULL. */
 static char *print_value(struct param *param, unsigned copy)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return NULL;
-    value_print_unwrapped(param->type, param_copy(param, copy), TCT_FORMAT_YAML, out);
-    if (fclose(out) == 0)
-        return text;
-    free(text);
-    return NULL;
+    return value_to_text(param->type, param_copy(param, copy), TCT_FORMAT_YAML);
 }
 
 static struct value_text spell_value(struct param *param, unsigned copy)
@@ -124,7 +115,7 @@ void param_tell_box(struct param *param, unsigned copy, enum entry_kind kind)
     const struct tct_runtime *runtime = param->runtime;
     if (runtime->box)
         box_put_bytes(runtime->box,
-                      (struct entry){.id = param->id, .kind = kind, .time_ns = kernel_now(runtime->kernel)},
+                      (struct entry){.id = param->id, .kind = (uint8_t)kind, .time_ns = kernel_now(runtime->kernel)},
                       param_copy(param, copy), param->size);
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "data/types/value.h"
 #include "table/keys.h"
+#include <stdlib.h>
 
 void printer_begin(struct printer *printer, enum notation notation, FILE *out)
 {
@@ -93,6 +94,20 @@ void value_print_unwrapped(const struct tct_type *type, const void *value, enum 
     else
         printer_message(&printer, type_root(type), value);
     printer_drain(&printer);
+}
+
+char *value_to_text(const struct tct_type *type, const void *value, enum tct_format format)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return NULL;
+    value_print_unwrapped(type, value, format, out);
+    if (fclose(out) == 0)
+        return text;
+    free(text);
+    return NULL;
 }
 
 enum tct_status tct_value_print(const struct tct_type *type, const void *value, enum tct_format format, FILE *out,

@@ -23,6 +23,9 @@ enum tct_status value_update(const struct tct_type *type, const char *name, cons
 /* As tct_value_print, but a bare type's value comes alone. The caller checks the stream. */
 void value_print_unwrapped(const struct tct_type *type, const void *value, enum tct_format format, FILE *out);
 
+/* The same as a text to free. Returns NULL if memory runs out. */
+char *value_to_text(const struct tct_type *type, const void *value, enum tct_format format);
+
 /* Calls `visit` for each number that is in use, but not for bools, until it returns other than TCT_OK, and returns
  * that. Paths begin with `name` as above. */
 typedef enum tct_status number_visit_fn(void *context, const char *path, enum element element, size_t offset);

@@ -3,6 +3,7 @@
 
 #include "base/context.h"
 #include "base/error.h"
+#include "base/journal.h"
 #include "base/poll.h"
 #include "base/text.h"
 #include "base/util.h"
@@ -267,11 +268,12 @@ enum tct_status tct_worker_stop(struct tct_runtime *runtime, struct tct_worker w
 enum tct_status tct_worker_status_read(struct tct_runtime *runtime, struct tct_worker worker,
                                        struct tct_worker_status *status)
 {
-    struct worker *pinned = status ? pin(runtime, worker) : NULL;
-    if (!pinned)
-        return status ? TCT_STALE : TCT_INVALID;
-    *status = worker_record_read(pinned->record);
-    return unpin(pinned, TCT_OK);
+    if (!status)
+        return TCT_INVALID;
+    struct worker *pinned = pin(runtime, worker);
+    if (pinned)
+        *status = worker_record_read(pinned->record);
+    return journal_status(CALL_STATS, pinned ? unpin(pinned, TCT_OK) : TCT_STALE, status, sizeof *status);
 }
 
 /* Once it is closed no slot changes hands, so the workers can be walked without the lock. */

@@ -1,7 +1,8 @@
 /* Replay: running the tasks that have `replay: true` again from a recording, on virtual time.
  *
  * Each sees the ticks, values, parameters, commands and faults that it saw, and what it writes is compared with what it
- * wrote. Its own start and stop hooks run. No other task, hook, handler, worker or stage does, and nothing is shared. */
+ * wrote. Its own start and stop hooks run. No other task, hook, handler, worker or stage does, and nothing is shared.
+ */
 #ifndef TACTUS_REPLAY_H
 #define TACTUS_REPLAY_H
 
@@ -36,7 +37,8 @@ struct tct_replay_options {
 TCT_API enum tct_status tct_replay_configure(struct tct_runtime *runtime, const struct tct_replay_options *options,
                                              struct tct_error *error);
 
-/* Does nothing. It is called before each task of the last tick under `has_until`, for a debugger to break at. rt-safe */
+/* Does nothing. It is called before each task of the last tick under `has_until`, for a debugger to break at. rt-safe
+ */
 TCT_API void tct_replay_breakpoint(void);
 
 struct tct_difference {

@@ -126,7 +126,6 @@ void box_give_back_track(struct box *box, uint8_t track)
 
 void box_put_bytes(struct box *box, struct entry head, const void *bytes, size_t size)
 {
-    static const struct tick_entry no_fields; /* the largest, and unused by a kind that has none */
     if (size <= box->largest_bytes)
-        box_put(box, (struct entry_parts){head, &no_fields, bytes, size});
+        box_put(box, (struct entry_parts){head, NULL, bytes, size});
 }

@@ -37,20 +37,6 @@ enum tct_status definition_type(const struct tct_type *type, size_t size, struct
     return type ? TCT_OK : tct_type_resolve(NULL, bytes, NULL, 0, given, error);
 }
 
-char *definition_print_value(const struct tct_type *type, const void *value)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return NULL;
-    value_print_unwrapped(type, value, TCT_FORMAT_JSON, out);
-    if (fclose(out) == 0)
-        return text;
-    free(text);
-    return NULL;
-}
-
 static bool is_name(const char *text)
 {
     return *text && strlen(text) < TCT_NAME_SIZE && text_is_printable(text);

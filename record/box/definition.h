@@ -38,9 +38,6 @@ char *definition_print(const struct box_definition *definition);
 enum tct_status definition_type(const struct tct_type *type, size_t size, struct tct_type **given,
                                 struct tct_error *error);
 
-/* Returns a value as JSON, for free(); or NULL. */
-char *definition_print_value(const struct tct_type *type, const void *value);
-
 /* A reader's list. All zeros is empty. What it gives lasts until it is freed. */
 struct definitions {
     struct loaded_definition **each;

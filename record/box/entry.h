@@ -13,27 +13,28 @@
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "entries are written as they lie in memory");
 
 /* X(name, number, the size of its struct). The comment says what `id` names, and what the bytes are. */
-#define ENTRY_KINDS(X)                                                                           \
-    X(ENTRY_DEFINITION, 1, 0)                      /* nothing; JSON, as in definition.h */       \
-    X(ENTRY_GAP, 2, sizeof(struct gap_entry))      /* nothing */                                 \
-    X(ENTRY_SNAPSHOT, 3, sizeof(uint64_t))         /* the cycle. It has a snapshot_reason */     \
-    X(ENTRY_STATE, 4, 0)                           /* kept state; its bytes */                   \
-    X(ENTRY_PARAM, 5, 0)                           /* a parameter; the cycle's variable */       \
-    X(ENTRY_TASK, 6, sizeof(struct tick_entry))    /* the task that begins */                    \
-    X(ENTRY_COMMAND, 7, sizeof(struct tick_entry)) /* the command that begins; its fields */     \
-    X(ENTRY_RETURN, 8, sizeof(int64_t))            /* nothing. It has the return value */        \
-    X(ENTRY_READ, 9, sizeof(struct read_entry))    /* the channel; the value, if it is new */    \
-    X(ENTRY_WRITE, 10, sizeof(struct write_entry)) /* the channel; the value */                  \
-    X(ENTRY_WROTE, 11, sizeof(struct wrote_entry)) /* the channel of the write before it */      \
-    X(ENTRY_ANSWER, 12, 0)                         /* a journal_call; what that gave */          \
-    X(ENTRY_INEXACT, 13, 0)                        /* a journal_omission */                      \
-    X(ENTRY_SETTING, 14, 0)                        /* a parameter; the value that it has */      \
-    X(ENTRY_CHANGE, 15, 0)                         /* a parameter; the value that it is given */ \
-    X(ENTRY_OTHERS_VALUE, 16, sizeof(uint64_t)) /* a channel. It has the sequence number */ \
-    X(ENTRY_VALUE, 32, sizeof(struct value_entry)) /* a channel; the value */                    \
-    X(ENTRY_MISSED, 33, sizeof(uint64_t))          /* a channel. It has a count of values */     \
-    X(ENTRY_REPORT, 34, 0)                         /* nothing; the runtime's report */           \
-    X(ENTRY_RESUMED, 35, sizeof(uint64_t))         /* a follower's own: see follower.c */
+#define ENTRY_KINDS(X)                                                                                         \
+    X(ENTRY_DEFINITION, 1, 0)                      /* nothing; JSON, as in definition.h */                     \
+    X(ENTRY_GAP, 2, sizeof(struct gap_entry))      /* nothing */                                               \
+    X(ENTRY_SNAPSHOT, 3, sizeof(uint64_t))         /* the cycle. It has a snapshot_reason */                   \
+    X(ENTRY_STATE, 4, 0)                           /* kept state; its bytes */                                 \
+    X(ENTRY_PARAM, 5, 0)                           /* a parameter; the cycle's variable */                     \
+    X(ENTRY_TASK, 6, sizeof(struct tick_entry))    /* the task that begins */                                  \
+    X(ENTRY_COMMAND, 7, sizeof(struct tick_entry)) /* the command that begins; its fields */                   \
+    X(ENTRY_RETURN, 8, sizeof(int64_t))            /* nothing. It has the return value */                      \
+    X(ENTRY_READ, 9, sizeof(struct read_entry))    /* the channel; the value, if it is new */                  \
+    X(ENTRY_WRITE, 10, sizeof(struct write_entry)) /* the channel; the value */                                \
+    X(ENTRY_WROTE, 11, sizeof(struct wrote_entry)) /* the channel of the write before it */                    \
+    X(ENTRY_ANSWER, 12, 0)                         /* a journal_call; what that gave */                        \
+    X(ENTRY_INEXACT, 13, 0)                        /* a journal_omission */                                    \
+    X(ENTRY_SETTING, 14, 0)                        /* a parameter; the value that it has */                    \
+    X(ENTRY_CHANGE, 15, 0)                         /* a parameter; the value that it is given */               \
+    X(ENTRY_OTHERS_VALUE, 16, sizeof(uint64_t))    /* a channel. It has the sequence number */                 \
+    X(ENTRY_VALUE, 32, sizeof(struct value_entry)) /* a channel; the value */                                  \
+    X(ENTRY_MISSED, 33, sizeof(uint64_t))          /* a channel. It has a count of values */                   \
+    X(ENTRY_REPORT, 34, 0)                         /* nothing; the runtime's report */                         \
+    X(ENTRY_OTHER_COMMAND, 35, 0)                  /* a command of a cycle that is not replayed; its fields */ \
+    X(ENTRY_RESUMED, 36, sizeof(uint64_t))         /* a follower's own: see follower.c */
 
 enum entry_kind {
 #define ENTRY_ENUMERATOR(name, number, size) name = (number),

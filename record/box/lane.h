@@ -75,7 +75,7 @@ __attribute__((always_inline)) static inline bool lane_put(struct box_lane *lane
     char *at = lane->at;
     memset(at + room - sizeof(uint64_t), 0, sizeof(uint64_t));
     memcpy(at, &parts.head, sizeof parts.head);
-    if (fields_size > 0)
+    if (parts.fields)
         memcpy(at + sizeof parts.head, parts.fields, fields_size);
     copy_small(at + sizeof parts.head + fields_size, parts.bytes, parts.byte_count);
     lane->at = at + room;
@@ -97,8 +97,10 @@ __attribute__((always_inline)) static inline void lanes_put(struct box_lanes *la
     } else {
         lane = lanes_take_shared(lanes);
     }
-    if (UNLIKELY(!lane || !lane_put(lane, parts)))
+    if (UNLIKELY(!lane || !lane_put(lane, parts))) {
+        atomic_store(&box_head(&lanes->memory)->unrecorded_ns, parts.head.time_ns);
         atomic_fetch_add(&box_head(&lanes->memory)->unrecorded, 1);
+    }
     if (lane) /* Release: hands the lane on. Pairs with the exchange in lanes_take_shared. */
         atomic_store_explicit(&lane->is_busy, false, memory_order_release);
 }

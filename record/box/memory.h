@@ -36,7 +36,8 @@ struct box_head {
     struct box_shape shape;
     int64_t opened_ns;
     _Atomic uint64_t definitions_bytes;
-    _Atomic uint64_t unrecorded; /* values whose writer found no free lane */
+    _Atomic uint64_t unrecorded;   /* entries whose writer found no free lane or block */
+    _Atomic int64_t unrecorded_ns; /* the time of the latest of them */
     _Atomic uint32_t is_closed;
     _Atomic uint32_t is_saved; /* it is closed or dead, and `record.save` has all that it is to have */
 

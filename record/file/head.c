@@ -72,14 +72,14 @@ void recording_take_late_metadata(struct tct_recording *recording, const struct 
 /* Returns where the attachment's text goes, or NULL. Only its name is read, since another program's may be huge. */
 static char **place_for(struct tct_recording *recording, const struct mcap_item *item)
 {
-    uint8_t start[16 + 4 + sizeof TABLE_ATTACHMENT + sizeof TYPES_ATTACHMENT];
+    uint8_t start[16 + 4 + sizeof TABLE_ATTACHMENT + sizeof DEFINITIONS_ATTACHMENT];
     if (item->record.opcode != MCAP_ATTACHMENT || item->record.length < sizeof start ||
         !mcap_read(&recording->input, item->record.content, start, sizeof start))
         return NULL;
     const struct mcap_span name = mcap_take_string(&(struct mcap_span){.data = start + 16, .size = sizeof start - 16});
     if (mcap_span_is(name, TABLE_ATTACHMENT))
         return &recording->table;
-    return mcap_span_is(name, TYPES_ATTACHMENT) ? &recording->types : NULL;
+    return mcap_span_is(name, DEFINITIONS_ATTACHMENT) ? &recording->definitions : NULL;
 }
 
 static void take_attachment(struct tct_recording *recording, const struct mcap_item *item)
@@ -123,7 +123,7 @@ static bool may_be_own(struct tct_recording *recording)
 
 static bool is_complete(const struct tct_recording *recording)
 {
-    return recording->head.name && recording->table && recording->types;
+    return recording->head.name && recording->table && recording->definitions;
 }
 
 enum tct_status recording_read_head(struct tct_recording *recording, struct tct_error *error)
@@ -147,6 +147,6 @@ enum tct_status recording_read_head(struct tct_recording *recording, struct tct_
     if (!recording->head.name || (!is_complete(recording) && !has_more))
         return FAIL(error, TCT_IO_ERROR, "%s has no whole beginning: it was cut off or damaged there", recording->path);
     recording->head.table = recording->table ? recording->table : "";
-    recording->head.types = recording->types ? recording->types : "";
+    recording->head.definitions = recording->definitions ? recording->definitions : "";
     return TCT_OK;
 }

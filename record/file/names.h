@@ -16,7 +16,7 @@
 #define CLOCK_IS_REAL "monotonic"
 
 #define TABLE_ATTACHMENT "tactus/table.yaml"
-#define TYPES_ATTACHMENT "tactus/types.json"
+#define DEFINITIONS_ATTACHMENT "tactus/definitions.jsonl"
 
 /* In a channel's metadata. */
 #define KEY_TYPE "tactus.type"

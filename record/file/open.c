@@ -69,7 +69,7 @@ static enum tct_status read_contents(struct tct_recording *recording, struct tct
     if (status == TCT_OK)
         status = recording_survey(recording, error);
     mcap_summary_free(summary);
-    recording->inherited_damage += (uint64_t)!recording->table + (uint64_t)!recording->types;
+    recording->inherited_damage += (uint64_t)!recording->table + (uint64_t)!recording->definitions;
     pass_begin(recording);
     return status;
 }
@@ -82,7 +82,7 @@ static void free_recording(struct tct_recording *recording)
     mcap_buffer_free(&recording->value);
     topics_free(&recording->topics);
     free(recording->table);
-    free(recording->types);
+    free(recording->definitions);
     free(recording->path);
     free(recording);
 }

@@ -27,7 +27,7 @@ struct tct_recording {
 
     struct recording_head head; /* which points at the next three */
     char name[TCT_NAME_SIZE];
-    char *table, *types;
+    char *table, *definitions;
     struct mcap_period period;
 
     uint64_t inherited_damage; /* chunks that a repair left out, and attachments that are lost */

@@ -59,7 +59,8 @@ static int begin_file(struct recording_writer *writer, const struct recording_he
         return failure;
     add_metadata(writer);
     mcap_writer_attach(&writer->file, TABLE_ATTACHMENT, "application/yaml", head->table ? head->table : "");
-    mcap_writer_attach(&writer->file, TYPES_ATTACHMENT, "application/json", head->types ? head->types : "");
+    mcap_writer_attach(&writer->file, DEFINITIONS_ATTACHMENT, "application/jsonl",
+                       head->definitions ? head->definitions : "");
     failure = mcap_writer_flush(&writer->file);
     if (failure)
         mcap_writer_close(&writer->file, false, NULL);

@@ -12,8 +12,8 @@ struct recording_head {
     const char *name;
     bool is_virtual;
     int64_t wall_offset_ns;
-    const char *table; /* YAML */
-    const char *types; /* JSON: the description of the type of each item of the table */
+    const char *table;       /* YAML */
+    const char *definitions; /* JSON Lines, as in record/box/definition.h */
 };
 
 /* An existing file is refused with TCT_BUSY unless `overwrites`. "-" is standard output. */

@@ -80,6 +80,17 @@ static void put_message(struct notes *notes, enum note note, int64_t time_ns, co
         recording_writer_put(notes->writer, &message);
 }
 
+void notes_copy(struct notes *notes, const char *topic, const struct tct_message *message)
+{
+    for (enum note note = 0; note < NOTE_COUNT; note++) {
+        struct tct_message copy = *message;
+        copy.topic = notes->topics[note].index;
+        const struct tct_type *type = notes->topics[note].type;
+        if (strcmp(note_topic_name(note), topic) == 0 && (!type || type_root(type)->size == message->size))
+            recording_writer_put(notes->writer, &copy);
+    }
+}
+
 /* Takes the entry over. */
 static void put_entry(struct notes *notes, enum note note, int64_t time_ns, json_t *entry)
 {

@@ -17,6 +17,9 @@ void notes_close(struct notes *notes); /* takes NULL */
  * has changed, and with `is_last`. It takes NULL. */
 void notes_take_report(struct notes *notes, json_t *report, bool is_last);
 
+/* Writes a message that another recording has in the topic of that name. */
+void notes_copy(struct notes *notes, const char *topic, const struct tct_message *message);
+
 /* `value` is JSON. Without `is_change`, it is what the parameter had when the recording first met it. */
 void notes_put_param(struct notes *notes, int64_t time_ns, const char *name, const char *value, bool is_change);
 

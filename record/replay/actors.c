@@ -129,8 +129,10 @@ static const struct entry *peek(struct replay *replay, struct actor **owner)
     }
     if (replay->script.has_gap)
         take_gap_in_file(replay);
-    if (!replay->is_over)
+    if (!replay->is_over) {
+        replay->is_at_end = true;
         finish(replay);
+    }
     return NULL;
 }
 
@@ -176,7 +178,7 @@ static void begin_run(struct actor *actor, const char *name, int doing)
     actor->has_returned = false;
     actor->readings = 0;
     actor->replay->verdict.runs++;
-    cycle->now_ns = kernel_now(cycle->runtime->kernel);
+    actor->began_ns = cycle->now_ns = kernel_now(cycle->runtime->kernel);
     atomic_store(&cycle->doing, doing);
     if (actor->replay->is_in_last_tick && strcmp(cycle->config.name, actor->replay->until_cycle) == 0)
         tct_replay_breakpoint();
@@ -219,7 +221,8 @@ static void run_command(struct actor *actor, const struct entry *entry)
     const struct tct_task task = command ? command_task(command) : (struct tct_task){0};
     actor->args.size = 0;
     const void *args = buffer_append(&actor->args, entry_bytes(entry), entry_byte_count(entry));
-    if (!task.run || !args || actor->args.size != command_size(command->type)) {
+    if (!task.run || strcmp(command->cycle, actor->cycle->config.name) != 0 || !args ||
+        actor->args.size != command_size(command->type)) {
         tell_of_missing(actor, "command", named);
         return;
     }

@@ -4,6 +4,7 @@
  * its own sort in the run, and the entries before that are set aside for later calls. */
 #include "base/text.h"
 #include "data/types/difference.h"
+#include "data/types/value.h"
 #include "record/replay/channels.h"
 
 #include <inttypes.h>
@@ -177,14 +178,15 @@ static void count_lone_value(const struct actor *actor, struct replayed_channel 
     channel->has_diverged = true;
     actor->replay->verdict.compared++;
     struct tct_difference *first = count_difference(actor, channel->item->name, "");
-    char *text = first ? definition_print_value(channel->type, value) : NULL;
+    char *text = first ? value_to_text(channel->type, value, TCT_FORMAT_JSON) : NULL;
     if (first)
         text_copy(is_recorded ? first->recorded : first->replayed, sizeof first->recorded,
                   text && strlen(text) < sizeof first->recorded ? text : "\"(a value)\"");
     free(text);
 }
 
-static void compare(const struct actor *actor, struct replayed_channel *channel, const struct entry *entry,
+/* Returns whether the values differ. */
+static bool compare(const struct actor *actor, struct replayed_channel *channel, const struct entry *entry,
                     const struct journal_write *write)
 {
     struct verdict *verdict = &actor->replay->verdict;
@@ -193,7 +195,6 @@ static void compare(const struct actor *actor, struct replayed_channel *channel,
     const bool differs =
         values_differ(channel->type, entry_bytes(entry), write->value, verdict->differing ? NULL : &where);
     verdict->compared++;
-    replayed_channel_note_write(channel, entry, write->value, differs);
     struct tct_difference *first = differs ? count_difference(actor, channel->item->name, "") : NULL;
     if (first) {
         text_copy(first->field, sizeof first->field, where.field);
@@ -202,6 +203,7 @@ static void compare(const struct actor *actor, struct replayed_channel *channel,
     }
     if (!differs && (write->is_dated ? write->time_ns != recorded->time_ns : recorded->is_dated))
         count_numbers_that_differ(actor, channel->item->name, "(time_ns)", recorded->time_ns, write->time_ns);
+    return differs;
 }
 
 static enum tct_status write_value(struct journal *calls, struct tct_writer *writer, struct journal_write *write)
@@ -214,7 +216,8 @@ static enum tct_status write_value(struct journal *calls, struct tct_writer *wri
             count_lone_value(actor, channel, write->value, false);
         return writer_carry_out(writer, write);
     }
-    compare(actor, channel, entry, write);
+    const bool differs = compare(actor, channel, entry, write);
+    const uint64_t number = replayed_channel_note_write(channel, entry, write->value, differs);
     const struct write_entry *recorded = entry_struct(entry);
     if (!write->is_dated && !recorded->is_dated)
         write->time_ns = recorded->time_ns;
@@ -225,6 +228,8 @@ static enum tct_status write_value(struct journal *calls, struct tct_writer *wri
         atomic_store(&writer->port.counts->tap.sequence, outcome.sequence - 1); /* so the outcome numbers it alike */
     if (outcome.status == TCT_OK)
         writer_carry_out(writer, write);
+    else
+        replayed_channel_take_back(channel, number);
     writer->is_lent &= outcome.status == TCT_INVALID;
     return (enum tct_status)outcome.status;
 }
@@ -286,12 +291,12 @@ static void omit(struct journal *calls, enum journal_omission omission)
 
 void calls_init(struct actor *actor)
 {
-    actor->calls = (struct journal){read_value, write_value, give_answer, omit, true};
+    actor->calls = (struct journal){read_value, write_value, give_answer, omit, .is_replaying = true};
 }
 
 static bool has_effect(unsigned call)
 {
-    return call == CALL_FAULT || call == CALL_DISPATCH || call == CALL_SUBMIT || call == CALL_REQUEST_STOP;
+    return call == CALL_FAULT || call == CALL_DISPATCH || call == CALL_SUBMIT;
 }
 
 /* A later read may refer to the value of one that was left out. */
@@ -308,6 +313,17 @@ static void judge_left(struct actor *actor, const struct entry *entry)
                named ? named->name : "?");
     else if (entry->kind == ENTRY_ANSWER && has_effect(entry->id))
         REMARK(actor, REMARK_CAUSE, call_text(entry->id), "no longer calls %s", call_text(entry->id));
+    else if (entry->kind == ENTRY_ANSWER && entry->id == CALL_REQUEST_STOP)
+        REMARK(actor, REMARK_NOTE, NULL, "%s", "no longer calls tct_request_stop, or a signal handler called it");
+}
+
+/* A recording can end anywhere. But a fault during the run says that it hung or crashed, which this one has not. */
+static void tell_of_unfinished(const struct actor *actor)
+{
+    if (actor->replay->fault_ns >= actor->began_ns)
+        REMARK(actor, REMARK_CAUSE, NULL, "%s", "returns, and in the recording it hung or crashed");
+    else
+        REMARK(actor, REMARK_NOTE, NULL, "%s", "had not returned when the recording ended");
 }
 
 void calls_finish(struct actor *actor, int code)
@@ -320,4 +336,6 @@ void calls_finish(struct actor *actor, int code)
         judge_left(actor, entry);
     if (actor->has_returned && actor->code != code)
         count_numbers_that_differ(actor, "", "(return value)", actor->code, code);
+    if (!actor->has_returned && actor->is_in_step && (!actor->replay->is_over || actor->replay->is_at_end))
+        tell_of_unfinished(actor);
 }

@@ -101,11 +101,11 @@ void replayed_channel_inject(struct replayed_channel *channel, const struct tct_
         tap_put(tap, message->sequence, message->value, message->time_ns, now_ns);
     }
     const struct journal_write write = {message->value, .time_ns = max_i64(min_i64(message->time_ns, now_ns), 0)};
-    struct context *context = context_address();
-    context->journal = &(struct journal){0}; /* which is never called, and keeps the writer from the black box */
+    const bool is_recorded = tap->is_recorded;
+    tap->is_recorded = false; /* or the black box would get it twice */
     if (!writer->is_lent)
         writer_carry_out(writer, &write);
-    context->journal = NULL;
+    tap->is_recorded = is_recorded;
 }
 
 static struct past_write *past_write(const struct replayed_channel *channel, uint64_t number)
@@ -113,20 +113,27 @@ static struct past_write *past_write(const struct replayed_channel *channel, uin
     return (void *)(channel->history + number % channel->depth * stride_of(channel));
 }
 
-void replayed_channel_note_write(struct replayed_channel *channel, const struct entry *entry, const void *value,
-                                 bool differs)
+uint64_t replayed_channel_note_write(struct replayed_channel *channel, const struct entry *entry, const void *value,
+                                     bool differs)
 {
     if (!channel->history)
         channel->history = malloc(channel->depth * stride_of(channel));
     if (!channel->history) {
         channel->has_diverged |= differs;
-        return;
+        return 0;
     }
     struct past_write *past = past_write(channel, channel->written++);
     *past = (struct past_write){((const struct write_entry *)entry_struct(entry))->time_ns,
                                 XXH3_64bits(entry_bytes(entry), size_of(channel)), differs};
     if (differs)
         memcpy(past->value, value, size_of(channel));
+    return channel->written - 1;
+}
+
+void replayed_channel_take_back(struct replayed_channel *channel, uint64_t number)
+{
+    if (channel->history && channel->written - number <= channel->depth)
+        past_write(channel, number)->time_ns = INT64_MIN;
 }
 
 /* Of writes that look alike, a `latest` has given the newest, and a queue the oldest that this reader has not had. */

@@ -31,9 +31,11 @@ struct replayed_channel *replayed_channel_named(const struct replay *replay, con
 /* Writes a value that no replayed task wrote, at its time. Not from inside a task. */
 void replayed_channel_inject(struct replayed_channel *channel, const struct tct_message *message);
 
-/* A replayed task has written `value` in place of the entry's. */
-void replayed_channel_note_write(struct replayed_channel *channel, const struct entry *entry, const void *value,
-                                 bool differs);
+/* A replayed task has written `value` in place of the entry's. It returns a number for the second call, which says
+ * that the channel refused that write. */
+uint64_t replayed_channel_note_write(struct replayed_channel *channel, const struct entry *entry, const void *value,
+                                     bool differs);
+void replayed_channel_take_back(struct replayed_channel *channel, uint64_t number);
 
 /* Takes an ENTRY_READ that gave a value. Returns the value for the replay, which lasts until that reader's next entry;
  * or NULL if the recording lacks it. */

@@ -1,5 +1,6 @@
 /* Opening, starting and closing a replay. */
 #include "base/error.h"
+#include "record/notes/topics.h"
 #include "record/own_recording.h"
 #include "record/replay/channels.h"
 
@@ -41,19 +42,26 @@ enum tct_status replay_attach(struct replay *replay, struct run *run, struct bla
     return FAIL(error, TCT_INVALID, SCRIPT_IS_EMPTY);
 }
 
+static bool is_note(const struct tct_topic *topic, enum note note)
+{
+    return topic->is_own && strcmp(topic->name, note_topic_name(note)) == 0;
+}
+
 /* The outcome's parameters and commands are those of the replay itself. */
 static bool is_copied(const struct tct_topic *topic)
 {
-    return strcmp(topic->name, REPLAY_TOPIC) != 0 && strcmp(topic->name, "tactus/params") != 0 &&
-           strcmp(topic->name, "tactus/commands") != 0;
+    return strcmp(topic->name, REPLAY_TOPIC) != 0 && !is_note(topic, NOTE_PARAM) && !is_note(topic, NOTE_COMMAND);
 }
 
 static void take_message(void *context, const struct tct_message *message)
 {
     struct replay *replay = context;
+    const struct tct_topic *topic = &replay->script.topics[message->topic];
     struct replayed_channel *channel = replay->topics_channels[message->topic];
-    if (replay->script.topics[message->topic].is_own)
-        own_recording_copy(replay->black_box, &replay->script.topics[message->topic], message);
+    if (is_note(topic, NOTE_FAULT))
+        replay->fault_ns = max_i64(replay->fault_ns, message->time_ns);
+    if (topic->is_own)
+        own_recording_copy(replay->black_box, topic, message);
     if (!channel)
         return;
     replay_reach(replay, message->written_ns);
@@ -74,7 +82,7 @@ static enum tct_status select_topics(struct replay *replay, struct tct_error *er
         struct replayed_channel *channel = replay->topics_channels[i] =
             topic->is_own ? NULL : replayed_channel_named(replay, topic->name, tct_type_identify(topic->type).size);
         const bool is_read = channel && atomic_load(&channel->item->channel->store.header->own_readers);
-        if ((is_read || (is_recorded && is_copied(topic))) &&
+        if ((is_read || is_note(topic, NOTE_FAULT) || (is_recorded && is_copied(topic))) &&
             json_object_set_new(script->selected, topic->name, json_true()) != 0)
             return FAIL_NO_MEMORY(error);
     }
@@ -86,6 +94,7 @@ static enum tct_status select_topics(struct replay *replay, struct tct_error *er
 enum tct_status replay_start(struct replay *replay, struct tct_error *error)
 {
     replay->has_started = true;
+    replay->fault_ns = -1;
     enum tct_status status = replayed_channels_open(replay, error);
     if (status == TCT_OK)
         status = select_topics(replay, error);

@@ -33,11 +33,12 @@ struct actor {
     size_t restored; /* states */
 
     /* The run that it is in. */
-    const char *name;   /* of the task or the command */
-    bool is_running;    /* the entries up to its return are being taken */
-    bool has_returned;  /* and all of them have been */
+    const char *name;  /* of the task or the command */
+    bool is_running;   /* the entries up to its return are being taken */
+    bool has_returned; /* and all of them have been */
+    int64_t began_ns;
     int64_t code;       /* that it returned */
-    struct buffer left; /* its entries that no call has matched; one that has been since has the kind 0 */
+    struct buffer left; /* its entries that no call has matched; see set_aside */
     unsigned readings;  /* of the clock */
     int64_t reading_ns;
     struct buffer args;
@@ -58,6 +59,8 @@ struct replay {
     struct buffer overrides; /* the texts that the program has set parameters with, each with its terminator */
 
     bool has_started, is_over;
+    bool is_at_end;   /* of the recording */
+    int64_t fault_ns; /* of the latest that has been read, or -1 */
     struct actor *actors;
     size_t actor_count;
     struct actor *turn;

@@ -27,7 +27,7 @@ enum tct_status script_open(struct script *script, const char *path, struct tct_
         status = list_topics(script, error);
     if (status != TCT_OK)
         return status;
-    const char *text = recording_head_of(script->recording)->types;
+    const char *text = recording_head_of(script->recording)->definitions;
     struct tct_error why;
     if (definitions_load(&script->definitions, text, strlen(text), &why) != TCT_OK)
         return FAIL(error, TCT_IO_ERROR, "%s: %s", path, why.message);

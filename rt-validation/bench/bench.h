@@ -28,7 +28,8 @@ struct benchmark {
 extern const struct benchmark release_1khz, release_8khz, tick_cost, dispatch_cost, virtual_time;
 extern const struct benchmark low_latency_handoff, pool_round_trip, pool_bursts, graph, loop_beside_pool;
 extern const struct benchmark latest_channel, watchdog_delay, stop_gap, miss_causes, release_watched, tick_watched;
-extern const struct benchmark process_round_trip, python_round_trip, loop_with_peers, black_box_write, recording_rate, hour_recorded;
+extern const struct benchmark process_round_trip, python_round_trip, loop_with_peers, black_box_write, recording_rate,
+    hour_recorded;
 
 /* Loops go on the last CPU that the process has, and everything else on the first. */
 struct host {
@@ -66,7 +67,8 @@ void must(enum tct_status status, const struct tct_error *error);
 struct tct_runtime *open_loop(struct tct_cycle_config cycle, tct_tick_fn *task, void *context);
 
 /* The same, with the rest of the table given. */
-struct tct_runtime *open_loop_in(struct tct_table table, struct tct_cycle_config cycle, tct_tick_fn *task, void *context);
+struct tct_runtime *open_loop_in(struct tct_table table, struct tct_cycle_config cycle, tct_tick_fn *task,
+                                 void *context);
 
 /* Runs it for this many slots, checks that each is accounted for, and closes it. */
 struct tct_cycle_stats run_loop(struct tct_runtime *runtime, int64_t period_ns, size_t slots);

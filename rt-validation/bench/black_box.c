@@ -95,7 +95,11 @@ static void one_round(json_t *figures)
     }
 }
 
-#define AT_MOST_40_NS(side) {side ", ns more", NULL, 40, false}, {side " with a recorder, ns more", NULL, 40, false}
+#define AT_MOST_40_NS(side)                               \
+    {side ", ns more", NULL, 40, false},                  \
+    {                                                     \
+        side " with a recorder, ns more", NULL, 40, false \
+    }
 
 const struct benchmark black_box_write = {
     "black-box",

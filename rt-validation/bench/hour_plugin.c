@@ -36,7 +36,8 @@ enum tct_status tct_plugin_bind(struct tct_runtime *runtime, struct tct_error *e
         tct_writer_open(runtime, "torque", sizeof filtered, &torques, error) ||
         tct_param_bind(runtime, "servo", "kp", &kp, sizeof kp, error) ||
         tct_state_keep(runtime, "servo", "filtered", filtered, sizeof filtered, error) ||
-        tct_bind(runtime, "servo.sense", sense, NULL, error) || tct_bind(runtime, "servo.control", control, NULL, error))
+        tct_bind(runtime, "servo.sense", sense, NULL, error) ||
+        tct_bind(runtime, "servo.control", control, NULL, error))
         return error->status;
     return TCT_OK;
 }

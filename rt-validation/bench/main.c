@@ -13,11 +13,29 @@ enum {
 };
 
 static const struct benchmark *const benchmarks[] = {
-    &release_1khz,        &release_8khz,    &tick_cost,      &dispatch_cost,
-    &low_latency_handoff, &pool_round_trip, &pool_bursts,    &graph,
-    &loop_beside_pool,    &virtual_time,    &latest_channel, &process_round_trip,
-    &python_round_trip,   &loop_with_peers, &watchdog_delay, &stop_gap,
-    &miss_causes,         &release_watched, &tick_watched, &black_box_write, &recording_rate, &hour_recorded, NULL,
+    &release_1khz,
+    &release_8khz,
+    &tick_cost,
+    &dispatch_cost,
+    &low_latency_handoff,
+    &pool_round_trip,
+    &pool_bursts,
+    &graph,
+    &loop_beside_pool,
+    &virtual_time,
+    &latest_channel,
+    &process_round_trip,
+    &python_round_trip,
+    &loop_with_peers,
+    &watchdog_delay,
+    &stop_gap,
+    &miss_causes,
+    &release_watched,
+    &tick_watched,
+    &black_box_write,
+    &recording_rate,
+    &hour_recorded,
+    NULL,
 };
 
 static json_t *environment(void)
@@ -65,7 +83,8 @@ static json_t *run(const struct benchmark *benchmark, int rounds)
         puts("  skipped: needs the right to SCHED_FIFO 90");
         return json_null();
     }
-    if (benchmark == &recording_rate || benchmark == &hour_recorded) /* each takes a minute or more, and gigabytes of disk */
+    if (benchmark == &recording_rate ||
+        benchmark == &hour_recorded) /* each takes a minute or more, and gigabytes of disk */
         rounds = 1;
     json_t *figures = json_object();
     for (int round = 0; round < rounds; round++)

@@ -35,8 +35,9 @@ static struct tct_runtime *open_robot(void)
         snprintf(names[i], sizeof names[i], "signals_%zu", i);
         channels[i] = (struct tct_channel_config){names[i], TCT_CHANNEL_LATEST, .type = "float64[1000]"};
     }
-    struct tct_runtime *runtime = open_loop_in((struct tct_table){.channels = channels, CHANNELS},
-                                               (struct tct_cycle_config){.period_ns = TCT_MS, .watchdog_ns = TCT_OFF}, write_all, NULL);
+    struct tct_runtime *runtime =
+        open_loop_in((struct tct_table){.channels = channels, CHANNELS},
+                     (struct tct_cycle_config){.period_ns = TCT_MS, .watchdog_ns = TCT_OFF}, write_all, NULL);
     struct tct_error error;
     for (size_t i = 0; i < CHANNELS; i++)
         must(tct_writer_open(runtime, names[i], NUMBERS * sizeof(double), &writers[i], &error), &error);

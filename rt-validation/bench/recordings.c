@@ -31,8 +31,7 @@ struct child_cost child_wait(struct child program)
     if (wait4(program.pid, &status, 0, &usage) != program.pid || status != 0)
         die("a program that was being timed has failed");
     return (struct child_cost){(double)(now_ns() - program.began_ns) / 1e9,
-                                 seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime),
-                                 (double)usage.ru_maxrss / 1024};
+                               seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime), (double)usage.ru_maxrss / 1024};
 }
 
 struct child recorder_start(const char *path)

@@ -117,7 +117,8 @@ struct tct_runtime *open_loop(struct tct_cycle_config cycle, tct_tick_fn *task, 
     return open_loop_in((struct tct_table){0}, cycle, task, context);
 }
 
-struct tct_runtime *open_loop_in(struct tct_table table, struct tct_cycle_config cycle, tct_tick_fn *task, void *context)
+struct tct_runtime *open_loop_in(struct tct_table table, struct tct_cycle_config cycle, tct_tick_fn *task,
+                                 void *context)
 {
     const struct tct_task_config config = {.name = "task", .binding = {.run = task, .context = context}};
     cycle.name = "servo";

@@ -1,12 +1,12 @@
 # Without libFuzzer they are only compiled.
-foreach(name table telemetry field_log requests msg value recording)
+foreach(name table telemetry field_log requests msg value recording replay)
   if(TACTUS_SANITIZE MATCHES fuzzer)
     add_executable(fuzz_${name} ${name}.c)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
     add_library(fuzz_${name} OBJECT ${name}.c)
   endif()
-  if(name MATCHES "requests|recording") # these use the library's own headers
+  if(name MATCHES "requests|recording|replay") # these use the library's own headers
     target_link_libraries(fuzz_${name} PRIVATE tactus_objects tactus_internal test_flags)
   else()
     target_link_libraries(fuzz_${name} PRIVATE tactus_commands test_flags)

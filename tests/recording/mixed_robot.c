@@ -129,13 +129,13 @@ static int sense(const struct tct_tick *tick, void *context)
 
 static uint64_t servos_slot;
 
-static int serve(const struct tct_tick *tick, void *part)
+static int serve(const struct tct_tick *tick, void *output)
 {
     servos_slot = tick->slot;
     stir_tick(&servo, tick);
     if (tick->slot % 100 < 50) /* so that the planner finds its queue full */
         stir_reads(&servo);
-    put(&servo, (enum part)(intptr_t)part, tick->slot);
+    put(&servo, (enum part)((struct tct_writer **)output - outputs), tick->slot);
     return 0;
 }
 
@@ -227,8 +227,8 @@ void mixed_bind(struct tct_runtime *runtime)
     sensor = open_writer(runtime, "sensor", sizeof(struct signal));
     estimator.raw = open_writer(runtime, "raw", sizeof(struct signal));
     assert_ok(tct_bind_hooks(runtime, "servo.sense", &(struct tct_binding){sense, .start = note_hook}, NULL));
-    assert_ok(tct_bind(runtime, "servo.control", serve, (void *)CONTROL, NULL));
-    assert_ok(tct_bind(runtime, "servo.damp", serve, (void *)DAMP, NULL));
+    assert_ok(tct_bind(runtime, "servo.control", serve, &outputs[CONTROL], NULL));
+    assert_ok(tct_bind(runtime, "servo.damp", serve, &outputs[DAMP], NULL));
     assert_ok(tct_bind(runtime, "estimator.fuse", fuse, NULL, NULL));
     assert_ok(tct_bind(runtime, "planner.plan", plan, NULL, NULL));
     assert_ok(tct_bind(runtime, "reflex.react", react, NULL, NULL));

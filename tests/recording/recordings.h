@@ -14,14 +14,14 @@ struct topic_values {
 };
 
 /* They last until the next call. */
-struct topic_values topic_in(const char *path, const char *topic);
-bool has_topic(const char *path, const char *topic);
+struct topic_values topic_in(const char *path, const char *name);
+bool has_topic(const char *path, const char *name);
 
 /* Of a value that begins with an int64. */
 int64_t number_in(struct topic_values topic, size_t index);
 
 /* All of a topic's messages as lines of JSON, until the next call. */
-const char *lines_in(const char *path, const char *topic);
+const char *lines_in(const char *path, const char *name);
 
 /* As `tactus dump`, over any file that is there. */
 struct tct_recorder_stats dump(const char *name, unsigned previous, const char *path);

@@ -12,7 +12,7 @@ const struct recording_head sample_head = {
     .name = "Sample arm",
     .wall_offset_ns = 1700000000 * TCT_S,
     .table = "tactus: 1\nname: sample\n",
-    .types = "{}",
+    .definitions = "{}",
 };
 
 static _Thread_local int64_t skipped_ns;

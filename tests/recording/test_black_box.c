@@ -130,8 +130,8 @@ static const size_t sizes[] = {8, 264, 4040, 30000}; /* some of which end a bloc
 static struct tct_writer *open_small_box(struct tct_runtime *(*open)(const char *), size_t size)
 {
     char text[256];
-    snprintf(text, sizeof text, "record: {memory: 256KiB, channels: [c]}\nchannels: [{name: c, kind: latest, size: %zu}]",
-             size);
+    snprintf(text, sizeof text,
+             "record: {memory: 256KiB, channels: [c]}\nchannels: [{name: c, kind: latest, size: %zu}]", size);
     runtime = open(text);
     return open_writer(runtime, "c", size);
 }
@@ -289,7 +289,7 @@ TEST(of_another_runtimes_channel_it_has_what_was_read_and_written_here)
     for (int64_t next = 1; next <= 5; next++) {
         write_numbers(in, next, next + 1);
         write_numbers(out, next, next + 1);
-        for (int i = 0; i < 2 * LENGTH(readers); i++)
+        for (int i = 0; i < 6; i++)
             tct_reader_read(readers[i / 2], &(int64_t){0}, NULL);
     }
     dump("test", 0, FILE_PATH);
@@ -297,6 +297,59 @@ TEST(of_another_runtimes_channel_it_has_what_was_read_and_written_here)
     ck_assert_int_eq(assert_counts_up_to(topic_in(FILE_PATH, "out"), 5), 1);
     tct_close(runtime);
     tct_close(owner);
+}
+
+TEST(a_value_of_another_runtimes_that_is_older_than_one_written_here_is_recorded_once)
+{
+    struct tct_runtime *owner = open_real("name: owner\nchannels: [{name: c, kind: topic, type: int64, share: write}]");
+    runtime = open_real("channels: [{name: c, kind: topic, type: int64, from: owner}]");
+    struct tct_reader *readers[] = {open_reader(runtime, "c", 8), open_reader(runtime, "c", 8)};
+    write_numbers(open_writer(owner, "c", 8), 1, 3);
+    write_numbers(open_writer(runtime, "c", 8), 3, 4);
+    for (int i = 0; i < 8; i++)
+        tct_reader_read(readers[i / 4], &(int64_t){0}, NULL);
+    dump("test", 0, FILE_PATH);
+    const struct topic_values topic = topic_in(FILE_PATH, "c");
+    ck_assert(topic.count == 3 && number_in(topic, 0) == 3 && number_in(topic, 1) == 1 && number_in(topic, 2) == 2);
+    tct_close(runtime);
+    tct_close(owner);
+}
+
+static int write_next(const struct tct_tick *tick, void *writer)
+{
+    static int64_t value[1 << 13];
+    value[0]++;
+    return (int)tct_writer_write(writer, value);
+}
+
+TEST(it_has_what_a_replayed_task_of_another_runtime_writes)
+{
+    runtime = open_real("channels: [{name: c, kind: latest, type: int64}]");
+    struct tct_runtime *other = open_sim("cycles: [{name: servo, period: 1ms, tasks: [{name: a, replay: true}]}]");
+    assert_ok(tct_bind(other, "servo.a", write_next, open_writer(runtime, "c", 8), NULL));
+    assert_ok(tct_start_for(other, 5 * TCT_MS, NULL));
+    assert_ok(tct_wait(other, -1, NULL));
+    dump("test", 0, FILE_PATH);
+    ck_assert_int_eq(assert_counts_up_to(topic_in(FILE_PATH, "c"), 5), 1);
+    tct_close(other);
+    tct_close(runtime);
+}
+
+/* Its value and its outcome are two entries, and with values so large a block begins between them. */
+TEST(a_replayed_tasks_write_that_is_half_overwritten_is_counted)
+{
+    runtime = open_real("record: {memory: 256KiB, channels: [c]}\nchannels: [{name: c, kind: latest, size: 30000}]\n"
+                        "cycles: [{name: servo, period: 1ms, tasks: [{name: a, replay: true}]}]");
+    assert_ok(tct_bind(runtime, "servo.a", write_next, open_writer(runtime, "c", 30000), NULL));
+    struct tct_recorder *recorder = begin_recorder();
+    assert_ok(tct_start(runtime, NULL));
+    await(stats_of(runtime, "servo").ticks > 30);
+    assert_ok(tct_stop(runtime, NULL));
+    struct tct_recorder_stats stats;
+    assert_ok(tct_recorder_close(recorder, &stats, NULL));
+    const struct topic_values topic = topic_in(FILE_PATH, "c");
+    ck_assert(stats.lost > 0 && stats.values + stats.lost == (uint64_t)number_in(topic, topic.count - 1));
+    tct_close(runtime);
 }
 
 TEST(it_gets_its_name_back_after_a_logout_and_then_outlasts_a_kill)

@@ -1,5 +1,7 @@
 /* The time around a fault: keeping it, and saving it unasked. */
 #include "../support/program.h"
+#include "record/box/box.h"
+#include "record/keeping.h"
 #include "recordings.h"
 
 #include <glob.h>
@@ -114,6 +116,34 @@ TEST(newer_faults_take_the_room_of_the_oldest)
     tct_close(runtime);
 }
 
+/* As when the thread that keeps it gets no CPU for a while. Each entry has its number as its time. */
+TEST(a_flood_after_a_fault_does_not_push_out_what_led_up_to_it)
+{
+    static struct keeping keeping;
+    struct box_memory memory;
+    struct box *box;
+    ck_assert_int_eq(box_memory_create(&memory, box_shape_for(1 << 20, 4096), -1), 0);
+    ck_assert_int_eq(box_create(&memory, (struct box_choice){.ring_bytes = 1 << 20}, false, &box), 0);
+    for (int64_t i = 1; i <= 900; i++)
+        box_put_bytes(box, (struct entry){.kind = ENTRY_REPORT, .time_ns = i}, (char[1000]){0}, 1000);
+    keeping.memory = &box->lanes.memory;
+    keeping_open(&keeping, 0, 200, TCT_FOREVER);
+    ck_assert(keeping_advance(&keeping, 900));
+
+    int64_t from_ns = TCT_FOREVER;
+    int64_t until_ns = 0;
+    for (size_t i = memory.shape.block_count; i < 2 * memory.shape.block_count; i++) {
+        struct block_facts block;
+        const uint64_t stamp = atomic_load(&box_head(&memory)->stamps[i]);
+        if (stamp != 0 && box_read_facts(&memory, i, stamp, &block)) {
+            from_ns = min_i64(from_ns, block.from_ns);
+            until_ns = max_i64(until_ns, block.until_ns);
+        }
+    }
+    ck_assert(from_ns == 1 && until_ns > 400 && until_ns < 600);
+    box_destroy(box);
+}
+
 static glob_t saved;
 
 static size_t find_saved(void)
@@ -200,4 +230,60 @@ TEST(the_next_start_saves_what_a_killed_process_left_once)
     }
     ck_assert(is_any_saved_with(1, 301) && has_ticks(FILE_PATH, 1, 301));
     ck_assert_uint_gt(topic_in(saved.gl_pathv[0], "tactus/counters").count, 0);
+}
+
+static bool crashes;
+
+static int end_process(const struct tct_tick *tick, void *context)
+{
+    if (count == 300 && crashes)
+        raise(SIGSEGV);
+    if (count == 300) {
+        tct_fault(runtime, 1, "the end");
+        exit(3);
+    }
+    return count_up(tick, context);
+}
+
+/* A robot that has fallen is switched off, and has no next start with the same shared memory. */
+TEST_EACH_IF(an_exit_or_a_crash_ends_the_recording_and_saves_the_fault, 4, need_forks)
+{
+    const bool is_virtual = _i / 2;
+    crashes = _i % 2;
+    const pid_t robot = fork();
+    if (robot == 0) {
+        open_counter(is_virtual ? open_sim : open_real, "1MiB", scratch("falls/deep"));
+        assert_ok(tct_bind(runtime, "servo.count", end_process, NULL, NULL));
+        assert_ok(tct_handle_signals(runtime, NULL));
+        assert_ok(tct_record_begin(runtime, FILE_PATH, false, NULL));
+        assert_ok(tct_start(runtime, NULL));
+        tct_wait(runtime, -1, NULL);
+        for (;;)
+            pause();
+    }
+    ck_assert_int_eq(end_of(robot), crashes ? -SIGSEGV : 3);
+    ck_assert(has_ticks(FILE_PATH, 1, 301));
+    const struct tct_replay_result result = replay(FILE_PATH);
+    ck_assert(!result.identical);
+    assert_has(result.causes[!crashes], "in the recording it hung or crashed");
+    if (is_virtual)
+        return;
+    open_counter(open_real, "1MiB", scratch("falls/deep"));
+    ck_assert(find_saved() == 1 && is_any_saved_with(1, 301));
+    assert_ok(tct_close(runtime));
+    ck_assert_uint_eq(find_saved(), 1);
+}
+
+TEST_IF(a_forked_child_leaves_the_recording_to_its_parent, need_forks)
+{
+    open_counter(open_sim, "1MiB", NULL);
+    assert_ok(tct_record_begin(runtime, FILE_PATH, false, NULL));
+    assert_ok(tct_start_for(runtime, TCT_S, NULL));
+    const pid_t copy = fork();
+    assert_ok(tct_wait(runtime, -1, NULL));
+    if (copy == 0)
+        _exit(tct_record_end(runtime, NULL, NULL) != TCT_NOT_RUNNING || tct_close(runtime) != TCT_OK);
+    ck_assert_int_eq(end_of(copy), 0);
+    assert_ok(tct_close(runtime));
+    ck_assert_uint_eq(topic_in(FILE_PATH, "c").count, 1000);
 }

@@ -51,7 +51,7 @@ TEST_EACH(a_recording_gives_back_what_was_written, 2)
     const struct tct_recording_info info = info_of(recording);
     ck_assert_str_eq(info.name, sample_head.name);
     ck_assert_str_eq(info.table, sample_head.table);
-    ck_assert_str_eq(recording_head_of(recording)->types, sample_head.types);
+    ck_assert_str_eq(recording_head_of(recording)->definitions, sample_head.definitions);
     ck_assert(!info.is_virtual && info.wall_offset_ns == sample_head.wall_offset_ns);
     ck_assert(info.begin_ns == sample_written_ns(0) && info.end_ns == sample_written_ns(SAMPLE_MANY - 1));
     ck_assert(info.topic_count == SAMPLE_TOPICS && info.progress == 0);

@@ -257,7 +257,8 @@ TEST_EACH(state_that_the_program_does_not_keep_as_it_did_is_named, 2)
     struct tct_replay_result result = replay(RECORDING);
     assert_identical(result);
     open_replay(RECORDING);
-    assert_ok(tct_bind_hooks(runtime, "slow.act", &(struct tct_binding){act, _i ? &chain : NULL, start_without_state}, NULL));
+    assert_ok(
+        tct_bind_hooks(runtime, "slow.act", &(struct tct_binding){act, _i ? &chain : NULL, start_without_state}, NULL));
     result = finish_replay(runtime);
     ck_assert(!result.identical);
     assert_has(result.causes[0], _i ? "has 8 bytes where the program keeps 4" : "where the program keeps 0");
@@ -337,6 +338,20 @@ TEST(a_tasks_calls_give_what_they_gave_and_do_nothing)
     const struct tct_replay_result result = replay(RECORDING);
     assert_identical(result);
     ck_assert_uint_eq(tally.runs, runs);
+}
+
+/* Every later release has to read and replay this file, which was made as the one above is. */
+TEST(a_recording_of_format_1_opens_whole_and_replays)
+{
+    const char *path = "tests/data/format-1.mcap";
+    before = use_the_runtime;
+    const struct tct_replay_result result = replay(path);
+    assert_identical(result);
+    ck_assert_uint_eq(result.compared, 62);
+    const struct topic_values topic = topic_in(path, "filtered");
+    ck_assert(topic.count == 51 && number_in(topic, 50) == 100 && topic.times_ns[50] == 50 * TCT_MS + 10 * TCT_US);
+    assert_has(lines_in(path, "tactus/params"), "gain");
+    assert_has(lines_in(path, "tactus/counters"), "\"ticks\": 51");
 }
 
 static bool spin(const struct tct_tick *tick)

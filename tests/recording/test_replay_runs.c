@@ -143,7 +143,8 @@ static void find_each_change(const char *name, uint64_t *seed)
 /* In the second, the ring has gone round by the end, so the dump begins from kept state. */
 TEST_EACH_IF(disturbed_runs_replay_to_the_bit, 2, need_two_cpus)
 {
-    uint64_t seed = (getenv("TACTUS_SEED") ? strtoull(getenv("TACTUS_SEED"), NULL, 10) : 0) * 2 + (uint64_t)_i + 1;
+    const char *chosen = getenv("TACTUS_SEED");
+    uint64_t seed = (chosen ? strtoull(chosen, NULL, 10) : 0) * 2 + (uint64_t)_i + 1;
     record_run(seed, _i == 0 ? "16MiB" : "1536KiB");
     const struct tct_replay_result whole = replay("whole.mcap", 0, 0);
     assert_identical(whole);
