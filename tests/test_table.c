@@ -212,6 +212,10 @@ static const char every_key[] =
     "peers: group\n"
     "rearm: operator\n"
     "telemetry: {readers: group, history: 4096}\n"
+    "record:\n"
+    "  memory: 1MiB\n"
+    "  channels: [state]\n"
+    "  save: /var/falls\n"
     "pool:\n"
     "  threads: {min: 2, max: 3}\n"
     "  capacity: 100\n"
@@ -256,7 +260,7 @@ static const char every_key[] =
     "  fault_after: {misses: 3, in: 10}\n"
     "  queue: {capacity: 100, per_tick: 8, args: 0, budget: 30us}\n"
     "  tasks:\n"
-    "  - {name: 腕, budget: 1.5us, every: 10, when: always, on_error: count}\n"
+    "  - {name: 腕, budget: 1.5us, every: 10, when: always, on_error: count, replay: true}\n"
     "- name: bus\n"
     "  period: 1ms\n"
     "  deadline: 1ms\n"
@@ -275,7 +279,7 @@ static const char every_key[] =
     "  watchdog: off\n"
     "  queue: {capacity: 256, per_tick: 64, args: 64}\n"
     "  tasks:\n"
-    "  - {name: sit, every: 1, when: stopping, on_error: fault}\n";
+    "  - {name: sit, every: 1, when: stopping, on_error: fault, replay: false}\n";
 
 TEST(a_printed_table_reads_back_as_itself)
 {

@@ -37,8 +37,7 @@ struct tct_replay_options {
 TCT_API enum tct_status tct_replay_configure(struct tct_runtime *runtime, const struct tct_replay_options *options,
                                              struct tct_error *error);
 
-/* Does nothing. It is called before each task of the last tick under `has_until`, for a debugger to break at. rt-safe
- */
+/* Does nothing. A debugger can break at it, before each task of the last tick under `has_until`. rt-safe */
 TCT_API void tct_replay_breakpoint(void);
 
 struct tct_difference {

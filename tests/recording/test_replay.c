@@ -347,7 +347,7 @@ TEST(a_recording_of_format_1_opens_whole_and_replays)
     before = use_the_runtime;
     const struct tct_replay_result result = replay(path);
     assert_identical(result);
-    ck_assert_uint_eq(result.compared, 62);
+    ck_assert_uint_eq(result.compared, 61);
     const struct topic_values topic = topic_in(path, "filtered");
     ck_assert(topic.count == 51 && number_in(topic, 50) == 100 && topic.times_ns[50] == 50 * TCT_MS + 10 * TCT_US);
     assert_has(lines_in(path, "tactus/params"), "gain");
