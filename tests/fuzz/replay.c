@@ -70,7 +70,7 @@ static struct tct_recording *record(void)
     bind_robot(runtime);
     REQUIRE(!tct_record_begin(runtime, new_file(path), true, NULL) && !tct_start_for(runtime, 6 * TCT_MS, NULL) &&
             !tct_sim_advance(runtime, 2 * TCT_MS) && !tct_writer_write(robot.a, &(uint64_t){5}) &&
-            !tct_params_set(runtime, "gain: 3", NULL) && !tct_command_send(runtime, "add", "4", NULL) &&
+            !tct_params_set(runtime, "gain: 3", NULL) && !tct_command_send(runtime, "add", "data: 4", NULL) &&
             !tct_wait(runtime, -1, NULL) && !tct_close(runtime) && !tct_recording_open(path, &recording, NULL));
     return recording;
 }

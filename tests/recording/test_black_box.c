@@ -352,6 +352,11 @@ TEST(a_replayed_tasks_write_that_is_half_overwritten_is_counted)
     tct_close(runtime);
 }
 
+static bool has_wrapped_and_ends_at(struct topic_values topic, uint64_t last)
+{
+    return number_in(topic, 0) > 10 && topic.sequences[topic.count - 1] == last;
+}
+
 TEST(it_gets_its_name_back_after_a_logout_and_then_outlasts_a_kill)
 {
     const pid_t robot = fork();
@@ -361,8 +366,7 @@ TEST(it_gets_its_name_back_after_a_logout_and_then_outlasts_a_kill)
         unlink(box_path());
         await(access(box_path(), F_OK) == 0);
         write_numbers(writer, 10, 20000);
-        await(dump("test", 0, FILE_PATH).values > 0 && number_in(topic_in(FILE_PATH, "c"), 0) > 10 &&
-              topic_in(FILE_PATH, "c").sequences[topic_in(FILE_PATH, "c").count - 1] == 19999);
+        await(dump("test", 0, FILE_PATH).values > 0 && has_wrapped_and_ends_at(topic_in(FILE_PATH, "c"), 19999));
         raise(SIGKILL);
     }
     waitpid(robot, NULL, 0);
