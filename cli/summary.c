@@ -77,6 +77,10 @@ void summary_heading(FILE *out, const json_t *report)
             fprintf(out, "Stage %s %s: %s\n", text_at(stage, "name"),
                     text_is(stage, "backend", "cpu") ? "FELL BACK to the CPU" : "has STOPPED",
                     text_at(stage, "reason"));
+    const json_t *topic;
+    json_array_foreach(value_at(report, "ros"), index, topic)
+        if (*text_at(topic, "trouble"))
+            fprintf(out, "ROS topic %s: %s\n", text_at(topic, "topic"), text_at(topic, "trouble"));
     const json_t *cycle;
     json_array_foreach(value_at(report, "cycles"), index, cycle)
         put_unfinished(out, report, cycle);

@@ -33,14 +33,15 @@ struct manager {
     const struct task *starting;  /* whose hook that is; for that thread only */
 
     /* Fixed. */
-    struct hal_region region;    /* this struct, then the state of each kind */
-    struct tct_table table;      /* with defaults, and without what it pointed to */
-    struct catalog catalog;      /* the types that items can name; it grows, under the lock */
-    struct black_box *black_box; /* or NULL */
-    struct replay *replay;       /* if it is one */
-    cpu_set_t inherited_cpus;    /* the process's own, at the open */
-    unsigned serial;             /* among the process's runtimes */
-    bool has_threads;            /* of its own in the process: see process.h */
+    struct hal_region region;        /* this struct, then the state of each kind */
+    struct tct_table table;          /* with defaults, and without what it pointed to */
+    char ros_package[TCT_NAME_SIZE]; /* or "" */
+    struct catalog catalog;          /* the types that items can name; it grows, under the lock */
+    struct black_box *black_box;     /* or NULL */
+    struct replay *replay;           /* if it is one */
+    cpu_set_t inherited_cpus;        /* the process's own, at the open */
+    unsigned serial;                 /* among the process's runtimes */
+    bool has_threads;                /* of its own in the process: see process.h */
 
     struct lock edit_lock; /* taken before `lock` by edits: see edit.c */
     struct lock lock;

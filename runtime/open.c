@@ -3,6 +3,7 @@
 
 #include "base/context.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "executor/backends/backends.h"
 #include "executor/router.h"
 #include "hal/sim/sim.h"
@@ -187,6 +188,8 @@ enum tct_status open_runtime(const struct tct_table *table, enum tct_time time, 
     manager->table.types = NULL;
     manager->table.msg_path = NULL;
     manager->table.record = (struct tct_record_config){0};
+    manager->table.ros.package = NULL;
+    text_copy(manager->ros_package, sizeof manager->ros_package, table->ros.package ? table->ros.package : "");
     manager->table.type_count = manager->table.msg_path_count = 0;
 
     status = build(manager, &effective, &sizes, table->name != NULL, time == TCT_TIME_VIRTUAL, error);

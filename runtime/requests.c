@@ -59,6 +59,8 @@ static enum tct_status describe(void *context, const struct client *client, json
     json_t *body = json_pack("{ss si ss ss ss? ss}", "name", server->setup.name.name, "pid", getpid(), "version",
                              tct_version(), "state", state_of(manager), "fault", is_faulted ? fault.message : NULL,
                              "rearm", manager->table.rearm == TCT_REARM_OPERATOR ? "operator" : "program");
+    body = json_with(body, "ros_package",
+                     json_string(*manager->ros_package ? manager->ros_package : server->setup.name.name));
     body = json_with(body, "peers", describe_clients(server));
     body = json_with(body, "params", params_describe(params_of(&manager->runtime)));
     body = json_with(body, "changes", describe_changes(&manager->runtime.events));
@@ -71,6 +73,7 @@ static const struct operation operations[] = {
     {"describe", .run = describe},
     {"open", channels_open_for_peer, .needs_place = true},
     {"close", channels_close_for_peer, .never_expires = true, .needs_place = true},
+    {"ros", ros_topics_hear, .needs_place = true},
     {"fault", operator_fault, .never_expires = true},
     {"stop", operator_stop, .never_expires = true},
     {"rearm", .begin = operator_rearm},

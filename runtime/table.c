@@ -58,6 +58,7 @@ static const struct key table_keys[] = {
     {"telemetry", KEY_SECTION, TABLE(telemetry), .section = &telemetry_section},
     {"record", KEY_SECTION, TABLE(record), .words = record_words, .section = &record_section, TABLE(record.use),
      .is_optional = true, .has_auto = true},
+    {"ros", KEY_SECTION, TABLE(ros), .section = &ros_section},
     {"pool", KEY_SECTION, TABLE(pool), .section = &pool_section},
     {"msg_path", KEY_PATHS, TABLE(msg_path), .max = TCT_MAX_MSG_PATHS, .count_offset = TABLE(msg_path_count)},
     {"types", KEY_LIST, TABLE(types), .max = TCT_MAX_TYPES, .section = &type_section, TABLE(type_count),
@@ -95,6 +96,7 @@ struct record_types table_record_types(void)
     for (size_t i = 0; table_list(i); i++)
         if (kind_of(table_list(i))->record)
             types.each[types.count++] = kind_of(table_list(i))->record;
+    types.each[types.count++] = &ros_record_type;
     return types;
 }
 
@@ -281,7 +283,7 @@ static enum tct_status check_and_measure(const struct tct_table *table, struct t
     if (objection)
         return COMPLAIN(complaint, &table->name, "the name \"%.64s\" %s", table->name, objection);
     if (validate_fields(&table_section, table, complaint) != TCT_OK ||
-        pool_section.check(&table->pool, complaint) != TCT_OK)
+        pool_section.check(&table->pool, complaint) != TCT_OK || ros_section.check(&table->ros, complaint) != TCT_OK)
         return TCT_BAD_TABLE;
     if (table->cpu_latency_ns.value % TCT_US != 0)
         return COMPLAIN(complaint, &table->cpu_latency_ns, "cpu_latency must be a whole number of microseconds");

@@ -92,8 +92,13 @@ static json_t *names_json(struct list list)
 
 static bool has_values(const struct section *section, const void *object)
 {
-    const struct key *first = section->keys; /* which has a default wherever the section is in effect */
-    return first->type == KEY_SECTION || key_get(first, object, &(int64_t){0});
+    const struct key *key = section->keys;
+    for (; key < section->keys + section->key_count && key->type == KEY_TEXT; key++)
+        if (*(const char *const *)key_field(key, object))
+            return true;
+    /* The first key of another type has a default wherever the section is in effect. */
+    return key < section->keys + section->key_count &&
+           (key->type == KEY_SECTION || key_get(key, object, &(int64_t){0}));
 }
 
 /* Null for a key that has no value in effect. */

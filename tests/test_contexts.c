@@ -16,6 +16,7 @@ static struct tct_worker worker;
 static struct tct_monitor *monitor;
 static struct tct_peer *peer;
 static struct tct_type *a_type;
+static struct tct_ros_type *a_ros_type;
 static const struct tct_stop_token *_Atomic token;
 
 /* The calls made, as "name context" lines, to compare with the headers. */
@@ -84,6 +85,8 @@ static void call_rt_functions(void)
     RT_SAFE(tct_is_replay(runtime));
     RT_SAFE(tct_replay_breakpoint());
     RT_SAFE(tct_type_identify(a_type));
+    RT_SAFE(tct_ros_type_facts(a_ros_type));
+    RT_SAFE(tct_ros_encode(a_ros_type, &(double){1}, (char[16]){0}));
     RT_SAFE(tct_metric_group(0));
     RT_SAFE(tct_stop_is_pending(runtime));
     RT_SAFE(tct_log(runtime, "%s %*d %f %m", "text", 3, 4, 5.0));
@@ -329,6 +332,10 @@ static void call_blocking_functions(void)
     BLOCKING(tct_value_print(a_type, &duration_ns, TCT_FORMAT_JSON, stdout, &error));
     BLOCKING(tct_rows_print(a_type, &(struct tct_rows){0}, TCT_ROWS_CSV, stdout, &error));
     BLOCKING(tct_rows_print_header(a_type, stdout, &error));
+    BLOCKING(tct_ros_type_create(a_type, "walker", &(struct tct_ros_type *){NULL}, &error));
+    BLOCKING(tct_ros_type_free(NULL));
+    BLOCKING(tct_ros_decode(a_ros_type, "", 0, &duration_ns, &error));
+    BLOCKING(tct_peer_tell_ros(peer, NULL, 0, &error));
     BLOCKING(tct_value_from_words(NULL, 0, &(char *){NULL}, &error));
     BLOCKING(tct_duration_parse("1s", &duration_ns, &error));
     BLOCKING(tct_bind(runtime, "servo.control", do_nothing, NULL, &error));
@@ -423,6 +430,7 @@ TEST_IF(every_public_function_keeps_to_its_context, need_traps)
     assert_ok(tct_peer_open("test", 0, &peer, NULL));
     open_shared_channels();
     assert_ok(tct_type_resolve(NULL, "float64", NULL, 0, &a_type, NULL));
+    assert_ok(tct_ros_type_create(a_type, "walker", &a_ros_type, NULL));
     assert_ok(
         tct_bind_hooks(runtime, "servo.control", &(struct tct_binding){call_everything, .start = start_worker}, NULL));
     traps_start_monitor();

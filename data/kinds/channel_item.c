@@ -43,10 +43,12 @@ size_t channel_item_footprint(const void *config, const struct tct_telemetry_con
 {
     (void)telemetry;
     const struct channel_shape shape = shape_of(config, true);
-    if (((const struct tct_channel_config *)config)->from) /* each handle locks its own memory, where it may */
+    const struct tct_channel_config *channel = config;
+    if (channel->from) /* each handle locks its own memory, where it may */
         return hal_page_round(head_size()) + telemetry_type_size(&channel_record_type);
     return hal_page_round(head_size() + channel_own_size(&shape)) + store_size(&shape) +
-           telemetry_type_size(&channel_record_type);
+           telemetry_type_size(&channel_record_type) +
+           (ros_topic_of(&channel->ros) ? telemetry_type_size(&ros_record_type) : 0);
 }
 
 void channels_open(void *state, struct tct_runtime *runtime)
@@ -203,6 +205,8 @@ enum tct_status channel_item_create(struct tct_runtime *runtime, const void *giv
     keep_config(item, config);
     enum tct_status status = add_record(item, is_remote, error);
     if (status == TCT_OK)
+        status = ros_topic_open(&item->ros, runtime, &item->config, error);
+    if (status == TCT_OK)
         status = is_remote ? join_source(item, config->from, error) : own_channel(item, &shape, error);
     if (status == TCT_OK)
         *created = item;
@@ -265,6 +269,7 @@ void channel_item_destroy(void *given)
         channel_counts_retire(&item->counts);
         telemetry_give_back(&item->runtime->telemetry, &item->counts.record->head);
     }
+    ros_topic_close(&item->ros, item->runtime);
     type_release((struct tct_type *)item->config.resolved);
     hal_region_unmap(item->region);
 }

@@ -35,11 +35,13 @@ static const struct key channel_keys[] = {
     {"when_full", KEY_CHOICE, CHANNEL(when_full), .words = when_full_words},
     {"share", KEY_CHOICE, CHANNEL(share), .words = share_words},
     {"from", KEY_NAME, .offset = CHANNEL(from)},
+    {"ros", KEY_SECTION, CHANNEL(ros), .section = &ros_topic_section},
 };
 
 static void fill_defaults(void *config)
 {
     struct tct_channel_config *channel = config;
+    ros_fill_defaults(channel);
     if (!channel->share)
         channel->share = (channel->type || channel->resolved) && !channel->from ? TCT_SHARE_READ : TCT_SHARE_NONE;
     if (channel->from)
@@ -96,7 +98,7 @@ static enum tct_status check(const void *config, struct complaint *complaint)
         {channel->publish == TCT_PUBLISH_AT_DEADLINE && channel->share == TCT_SHARE_WRITE, &channel->share,
          "another process has no deadline here to publish at, so it cannot write a channel with publish: at-deadline"},
     };
-    if (validate_rules(rules, COUNT_OF(rules), complaint) != TCT_OK)
+    if (validate_rules(rules, COUNT_OF(rules), complaint) != TCT_OK || ros_check(channel, complaint) != TCT_OK)
         return TCT_BAD_TABLE;
     return channel->from ? check_from(channel, complaint) : TCT_OK;
 }

@@ -143,6 +143,7 @@ void channels_forget_peer(void *context, const struct client *client)
         if (item->channel)
             places_take_back(item->channel, client->number);
     pthread_mutex_unlock(&channels_of(runtime)->lock);
+    ros_topics_forget_peer(runtime, client);
 }
 
 static void for_each_own(struct tct_runtime *runtime, void (*visit)(struct channel *channel))
@@ -225,6 +226,7 @@ json_t *channels_describe(struct tct_runtime *runtime, const struct server *serv
                                   "size_bytes", (json_int_t)config->size_bytes, "share", share_words[config->share],
                                   "from", config->from, "peers", describe_peers(item->channel, server));
         entry = json_with(entry, "trouble", describe_trouble(item));
+        entry = json_with(entry, "ros", ros_describe(&config->ros));
         list = json_with_item(list, json_with_type(entry, config->resolved));
     }
     pthread_mutex_unlock(&channels_of(runtime)->lock);

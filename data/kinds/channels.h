@@ -3,6 +3,7 @@
 #define DATA_KINDS_CHANNELS_H
 
 #include "data/channels/channel.h"
+#include "data/kinds/ros_topic.h"
 #include "data/types/type.h"
 #include "executor/kind.h"
 
@@ -21,7 +22,8 @@ struct source {
 struct channels {
     pthread_mutex_t lock; /* for the list of channels, and each one's `users` */
     struct port_host host;
-    struct source *sources; /* under the manager's lock */
+    struct source *sources;      /* under the manager's lock */
+    const struct client *bridge; /* or NULL; the socket's thread's */
 };
 
 struct channel_item {
@@ -33,6 +35,7 @@ struct channel_item {
     struct source *source;
     size_t users; /* threads that are opening it, and have let go of the lock */
     struct channel_counts counts;
+    struct ros_topic ros;
 };
 
 static inline struct channels *channels_of(struct tct_runtime *runtime)

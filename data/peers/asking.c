@@ -7,6 +7,7 @@
 #include "table/document.h"
 
 #include <string.h>
+#include <tactus/ros.h>
 
 static enum tct_status check_call(const struct tct_peer *peer, bool has_arguments, const char *function,
                                   struct tct_error *error)
@@ -83,7 +84,6 @@ static enum tct_status ask_for_text(struct tct_peer *peer, json_t *request, char
     return *text ? TCT_OK : FAIL_NO_MEMORY(error);
 }
 
-/* `command` may be NULL. A reply has a body only to say why the command has not finished. */
 /* The YAML reader can say where. */
 static enum tct_status refuse_encoding(const char *yaml, struct tct_error *error)
 {
@@ -95,6 +95,7 @@ static enum tct_status refuse_encoding(const char *yaml, struct tct_error *error
     return FAIL(error, TCT_INVALID, "the text is not valid UTF-8");
 }
 
+/* `command` may be NULL. A reply has a body only to say why the command has not finished. */
 static enum tct_status send_yaml(struct tct_peer *peer, const char *op, const char *command, const char *yaml,
                                  struct tct_error *error)
 {
@@ -180,4 +181,31 @@ enum tct_status tct_peer_rearm(struct tct_peer *peer, struct tct_error *error)
 {
     const enum tct_status status = check_call(peer, true, __func__, error);
     return status != TCT_OK ? status : ask(peer, json_pack("{ss}", "op", "rearm"), NULL, error);
+}
+
+static json_t *news_json(const struct tct_ros_news *news)
+{
+    char trouble[sizeof(struct tct_error){0}.message];
+    text_format(trouble, sizeof trouble, "%s", news->trouble ? news->trouble : "");
+    json_t *object = json_pack("{ss}", "trouble", trouble);
+#define WITH_NUMBER(name, help) object = json_with(object, #name, json_integer((json_int_t)news->name));
+    WITH_NUMBER(matched, "")
+    WITH_NUMBER(incompatible, "")
+    TCT_ROS_COUNTERS(WITH_NUMBER)
+#undef WITH_NUMBER
+    return object;
+}
+
+enum tct_status tct_peer_tell_ros(struct tct_peer *peer, const struct tct_ros_news *news, size_t count,
+                                  struct tct_error *error)
+{
+    const enum tct_status status = check_call(peer, news || count == 0, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    if (count > TCT_MAX_ROS_NEWS)
+        return FAIL(error, TCT_INVALID, "%s takes the news of at most %d channels at once", __func__, TCT_MAX_ROS_NEWS);
+    json_t *all = json_object();
+    for (size_t i = 0; i < count; i++)
+        all = json_with(all, news[i].channel, news_json(&news[i]));
+    return ask(peer, json_pack("{ss so}", "op", "ros", "news", all), NULL, error);
 }

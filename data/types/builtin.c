@@ -144,6 +144,11 @@ const struct builtin_message builtin_messages[] = {
     {"sensor_msgs/msg/RelativeHumidity", "std_msgs/Header header\nfloat64 relative_humidity\nfloat64 variance\n"},
     {"sensor_msgs/msg/Temperature", "std_msgs/Header header\nfloat64 temperature\nfloat64 variance\n"},
     {"sensor_msgs/msg/TimeReference", "std_msgs/Header header\nbuiltin_interfaces/Time time_ref\nstring source\n"},
+    {"diagnostic_msgs/msg/DiagnosticArray", "std_msgs/Header header\nDiagnosticStatus[] status\n"},
+    {"diagnostic_msgs/msg/DiagnosticStatus",
+     "byte OK=0\nbyte WARN=1\nbyte ERROR=2\nbyte STALE=3\nbyte level\nstring name\nstring message\n"
+     "string hardware_id\nKeyValue[] values\n"},
+    {"diagnostic_msgs/msg/KeyValue", "string key\nstring value\n"},
     {"nav_msgs/msg/Odometry",
      "std_msgs/Header header\nstring child_frame_id\ngeometry_msgs/PoseWithCovariance pose\n"
      "geometry_msgs/TwistWithCovariance twist\n"},

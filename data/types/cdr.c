@@ -7,6 +7,7 @@
  * copied. If not, one field is copied alone, and the run from the next is tried. */
 #include "data/types/cdr.h"
 
+#include "base/error.h"
 #include "data/types/cdr_string.h"
 #include "data/types/value.h"
 
@@ -213,6 +214,8 @@ struct decoder {
     const struct cdr_codec *codec;
     const char *bytes; /* after the header */
     size_t position, size;
+    struct tct_error *error;
+    bool is_past_bound; /* and `error` says where */
 };
 
 /* Returns the next bytes and moves past them, or returns NULL if there are too few. */
@@ -233,14 +236,26 @@ static bool get(struct decoder *decoder, size_t alignment, void *to, size_t size
     return bytes != NULL;
 }
 
+static bool refuse_length(struct decoder *decoder, const struct type_field *field, size_t length, const char *unit,
+                          size_t bound)
+{
+    (void)FAIL(decoder->error, TCT_TOO_BIG, "\"%s\" has %zu %s, and its bound is %zu", field->name, length, unit,
+               bound);
+    decoder->is_past_bound = true;
+    return false;
+}
+
 /* Some writers give an empty string no terminator. */
-static bool get_string(struct decoder *decoder, char *text, size_t bound)
+static bool get_string(struct decoder *decoder, const struct type_field *field, char *text)
 {
     uint32_t size;
     if (!get(decoder, sizeof size, &size, sizeof size))
         return false;
+    const size_t bound = field->string_bound;
     const char *bytes = take(decoder, 1, size);
-    return bytes && (size == 0 || (bytes[size - 1] == '\0' && cdr_string_unescape(bytes, size - 1, text, bound)));
+    if (bytes && (size == 0 || (bytes[size - 1] == '\0' && cdr_string_unescape(bytes, size - 1, text, bound))))
+        return true;
+    return size > bound + 1 && refuse_length(decoder, field, size - 1, "bytes", bound);
 }
 
 static bool get_message(struct decoder *decoder, const struct type_message *message, char *value);
@@ -250,7 +265,7 @@ static bool get_item(struct decoder *decoder, const struct type_field *field, ch
     if (field->message)
         return get_message(decoder, field->message, item);
     if (field->element == ELEMENT_STRING)
-        return get_string(decoder, item, field->string_bound);
+        return get_string(decoder, field, item);
     return get(decoder, 1, item, 1) && (unsigned char)*item <= 1;
 }
 
@@ -260,7 +275,7 @@ static bool get_field(struct decoder *decoder, const struct type_field *field, c
         return false;
     const size_t count = field_claimed_count(field, value);
     if (count > field->length)
-        return false;
+        return refuse_length(decoder, field, count, "items", field->length);
     for (size_t i = 0; i < count; i++) {
         char *item = value + field_item_offset(field, i);
         if (is_in_step(run, 0, decoder->position))
@@ -288,13 +303,19 @@ static bool get_message(struct decoder *decoder, const struct type_message *mess
     return is_good;
 }
 
-bool cdr_decode(const struct cdr_codec *codec, const void *bytes, size_t size, void *value)
+enum tct_status cdr_decode_or_explain(const struct cdr_codec *codec, const void *bytes, size_t size, void *value,
+                                      struct tct_error *error)
 {
     const struct type_message *root = type_root(codec->type);
     if (size < sizeof header || memcmp(bytes, header, 2) != 0)
-        return false;
+        return FAIL(error, TCT_INVALID, "it is not little-endian CDR of version 1");
     if (codec->messages[root->index].whole.size == 0)
         memset(value, 0, root->size);
-    struct decoder decoder = {codec, (const char *)bytes + sizeof header, 0, size - sizeof header};
-    return get_message(&decoder, root, value) && decoder.size - decoder.position <= MOST_TRAILING;
+    struct decoder decoder = {codec, (const char *)bytes + sizeof header, 0, size - sizeof header, error, false};
+    if (!get_message(&decoder, root, value))
+        return decoder.is_past_bound ? TCT_TOO_BIG
+                                     : FAIL(error, TCT_INVALID, "it is cut short, or has other fields than the type");
+    return decoder.size - decoder.position <= MOST_TRAILING
+               ? TCT_OK
+               : FAIL(error, TCT_INVALID, "it is longer than the type, so it has other fields");
 }

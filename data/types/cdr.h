@@ -18,9 +18,15 @@ size_t cdr_most_bytes(const struct cdr_codec *codec);
  * and a bool is 0 or 1. A string is always UTF-8, as cdr_string.h says. Neither side needs to be aligned. */
 size_t cdr_encode(const struct cdr_codec *codec, const void *value, void *bytes);
 
-/* Fills in all of the value, with zeros in its padding and past its counts. It is safe on any bytes, and returns false
- * if they are not a value of the type, or are big-endian. Up to three bytes of padding may follow the value. */
-bool cdr_decode(const struct cdr_codec *codec, const void *bytes, size_t size, void *value);
+/* Fills in all of the value, with zeros in its padding and past its counts. It is safe on any bytes, and fails as
+ * tct_ros_decode does. Up to three bytes of padding may follow the value. */
+enum tct_status cdr_decode_or_explain(const struct cdr_codec *codec, const void *bytes, size_t size, void *value,
+                                      struct tct_error *error);
+
+static inline bool cdr_decode(const struct cdr_codec *codec, const void *bytes, size_t size, void *value)
+{
+    return cdr_decode_or_explain(codec, bytes, size, value, NULL) == TCT_OK;
+}
 
 /* The type's name in ROS, such as "sensor_msgs/msg/Imu". One of a table's own is put in `package`, which may be any
  * text, such as a runtime's name. Types that differ only in what `bounds` gave them have one name and one definition.

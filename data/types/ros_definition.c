@@ -2,7 +2,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "data/types/c_names.h"
-#include "data/types/cdr.h"
+#include "data/types/ros_names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,9 +15,9 @@
 
 /* A package's name is lower snake case. rosbags takes one that starts like a bool for the default of the field above.
  */
-static struct cdr_name package_name(const char *package)
+struct cdr_name ros_package_name(const char *text)
 {
-    struct c_name name = c_name_format("%s", package);
+    struct c_name name = c_name_format("%s", text);
     name.text[TCT_NAME_SIZE - 1] = '\0';
     for (char *at = name.text; *at; at++)
         if (*at >= 'A' && *at <= 'Z')
@@ -61,8 +61,7 @@ static void append_bare(struct cdr_name *name, const struct type_field *field)
         append_hash(name, inner);
 }
 
-/* `middle` comes between the package and the name: "/msg/", or within a definition "/". */
-static struct cdr_name message_name(const struct type_message *message, const char *package, const char *middle)
+struct cdr_name ros_message_name(const struct type_message *message, const char *package, const char *middle)
 {
     struct cdr_name name;
     const char *slash = strchr(message->name, '/');
@@ -71,7 +70,7 @@ static struct cdr_name message_name(const struct type_message *message, const ch
                     strrchr(slash, '/') + 1);
         return name;
     }
-    name = package_name(*message->name || message->fields[0].message ? package : FIELDS_PACKAGE);
+    name = ros_package_name(package);
     text_append(name.text, sizeof name.text, "%s", middle);
     if (!*message->name)
         append_bare(&name, message->fields);
@@ -82,7 +81,8 @@ static struct cdr_name message_name(const struct type_message *message, const ch
 
 struct cdr_name cdr_type_name(const struct tct_type *type, const char *package)
 {
-    return message_name(type_root(type), package, "/msg/");
+    const bool is_in_every_table = type_is_bare(type) && !type_root(type)->fields[0].message;
+    return ros_message_name(type_root(type), is_in_every_table ? FIELDS_PACKAGE : package, "/msg/");
 }
 
 /* Without quotes an empty string, a '#' or a blank at either end would be lost. */
@@ -111,7 +111,7 @@ static void print_constant(const struct type_constant *constant, FILE *out)
 static void print_field(const struct type_field *field, const char *package, FILE *out)
 {
     if (field->message)
-        fputs(message_name(field->message, package, "/").text, out);
+        fputs(ros_message_name(field->message, package, "/").text, out);
     else
         fputs(element_facts[field->element].name, out);
     if (field->element == ELEMENT_STRING && !field->is_string_unbounded)
@@ -123,19 +123,18 @@ static void print_field(const struct type_field *field, const char *package, FIL
     fprintf(out, " %s\n", field->name);
 }
 
-/* ROS itself gives an empty message this field. Foxglove passes over a message of constants that lacks it. */
-static void print_members(const struct type_message *message, const char *package, FILE *out)
+/* Foxglove passes over a message of constants that lacks the placeholder. */
+void ros_print_members(const struct type_message *message, const char *package, FILE *out)
 {
     for (size_t i = 0; i < message->constant_count; i++)
         print_constant(&message->constants[i], out);
     for (size_t i = 0; i < message->field_count; i++)
         print_field(&message->fields[i], package, out);
     if (message->field_count == 0)
-        fputs("uint8 structure_needs_at_least_one_member\n", out);
+        fputs("uint8 " ROS_PLACEHOLDER_FIELD "\n", out);
 }
 
-/* A type has a message once for each set of bounds that it was given. */
-static bool comes_again(const struct tct_type *type, const struct type_message *message)
+bool ros_message_comes_again(const struct tct_type *type, const struct type_message *message)
 {
     for (size_t i = message->index + 1; i < type->message_count; i++)
         if (strcmp(type->messages[i]->name, message->name) == 0)
@@ -150,12 +149,12 @@ char *cdr_definition(const struct tct_type *type, const char *package)
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return NULL;
-    print_members(type_root(type), package, out);
+    ros_print_members(type_root(type), package, out);
     for (size_t i = type->message_count - 1; i-- > 0;) {
-        if (comes_again(type, type->messages[i]))
+        if (ros_message_comes_again(type, type->messages[i]))
             continue;
-        fprintf(out, SEPARATOR "\nMSG: %s\n", message_name(type->messages[i], package, "/").text);
-        print_members(type->messages[i], package, out);
+        fprintf(out, SEPARATOR "\nMSG: %s\n", ros_message_name(type->messages[i], package, "/").text);
+        ros_print_members(type->messages[i], package, out);
     }
     const bool has_failed = ferror(out);
     if (fclose(out) == 0 && !has_failed)

@@ -211,6 +211,25 @@ enum tct_share {
     TCT_SHARE_WRITE,
 };
 
+enum tct_ros_reliability {
+    TCT_ROS_RELIABLE = 1,
+    TCT_ROS_BEST_EFFORT,
+};
+
+enum tct_ros_durability {
+    TCT_ROS_VOLATILE = 1,
+    TCT_ROS_TRANSIENT_LOCAL,
+};
+
+struct tct_ros_topic_config {
+    const char *publish; /* at most one of these two */
+    const char *subscribe;
+    int64_t every;
+    enum tct_ros_reliability reliability;
+    enum tct_ros_durability durability;
+    int64_t depth;
+};
+
 struct tct_channel_config {
     const char *name;
     enum tct_channel_kind kind;
@@ -227,6 +246,7 @@ struct tct_channel_config {
     const struct tct_type *resolved; /* instead of `type`: one that the program holds already */
     enum tct_share share;
     const char *from;
+    struct tct_ros_topic_config ros;
 };
 
 struct tct_param_config {
@@ -323,6 +343,10 @@ struct tct_record_config {
     const char *save; /* a directory */
 };
 
+struct tct_ros_config {
+    const char *package;
+};
+
 struct tct_table {
     const char *name;
     enum tct_realtime realtime;
@@ -354,6 +378,7 @@ struct tct_table {
     const struct tct_command_config *commands;
     size_t command_count;
     struct tct_record_config record;
+    struct tct_ros_config ros;
 };
 
 enum tct_format {

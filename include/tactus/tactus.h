@@ -24,6 +24,7 @@
 #include <tactus/recorder.h>
 #include <tactus/recording.h>
 #include <tactus/replay.h>
+#include <tactus/ros.h>
 #include <tactus/runtime.h>
 #include <tactus/sim.h>
 #include <tactus/stage.h>

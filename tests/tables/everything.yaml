@@ -20,6 +20,7 @@ channels:
   - {name: action, kind: latest, size: 48, max_age: 40ms}
   - {name: commands, kind: fifo, size: 32, capacity: 128, when_full: drop-oldest}
   - {name: contacts, kind: topic, size: 16, capacity: 64}
+  - {name: imu, kind: topic, type: sensor_msgs/msg/Imu, ros: {publish: /imu, every: 10}}
 
 gpus:
   - {name: cuda0, device: 0, streams: 2, capacity: 64}

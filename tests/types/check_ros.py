@@ -11,7 +11,7 @@ import sys
 from library import Library, Refused
 
 SHARE = "/usr/share"
-PACKAGES = ["std_msgs", "geometry_msgs", "sensor_msgs"]
+PACKAGES = ["std_msgs", "geometry_msgs", "sensor_msgs", "diagnostic_msgs"]
 NEW_MESSAGES = {
     "builtin_interfaces/msg/Time": "int32 sec\nuint32 nanosec",
     "builtin_interfaces/msg/Duration": "int32 sec\nuint32 nanosec",
