@@ -1,5 +1,6 @@
-/* tactus header: a table's types as C. */
+/* tactus header: a table's types as C, or for ROS 2. */
 #include "output.h"
+#include "ros_package.h"
 
 #include <string.h>
 
@@ -28,27 +29,33 @@ static enum exit_status print_with_depfile(const struct tct_table *table, const 
 
 static enum exit_status header(int argc, char **argv)
 {
-    static const struct option known[] = {{"output", required_argument, NULL, 'o'},
-                                          {"prefix", required_argument, NULL, 'p'},
-                                          {"depfile", required_argument, NULL, 'd'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+    static const struct option known[] = {
+        {"output", required_argument, NULL, 'o'},  {"prefix", required_argument, NULL, 'p'},
+        {"depfile", required_argument, NULL, 'd'}, {"ros", required_argument, NULL, 'r'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     struct tct_header_options options = {.target = "-"};
     const char *depfile_path = NULL;
+    const char *ros_directory = NULL;
     for (int option; (option = cli_next_option(&header_command, argc, argv, known)) != -1;) {
         if (option == 'o')
             options.target = optarg;
         else if (option == 'p')
             options.prefix = optarg;
+        else if (option == 'r')
+            ros_directory = optarg;
         else
             depfile_path = optarg;
     }
+    if (ros_directory && (depfile_path || options.prefix || strcmp(options.target, "-") != 0))
+        return CLI_FAIL(EXIT_USAGE, "tactus header: --ros writes no C header, so it takes none of the options for one");
     if (depfile_path && strcmp(options.target, "-") == 0)
         return cli_needs_output(&header_command);
 
     struct tct_table *table = NULL;
     enum exit_status status = cli_read_table(&header_command, argc, argv, &table);
-    if (status == EXIT_DONE && depfile_path)
+    if (status == EXIT_DONE && ros_directory)
+        status = ros_package_write(table, ros_directory);
+    else if (status == EXIT_DONE && depfile_path)
         status = print_with_depfile(table, argv[optind], options, depfile_path);
     else if (status == EXIT_DONE)
         status = print_to(table, argv[optind], &options);
@@ -58,7 +65,7 @@ static enum exit_status header(int argc, char **argv)
 
 const struct command header_command = {
     .name = "header",
-    .summary = "write a table's types as a C header",
+    .summary = "write a table's types as a C header or a ROS 2 package",
     .help = "Usage: tactus header TABLE [-o FILE] [OPTION]...\n"
             "\n"
             "Writes a struct for each of TABLE's types, for C11 and C++17, and functions that\n"
@@ -67,6 +74,7 @@ const struct command header_command = {
             "\n"
             "  -o, --output FILE   where to; standard output by default\n"
             "  --prefix NAME       what every name begins with; the table's name by default\n"
-            "  --depfile FILE      also write which .msg files it read, for Make or Ninja\n",
+            "  --depfile FILE      also write which .msg files it read, for Make or Ninja\n"
+            "  --ros DIR           write a ROS 2 interface package there instead\n",
     .run = header,
 };
