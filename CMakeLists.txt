@@ -29,6 +29,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 add_subdirectory(cli)
+add_subdirectory(bridge)
 include(cmake/Reference.cmake)
 include(cmake/Install.cmake)
 include(cmake/Packages.cmake)

@@ -29,7 +29,7 @@ struct command {
 extern const struct command check_command, header_command, doctor_command, validate_command, run_command, top_command,
     stats_command, record_command, trace_command, report_command, list_command, echo_command, put_command, get_command,
     set_command, call_command, fault_command, stop_command, rearm_command, export_command, repair_command, dump_command,
-    replay_command;
+    replay_command, bridge_command;
 
 /* Prints a line to standard error, with control characters replaced. */
 __attribute__((format(printf, 1, 2))) void cli_say(const char *format, ...);

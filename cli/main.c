@@ -5,10 +5,11 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &check_command,  &header_command, &doctor_command, &validate_command, &run_command,   &top_command,
-    &stats_command,  &record_command, &trace_command,  &report_command,   &dump_command,  &export_command,
-    &repair_command, &replay_command, &list_command,   &echo_command,     &put_command,   &get_command,
-    &set_command,    &call_command,   &fault_command,  &stop_command,     &rearm_command, NULL};
+    &check_command, &header_command, &doctor_command, &validate_command, &run_command,
+    &top_command,   &stats_command,  &record_command, &trace_command,    &report_command,
+    &dump_command,  &export_command, &repair_command, &replay_command,   &list_command,
+    &echo_command,  &put_command,    &get_command,    &set_command,      &call_command,
+    &fault_command, &stop_command,   &rearm_command,  &bridge_command,   NULL};
 
 static void print_usage(FILE *out)
 {

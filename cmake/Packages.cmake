@@ -38,7 +38,17 @@ set(CPACK_DEBIAN_PYTHON_PACKAGE_DEPENDS "${library} (= ${PROJECT_VERSION}), pyth
 set(CPACK_DEBIAN_PYTHON_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/packaging/python/postinst
   ${PROJECT_SOURCE_DIR}/packaging/python/prerm)
 
-foreach(component library development tools python)
+set(components library development tools python)
+if(TARGET tactus_bridge)
+  list(APPEND components bridge)
+  set(CPACK_DEBIAN_BRIDGE_PACKAGE_NAME tactus-bridge)
+  set(CPACK_DEBIAN_BRIDGE_PACKAGE_SECTION net)
+  set(CPACK_DEBIAN_BRIDGE_DESCRIPTION "The bridge to ROS 2 and other computers, and a sample systemd unit.")
+  set(CPACK_DEBIAN_BRIDGE_PACKAGE_DEPENDS "tactus (= ${PROJECT_VERSION})")
+  set(CPACK_DEBIAN_TOOLS_PACKAGE_SUGGESTS tactus-bridge)
+endif()
+
+foreach(component IN LISTS components)
   string(TOUPPER ${component} key)
   install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/${CPACK_DEBIAN_${key}_PACKAGE_NAME}
     RENAME copyright COMPONENT ${component})

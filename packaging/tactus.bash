@@ -41,7 +41,7 @@ _tactus_names() {
     local word given=() skips='' plain kind suffix=''
     for word in "${COMP_WORDS[@]:2:COMP_CWORD-2}"; do
         [[ $skips || $word == -* ]] || given+=("$word")
-        [[ $word =~ ^(--count|--from|--timeout|--names|=)$ ]] && skips=1 || skips=''
+        [[ $word =~ ^(--count|--from|--timeout|--names|--interface|=)$ ]] && skips=1 || skips=''
     done
     case ${COMP_WORDS[1]}:${#given[@]} in
     *:0)
@@ -66,13 +66,13 @@ _tactus() {
         words="$("$tactus" --help | awk '/^  / {print $1}') --help --version"
     elif [[ $typed == -* ]]; then
         words=$("$tactus" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*' | sort -u)
-    elif [[ $before =~ ^(-o|--output|--interval|--for|--count|--from|--timeout|--set|--until|=)$ || ${COMP_WORDS[COMP_CWORD]} == = ]]; then
+    elif [[ $before =~ ^(-o|--output|--interval|--for|--count|--from|--timeout|--set|--until|--interface|=)$ || ${COMP_WORDS[COMP_CWORD]} == = ]]; then
         return 0
     elif [[ $before == --names ]]; then
         words='runtimes channels params commands'
     elif [[ ${COMP_WORDS[1]} =~ ^(top|stats|record|dump|trace)$ ]]; then
         _tactus_offer "$typed" '' < <(_tactus_watchable)
-    elif [[ ${COMP_WORDS[1]} =~ ^(list|echo|put|get|set|call|fault|stop|rearm)$ ]]; then
+    elif [[ ${COMP_WORDS[1]} =~ ^(list|echo|put|get|set|call|fault|stop|rearm|bridge)$ ]]; then
         compopt +o default 2>/dev/null # none of their words is a file
         _tactus_names "$tactus" "$typed"
     fi
