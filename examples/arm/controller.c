@@ -1,6 +1,9 @@
-/* The controller: moves a setpoint smoothly towards the planner's target, and makes the arm track it. */
+/* The controller: moves a setpoint smoothly towards the planner's target or at a speed from ROS, and makes the arm
+ * track it. */
 #include "arm.h"
 #include "controller_types.h"
+
+#include <string.h>
 
 static const double INERTIA[JOINTS] = {0.5, 0.55, 0.15}; /* about, since it depends on the pose */
 static const double FRICTION = 0.8;                      /* N m s */
@@ -18,8 +21,8 @@ typedef int64_t nanoseconds;
 
 static struct {
     struct tct_runtime *runtime;
-    struct tct_reader *states, *targets;
-    struct tct_writer *commands;
+    struct tct_reader *states, *states_for_ros, *targets, *jogs;
+    struct tct_writer *commands, *joint_states;
 } handles;
 
 /* All that one tick leaves for the next. It has no pointers, so a replay can begin from a copy of it. */
@@ -43,11 +46,16 @@ static double seconds_between(double earlier_s, double later_s)
     return ((double)later - (double)earlier) / 1e9;
 }
 
-/* Returns the joint's torque. Without a goal it brakes, and then holds. */
-static double steer_joint(int j, const double *goal, double dt)
+/* Where the joints are to go, and how fast at most. With all zeros they brake, and then hold. */
+struct goal {
+    double position[JOINTS], speed[JOINTS];
+};
+
+/* Returns the joint's torque. */
+static double steer_joint(int j, const struct goal *goal, double dt)
 {
     struct controller *c = &controller;
-    const double wanted = goal ? limited(APPROACH * (goal[j] - c->position[j]), TOP_SPEED) : 0;
+    const double wanted = limited(APPROACH * (goal->position[j] - c->position[j]), goal->speed[j]);
     const double acceleration = limited(RESPONSE * (wanted - c->velocity[j]), TOP_ACCELERATION);
     c->velocity[j] += acceleration * dt;
     c->position[j] += c->velocity[j] * dt;
@@ -61,7 +69,7 @@ static double steer_joint(int j, const double *goal, double dt)
 }
 
 /* Returns false if there is no fresh state. It then sends nothing, and the driver damps the arm. */
-static bool steer(const double *goal, bool starts_afresh)
+static bool steer(const struct goal *goal, bool starts_afresh)
 {
     struct controller *c = &controller;
     const double earlier_s = c->state.time_s;
@@ -78,19 +86,44 @@ static bool steer(const double *goal, bool starts_afresh)
     const double dt = seconds_between(earlier_s, c->state.time_s);
     struct arm_command command = {.is_engaged = true};
     for (int j = 0; j < JOINTS; j++)
-        command.torque[j] = takes_over ? steer_joint(j, NULL, 0) : steer_joint(j, goal, dt);
+        command.torque[j] = takes_over ? steer_joint(j, &(struct goal){0}, 0) : steer_joint(j, goal, dt);
     tct_writer_write_at(handles.commands, &command, sample.time_ns); /* if the driver has gone, the timeout says so */
     return true;
 }
 
-static int control(const struct tct_tick *tick, void *context)
+static bool read_target(struct goal *goal)
 {
     struct arm_target target;
-    bool has_goal = tct_reader_read(handles.targets, &target, NULL) == TCT_OK;
-    for (int j = 0; j < JOINTS && has_goal; j++)
-        has_goal = fabs(target.position[j]) <= REACH; /* which a NaN is not */
-    if (steer(has_goal ? target.position : NULL, tick->is_first) &&
-        top_speed(controller.state.velocity) > RUNAWAY_SPEED)
+    bool is_good = tct_reader_read(handles.targets, &target, NULL) == TCT_OK;
+    for (int j = 0; j < JOINTS && is_good; j++) {
+        goal->position[j] = target.position[j];
+        goal->speed[j] = TOP_SPEED;
+        is_good = fabs(target.position[j]) <= REACH; /* which a NaN is not */
+    }
+    return is_good;
+}
+
+/* Each joint heads for the end of its reach at the speed that is asked for. When the link is cut, the jog goes stale.
+ */
+static bool read_jog(struct goal *goal)
+{
+    arm_jog_value jog = {0};
+    bool is_good = tct_reader_read(handles.jogs, &jog, NULL) == TCT_OK;
+    const double velocity[JOINTS] = {jog.angular.z, jog.angular.y, jog.angular.x};
+    for (int j = 0; j < JOINTS && is_good; j++) {
+        goal->position[j] = copysign(REACH, velocity[j]);
+        goal->speed[j] = fmin(fabs(velocity[j]), TOP_SPEED);
+        is_good = isfinite(velocity[j]);
+    }
+    return is_good;
+}
+
+static int control(const struct tct_tick *tick, void *context)
+{
+    struct goal goal;
+    if (!read_target(&goal) && !read_jog(&goal))
+        goal = (struct goal){0};
+    if (steer(&goal, tick->is_first) && top_speed(controller.state.velocity) > RUNAWAY_SPEED)
         tct_fault(handles.runtime, 1, "the arm is running away");
     return 0;
 }
@@ -106,8 +139,23 @@ static int let_go(const struct tct_tick *tick, void *context)
 /* Runs in place of `control` in the wind-down. */
 static int brake(const struct tct_tick *tick, void *context)
 {
-    const bool is_moving = steer(NULL, false) && top_speed(controller.state.velocity) >= AT_REST;
+    const bool is_moving = steer(&(struct goal){0}, false) && top_speed(controller.state.velocity) >= AT_REST;
     return is_moving ? 0 : let_go(tick, context);
+}
+
+/* It reads the state for itself, since `control` does not run after a fault. The bridge fills in the header's stamp. */
+static int tell_ros(const struct tct_tick *tick, void *context)
+{
+    struct arm_state state;
+    struct tct_sample sample;
+    if (tct_reader_read(handles.states_for_ros, &state, &sample) != TCT_OK)
+        return 0;
+    arm_joint_states_value joints = {
+        .name = {JOINTS, {"waist", "shoulder", "elbow"}}, .position.count = JOINTS, .velocity.count = JOINTS};
+    memcpy(joints.position.items, state.position, sizeof state.position);
+    memcpy(joints.velocity.items, state.velocity, sizeof state.velocity);
+    tct_writer_write_at(handles.joint_states, &joints, sample.time_ns);
+    return 0;
 }
 
 static enum tct_status bind(struct tct_runtime *runtime, struct tct_error *error)
@@ -117,11 +165,16 @@ static enum tct_status bind(struct tct_runtime *runtime, struct tct_error *error
     handles.runtime = runtime;
     if (arm_state_reader_open(runtime, &handles.states, error) ||
         arm_target_reader_open(runtime, &handles.targets, error) ||
+        arm_state_reader_open(runtime, &handles.states_for_ros, error) ||
+        arm_jog_reader_open(runtime, &handles.jogs, error) ||
+        arm_joint_states_writer_open(runtime, &handles.joint_states, error) ||
         arm_command_writer_open(runtime, &handles.commands, error) ||
         arm_kp_param_bind(runtime, "servo", &c->kp, error) || arm_kd_param_bind(runtime, "servo", &c->kd, error) ||
         tct_state_keep(runtime, "servo", "controller", c, sizeof *c, error) ||
         tct_bind(runtime, "servo.control", control, NULL, error) ||
-        tct_bind(runtime, "servo.brake", brake, NULL, error) || tct_bind(runtime, "servo.let_go", let_go, NULL, error))
+        tct_bind(runtime, "servo.brake", brake, NULL, error) ||
+        tct_bind(runtime, "servo.let_go", let_go, NULL, error) ||
+        tct_bind(runtime, "servo.tell_ros", tell_ros, NULL, error))
         return error->status;
     return TCT_OK;
 }

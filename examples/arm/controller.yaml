@@ -16,6 +16,9 @@ channels:
   - {name: command, kind: latest, type: command, from: arm_driver}
   # The planner has to keep writing it, or the arm brakes and holds.
   - {name: target, kind: latest, type: target, max_age: 200ms, share: write}
+  # While `tactus bridge arm` runs, ROS can move the arm when no planner does, and can watch it.
+  - {name: jog, kind: latest, type: geometry_msgs/msg/Twist, max_age: 200ms, ros: {subscribe: /cmd_vel}}
+  - {name: joint_states, kind: latest, type: sensor_msgs/msg/JointState, bounds: 3, ros: {publish: /joint_states}}
 
 params:
   kp: {type: "float64[3]", default: [900, 900, 300], min: 0, max: [1800, 1800, 600]}
@@ -34,3 +37,4 @@ cycles:
       - {name: control, budget: 20us, replay: true}
       - {name: brake, budget: 20us, when: stopping, replay: true}
       - {name: let_go, budget: 20us, when: fault, replay: true}
+      - {name: tell_ros, budget: 20us, when: always, every: 10}
