@@ -16,3 +16,16 @@ target_compile_definitions(tactus_bench PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}
 add_library(hour_plugin MODULE hour_plugin.c)
 target_link_libraries(hour_plugin PRIVATE tactus::tactus tactus_strict PkgConfig::JANSSON)
 add_dependencies(tactus_bench tactus_cli hour_plugin)
+
+find_program(IDLC idlc)
+if(TARGET tactus_bridge AND IDLC)
+  add_custom_command(OUTPUT bridge_types.c bridge_types.h
+    COMMAND ${IDLC} -t ${CMAKE_CURRENT_SOURCE_DIR}/bridge_types.idl
+    DEPENDS bridge_types.idl VERBATIM)
+  target_sources(tactus_bench PRIVATE bridge.c bridge_types.c)
+  set_source_files_properties(bridge.c PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+  target_include_directories(tactus_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(tactus_bench PRIVATE HAS_BRIDGE)
+  target_link_libraries(tactus_bench PRIVATE tactus_bridge_parts)
+  add_dependencies(tactus_bench tactus_bridge)
+endif()

@@ -29,7 +29,7 @@ extern const struct benchmark release_1khz, release_8khz, tick_cost, dispatch_co
 extern const struct benchmark low_latency_handoff, pool_round_trip, pool_bursts, graph, loop_beside_pool;
 extern const struct benchmark latest_channel, watchdog_delay, stop_gap, miss_causes, release_watched, tick_watched;
 extern const struct benchmark process_round_trip, python_round_trip, loop_with_peers, black_box_write, recording_rate,
-    hour_recorded;
+    hour_recorded, bridge_round_trip;
 
 /* Loops go on the last CPU that the process has, and everything else on the first. */
 struct host {

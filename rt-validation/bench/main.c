@@ -35,6 +35,9 @@ static const struct benchmark *const benchmarks[] = {
     &black_box_write,
     &recording_rate,
     &hour_recorded,
+#ifdef HAS_BRIDGE
+    &bridge_round_trip,
+#endif
     NULL,
 };
 
