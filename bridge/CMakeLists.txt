@@ -12,7 +12,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(tactus_bridge_parts STATIC ${sources})
 target_link_libraries(tactus_bridge_parts PUBLIC tactus_commands PkgConfig::CYCLONE PRIVATE PkgConfig::MD tactus_strict)
 target_compile_definitions(tactus_bridge_parts PUBLIC asm=__asm__) # Cyclone's headers are not for strict C11
-target_compile_options(tactus_bridge_parts PRIVATE -Wno-unused-parameter) # Cyclone's callbacks have many
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter) # Cyclone's callbacks have many
 
 add_executable(tactus_bridge main.c)
 set_target_properties(tactus_bridge PROPERTIES OUTPUT_NAME tactus-bridge)

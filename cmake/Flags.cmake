@@ -12,6 +12,7 @@ target_link_options(tactus_strict INTERFACE LINKER:-z,now)
 set(TACTUS_IS_SANITIZED 0)
 if(TACTUS_SANITIZE)
   set(TACTUS_IS_SANITIZED 1)
-  add_compile_options(-fsanitize=${TACTUS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-fsanitize=${TACTUS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+    $<$<CONFIG:RelWithDebInfo>:-g1>) # line numbers are enough for their reports, and take far less time to build
   add_link_options(-fsanitize=${TACTUS_SANITIZE})
 endif()

@@ -26,7 +26,9 @@ function(tactus_test name library)
   add_executable(test_${name} test_${name}.c ${ARGN})
   target_link_libraries(test_${name} PRIVATE test_support ${library})
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  if(NOT TACTUS_SANITIZE) # only then are its loops real-time ones, which would starve another test's
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
 endfunction()
 
 foreach(name units table time virtual_time dispatch events lifecycle reentry caller pool waits graph executors workers

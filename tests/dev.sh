@@ -24,7 +24,7 @@ for word; do
 done
 echo "apt-get $* " >>"${0%/*}/calls"
 END
-for program in bash dirname env grep mkdir rm; do ln -s "$(command -v $program)" bin; done
+for program in bash dirname env flock grep mkdir rm; do ln -s "$(command -v $program)" bin; done
 
 # Usage: expect PACKAGES_THAT_ARE_LACKING PATTERN COMMAND...
 expect() {
