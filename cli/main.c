@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 
 static const struct command *const commands[] = {
@@ -24,7 +25,8 @@ static void print_usage(FILE *out)
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, ""); /* for the width of names */
+    setlocale(LC_CTYPE, "");  /* for the width of names */
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past the limit on a file's size fails, and is reported */
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;

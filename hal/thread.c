@@ -2,6 +2,7 @@
 #include "hal/thread.h"
 
 #include "hal/clock.h"
+#include "hal/privilege.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
@@ -22,6 +23,8 @@ cpu_set_t hal_program_cpus(void)
     return cpus;
 }
 
+HAL_THREAD_LOCAL bool hal_starts_unprivileged;
+
 static void *enter(void *argument)
 {
     struct hal_thread *thread = argument;
@@ -31,6 +34,8 @@ static void *enter(void *argument)
     fesetenv(FE_DFL_ENV);
     if (thread->is_punctual)
         hal_minimize_timer_slack();
+    if (thread->is_unprivileged)
+        hal_drop_capabilities(false);
     hal_heritage = thread->heritage;
     hal_signal_stack_keep();
     thread->run(thread->argument);
@@ -63,6 +68,7 @@ int hal_thread_start(struct hal_thread *thread)
     int failure = hal_stack_map(&thread->stack, thread->stack_bytes + hal_tls_size());
     if (failure)
         return failure;
+    thread->is_unprivileged = hal_starts_unprivileged;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     failure = describe(&attributes, thread->stack);

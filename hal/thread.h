@@ -34,6 +34,9 @@ int hal_thread_restore(const struct hal_thread_state *state);
 /* The settings for threads and processes that the calling thread starts, or NULL to pass on its own: see spawn.c. */
 extern HAL_THREAD_LOCAL const struct hal_thread_state *hal_heritage;
 
+/* While this is set, the threads that hal_thread_start starts from the calling one begin with hal_drop_capabilities. */
+extern HAL_THREAD_LOCAL bool hal_starts_unprivileged;
+
 /* The CPUs of the program's main thread, for a helper thread whose starter may be pinned to a loop's. */
 cpu_set_t hal_program_cpus(void);
 
@@ -47,6 +50,7 @@ struct hal_thread {
     bool is_punctual;                        /* as after hal_minimize_timer_slack */
 
     pthread_t id;
+    bool is_unprivileged;
     struct hal_region stack;
 };
 

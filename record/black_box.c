@@ -126,15 +126,16 @@ static bool await_flag(const atomic_bool *flag, int64_t until_ns)
     return atomic_load(flag);
 }
 
-/* What is not saved in time is left for the next start. */
+/* What is not saved in time is left for the next start, as is a crash that comes after these threads have ended. */
 static void save_now(struct black_box *black_box, int64_t until_ns)
 {
     box_thread_ask_to_end(black_box);
     if (!await_flag(&black_box->thread.returned, until_ns))
         return;
     saver_ask_to_end(black_box);
-    if (await_flag(&black_box->saver.thread.returned, until_ns) && !black_box->saver.has_failed)
-        atomic_store(&box_head(&black_box->box->lanes.memory)->is_saved, true);
+    const bool is_saved = await_flag(&black_box->saver.thread.returned, until_ns) && !black_box->saver.has_failed &&
+                          atomic_load(&black_box->has_kept_crash) == atomic_load(&black_box->runtime->has_crashed);
+    atomic_store(&box_head(&black_box->box->lanes.memory)->is_saved, is_saved);
 }
 
 /* Other threads do the work, since this one may have crashed with a lock or the heap in its hands. */

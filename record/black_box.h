@@ -53,7 +53,7 @@ struct black_box {
     struct publication_of_box publication;
 
     struct side_thread thread;
-    atomic_bool thread_quits;
+    atomic_bool thread_quits, has_kept_crash;
     struct saver saver;
     struct own_recording recording;
 

@@ -77,18 +77,22 @@ static void finish_keeping(struct rounds *rounds)
     saver_ask(rounds->black_box, rounds->keeping.from_ns);
 }
 
+/* A crash counts also when a fault is latched already. */
 static void look_for_fault(struct rounds *rounds)
 {
     const struct fault_latch *latch = &rounds->black_box->runtime->fault;
     const uint64_t faults = fault_count(fault_state(latch));
-    if (faults == rounds->faults)
+    const bool is_new = faults != rounds->faults;
+    const bool is_new_crash = atomic_load(&rounds->black_box->runtime->has_crashed) &&
+                              !atomic_exchange(&rounds->black_box->has_kept_crash, true);
+    if (!is_new && !is_new_crash)
         return;
     rounds->faults = faults;
     struct tct_fault_info fault;
     if (rounds->keeping.is_open)
         rounds->is_another_owed = true;
     else
-        begin_keeping(rounds, fault_read(latch, &fault) ? fault.time_ns : now_of(rounds), BEFORE_FAULT_NS);
+        begin_keeping(rounds, is_new && fault_read(latch, &fault) ? fault.time_ns : now_of(rounds), BEFORE_FAULT_NS);
 }
 
 static void keep(struct rounds *rounds)

@@ -105,7 +105,9 @@ static int start_closer(struct black_box *black_box)
     atomic_store(&recording->closer_is_done, false);
     recording->closer = (struct hal_thread){close_when_asked, black_box, "tct-record-end", BLACK_BOX_STACK_BYTES,
                                             .cpus = hal_program_cpus()};
+    hal_starts_unprivileged = black_box->runtime->drop_capabilities;
     const int failure = hal_thread_start(&recording->closer);
+    hal_starts_unprivileged = false;
     atomic_store(&recording->has_closer, !failure);
     return failure;
 }
@@ -149,8 +151,10 @@ enum tct_status own_recording_open(struct black_box *black_box, const char *path
         return FAIL(error, TCT_BUSY, "the runtime is being recorded already; end that with tct_record_end");
     struct tct_recorder *recorder = NULL;
     enum tct_status status = open_recorder(black_box, &recorder, error);
+    hal_starts_unprivileged = black_box->runtime->drop_capabilities; /* for the file's own threads */
     if (status == TCT_OK)
         status = tct_recorder_begin(recorder, path, overwrites, error);
+    hal_starts_unprivileged = false;
     if (status != TCT_OK) {
         tct_recorder_close(recorder, NULL, NULL);
         atomic_store(&recording->is_taken, false);

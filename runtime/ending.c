@@ -12,7 +12,8 @@
 
 static const int64_t FILES_AT_EXIT_NS = 10 * TCT_S;
 
-static _Atomic pid_t exiting_tid; /* or 0 */
+static _Atomic pid_t exiting_tid;           /* or 0 */
+static _Atomic int64_t exit_waits_until_ns; /* for the disk, however many of the exit handlers run; or 0 */
 
 static void orphan(struct tct_cycle *cycle, bool runs_its_ticks)
 {
@@ -119,7 +120,8 @@ static void stop_at_exit(void)
     atomic_store(&exiting_tid, gettid());
     process_visit_threaded(begin_exit, NULL);
     process_visit_threaded(ending_await, NULL);
-    ending_finish_files(FILES_AT_EXIT_NS);
+    atomic_compare_exchange_strong(&exit_waits_until_ns, &(int64_t){0}, hal_now() + FILES_AT_EXIT_NS);
+    ending_finish_files(atomic_load(&exit_waits_until_ns) - hal_now());
     signals_yield_to_crash();
 }
 
@@ -162,4 +164,5 @@ void ending_note_start(bool has_run_hooks)
 void ending_forget(void)
 {
     atomic_store(&exiting_tid, 0);
+    atomic_store(&exit_waits_until_ns, 0);
 }

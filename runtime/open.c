@@ -273,6 +273,8 @@ enum tct_status tct_close(struct tct_runtime *runtime)
         run_ask_to_stop(&manager->run);
         return status;
     }
+    if (manager->has_threads) /* while an exit or a crash on another thread would still wait for that */
+        black_box_end_with_process(manager->black_box, TCT_FOREVER);
     process_remove(manager);
     if (status == TCT_OK)
         destroy(manager);

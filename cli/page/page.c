@@ -11,6 +11,8 @@
 #include "verdict/verdict.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
@@ -209,4 +211,17 @@ void page_write_recording(FILE *out, const struct survey *survey)
     put_top(out, &survey->log, survey->source.info.name);
     recorded_put(out, survey);
     put_rest(out, &survey->log);
+}
+
+bool page_would_replace_other(const char *path)
+{
+    struct stat facts;
+    if (strcmp(path, "-") == 0 || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size == 0)
+        return false;
+    char start[sizeof head] = "";
+    FILE *file = fopen(path, "re");
+    const bool is_page = file && fread(start, 1, sizeof start - 1, file) > 0 && strcmp(start, head) == 0;
+    if (file)
+        fclose(file);
+    return !is_page;
 }

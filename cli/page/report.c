@@ -2,6 +2,7 @@
 #include "output.h"
 #include "page/page.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static const int64_t CLOSE_UP_NS = 2 * TCT_S;
@@ -43,7 +44,8 @@ static enum exit_status report_on_recording(const char *input, const char *path,
 
 static enum exit_status report_on(const char *input, const char *path, struct survey_options options)
 {
-    if (recording_is_at(input)) {
+    const char *extension = strrchr(input, '.');
+    if (recording_is_at(input) || (extension && strcmp(extension, ".mcap") == 0)) {
         options.before_ns = options.before_ns > 0 ? options.before_ns : CLOSE_UP_NS;
         return report_on_recording(input, path, &options);
     }
@@ -55,17 +57,19 @@ static enum exit_status report_on(const char *input, const char *path, struct su
 
 static enum exit_status report(int argc, char **argv)
 {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"signals", required_argument, NULL, 's'},
-                                            {"close-up", required_argument, NULL, 'c'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'},   {"signals", required_argument, NULL, 's'},
+        {"close-up", required_argument, NULL, 'c'}, {"force", no_argument, NULL, 'F'},
+        {"help", no_argument, NULL, 'h'},           {0}};
     const char *path = NULL;
+    bool overwrites = false;
     struct survey_options wanted = {0};
     enum exit_status status = EXIT_DONE;
     for (int option; status == EXIT_DONE && (option = cli_next_option(&report_command, argc, argv, options)) != -1;) {
         if (option == 'o')
             path = optarg;
+        else if (option == 'F')
+            overwrites = true;
         else if (option == 'c')
             status = cli_duration("--close-up", optarg, TCT_MS, &wanted.before_ns);
         else if (wanted.signals)
@@ -77,7 +81,15 @@ static enum exit_status report(int argc, char **argv)
         return status;
     if (argc - optind != 1)
         return CLI_FAIL(EXIT_USAGE, "tactus report: give one recording, field log or report; see tactus report --help");
-    return path ? report_on(argv[optind], path, wanted) : cli_needs_output(&report_command);
+    if (!path)
+        return cli_needs_output(&report_command);
+    if (!overwrites && !recording_is_at(path) && !field_log_is_at(path) && !are_one_file(path, argv[optind]) &&
+        page_would_replace_other(path))
+        return CLI_FAIL(EXIT_USAGE,
+                        "tactus report: %s is there already, and is no report; choose another name, or "
+                        "replace it with --force",
+                        path);
+    return report_on(argv[optind], path, wanted);
 }
 
 const struct command report_command = {
@@ -92,6 +104,7 @@ const struct command report_command = {
             "  -o, --output FILE   where to, or - for standard output\n"
             "  --signals A,B       plot only these channels, fields or items, such as\n"
             "                      state.position,command.torque[2],imu\n"
-            "  --close-up 2s       how long before a fault a close-up begins\n",
+            "  --close-up 2s       how long before a fault a close-up begins\n"
+            "  --force             replace the output even if it is no earlier report\n",
     .run = report,
 };

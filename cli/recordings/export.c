@@ -108,7 +108,7 @@ static void say_what_is_missing(const struct job *job, const struct tct_topic *t
     struct tct_recording_info info;
     tct_recording_describe(job->recording, &info);
     if (tally->lost > 0)
-        cli_say("tactus: values of \"%s\" that were lost: %" PRIu64 ", in %" PRIu64
+        cli_say("tactus: values of \"%s\" that were lost or overwritten: %" PRIu64 ", in %" PRIu64
                 " gap%s; the first is after number %" PRIu64,
                 topic->name, tally->lost, tally->gaps, tally->gaps == 1 ? "" : "s", tally->before_first_gap);
     if (tally->values == 0 && topic->count == 0)

@@ -68,6 +68,26 @@ static void interrupt(int signal_number)
     is_interrupted = true;
 }
 
+/* The signal then comes again, and ends the process. */
+static void tell_of_crash(int signal_number)
+{
+    static const char message[] = "tactus: the replayed code has crashed; to see where, put `gdb -ex run --args` "
+                                  "before this command\n";
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    raise(signal_number);
+}
+
+/* A sanitizer's handler, or a plugin's, says more. */
+static void catch_crashes(void)
+{
+    static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    const struct sigaction action = {.sa_handler = tell_of_crash, .sa_flags = (int)SA_RESETHAND};
+    struct sigaction earlier;
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        if (sigaction(signals[i], NULL, &earlier) == 0 && earlier.sa_handler == SIG_DFL)
+            sigaction(signals[i], &action, NULL);
+}
+
 static void catch_interrupts(void)
 {
     const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
@@ -92,6 +112,7 @@ static enum tct_status step(struct tct_runtime *runtime, struct tct_replay_resul
     enum tct_status status;
     int64_t step_ns = SHORTEST_STEP_NS;
     catch_interrupts();
+    catch_crashes();
     do {
         const int64_t began_ns = cli_now();
         status = tct_wait(runtime, step_ns, error);

@@ -2,6 +2,11 @@
 #include "recordings/new_recording.h"
 #include "watch/follower.h"
 
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 /* Which opening this is matters most when the runtime has been restarted since its trouble. Its telemetry tells more,
  * but may be missing, or be that of another opening. */
 static void say_whose(struct follower *follower, const struct tct_recorder_stats *stats)
@@ -18,19 +23,48 @@ static void say_whose(struct follower *follower, const struct tct_recorder_stats
     json_decref(report);
 }
 
-static enum exit_status save(struct follower *follower, const struct new_recording *file)
+static enum exit_status write_file(const struct follower *follower, const char *path, bool overwrites,
+                                   struct tct_recorder_stats *stats)
 {
     struct tct_recorder *recorder;
     struct tct_error error;
     if (tct_recorder_open(follower->name, follower->previous, &recorder, &error) != TCT_OK)
         return cli_report(&error);
-    if (tct_recorder_begin(recorder, file->path, file->overwrites, &error) != TCT_OK) {
+    if (tct_recorder_begin(recorder, path, overwrites, &error) != TCT_OK) {
         tct_recorder_close(recorder, NULL, NULL);
         return new_recording_report(&error);
     }
+    return tct_recorder_close(recorder, stats, &error) == TCT_OK ? EXIT_DONE : new_recording_report(&error);
+}
+
+/* The file that is there stays until the new one is whole. */
+static enum exit_status replace_file(const struct follower *follower, const char *path,
+                                     struct tct_recorder_stats *stats)
+{
+    char *draft;
+    if (asprintf(&draft, "%s.%d", path, getpid()) < 0)
+        return CLI_NO_MEMORY;
+    enum exit_status status = write_file(follower, draft, false, stats);
+    if (status == EXIT_DONE && rename(draft, path) != 0)
+        status = CLI_FAIL(EXIT_FAILED, "tactus: cannot write %s: %m", path);
+    if (status == EXIT_FAILED) {
+        unlink(draft);
+        cli_say("tactus: %s is as it was", path);
+    }
+    free(draft);
+    return status;
+}
+
+static enum exit_status save(struct follower *follower, const struct new_recording *file)
+{
     struct tct_recorder_stats stats;
-    if (tct_recorder_close(recorder, &stats, &error) != TCT_OK)
-        return new_recording_report(&error);
+    struct stat old;
+    const bool is_there = strcmp(file->path, "-") != 0 && lstat(file->path, &old) == 0 && S_ISREG(old.st_mode);
+    const enum exit_status status = is_there && file->overwrites
+                                        ? replace_file(follower, file->path, &stats)
+                                        : write_file(follower, file->path, file->overwrites, &stats);
+    if (status != EXIT_DONE)
+        return status;
     say_whose(follower, &stats);
     new_recording_summarize(file->path, &stats);
     return EXIT_DONE;

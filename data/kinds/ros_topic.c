@@ -52,8 +52,8 @@ enum tct_status ros_topic_open(struct ros_topic *topic, struct tct_runtime *runt
     if (!ros_topic_of(ros))
         return TCT_OK;
     text_copy(topic->name, sizeof topic->name, ros_topic_of(ros));
-    *(ros->publish ? &ros->publish : &ros->subscribe) = topic->name;
     struct ros_record initial = {.is_published = ros->publish != NULL};
+    *(initial.is_published ? &ros->publish : &ros->subscribe) = topic->name;
     text_copy(initial.topic, sizeof initial.topic, topic->name);
     struct record *added;
     const enum tct_status status =

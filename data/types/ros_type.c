@@ -128,6 +128,19 @@ static void find_stamp(const struct tct_type *type, struct tct_ros_facts *facts)
     facts->stamp_offset = facts->has_stamp ? header->offset + stamp->offset : 0;
 }
 
+static void destroy(struct tct_ros_type *ros)
+{
+    if (!ros)
+        return;
+    for (size_t i = 0; i < ros->facts.message_count; i++) {
+        free((char *)ros->messages[i].name);
+        free((char *)ros->messages[i].definition);
+    }
+    free((char *)ros->facts.description);
+    cdr_codec_destroy(ros->codec);
+    free(ros);
+}
+
 static enum tct_status create(const struct tct_type *type, const char *package, struct tct_ros_type **ros,
                               struct tct_error *error)
 {
@@ -142,7 +155,7 @@ static enum tct_status create(const struct tct_type *type, const char *package, 
     }
     free(list);
     if (!made || !made->codec) {
-        tct_ros_type_free(made);
+        destroy(made);
         return FAIL_NO_MEMORY(error);
     }
     made->facts.most_bytes = cdr_most_bytes(made->codec);
@@ -177,16 +190,9 @@ enum tct_status tct_ros_type_create(const struct tct_type *type, const char *pac
 enum tct_status tct_ros_type_free(struct tct_ros_type *ros)
 {
     const enum tct_status status = context_may_block(__func__, NULL);
-    if (status != TCT_OK || !ros)
-        return status;
-    for (size_t i = 0; i < ros->facts.message_count; i++) {
-        free((char *)ros->messages[i].name);
-        free((char *)ros->messages[i].definition);
-    }
-    free((char *)ros->facts.description);
-    cdr_codec_destroy(ros->codec);
-    free(ros);
-    return TCT_OK;
+    if (status == TCT_OK)
+        destroy(ros);
+    return status;
 }
 
 const struct tct_ros_facts *tct_ros_type_facts(const struct tct_ros_type *ros)

@@ -165,7 +165,7 @@ class Recording(Mapping[str, Series]):
             self._warn(f"is damaged; chunks that were passed over: {damaged}", depth=4)
         for name, series in read.items():
             if lost := series.lost:
-                self._warn(f"lacks values of {name!r} that were lost: {lost}", depth=4)
+                self._warn(f"lacks values of {name!r} that were lost or overwritten: {lost}", depth=4)
 
     def _warn(self, what: str, depth: int) -> None:
         warnings.warn(f"{self.path} {what}", RecordingWarning, stacklevel=depth)

@@ -129,7 +129,7 @@ def test_damage_is_passed_over_with_a_warning(noisy):
     with pytest.warns(tactus.RecordingWarning) as caught:
         noise = tactus.read(noisy)["noise"]
     assert noise.lost == NOISE_COUNT - len(noise) > 0 and (indices(noise) + 1 == noise.sequences).all()
-    assert "passed over: 1" in str(caught[0].message) and f"were lost: {noise.lost}" in str(caught[1].message)
+    assert "passed over: 1" in str(caught[0].message) and f"overwritten: {noise.lost}" in str(caught[1].message)
     assert {warning.filename for warning in caught} == {__file__}
 
 

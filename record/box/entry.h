@@ -143,7 +143,7 @@ static inline size_t entry_byte_count(const struct entry *entry)
 /* Whether it stands for a value of a channel's topic. `fields` is its struct. */
 static inline bool entry_is_value(unsigned kind, const void *fields)
 {
-    return kind == ENTRY_VALUE || (kind == ENTRY_WROTE && *(const uint64_t *)fields != 0); /* its sequence */
+    return kind == ENTRY_VALUE || (kind == ENTRY_WROTE && fields && *(const uint64_t *)fields != 0); /* its sequence */
 }
 
 #endif

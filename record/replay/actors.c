@@ -44,6 +44,9 @@ static void finish(struct replay *replay)
                        replay->script.failure.message);
     if (info.damaged_chunks > 0)
         verdict_remark(verdict, REMARK_CAUSE, NULL, "the recording has a gap where it is damaged");
+    if (info.is_cut)
+        verdict_remark(verdict, REMARK_NOTE, NULL,
+                       "the recording is cut off, and was replayed up to its last whole chunk");
     if (verdict->compared == 0)
         verdict_remark(verdict, REMARK_CAUSE, NULL, "no replayed task wrote to a channel, so nothing was compared");
     if (*replay->until_cycle && !replay->is_in_last_tick)

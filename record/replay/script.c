@@ -62,6 +62,7 @@ enum tct_status script_rewind(struct script *script, struct tct_error *error)
 static const struct entry *entry_at(const struct script *script, size_t at)
 {
     const struct entry *entry = at < script->batch.size ? (const void *)(script->batch.bytes + at) : NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the batch is filled up to its size */
     const bool is_sound = entry && entry_is_whole(entry, script->batch.size - at) && entry->time_ns >= 0 &&
                           entry->time_ns < SIM_HORIZON_NS / 2;
     return is_sound ? entry : NULL;

@@ -5,9 +5,9 @@
 #include "bench.h"
 
 /* Files go beside the build, since a temporary directory may be in memory. */
-#define SCRATCH(name) BUILD_DIR "/" name
+#define SCRATCH(name) (BUILD_DIR "/" name)
 #define COMMAND(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define TACTUS BUILD_DIR "/bin/tactus"
+#define TACTUS (BUILD_DIR "/bin/tactus")
 
 struct child_cost {
     double seconds, cpu_seconds, peak_mib;

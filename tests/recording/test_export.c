@@ -165,7 +165,8 @@ TEST(lost_values_are_counted)
         put(kept[i], "0");
     end();
     EXPORT(0, RECORDING, "state");
-    assert_has(child.err, "values of \"state\" that were lost: 5, in 2 gaps; the first is after number 6\n");
+    assert_has(child.err,
+               "values of \"state\" that were lost or overwritten: 5, in 2 gaps; the first is after number 6\n");
 }
 
 TEST(what_is_left_of_a_cut_and_damaged_file_is_exported_and_said_to_be_that)

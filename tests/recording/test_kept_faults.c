@@ -274,6 +274,21 @@ TEST_EACH_IF(an_exit_or_a_crash_ends_the_recording_and_saves_the_fault, 4, need_
     ck_assert_uint_eq(find_saved(), 1);
 }
 
+TEST_IF(a_crash_long_after_a_fault_is_saved_too, need_forks)
+{
+    const pid_t robot = fork();
+    if (robot == 0) {
+        open_counter(open_real, "1MiB", scratch("falls/deep"));
+        assert_ok(tct_handle_signals(runtime, NULL));
+        assert_ok(tct_start(runtime, NULL));
+        tct_fault(runtime, 1, "the first");
+        await(find_saved() == 1);
+        raise(SIGSEGV);
+    }
+    ck_assert_int_eq(end_of(robot), -SIGSEGV);
+    ck_assert_uint_eq(find_saved(), 2);
+}
+
 TEST_IF(a_forked_child_leaves_the_recording_to_its_parent, need_forks)
 {
     open_counter(open_sim, "1MiB", NULL);

@@ -274,6 +274,27 @@ TEST(a_crash_points_to_dump_which_has_the_last_tick)
     ck_assert_double_ge(bot_read("fall.mcap").last.torque[1], 2 * 30);
 }
 
+TEST(a_dump_that_fails_leaves_the_file_that_it_was_to_replace)
+{
+    const pid_t bot = start_bot("");
+    save("old.mcap", "w", "precious");
+    run(1, ARGS("sh", "-c", "ulimit -f 1; exec \"$0\" dump bot -o \"$1\" --force", TACTUS, scratch("old.mcap")));
+    ck_assert_str_eq(contents("old.mcap"), "precious");
+    run(0, ARGS(TACTUS, "dump", "bot", "-o", scratch("old.mcap"), "--force"));
+    assert_has(contents("old.mcap"), "MCAP");
+    ck_assert_int_eq(end(bot, SIGTERM), 0);
+}
+
+TEST(a_report_replaces_only_a_report_unless_it_is_forced)
+{
+    bot_record("walk.mcap", "10ms");
+    save("page", "w", "precious");
+    run(2, ARGS(TACTUS, "report", scratch("walk.mcap"), "-o", scratch("page")));
+    ck_assert_str_eq(contents("page"), "precious");
+    run(0, ARGS(TACTUS, "report", scratch("walk.mcap"), "-o", scratch("page"), "--force"));
+    run(0, ARGS(TACTUS, "report", scratch("walk.mcap"), "-o", scratch("page")));
+}
+
 TEST(no_other_output_replaces_a_recording)
 {
     bot_record("walk.mcap", "10ms");
