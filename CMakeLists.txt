@@ -24,6 +24,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(GNUInstallDirs)
 include(cmake/Flags.cmake)
 include(cmake/Library.cmake)
+add_subdirectory(guard)
 if(NOT PROJECT_IS_TOP_LEVEL)
   return() # a project that embeds this one wants the library alone
 endif()

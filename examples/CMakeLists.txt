@@ -13,5 +13,6 @@ endforeach()
 
 add_subdirectory(arm)
 add_subdirectory(can)
+add_subdirectory(cpp)
 add_subdirectory(policy)
 add_subdirectory(service)
