@@ -204,12 +204,22 @@ enum exit_status cli_report_input(const struct tct_error *error)
     return error->status == TCT_IO_ERROR ? EXIT_USAGE : status;
 }
 
+static struct settings given_settings;
+
+const struct settings *cli_settings(void)
+{
+    return &given_settings;
+}
+
 int cli_next_option(const struct command *command, int argc, char **argv, const struct option *options)
 {
     const struct option *output = options;
     while (output->name && output->val != 'o')
         output++;
-    int option = getopt_long(argc, argv, output->name ? ":ho:" : ":h", options, NULL);
+    int option;
+    while ((option = getopt_long(argc, argv, output->name ? ":ho:" : ":h", options, NULL)) == CLI_SET)
+        if (given_settings.count <= TCT_MAX_SETTINGS)
+            given_settings.words[given_settings.count++] = optarg;
     if (option == 'h') {
         fputs(command->help, stdout);
         exit(EXIT_DONE);
@@ -233,11 +243,12 @@ enum exit_status cli_read_table(const struct command *command, int argc, char **
     if (argc - optind != 1)
         return CLI_FAIL(EXIT_USAGE, "tactus %s: give one table, not %d; see tactus %s --help", command->name,
                         argc - optind, command->name);
-    return cli_read_table_at(argv[optind], table);
+    return cli_read_table_at(argv[optind], &given_settings, table);
 }
 
-enum exit_status cli_read_table_at(const char *path, struct tct_table **table)
+enum exit_status cli_read_table_at(const char *path, const struct settings *settings, struct tct_table **table)
 {
     struct tct_error error;
-    return tct_table_read(path, table, &error) == TCT_OK ? EXIT_DONE : cli_report_input(&error);
+    const enum tct_status status = tct_table_read_with(path, settings->words, settings->count, table, &error);
+    return status == TCT_OK ? EXIT_DONE : cli_report_input(&error);
 }

@@ -30,6 +30,14 @@ bool recording_is_at(const char *path)
     return has_magic;
 }
 
+enum exit_status output_spare_bases(const char *path, const struct tct_table *table)
+{
+    for (size_t i = 0; path && strcmp(path, "-") != 0 && i < table->base_count; i++)
+        if (are_one_file(path, table->bases[i]))
+            return CLI_FAIL(EXIT_USAGE, "tactus: the output would replace %s, which the table extends", path);
+    return EXIT_DONE;
+}
+
 static enum exit_status take_over(struct output *output, int fd)
 {
     output->stream = cli_stream(fd);

@@ -16,6 +16,9 @@ bool are_one_file(const char *one, const char *other);
 /* Whether a plain file is there that begins as an MCAP file does. */
 bool recording_is_at(const char *path);
 
+/* Refuses a path that is one of the files that the table extends. The path may be NULL. */
+enum exit_status output_spare_bases(const char *path, const struct tct_table *table);
+
 /* It refuses to replace a field log, a recording, or `input`, which may be NULL. */
 enum exit_status output_open(struct output *output, const char *path, const char *input);
 

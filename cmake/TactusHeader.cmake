@@ -1,6 +1,7 @@
-# tactus_add_header(TARGET TABLE [HEADER name.h] [PREFIX name])
+# tactus_add_header(TARGET TABLE [HEADER name.h] [PREFIX name] [SET key=value...])
 #
-# Runs `tactus header` on TABLE before TARGET is compiled, and again whenever the table or one of its .msg files changes.
+# Runs `tactus header` on TABLE before TARGET is compiled, and again whenever the table, a table that it extends or one
+# of its .msg files changes. Each word after SET changes the table as --set does.
 # TARGET, and whatever links it, can then include the header, which by default is named as the table: robot.yaml gives
 # "robot.h". Set TACTUS_EXECUTABLE to choose the command that runs.
 
@@ -41,9 +42,9 @@ function(_tactus_header_program command_variable depends_variable)
 endfunction()
 
 function(tactus_add_header target table)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "HEADER;PREFIX" "")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "HEADER;PREFIX" "SET")
   if(DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "Usage: tactus_add_header(TARGET TABLE [HEADER name.h] [PREFIX name])")
+    message(FATAL_ERROR "Usage: tactus_add_header(TARGET TABLE [HEADER name.h] [PREFIX name] [SET key=value...])")
   endif()
   get_filename_component(table "${table}" ABSOLUTE)
   if(NOT arg_HEADER)
@@ -54,6 +55,9 @@ function(tactus_add_header target table)
   if(arg_PREFIX)
     set(options --prefix ${arg_PREFIX})
   endif()
+  foreach(setting IN LISTS arg_SET)
+    list(APPEND options --set "${setting}")
+  endforeach()
 
   # Each target has its own copy, so that two of them never write one file at the same time.
   set(directory ${CMAKE_CURRENT_BINARY_DIR}/${target}_headers)

@@ -9,13 +9,28 @@
 
 #include <stdlib.h>
 
-enum tct_status tct_table_read(const char *path, struct tct_table **table, struct tct_error *error)
+static enum tct_status read_for(const char *caller, const char *path, const char *const *settings, size_t setting_count,
+                                struct tct_table **table, struct tct_error *error)
 {
     if (!path || !table)
-        return FAIL(error, TCT_INVALID, "%s needs a path and a pointer for the table", __func__);
+        return FAIL(error, TCT_INVALID, "%s needs a path and a pointer for the table", caller);
     *table = NULL;
-    const enum tct_status status = context_may_block(__func__, error);
-    return status != TCT_OK ? status : table_read(&table_section, path, table, error);
+    for (size_t i = 0; i < setting_count; i++)
+        if (!settings || !settings[i])
+            return FAIL(error, TCT_INVALID, "%s: setting %zu of %zu is NULL", caller, i + 1, setting_count);
+    const enum tct_status status = context_may_block(caller, error);
+    return status != TCT_OK ? status : table_read(&table_section, path, settings, setting_count, table, error);
+}
+
+enum tct_status tct_table_read(const char *path, struct tct_table **table, struct tct_error *error)
+{
+    return read_for(__func__, path, NULL, 0, table, error);
+}
+
+enum tct_status tct_table_read_with(const char *path, const char *const *settings, size_t setting_count,
+                                    struct tct_table **table, struct tct_error *error)
+{
+    return read_for(__func__, path, settings, setting_count, table, error);
 }
 
 /* Some of a channel's defaults follow from the size of its type. YAML leaves that size out, as a table does. */

@@ -51,17 +51,22 @@ static void print_path(const char *path, FILE *out)
     }
 }
 
-static enum tct_status print_rule(const struct catalog *catalog, const struct tct_header_options *options,
-                                  struct tct_error *error)
+static void print_prerequisite(const char *path, FILE *out)
+{
+    fputs(" \\\n  ", out);
+    print_path(path, out);
+}
+
+static enum tct_status print_rule(const struct tct_table *table, const struct catalog *catalog,
+                                  const struct tct_header_options *options, struct tct_error *error)
 {
     print_path(options->target, options->depfile);
     fputc(':', options->depfile);
-    for (const struct definition *each = catalog->definitions; each; each = each->next) {
-        if (!each->path)
-            continue;
-        fputs(" \\\n  ", options->depfile);
-        print_path(each->path, options->depfile);
-    }
+    for (size_t i = 0; i < table->base_count; i++)
+        print_prerequisite(table->bases[i], options->depfile);
+    for (const struct definition *each = catalog->definitions; each; each = each->next)
+        if (each->path)
+            print_prerequisite(each->path, options->depfile);
     fputc('\n', options->depfile);
     if (fflush(options->depfile) != 0 || ferror(options->depfile))
         return FAIL(error, TCT_IO_ERROR, "cannot write the header's dependencies");
@@ -92,5 +97,5 @@ enum tct_status tct_table_print_header(const struct tct_table *table, const stru
         }
     }
     status = header_end(&header, out, error);
-    return status == TCT_OK && given.depfile ? print_rule(&catalog, &given, error) : status;
+    return status == TCT_OK && given.depfile ? print_rule(table, &catalog, &given, error) : status;
 }

@@ -6,13 +6,10 @@
 #include "base/text.h"
 #include "table/quantity.h"
 
-#include <limits.h>
-
 enum {
     MAX_BYTES = 1024 * 1024,
     MAX_DEPTH = 32,
     MAX_ANCHORS = 512,
-    MAX_SCALAR_BYTES = 200,
     MAX_PATH_SHOWN = 200,
 };
 
@@ -38,7 +35,10 @@ void document_complain(struct tct_error *error, const char *path, yaml_mark_t ma
     va_start(values, format);
     text_vformat(cause, sizeof cause, format, values);
     va_end(values);
-    error_set(error, TCT_BAD_TABLE, 0, "%s:%zu:%zu: %s", shown(path), mark.line + 1, mark.column + 1, cause);
+    if (mark.line == NO_MARK.line)
+        error_set(error, TCT_BAD_TABLE, 0, "%s: %s", shown(path), cause);
+    else
+        error_set(error, TCT_BAD_TABLE, 0, "%s:%zu:%zu: %s", shown(path), mark.line + 1, mark.column + 1, cause);
 }
 
 static enum tct_status read_file(struct source *source, unsigned char *bytes)
@@ -100,15 +100,8 @@ static enum tct_status refuse_syntax(const struct source *source, const yaml_par
 struct tally {
     int depth;
     int anchors;
-    size_t max_scalar_bytes;
     size_t word_end; /* where the last token ended, if it was a word without quotes; else 0 */
 };
-
-/* A printed table has its relative paths in full, and they may be of any length that a path can have. */
-static bool is_absolute_path(const yaml_token_t *scalar)
-{
-    return scalar->data.scalar.value[0] == '/' && scalar->data.scalar.length < PATH_MAX;
-}
 
 /* Why the token is not acceptable, or NULL. */
 static const char *objection_to(const yaml_token_t *token, struct tally *tally)
@@ -135,8 +128,6 @@ static const char *objection_to(const yaml_token_t *token, struct tally *tally)
     case YAML_TAG_DIRECTIVE_TOKEN:
         return "YAML tags have no meaning in a table; remove it, or quote a value that starts with '!'";
     case YAML_SCALAR_TOKEN:
-        if (token->data.scalar.length > tally->max_scalar_bytes && !is_absolute_path(token))
-            return "longer than the limit of 200 bytes for a key or value";
         return memchr(token->data.scalar.value, 0, token->data.scalar.length) ? "has a NUL character" : NULL;
     default:
         return NULL;
@@ -145,7 +136,7 @@ static const char *objection_to(const yaml_token_t *token, struct tally *tally)
 
 static enum tct_status check_tokens(const struct source *source, yaml_parser_t *parser)
 {
-    struct tally tally = {.max_scalar_bytes = source->is_value ? MAX_BYTES : MAX_SCALAR_BYTES};
+    struct tally tally = {0};
     for (yaml_token_t token; yaml_parser_scan(parser, &token);) {
         const char *objection = objection_to(&token, &tally);
         const yaml_mark_t mark = token.start_mark;
@@ -209,7 +200,7 @@ static enum tct_status parse(const struct source *source, yaml_document_t *docum
     return status;
 }
 
-enum tct_status document_load(const char *path, yaml_document_t *document, struct tct_error *error)
+enum tct_status document_load(const char *path, yaml_document_t *document, size_t *size, struct tct_error *error)
 {
     unsigned char *bytes = malloc(MAX_BYTES + 1);
     if (!bytes)
@@ -221,6 +212,7 @@ enum tct_status document_load(const char *path, yaml_document_t *document, struc
     if (status == TCT_OK)
         status = parse(&source, document);
     free(bytes);
+    *size = source.size;
     return status;
 }
 
@@ -236,6 +228,14 @@ enum tct_status document_parse(const char *label, const char *text, yaml_documen
     if (status == TCT_BAD_TABLE)
         return FAIL(error, TCT_INVALID, "%s", cause.message);
     return status == TCT_OK ? TCT_OK : FAIL_NO_MEMORY(error);
+}
+
+size_t node_length(const yaml_node_t *node)
+{
+    if (node->type == YAML_SEQUENCE_NODE)
+        return (size_t)(node->data.sequence.items.top - node->data.sequence.items.start);
+    return node->type == YAML_MAPPING_NODE ? (size_t)(node->data.mapping.pairs.top - node->data.mapping.pairs.start)
+                                           : 0;
 }
 
 static bool reads_as_null(const char *text)

@@ -5,11 +5,11 @@
 #include <tactus/status.h>
 #include <yaml.h>
 
-/* On success the document has a root, and the caller deletes it. */
-enum tct_status document_load(const char *path, yaml_document_t *document, struct tct_error *error);
+/* On success the document has a root, and the caller deletes it. `size` gets the file's, in bytes. */
+enum tct_status document_load(const char *path, yaml_document_t *document, size_t *size, struct tct_error *error);
 
-/* The same for a value that is given as text, whose strings may be of any length. A blank text gives a document
- * without a root. A refusal is TCT_INVALID, and reads "label:line:column: cause". */
+/* The same for a value that is given as text. A blank text gives a document without a root.
+ * A refusal is TCT_INVALID, and reads "label:line:column: cause". */
 enum tct_status document_parse(const char *label, const char *text, yaml_document_t *document, struct tct_error *error);
 
 /* "" for a list or a mapping. */
@@ -17,6 +17,9 @@ static inline const char *node_text(const yaml_node_t *node)
 {
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "";
 }
+
+/* The number of a list's items or of a mapping's pairs. 0 for a scalar. */
+size_t node_length(const yaml_node_t *node);
 
 bool node_is_null(const yaml_node_t *node);
 
@@ -29,7 +32,9 @@ void scalar_print(const char *text, FILE *out);
 /* Returns a node as one line of YAML without aliases, for free(). Returns TCT_INVALID if it expands past 1MiB. */
 enum tct_status node_to_text(yaml_document_t *document, const yaml_node_t *node, char **text, struct tct_error *error);
 
-/* Sets "path:line:column: cause". The macro returns TCT_BAD_TABLE. */
+#define NO_MARK ((yaml_mark_t){.line = SIZE_MAX})
+
+/* Sets "path:line:column: cause", or "path: cause" for NO_MARK. The macro returns TCT_BAD_TABLE. */
 __attribute__((format(printf, 4, 5))) void document_complain(struct tct_error *error, const char *path,
                                                              yaml_mark_t mark, const char *format, ...);
 #define FAIL_AT(error, path, mark, ...) (document_complain(error, path, mark, __VA_ARGS__), TCT_BAD_TABLE)

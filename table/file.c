@@ -1,11 +1,10 @@
-/* From a file to a struct tct_table that owns its memory, and that has passed the validator. */
+/* From a table's layers to a struct tct_table that owns its memory, and that has passed the validator. */
 #include "table/file.h"
 
 #include "base/context.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "table/reader.h"
-#include "table/validate.h"
 
 #include <stdalign.h>
 
@@ -19,11 +18,6 @@ struct owned_table {
     struct allocation *allocations;
 };
 
-struct origin {
-    const void *field;
-    const yaml_node_t *node;
-};
-
 void *reader_allocate(struct reader *reader, size_t size)
 {
     struct owned_table *owned = reader->owned;
@@ -33,29 +27,6 @@ void *reader_allocate(struct reader *reader, size_t size)
     allocation->next = owned->allocations;
     owned->allocations = allocation;
     return allocation->bytes;
-}
-
-enum tct_status reader_note_origin(struct reader *reader, const void *field, const yaml_node_t *node)
-{
-    if (reader->origin_count == reader->origin_room) {
-        size_t room = 2 * reader->origin_room + 64;
-        struct origin *origins = reallocarray(reader->origins, room, sizeof *origins);
-        if (!origins)
-            return FAIL_NO_MEMORY(reader->error);
-        reader->origins = origins;
-        reader->origin_room = room;
-    }
-    reader->origins[reader->origin_count++] = (struct origin){field, node};
-    return TCT_OK;
-}
-
-/* The latest note wins: a struct shares its address with its first field, and the field is the more exact. */
-static yaml_mark_t origin_of(const struct reader *reader, const struct complaint *complaint)
-{
-    for (size_t i = reader->origin_count; i-- > 0;)
-        if (reader->origins[i].field == complaint->field || reader->origins[i].field == complaint->rival)
-            return reader->origins[i].node->start_mark;
-    return (yaml_mark_t){0};
 }
 
 enum tct_status reader_store_text(struct reader *reader, const char **field, const char *text)
@@ -68,42 +39,18 @@ enum tct_status reader_store_text(struct reader *reader, const char **field, con
     return TCT_OK;
 }
 
-/* A relative path starts from the table's directory. It is made absolute, since the program may change its own. */
+/* A relative path is made absolute, since the program may change its own directory. */
 enum tct_status reader_store_path(struct reader *reader, const char **field, const char *path)
 {
-    char *table_path = *path && *path != '/' ? realpath(reader->path, NULL) : NULL;
-    char *joined = NULL;
-    if (table_path && asprintf(&joined, "%.*s%s", (int)(basename(table_path) - table_path), table_path, path) < 0) {
-        free(table_path);
-        return FAIL_NO_MEMORY(reader->error);
-    }
-    const enum tct_status status = reader_store_text(reader, field, joined ? joined : path);
-    free(joined);
-    free(table_path);
+    char *whole = layer_path(reader->layer, path);
+    const enum tct_status status = whole ? reader_store_text(reader, field, whole) : FAIL_NO_MEMORY(reader->error);
+    free(whole);
     return status;
-}
-
-/* Before all else, since a later format's keys would otherwise be reported as mistakes. */
-static enum tct_status check_version(struct reader *reader, const yaml_node_t *root)
-{
-    if (root->type != YAML_MAPPING_NODE)
-        return REFUSE(reader, root, "this is not a cycle table, which starts \"tactus: %d\"", TABLE_VERSION);
-    for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start; pair < root->data.mapping.pairs.top; pair++) {
-        if (!word_matches(node_text(node_at(reader, pair->key)), "tactus"))
-            continue;
-        const yaml_node_t *value = node_at(reader, pair->value);
-        int64_t version;
-        if (quantity_parse(QUANTITY_COUNT, node_text(value), &version, NULL) == TCT_OK && version == TABLE_VERSION)
-            return TCT_OK;
-        return REFUSE(reader, value, "the table's format is \"%s\", and Tactus %s reads format %d", node_text(value),
-                      TCT_VERSION, TABLE_VERSION);
-    }
-    return REFUSE(reader, root, "\"tactus: %d\" is missing; a cycle table starts with it", TABLE_VERSION);
 }
 
 static enum tct_status name_after_file(struct reader *reader)
 {
-    const char *file = basename(reader->path);
+    const char *file = basename(reader_path(reader));
     file += strspn(file, " ");
     const char *dot = strrchr(file, '.');
     char stem[TCT_NAME_SIZE];
@@ -113,52 +60,109 @@ static enum tct_status name_after_file(struct reader *reader)
     return *stem ? reader_store_text(reader, &reader->owned->table.name, stem) : TCT_OK;
 }
 
-static enum tct_status read_document(struct reader *reader, bool checks)
+static enum tct_status list_bases(struct reader *reader)
 {
-    struct tct_table *table = &reader->owned->table;
-    const yaml_node_t *root = yaml_document_get_root_node(&reader->document);
-    if (!root)
-        return FAIL(reader->error, TCT_BAD_TABLE, "%s is empty", reader->path);
-    enum tct_status status = check_version(reader, root);
-    if (status == TCT_OK)
-        status = reader_read_object(reader, reader->root, root, table);
-    if (status == TCT_OK && !table->name)
-        status = name_after_file(reader);
-
-    struct complaint complaint = {0};
-    if (status == TCT_OK && checks && reader->root->check(table, &complaint) != TCT_OK)
-        return FAIL_AT(reader->error, reader->path, origin_of(reader, &complaint), "%s", complaint.error.message);
+    const size_t count = reader->layers->file_count - 1;
+    const char **bases = reader_allocate(reader, count * sizeof *bases);
+    enum tct_status status = bases ? TCT_OK : FAIL_NO_MEMORY(reader->error);
+    for (size_t i = 0; i < count && status == TCT_OK; i++)
+        status = reader_store_text(reader, &bases[i], reader->layers->each[count - i].base);
+    reader->owned->table.bases = bases;
+    reader->owned->table.base_count = count;
     return status;
 }
 
-/* Deletes the reader's document. */
-static enum tct_status make_table(struct reader *reader, bool checks, struct tct_table **table)
+/* Reads the first `count` layers into a new table. Whatever this returns, the reader has to be closed. */
+static enum tct_status read_layers(struct reader *reader, size_t count)
 {
     reader->owned = calloc(1, sizeof *reader->owned);
-    const enum tct_status status = reader->owned ? read_document(reader, checks) : FAIL_NO_MEMORY(reader->error);
-    yaml_document_delete(&reader->document);
-    free(reader->origins);
-    if (status == TCT_OK)
-        *table = &reader->owned->table;
-    else if (reader->owned)
+    if (!reader->owned)
+        return FAIL_NO_MEMORY(reader->error);
+    enum tct_status status = list_bases(reader);
+    for (size_t i = 0; i < count && status == TCT_OK; i++) {
+        reader->layer = &reader->layers->each[i];
+        const yaml_node_t *root = node_at(reader, reader->layer->root);
+        status = reader_read_mapping(reader, reader->root, MAPPING_OF_TABLE, root, &reader->owned->table);
+    }
+    return status == TCT_OK && !reader->owned->table.name ? name_after_file(reader) : status;
+}
+
+static void reader_close(struct reader *reader)
+{
+    free(reader->origins.each);
+    if (reader->owned)
         tct_table_free(&reader->owned->table);
+}
+
+/* Whether the first `count` layers alone draw the same complaint. */
+static bool is_refused_alike(const struct reader *whole, size_t count, const struct complaint *complaint)
+{
+    ON_EXIT(reader_close) struct reader reader = {whole->root, .layers = whole->layers};
+    struct complaint own = {0};
+    return read_layers(&reader, count) == TCT_OK && reader.root->check(&reader.owned->table, &own) != TCT_OK &&
+           strcmp(own.error.message, complaint->error.message) == 0;
+}
+
+/* A key can be right in its own layer and wrong after a later one, as a deadline is once the period is shortened.
+ * Returns the layer from `first` on with which the complaint begins, by bisection. */
+static const struct layer *find_cause(const struct reader *reader, const struct layer *first,
+                                      const struct complaint *complaint)
+{
+    const struct layer *each = reader->layers->each;
+    size_t low = (size_t)(first - each);
+    size_t high = reader->layers->count - 1;
+    for (size_t probe = low; low < high; probe = low + (high - low) / 2) {
+        if (is_refused_alike(reader, probe + 1, complaint))
+            high = probe;
+        else
+            low = probe + 1;
+    }
+    return &each[low];
+}
+
+static enum tct_status check_table(const struct reader *reader)
+{
+    struct complaint complaint = {0};
+    if (reader->root->check(&reader->owned->table, &complaint) == TCT_OK)
+        return TCT_OK;
+    const struct origin *origin = origins_find(&reader->origins, &complaint);
+    if (!origin)
+        return FAIL_AT(reader->error, reader_path(reader), (yaml_mark_t){0}, "%s", complaint.error.message);
+    const struct layer *cause = find_cause(reader, origin->layer, &complaint);
+    if (cause == origin->layer)
+        return FAIL_IN(reader->error, origin->layer, origin->node, "%s", complaint.error.message);
+    return FAIL_IN(reader->error, origin->layer, origin->node, "%s (once %s is applied)", complaint.error.message,
+                   cause->label);
+}
+
+static enum tct_status make_table(const struct section *root, const struct layers *layers, bool checks,
+                                  struct tct_table **table, struct tct_error *error)
+{
+    ON_EXIT(reader_close) struct reader reader = {root, layers, .error = error};
+    enum tct_status status = read_layers(&reader, layers->count);
+    if (status == TCT_OK && checks)
+        status = check_table(&reader);
+    if (status == TCT_OK) {
+        *table = &reader.owned->table;
+        reader.owned = NULL;
+    }
     return status;
 }
 
-enum tct_status table_read(const struct section *root, const char *path, struct tct_table **table,
-                           struct tct_error *error)
+enum tct_status table_read(const struct section *root, const char *path, const char *const *settings,
+                           size_t setting_count, struct tct_table **table, struct tct_error *error)
 {
-    struct reader reader = {root, path, .error = error};
-    const enum tct_status status = document_load(path, &reader.document, error);
-    return status != TCT_OK ? status : make_table(&reader, true, table);
+    ON_EXIT(layers_free) struct layers layers = {0};
+    const enum tct_status status = layers_load(&layers, root, path, settings, setting_count, error);
+    return status != TCT_OK ? status : make_table(root, &layers, true, table, error);
 }
 
 enum tct_status table_parse(const struct section *root, const char *label, const char *text, struct tct_table **table,
                             struct tct_error *error)
 {
-    struct reader reader = {root, label, .error = error};
-    const enum tct_status status = document_parse(label, text, &reader.document, error);
-    return status != TCT_OK ? status : make_table(&reader, false, table);
+    ON_EXIT(layers_free) struct layers layers = {0};
+    const enum tct_status status = layers_parse(&layers, label, text, error);
+    return status != TCT_OK ? status : make_table(root, &layers, false, table, error);
 }
 
 enum tct_status tct_table_free(struct tct_table *table)

@@ -4,11 +4,13 @@
 
 #include "table/schema.h"
 
-/* The table has passed the root's `check`, and is for tct_table_free. */
-enum tct_status table_read(const struct section *root, const char *path, struct tct_table **table,
-                           struct tct_error *error);
+/* Reads a file over those that it extends, and then the settings. The table has passed the root's `check`, and is for
+ * tct_table_free. */
+enum tct_status table_read(const struct section *root, const char *path, const char *const *settings,
+                           size_t setting_count, struct tct_table **table, struct tct_error *error);
 
-/* The same for a table that Tactus has printed. It has not been checked, so that the caller can complete it. */
+/* The same for a table that Tactus has printed, which extends no file. It has not been checked, so that the caller can
+ * complete it. */
 enum tct_status table_parse(const struct section *root, const char *label, const char *text, struct tct_table **table,
                             struct tct_error *error);
 

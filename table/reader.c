@@ -1,23 +1,37 @@
-/* From a YAML tree to structs, by the schema. It notes where each field came from, so that the validator's complaints
- * get a line and a column too. */
+/* From YAML values to the fields of structs, by the schema. A variant is read into the structs that its base has
+ * filled, so what it does not mention stays. */
 #include "table/reader.h"
 
 #include "base/error.h"
 #include "base/text.h"
 #include "hal/cpus.h"
+#include "table/variant.h"
+
+#include <limits.h>
 
 enum {
     MAX_MERGE_DEPTH = 32,
     MAX_VISITS = 1 << 20, /* twice what the largest table takes; aliases could otherwise multiply without end */
 };
 
-/* One struct being filled from a mapping and from those merged into it. */
-struct target {
-    const struct section *section;
-    void *object;
-    bool filled[SECTION_MAX_KEYS];
-    bool is_named; /* by the key that the mapping is under */
-};
+enum tct_status reader_visit(struct reader *reader, const yaml_node_t *node, size_t work, int depth)
+{
+    reader->visits += work;
+    if (depth > MAX_MERGE_DEPTH || reader->visits > MAX_VISITS)
+        return REFUSE(reader, node, "aliases and merges here expand too far, or refer to themselves");
+    return TCT_OK;
+}
+
+/* Checked as each is read, so that the limit leaves the user's own keys alone. A printed table has its relative paths
+ * in full, and they may be of any length that a path can have. */
+enum tct_status reader_check_length(struct reader *reader, const yaml_node_t *node)
+{
+    const size_t length = node->type == YAML_SCALAR_NODE ? node->data.scalar.length : 0;
+    if (length <= MAX_SCALAR_BYTES ||
+        (length < PATH_MAX && (*node_text(node) == '/' || reader->layer->kind == LAYER_PRINTED)))
+        return TCT_OK;
+    return REFUSE(reader, node, "longer than the limit of %d bytes for a key or value", MAX_SCALAR_BYTES);
+}
 
 static enum tct_status refuse_word(struct reader *reader, const struct key *key, const yaml_node_t *node)
 {
@@ -51,11 +65,10 @@ static enum tct_status read_scalar(struct reader *reader, const struct key *key,
     if (key->type == KEY_PATH)
         return reader_store_path(reader, (void *)((char *)object + key->offset), text);
 
-    for (const struct word *word = key->words; word && word->text; word++) {
-        if (word_matches(text, word->text)) {
-            key_set(key, object, word->value);
-            return TCT_OK;
-        }
+    const struct word *word = word_find(key->words, text);
+    if (word) {
+        key_set(key, object, word->value);
+        return TCT_OK;
     }
     if (key->type == KEY_CHOICE || key->type == KEY_FLAG)
         return refuse_word(reader, key, node);
@@ -72,8 +85,10 @@ static enum tct_status read_list(struct reader *reader, const struct key *key, c
 {
     if (node->type != YAML_SEQUENCE_NODE)
         return REFUSE(reader, node, "%s must be a list; start each %s with \"- \"", key->name, key->section->noun);
+    if (reader_is_in_variant(reader))
+        return variant_merge_list(reader, key, node, object);
     const yaml_node_item_t *items = node->data.sequence.items.start;
-    size_t count = (size_t)(node->data.sequence.items.top - items);
+    const size_t count = node_length(node);
     if (count > (size_t)key->max)
         return REFUSE(reader, node_at(reader, items[key->max]), "more %s than the limit of %d", key->name,
                       (int)key->max);
@@ -84,31 +99,30 @@ static enum tct_status read_list(struct reader *reader, const struct key *key, c
     key_set_list(key, object, (struct list){objects, count});
     enum tct_status status = TCT_OK;
     for (size_t i = 0; i < count && status == TCT_OK; i++)
-        status = reader_read_object(reader, key->section, node_at(reader, items[i]), objects + i * key->section->size);
+        status = reader_read_mapping(reader, key->section, MAPPING_OF_ITEM, node_at(reader, items[i]),
+                                     objects + i * key->section->size);
     return status;
 }
 
-static enum tct_status read_value(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object);
-static enum tct_status read_mapping(struct reader *reader, struct target *target, const yaml_node_t *node, int depth);
-
-/* An item of a list that is written as a mapping. */
-static enum tct_status read_entry(struct reader *reader, const struct section *section, const yaml_node_t *name,
+enum tct_status reader_read_entry(struct reader *reader, const struct section *section, const yaml_node_t *name,
                                   const yaml_node_t *value, void *item)
 {
     if (name->type != YAML_SCALAR_NODE || strcmp(node_text(name), "<<") == 0)
         return REFUSE(reader, name, "a %s's name must be a word", section->noun);
     if (++reader->visits > MAX_VISITS)
         return REFUSE(reader, name, "aliases here expand too far");
-    enum tct_status status = reader_store_text(reader, item, node_text(name));
+    enum tct_status status = reader_check_length(reader, name);
+    if (status == TCT_OK)
+        status = reader_store_text(reader, item, node_text(name));
     if (status == TCT_OK)
         status = reader_note_origin(reader, item, name);
     if (status != TCT_OK)
         return status;
     if (!section->is_pair)
-        return read_mapping(reader, &(struct target){section, item, .is_named = true}, value, 0);
+        return reader_read_mapping(reader, section, MAPPING_OF_ENTRY, value, item);
     struct key key = section->keys[1];
     key.name = config_name(item); /* which is what the file has before the value */
-    return read_value(reader, &key, value, item);
+    return reader_read_value(reader, &key, value, item);
 }
 
 static enum tct_status read_by_name(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
@@ -118,8 +132,10 @@ static enum tct_status read_by_name(struct reader *reader, const struct key *key
     if (node->type != YAML_MAPPING_NODE && !is_for_all)
         return REFUSE(reader, node, "%s must be a mapping; write each %s as \"its_name: ...\", without \"- \"",
                       key->name, section->noun);
+    if (!is_for_all && reader_is_in_variant(reader))
+        return variant_merge_list(reader, key, node, object);
     const yaml_node_pair_t *pairs = is_for_all ? NULL : node->data.mapping.pairs.start;
-    const size_t count = is_for_all ? 1 : (size_t)(node->data.mapping.pairs.top - pairs);
+    const size_t count = is_for_all ? 1 : node_length(node);
     if (!is_for_all && count > (size_t)key->max)
         return REFUSE(reader, node_at(reader, pairs[key->max].key), "more %ss than the limit of %d", section->noun,
                       (int)key->max);
@@ -133,12 +149,12 @@ static enum tct_status read_by_name(struct reader *reader, const struct key *key
         inner.name = key->name;
         memcpy(items, &(const char *){ANY_NAME}, sizeof(const char *));
         const enum tct_status status = reader_note_origin(reader, items, node);
-        return status != TCT_OK ? status : read_value(reader, &inner, node, items);
+        return status != TCT_OK ? status : reader_read_value(reader, &inner, node, items);
     }
     enum tct_status status = TCT_OK;
     for (size_t i = 0; i < count && status == TCT_OK; i++)
-        status = read_entry(reader, section, node_at(reader, pairs[i].key), node_at(reader, pairs[i].value),
-                            items + i * section->size);
+        status = reader_read_entry(reader, section, node_at(reader, pairs[i].key), node_at(reader, pairs[i].value),
+                                   items + i * section->size);
     return status;
 }
 
@@ -146,7 +162,7 @@ static enum tct_status read_yaml(struct reader *reader, const struct key *key, c
 {
     char *text;
     struct tct_error cause;
-    if (node_to_text(&reader->document, node, &text, &cause) != TCT_OK)
+    if (node_to_text((yaml_document_t *)&reader->layer->document, node, &text, &cause) != TCT_OK)
         return REFUSE(reader, node, "%s: %s", key->name, cause.message);
     reader->visits += strlen(text);
     enum tct_status status = reader_store_text(reader, (void *)((char *)object + key->offset), text);
@@ -160,7 +176,7 @@ static enum tct_status read_yaml(struct reader *reader, const struct key *key, c
 static enum tct_status read_names(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     const bool is_list = node->type == YAML_SEQUENCE_NODE;
-    const size_t count = is_list ? (size_t)(node->data.sequence.items.top - node->data.sequence.items.start) : 1;
+    const size_t count = is_list ? node_length(node) : 1;
     if (count > (size_t)key->max)
         return REFUSE(reader, node, "more %s than the limit of %d", key->name, (int)key->max);
     const char **names = reader_allocate(reader, count * sizeof *names);
@@ -174,9 +190,33 @@ static enum tct_status read_names(struct reader *reader, const struct key *key, 
         if (item->type != YAML_SCALAR_NODE || node_is_null(item) || (!is_list && strchr(node_text(item), ',')))
             return REFUSE(reader, item, "%s takes a list of %s, as in [a, b]", key->name,
                           key->type == KEY_PATHS ? "paths" : "names");
-        status = (key->type == KEY_PATHS ? reader_store_path : reader_store_text)(reader, &names[i], node_text(item));
+        status = reader_check_length(reader, item);
+        if (status == TCT_OK)
+            status =
+                (key->type == KEY_PATHS ? reader_store_path : reader_store_text)(reader, &names[i], node_text(item));
     }
     return status;
+}
+
+/* A variant's directories are searched before its base's, which the base's own keys still need. */
+static enum tct_status read_paths(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
+{
+    const struct list base = key_get_list(key, object);
+    const enum tct_status status = read_names(reader, key, node, object);
+    if (status != TCT_OK || base.count == 0)
+        return status;
+    const struct list own = key_get_list(key, object);
+    const char **paths = reader_allocate(reader, (own.count + base.count) * sizeof *paths);
+    if (!paths)
+        return FAIL_NO_MEMORY(reader->error);
+    size_t count = 0;
+    for (size_t i = 0; i < own.count + base.count; i++) {
+        const char *path = i < own.count ? list_name(own, i) : list_name(base, i - own.count);
+        if (!find_named(paths, count, sizeof *paths, path))
+            paths[count++] = path;
+    }
+    key_set_list(key, object, (struct list){(const char *)paths, count}); /* the validator has the limit */
+    return TCT_OK;
 }
 
 /* `cpus: [0, 2-3]` as "0,2-3". An item that is not plain text leaves a gap, which the validator refuses. */
@@ -193,14 +233,29 @@ static enum tct_status read_cpu_list(struct reader *reader, const struct key *ke
     return reader_store_text(reader, (void *)((char *)object + key->offset), list);
 }
 
-/* An optional section is switched on by being there, or either way by a word. */
+/* Whether a variant's mapping has keys, and removes each of them. */
+static bool only_removes(const struct reader *reader, const yaml_node_t *node)
+{
+    bool does = node->type == YAML_MAPPING_NODE && node_length(node) > 0;
+    for (size_t i = 0; does && i < node_length(node); i++)
+        does = node_removes(node_at(reader, node->data.mapping.pairs.start[i].value));
+    return does;
+}
+
+/* An optional section is switched on by being there, or either way by a word. Off, it loses its base's keys. */
 static enum tct_status read_switch(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     const struct key flag = key_switch(key);
     if (node_is_null(node))
         return REFUSE(reader, node, "%s has no value; write on, off, or its keys", key->name);
-    key_set(&flag, object, true);
-    return node->type == YAML_SCALAR_NODE ? read_scalar(reader, &flag, node, object) : TCT_OK;
+    if (!only_removes(reader, node))
+        key_set(&flag, object, true);
+    if (node->type != YAML_SCALAR_NODE)
+        return TCT_OK;
+    const struct word *word = word_find(key->words, node_text(node));
+    if (word && word->value != true)
+        key_clear(key, object);
+    return read_scalar(reader, &flag, node, object);
 }
 
 static enum tct_status read_any_list(struct reader *reader, const struct key *key, const yaml_node_t *node,
@@ -208,17 +263,24 @@ static enum tct_status read_any_list(struct reader *reader, const struct key *ke
 {
     if (node_is_null(node))
         return TCT_OK;
-    if (key->type != KEY_LIST)
+    if (key->type == KEY_NAMES)
         return read_names(reader, key, node, object);
+    if (node->type != YAML_SCALAR_NODE && node_length(node) == 0 && key_get_list(key, object).count > 0)
+        return REFUSE(
+            reader, node,
+            "%s is merged with the base's, so an empty one would change nothing; write null to remove them all",
+            key->name);
+    if (key->type == KEY_PATHS)
+        return read_paths(reader, key, node, object);
     return (key->by_name ? read_by_name : read_list)(reader, key, node, object);
 }
 
-static enum tct_status read_value(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
+enum tct_status reader_read_value(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     if (key->type == KEY_VERSION)
         return TCT_OK; /* see check_version */
     enum tct_status status = reader_note_origin(reader, key_field(key, object), node);
-    if (status != TCT_OK)
+    if (status != TCT_OK || (key->type != KEY_YAML && (status = reader_check_length(reader, node)) != TCT_OK))
         return status;
     if (key->type == KEY_LIST || key->type == KEY_NAMES || key->type == KEY_PATHS)
         return read_any_list(reader, key, node, object);
@@ -233,8 +295,9 @@ static enum tct_status read_value(struct reader *reader, const struct key *key, 
         ((status = read_switch(reader, key, node, object)) != TCT_OK || node->type == YAML_SCALAR_NODE))
         return status;
     if (key->type == KEY_SECTION)
-        return node_is_null(node) ? TCT_OK
-                                  : reader_read_object(reader, key->section, node, (char *)object + key->offset);
+        return node_is_null(node)
+                   ? TCT_OK
+                   : reader_read_mapping(reader, key->section, MAPPING_OF_SECTION, node, (char *)object + key->offset);
     if (key->type == KEY_CPUS && node->type == YAML_SEQUENCE_NODE)
         return read_cpu_list(reader, key, node, object);
     if (node->type != YAML_SCALAR_NODE)
@@ -242,90 +305,4 @@ static enum tct_status read_value(struct reader *reader, const struct key *key, 
     if (node_is_null(node))
         return REFUSE(reader, node, "%s has no value", key->name);
     return read_scalar(reader, key, node, object);
-}
-
-static enum tct_status refuse_key(struct reader *reader, const struct section *section, const yaml_node_t *name)
-{
-    const char *text = node_text(name);
-    if (name->type != YAML_SCALAR_NODE)
-        return REFUSE(reader, name, "a key must be a word");
-    /* Between braces, "budget: 0,5ms" is "budget: 0" and a key "5ms". */
-    if (*text >= '0' && *text <= '9')
-        return REFUSE(
-            reader, name,
-            "unknown key \"%s\"; a comma ends a value here, so write a decimal comma as a point, and a list as [0, 1]",
-            text);
-    if (*node_hint(name))
-        return REFUSE(reader, name, "unknown key \"%s\"%s", text, node_hint(name));
-    char explanation[sizeof reader->error->message];
-    section_explain_unknown(reader->root, section, text, explanation, sizeof explanation);
-    return REFUSE(reader, name, "%s", explanation);
-}
-
-/* Finds each key's pair in one mapping. The merge key's goes after the section's own. */
-static enum tct_status index_keys(struct reader *reader, const struct section *section, const yaml_node_t *mapping,
-                                  const yaml_node_pair_t *pairs[SECTION_MAX_KEYS + 1])
-{
-    for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start; pair < mapping->data.mapping.pairs.top;
-         pair++) {
-        const yaml_node_t *name = node_at(reader, pair->key);
-        const struct key *key = section_find(section, node_text(name));
-        if (!key && strcmp(node_text(name), "<<") != 0)
-            return refuse_key(reader, section, name);
-        const yaml_node_pair_t **seen = &pairs[key ? key - section->keys : SECTION_MAX_KEYS];
-        if (*seen)
-            return REFUSE(reader, name, "\"%s\" was given on line %zu already", node_text(name),
-                          node_at(reader, (*seen)->key)->start_mark.line + 1);
-        *seen = pair;
-        reader->visits++;
-    }
-    return TCT_OK;
-}
-
-static enum tct_status read_merged(struct reader *reader, struct target *target, const yaml_node_t *node, int depth)
-{
-    if (node->type != YAML_SEQUENCE_NODE)
-        return read_mapping(reader, target, node, depth);
-    enum tct_status status = TCT_OK;
-    for (const yaml_node_item_t *item = node->data.sequence.items.start;
-         item < node->data.sequence.items.top && status == TCT_OK; item++)
-        status = read_mapping(reader, target, node_at(reader, *item), depth);
-    return status;
-}
-
-/* A mapping's own keys come first, so they win over merged ones, as earlier merges win over later. */
-static enum tct_status read_mapping(struct reader *reader, struct target *target, const yaml_node_t *node, int depth)
-{
-    const struct section *section = target->section;
-    if (node->type != YAML_MAPPING_NODE)
-        return REFUSE(reader, node, "a %s is made of \"key: value\" pairs, such as \"%s: ...\"", section->noun,
-                      section->keys[target->is_named].name);
-    if (depth > MAX_MERGE_DEPTH || ++reader->visits > MAX_VISITS)
-        return REFUSE(reader, node, "aliases and merges here expand too far, or refer to themselves");
-
-    const yaml_node_pair_t *pairs[SECTION_MAX_KEYS + 1] = {0};
-    enum tct_status status = index_keys(reader, section, node, pairs);
-    if (status == TCT_OK && target->is_named && pairs[0])
-        return REFUSE(reader, node_at(reader, pairs[0]->key), "a %s is named by the key that it is under",
-                      section->noun);
-    /* In the file's order, so that the first mistake is the one reported. */
-    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
-         pair && pair < node->data.mapping.pairs.top && status == TCT_OK; pair++) {
-        for (size_t k = 0; k < section->key_count; k++) {
-            if (pairs[k] == pair && !target->filled[k]) {
-                target->filled[k] = true;
-                status = read_value(reader, &section->keys[k], node_at(reader, pair->value), target->object);
-            }
-        }
-    }
-    if (status == TCT_OK && pairs[SECTION_MAX_KEYS])
-        status = read_merged(reader, target, node_at(reader, pairs[SECTION_MAX_KEYS]->value), depth + 1);
-    return status;
-}
-
-enum tct_status reader_read_object(struct reader *reader, const struct section *section, const yaml_node_t *node,
-                                   void *object)
-{
-    enum tct_status status = reader_note_origin(reader, object, node);
-    return status != TCT_OK ? status : read_mapping(reader, &(struct target){section, .object = object}, node, 0);
 }

@@ -29,6 +29,22 @@ const struct key *section_find(const struct section *section, const char *name)
     return NULL;
 }
 
+const struct key *section_find_rival(const struct section *section, const struct key *key)
+{
+    for (const struct key *other = section->keys; other < section->keys + section->key_count; other++)
+        if (other->instead_of && strcmp(other->instead_of, key->name) == 0)
+            return other;
+    return key->instead_of ? section_find(section, key->instead_of) : NULL;
+}
+
+const struct word *word_find(const struct word *words, const char *typed)
+{
+    for (const struct word *word = words; word && word->text; word++)
+        if (word_matches(typed, word->text))
+            return word;
+    return NULL;
+}
+
 bool key_get(const struct key *key, const void *object, int64_t *value)
 {
     const void *field = key_field(key, object);
@@ -63,6 +79,40 @@ void key_set(const struct key *key, void *object, int64_t value)
         break;
     default:
         *(int64_t *)field = value;
+    }
+}
+
+void key_clear(const struct key *key, void *object)
+{
+    void *field = (char *)object + key->offset;
+    const struct key flag = key_switch(key);
+    switch (key->type) {
+    case KEY_VERSION:
+        break;
+    case KEY_NUMBER:
+    case KEY_CHOICE:
+    case KEY_FLAG:
+        key_set(key, object, 0);
+        break;
+    case KEY_OPTIONAL:
+        *(struct tct_optional *)field = (struct tct_optional){0};
+        break;
+    case KEY_SECTION:
+        memset(field, 0, key->section->size);
+        if (key->is_optional)
+            key_set(&flag, object, 0);
+        break;
+    case KEY_LIST:
+    case KEY_NAMES:
+    case KEY_PATHS:
+        key_set_list(key, object, (struct list){0});
+        break;
+    case KEY_NAME:
+    case KEY_CPUS:
+    case KEY_PATH:
+    case KEY_TEXT:
+    case KEY_YAML:
+        *(const char **)field = NULL;
     }
 }
 

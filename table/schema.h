@@ -34,6 +34,9 @@ struct word {
     int64_t value;
 };
 
+/* Returns the word that `typed` is, or NULL. `words` may be NULL. */
+const struct word *word_find(const struct word *words, const char *typed);
+
 struct complaint;
 struct section;
 
@@ -46,12 +49,13 @@ struct key {
     int64_t zero;     /* what a written 0 stands for, where the field's own 0 means something else */
     const struct word *words;
     const struct section *section;
-    size_t count_offset; /* of a list's length, or of an optional section's switch */
-    bool is_optional;    /* a section that counts only if it is there, and so takes a flag's words too */
-    bool has_auto;       /* its switch is an enum, in which 1 is on, and 0 stands for a section that is not there */
-    bool one_for_all;    /* a single value goes to each key of a section, or to a list's item named ANY_NAME */
-    bool names_items;    /* a list of names that are those of the table's items */
-    bool by_name;        /* a list that is written as a mapping from each item's name to the rest of it */
+    size_t count_offset;    /* of a list's length, or of an optional section's switch */
+    bool is_optional;       /* a section that counts only if it is there, and so takes a flag's words too */
+    bool has_auto;          /* its switch is an enum, in which 1 is on, and 0 stands for a section that is not there */
+    bool one_for_all;       /* a single value goes to each key of a section, or to a list's item named ANY_NAME */
+    bool names_items;       /* a list of names that are those of the table's items */
+    bool by_name;           /* a list that is written as a mapping from each item's name to the rest of it */
+    const char *instead_of; /* a key that excludes this one; a variant that gives either drops its base's other */
 };
 
 #define ANY_NAME "*"
@@ -80,9 +84,19 @@ void *section_with_defaults(const struct section *section, const void *object, v
 
 const struct key *section_find(const struct section *section, const char *name);
 
-/* Why `name` is no key of the section: it belongs elsewhere, is near one, or is none of these. */
-void section_explain_unknown(const struct section *root, const struct section *section, const char *name, char *text,
-                             size_t size);
+/* Returns the key that excludes this one, or NULL. */
+const struct key *section_find_rival(const struct section *section, const struct key *key);
+
+/* Whether a key begins "x-". Tactus passes over those. */
+static inline bool is_users_key(const char *name)
+{
+    return word_fold(name[0]) == 'x' && name[1] == '-';
+}
+
+/* Why `name` is no key of the section: it belongs elsewhere, is near one, or is none of these. `others` ends with NULL,
+ * and has the keys that are allowed there beside the section's own. Returns true if it belongs elsewhere. */
+bool section_explain_unknown(const struct section *root, const struct section *section, const char *const *others,
+                             const char *name, char *text, size_t size);
 
 /* Finds the word that a mistyped one is nearest to. Begin with only `typed` set; `found` stays NULL if none is near. */
 struct nearest {
@@ -96,6 +110,9 @@ void nearest_consider(struct nearest *nearest, const char *word);
 /* For numbers, optionals, choices and flags. Getting returns false for a field that is left to its default. */
 bool key_get(const struct key *key, const void *object, int64_t *value);
 void key_set(const struct key *key, void *object, int64_t value);
+
+/* Makes a field of any type as it is when its key is left out. */
+void key_clear(const struct key *key, void *object);
 
 /* The switch of an optional section, as a key. */
 static inline struct key key_switch(const struct key *key)

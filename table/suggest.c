@@ -33,11 +33,13 @@ void nearest_consider(struct nearest *nearest, const char *word)
         *nearest = (struct nearest){nearest->typed, word, distance};
 }
 
-static const char *nearest_key(const struct section *section, const char *name)
+static const char *nearest_key(const struct section *section, const char *const *others, const char *name)
 {
     struct nearest nearest = {.typed = name};
     for (size_t i = 0; i < section->key_count; i++)
         nearest_consider(&nearest, section->keys[i].name);
+    for (; *others; others++)
+        nearest_consider(&nearest, *others);
     return nearest.found;
 }
 
@@ -55,23 +57,26 @@ static const struct section *find_home(const struct section *outer, const char *
     return NULL;
 }
 
-void section_explain_unknown(const struct section *root, const struct section *section, const char *name, char *text,
-                             size_t size)
+bool section_explain_unknown(const struct section *root, const struct section *section, const char *const *others,
+                             const char *name, char *text, size_t size)
 {
-    const char *nearest = nearest_key(section, name);
+    const char *nearest = nearest_key(section, others, name);
     const bool is_a_slip = nearest && edit_distance(name, nearest) == 1; /* "cpu" for "cpus" */
     const struct section *home = find_home(root, name);
     if (!home && section_find(root, name))
         home = root;
     if (home && !is_a_slip) {
-        text_format(text, size, "\"%s\" belongs %s, not %s; check the indentation", name, home->place, section->place);
-        return;
+        text_format(text, size, "\"%s\" belongs %s, not %s", name, home->place, section->place);
+        return true;
     }
     if (nearest) {
         text_format(text, size, "unknown key \"%s\"; did you mean \"%s\"?", name, nearest);
-        return;
+        return false;
     }
     text_format(text, size, "unknown key \"%s\"; the keys %s are", name, section->place);
     for (size_t i = 0; i < section->key_count; i++)
         text_append(text, size, "%s %s", i ? "," : "", section->keys[i].name);
+    for (; *others; others++)
+        text_append(text, size, ", %s", *others);
+    return false;
 }

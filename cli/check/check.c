@@ -174,6 +174,31 @@ static enum exit_status print(const struct check *check)
     return cli_finish(stdout, "the output") == EXIT_DONE && holds ? EXIT_DONE : EXIT_FAILED;
 }
 
+/* Returns the rest of a word that begins "PATH:", or NULL. */
+static const char *after_path(const char *word, const char *path)
+{
+    const size_t length = strlen(path);
+    return strncmp(word, path, length) == 0 && word[length] == ':' ? word + length + 1 : NULL;
+}
+
+/* A setting is for every table, unless it begins with the path of one and a colon. */
+static enum exit_status read_table(char **paths, size_t count, size_t index, struct tct_table **table)
+{
+    const struct settings *all = cli_settings();
+    if (all->count > TCT_MAX_SETTINGS)
+        return CLI_FAIL(EXIT_USAGE, "tactus check: more settings than the limit of %d", TCT_MAX_SETTINGS);
+    struct settings own = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        bool is_for_all = true;
+        for (size_t other = 0; other < count; other++)
+            is_for_all &= !after_path(all->words[i], paths[other]);
+        const char *word = is_for_all ? all->words[i] : after_path(all->words[i], paths[index]);
+        if (word)
+            own.words[own.count++] = word;
+    }
+    return cli_read_table_at(paths[index], &own, table);
+}
+
 static enum exit_status read_tables(struct check *check, char **paths, size_t count)
 {
     if (count < 1 || count > MOST_TABLES)
@@ -183,7 +208,7 @@ static enum exit_status read_tables(struct check *check, char **paths, size_t co
         return CLI_FAIL(EXIT_USAGE, "tactus check: give --measured once for each table, in the same order");
     enum exit_status status = EXIT_DONE;
     for (size_t i = 0; i < count && status == EXIT_DONE; i++) {
-        status = cli_read_table_at(paths[i], &check->tables[check->table_count++]);
+        status = read_table(paths, count, i, &check->tables[check->table_count++]);
         for (size_t other = 0; other < i && status == EXIT_DONE; other++)
             if (strcmp(name_of(check->tables[other]), name_of(check->tables[i])) == 0)
                 status =
@@ -215,11 +240,10 @@ static enum exit_status analyze(struct check *check)
 
 static enum exit_status run_check(int argc, char **argv)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"latency", required_argument, NULL, 'l'},
-                                            {"measured", required_argument, NULL, 'm'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},           {"latency", required_argument, NULL, 'l'},
+        {"measured", required_argument, NULL, 'm'}, CLI_SET_OPTION,
+        {"help", no_argument, NULL, 'h'},           {0}};
     static struct check check = {.latency_ns = -1};
     enum exit_status status = EXIT_DONE;
     for (int option; status == EXIT_DONE && (option = cli_next_option(&check_command, argc, argv, options)) != -1;) {
@@ -258,6 +282,8 @@ const struct command check_command = {
             "The tables are not printed then. Each `from` channel is compared with its\n"
             "owner's, and one that could not be opened gives the exit status 1.\n"
             "\n"
+            "  --set KEY=VALUE     change the table, as in cycles.servo.rate=2kHz (repeatable);\n"
+            "                      TABLE:KEY=VALUE changes only that one of several\n"
             "  --latency D         how late the host may wake a thread; tactus validate\n"
             "                      measures it\n"
             "  --measured FILE     use the times in a run's --json report, or in a field log,\n"

@@ -9,6 +9,7 @@ static enum exit_status doctor(int argc, char **argv)
 {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'},
                                             {"root", required_argument, NULL, 'r'},
+                                            CLI_SET_OPTION,
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     bool json = false;
@@ -21,6 +22,8 @@ static enum exit_status doctor(int argc, char **argv)
     snprintf(proc, sizeof proc, "%s/proc/.", root);
     if (*root && access(proc, F_OK) != 0)
         return CLI_FAIL(EXIT_USAGE, "tactus doctor: --root: %s has no directory proc", root);
+    if (optind == argc && cli_settings()->count > 0)
+        return CLI_FAIL(EXIT_USAGE, "tactus doctor: --set changes a table, so give one");
 
     struct tct_table *table = NULL;
     json_t *audit = NULL;
@@ -50,6 +53,7 @@ const struct command doctor_command = {
             "\n"
             "  --root DIR          read DIR/proc and DIR/sys, such as a copy of a robot's;\n"
             "                      cycles without a cpu are still placed for this host\n"
+            "  --set KEY=VALUE     change the table, as in cycles.servo.cpu=3 (repeatable)\n"
             "  --json              as one JSON document\n",
     .run = doctor,
 };

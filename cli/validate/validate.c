@@ -230,6 +230,8 @@ static enum exit_status prepare(int argc, char **argv, struct validation *valida
         return status;
     if (runner->table->cycle_count == 0)
         return CLI_FAIL(EXIT_USAGE, "tactus validate: %s declares no cycles", argv[optind]);
+    if ((status = output_spare_bases(validation->page_path, runner->table)) != EXIT_DONE)
+        return status;
     struct tct_error error;
     if (tct_table_analyze(runner->table, 0, validation->plan, &error) != TCT_OK)
         return cli_report(&error);
@@ -275,6 +277,7 @@ const struct command validate_command = {
             "  --for D             how long the table runs in all, such as 10min\n"
             "  --allow N           slots that each cycle may end late or skip: a count, or a\n"
             "                      share such as 0.01%. The default is 0\n"
+            "  --set KEY=VALUE     change the table, as in cycles.servo.rate=2kHz (repeatable)\n"
             "  --stress            load the CPUs, memory and disk with stress-ng meanwhile\n"
             "  --plugin X.so       bind tasks from a shared object (repeatable)\n"
             "  --stand-ins         run even if a plugin binds part of a cycle and leaves a\n"
