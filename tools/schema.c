@@ -1,12 +1,14 @@
 /* Prints the cycle table's JSON Schema, from the keys that the reader itself walks. It is for editors, so it has the
  * usual spelling of each key and word, and leaves units, their ranges and the rules between keys to `tactus check`. */
 #include "runtime/table.h"
+#include "table/keys.h"
+#include "table/variant.h"
 
 #include <jansson.h>
 #include <string.h>
 
-static json_t *section_schema(const struct section *section);
-static json_t *key_schema(const struct key *key);
+static json_t *section_schema(const struct section *section, bool is_variant);
+static json_t *key_schema(const struct key *key, bool is_variant);
 
 /* YAML's own reader has turned "true" and "false" into booleans. */
 static json_t *words_schema(const struct word *words)
@@ -33,18 +35,45 @@ static json_t *number_schema(const struct key *key)
                      (json_int_t)(key->quantity == QUANTITY_SIZE ? key->max : 0));
 }
 
+/* In a variant, null removes what the base has. */
+static json_t *or_null(json_t *schema, bool is_variant)
+{
+    return is_variant ? json_pack("{s[o{ss}]}", "anyOf", schema, "type", "null") : schema;
+}
+
+static json_t *item_schema(const struct section *section, bool is_variant)
+{
+    json_t *schema = section_schema(section, is_variant);
+    json_t *properties = json_object_get(schema, "properties");
+    for (size_t i = 0; is_variant && i < EDIT_KEY_COUNT; i++)
+        json_object_set_new(properties, edit_keys[i],
+                            i == EDIT_REMOVE ? words_schema(flag_words) : key_schema(section->keys, false));
+    return schema;
+}
+
 /* An item of a list that is written as a mapping, without its name. */
-static json_t *entry_schema(const struct section *section)
+static json_t *entry_schema(const struct section *section, bool is_variant)
 {
     if (section->is_pair)
-        return key_schema(&section->keys[1]);
-    json_t *schema = section_schema(section);
+        return key_schema(&section->keys[1], is_variant);
+    json_t *schema = section_schema(section, is_variant);
     json_object_del(json_object_get(schema, "properties"), section->keys[0].name);
     json_object_del(schema, "required");
     return schema;
 }
 
-static json_t *value_schema(const struct key *key)
+/* A variant may remove every item and add as many. */
+static json_t *list_schema(const struct key *key, bool is_variant)
+{
+    const json_int_t most = is_variant ? 2 * key->max : key->max;
+    if (key->by_name)
+        return json_pack("{s[ss] sI so}", "type", "object", "null", "maxProperties", most, "additionalProperties",
+                         or_null(entry_schema(key->section, is_variant), is_variant));
+    return json_pack("{s[ss] sI so}", "type", "array", "null", "maxItems", most, "items",
+                     item_schema(key->section, is_variant));
+}
+
+static json_t *value_schema(const struct key *key, bool is_variant)
 {
     switch (key->type) {
     case KEY_VERSION:
@@ -63,13 +92,9 @@ static json_t *value_schema(const struct key *key)
         return json_pack("{s[ssss] sI s{s[ss]}}", "type", "array", "string", "number", "null", "maxItems",
                          (json_int_t)key->max, "items", "type", "string", "number");
     case KEY_SECTION:
-        return section_schema(key->section);
+        return section_schema(key->section, is_variant);
     case KEY_LIST:
-        if (key->by_name)
-            return json_pack("{s[ss] sI so}", "type", "object", "null", "maxProperties", (json_int_t)key->max,
-                             "additionalProperties", entry_schema(key->section));
-        return json_pack("{s[ss] sI so}", "type", "array", "null", "maxItems", (json_int_t)key->max, "items",
-                         section_schema(key->section));
+        return list_schema(key, is_variant);
     case KEY_NUMBER:
     case KEY_OPTIONAL:
         return number_schema(key);
@@ -78,34 +103,48 @@ static json_t *value_schema(const struct key *key)
     }
 }
 
-static json_t *key_schema(const struct key *key)
+static json_t *key_schema(const struct key *key, bool is_variant)
 {
     json_t *other = NULL;
     if (key->one_for_all)
-        other = key->by_name ? entry_schema(key->section) : value_schema(key->section->keys);
+        other = key->by_name ? entry_schema(key->section, is_variant) : value_schema(key->section->keys, is_variant);
     else if (key->words && key->type != KEY_CHOICE && key->type != KEY_FLAG)
         other = words_schema(key->words);
-    return other ? json_pack("{s[oo]}", "anyOf", value_schema(key), other) : value_schema(key);
+    return other ? json_pack("{s[oo]}", "anyOf", value_schema(key, is_variant), other) : value_schema(key, is_variant);
 }
 
-/* The table begins with its version and a listed thing with its name, and both are needed. */
-static json_t *section_schema(const struct section *section)
+/* A listed thing needs its name, and a table its version unless it is a variant. */
+static json_t *section_schema(const struct section *section, bool is_variant)
 {
-    json_t *properties = json_object();
-    for (const struct key *key = section->keys; key < section->keys + section->key_count; key++)
-        json_object_set_new(properties, key->name, key_schema(key));
     const struct key *first = section->keys;
+    const bool identifies = first->type == KEY_VERSION || first->type == KEY_NAME;
+    json_t *properties = json_object();
+    for (const struct key *key = first; key < first + section->key_count; key++)
+        json_object_set_new(properties, key->name,
+                            or_null(key_schema(key, is_variant), is_variant && !(identifies && key == first)));
     json_t *required =
-        first->type == KEY_VERSION || first->type == KEY_NAME ? json_pack("[s]", first->name) : json_array();
-    return json_pack("{ss s[ss] so so sb}", "title", section->noun, "type", "object", "null", "properties", properties,
-                     "required", required, "additionalProperties", false);
+        identifies && !(is_variant && first->type == KEY_VERSION) ? json_pack("[s]", first->name) : json_array();
+    return json_pack("{ss s[ss] so s{sb} so sb}", "title", section->noun, "type", "object", "null", "properties",
+                     properties, "patternProperties", "^[xX]-", true, "required", required, "additionalProperties",
+                     false);
+}
+
+/* Both forms have `extends`, so that an editor offers it. */
+static json_t *table_schema(bool is_variant)
+{
+    json_t *schema = section_schema(&table_section, is_variant);
+    json_object_set_new(json_object_get(schema, "properties"), EXTENDS_KEY,
+                        json_pack("{ss ss si}", "description", "The table that this one is a variant of.", "type",
+                                  "string", "minLength", 1));
+    return schema;
 }
 
 int main(void)
 {
-    json_t *schema = json_pack("{ss}", "$schema", "http://json-schema.org/draft-07/schema#");
-    const bool failed = json_object_update_new(schema, section_schema(&table_section)) ||
-                        json_dumpf(schema, stdout, JSON_INDENT(2)) || puts("") < 0 || fflush(stdout);
+    json_t *schema =
+        json_pack("{ss ss s{s[s]} so so}", "$schema", "http://json-schema.org/draft-07/schema#", "type", "object", "if",
+                  "required", EXTENDS_KEY, "then", table_schema(true), "else", table_schema(false));
+    const bool failed = json_dumpf(schema, stdout, JSON_INDENT(2)) || puts("") < 0 || fflush(stdout);
     json_decref(schema);
     return failed;
 }

@@ -38,3 +38,32 @@ for cycle in [
     "{name: c, queue: {capacity: 0}}",
 ]:
     assert not validator.is_valid(yaml.safe_load("{tactus: 1, cycles: [%s]}" % cycle)), cycle
+
+for path in glob.glob("tests/variants/tables/*.yaml"):
+    with open(path, encoding="utf-8") as file:
+        validator.validate(yaml.safe_load(file))
+validator.validate(yaml.safe_load("{tactus: 1, x-a: [1], pool: {x-b: 2}, cycles: [{name: c, rate: 1Hz, x-c: {}}]}"))
+assert not validator.is_valid({"name": "a"})
+
+# These are right in a variant, and only there.
+for keys in [
+    "wind_down: null",
+    "params: {kp: {max: null}}",
+    "types: {a: {x: null}}",
+    "channels: [{name: c, remove: true}]",
+    "cycles: [{name: c, deadline: null, tasks: [{name: t, before: u}, {name: v, after: u}]}]",
+]:
+    assert validator.is_valid(yaml.safe_load("{extends: a.yaml, %s}" % keys)), keys
+    assert not validator.is_valid(yaml.safe_load("{tactus: 1, %s}" % keys)), keys
+
+for keys in [
+    "tactus: 2",
+    "extends: [a.yaml, b.yaml]",
+    "cycles: [{rate: 1kHz}]",
+    "cycles: [{name: null}]",
+    "cycles: [{name: c, priority: 99}]",
+    "cycles: [{name: c, remove: perhaps}]",
+    "pool: {remove: true}",
+    "params: {kp: {before: kd}}",
+]:
+    assert not validator.is_valid({"extends": "a.yaml", **yaml.safe_load("{%s}" % keys)}), keys
