@@ -87,11 +87,19 @@ static enum tct_status read_layers(struct reader *reader, size_t count)
     return status == TCT_OK && !reader->owned->table.name ? name_after_file(reader) : status;
 }
 
+static void free_owned(struct owned_table *owned)
+{
+    for (struct allocation *allocation = owned ? owned->allocations : NULL, *next; allocation; allocation = next) {
+        next = allocation->next;
+        free(allocation);
+    }
+    free(owned);
+}
+
 static void reader_close(struct reader *reader)
 {
     free(reader->origins.each);
-    if (reader->owned)
-        tct_table_free(&reader->owned->table);
+    free_owned(reader->owned);
 }
 
 /* Whether the first `count` layers alone draw the same complaint. */
@@ -138,7 +146,7 @@ static enum tct_status check_table(const struct reader *reader)
 static enum tct_status make_table(const struct section *root, const struct layers *layers, bool checks,
                                   struct tct_table **table, struct tct_error *error)
 {
-    ON_EXIT(reader_close) struct reader reader = {root, layers, .error = error};
+    struct reader reader = {root, layers, .error = error};
     enum tct_status status = read_layers(&reader, layers->count);
     if (status == TCT_OK && checks)
         status = check_table(&reader);
@@ -146,6 +154,7 @@ static enum tct_status make_table(const struct section *root, const struct layer
         *table = &reader.owned->table;
         reader.owned = NULL;
     }
+    reader_close(&reader);
     return status;
 }
 
@@ -167,14 +176,8 @@ enum tct_status table_parse(const struct section *root, const char *label, const
 
 enum tct_status tct_table_free(struct tct_table *table)
 {
-    enum tct_status status = context_may_block(__func__, NULL);
-    if (!table || status != TCT_OK)
-        return status;
-    struct owned_table *owned = CONTAINER_OF(table, struct owned_table, table);
-    for (struct allocation *allocation = owned->allocations, *next; allocation; allocation = next) {
-        next = allocation->next;
-        free(allocation);
-    }
-    free(owned);
-    return TCT_OK;
+    const enum tct_status status = context_may_block(__func__, NULL);
+    if (table && status == TCT_OK)
+        free_owned(CONTAINER_OF(table, struct owned_table, table));
+    return status;
 }

@@ -62,9 +62,19 @@ static int build_section(struct builder *builder, const struct section *section,
         return REFUSE_WORD(builder, "Tactus does not read \"%s\", so setting it would change nothing", name);
     if (word_matches(name, EXTENDS_KEY) || (key && key->type == KEY_VERSION))
         return REFUSE_WORD(builder, "\"%s\" can be given only in a file", name);
-    if (key == section->keys && key->type == KEY_NAME)
+    if (key && key == section->keys && key->type == KEY_NAME)
         return REFUSE_WORD(builder, "a %s cannot be renamed; remove it, and add another", section->noun);
     return mapping_of(builder, name, build_value(builder, key, path));
+}
+
+/* For a setting that ends at an item, as "params.kp=70" does, and gives it neither keys nor null. */
+static int refuse_bare_item(struct builder *builder, const struct section *section, const char *name)
+{
+    char keys[400] = "";
+    for (size_t i = 1; i < section->key_count; i++)
+        text_join(keys, sizeof keys, ", ", "%s", section->keys[i].name);
+    return REFUSE_WORD(builder, "name one of the %s's keys, as in %s.KEY=VALUE; they are %s", section->noun, name,
+                       keys);
 }
 
 static int build_entry(struct builder *builder, const struct section *section, char *path)
@@ -72,6 +82,9 @@ static int build_entry(struct builder *builder, const struct section *section, c
     if (section->is_pair && section->keys[1].type != KEY_LIST) /* nothing is under it, so its name may have dots */
         return mapping_of(builder, path, VALUE);
     const char *name = strsep(&path, ".");
+    const yaml_node_t *value = layer_node(builder->layer, VALUE);
+    if (!path && !section->is_pair && value->type != YAML_MAPPING_NODE && !node_is_null(value))
+        return refuse_bare_item(builder, section, name);
     if (!path || section->is_pair)
         return mapping_of(builder, name, build_value(builder, &section->keys[1], path));
     return mapping_of(builder, name, build_section(builder, section, path));
@@ -87,8 +100,7 @@ static int build_item(struct builder *builder, const struct section *section, ch
     else if (node_is_null(value))
         item = mapping_of(builder, edit_keys[EDIT_REMOVE], add_name(builder, "true"));
     else if (value->type != YAML_MAPPING_NODE)
-        return REFUSE_WORD(builder, "name one of the %s's keys after \"%s\", as in \"%s.%s=...\"", section->noun, name,
-                           name, section->keys[1].name);
+        return refuse_bare_item(builder, section, name);
     return list_of(builder, add_pair(builder, item, section->keys[0].name, add_name(builder, name)));
 }
 

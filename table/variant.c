@@ -95,24 +95,32 @@ static enum tct_status read_edit_keys(struct merge *merge, struct edit *edit)
     return TCT_OK;
 }
 
+static enum tct_status find_edit(struct merge *merge, struct edit *edit, const yaml_node_t *list, size_t index)
+{
+    struct reader *reader = merge->reader;
+    if (merge->key->by_name) {
+        edit->name = node_at(reader, list->data.mapping.pairs.start[index].key);
+        edit->value = node_at(reader, list->data.mapping.pairs.start[index].value);
+        edit->removes = node_removes(edit->value);
+        return TCT_OK;
+    }
+    edit->value = node_at(reader, list->data.sequence.items.start[index]);
+    const enum tct_status status = scan_item(merge, edit, edit->value, 0);
+    if (status == TCT_OK && (!edit->name || node_is_null(edit->name)))
+        return REFUSE(reader, edit->value, "a %s needs a name, by which it is merged", merge->key->section->noun);
+    return status;
+}
+
 static enum tct_status read_edit(struct merge *merge, const yaml_node_t *list, size_t index)
 {
     struct reader *reader = merge->reader;
     const char *noun = merge->key->section->noun;
     struct edit *edit = &merge->edits[index];
-    enum tct_status status = TCT_OK;
-    if (merge->key->by_name) {
-        edit->name = node_at(reader, list->data.mapping.pairs.start[index].key);
-        edit->value = node_at(reader, list->data.mapping.pairs.start[index].value);
-        edit->removes = node_removes(edit->value);
-    } else {
-        edit->value = node_at(reader, list->data.sequence.items.start[index]);
-        status = scan_item(merge, edit, edit->value, 0);
-    }
+    const enum tct_status status = find_edit(merge, edit, list, index);
     if (status != TCT_OK)
         return status;
-    if (!edit->name || edit->name->type != YAML_SCALAR_NODE || (!merge->key->by_name && node_is_null(edit->name)))
-        return REFUSE(reader, edit->name ? edit->name : edit->value, "a %s needs a name, by which it is merged", noun);
+    if (edit->name->type != YAML_SCALAR_NODE)
+        return REFUSE(reader, edit->name, "a %s's name must be a word", noun);
     if (edit->name->data.scalar.length > MAX_SCALAR_BYTES)
         return REFUSE(reader, edit->name, "the name \"%.64s...\" is too long", node_text(edit->name));
     for (const struct edit *earlier = merge->edits; earlier < edit; earlier++)
