@@ -32,6 +32,7 @@ static enum exit_status header(int argc, char **argv)
     static const struct option known[] = {
         {"output", required_argument, NULL, 'o'},  {"prefix", required_argument, NULL, 'p'},
         {"depfile", required_argument, NULL, 'd'}, {"ros", required_argument, NULL, 'r'},
+ CLI_SET_OPTION,
         {"help", no_argument, NULL, 'h'},          {0}};
     struct tct_header_options options = {.target = "-"};
     const char *depfile_path = NULL;
@@ -53,6 +54,8 @@ static enum exit_status header(int argc, char **argv)
 
     struct tct_table *table = NULL;
     enum exit_status status = cli_read_table(&header_command, argc, argv, &table);
+    if (status == EXIT_DONE && (status = output_spare_bases(options.target, table)) == EXIT_DONE)
+        status = output_spare_bases(depfile_path, table);
     if (status == EXIT_DONE && ros_directory)
         status = ros_package_write(table, ros_directory);
     else if (status == EXIT_DONE && depfile_path)
@@ -74,7 +77,8 @@ const struct command header_command = {
             "\n"
             "  -o, --output FILE   where to; standard output by default\n"
             "  --prefix NAME       what every name begins with; the table's name by default\n"
-            "  --depfile FILE      also write which .msg files it read, for Make or Ninja\n"
+            "  --set KEY=VALUE     change the table, as in channels.scan.bounds=720 (repeatable)\n"
+            "  --depfile FILE      also write which other files it read, for Make or Ninja\n"
             "  --ros DIR           write a ROS 2 interface package there instead\n",
     .run = header,
 };

@@ -81,7 +81,7 @@ static const struct section miss_limit_section = {"fault_after", "under a cycle'
 static const struct key cycle_keys[] = {
     {"name", KEY_NAME, .offset = CYCLE(name)},
     {"period", KEY_NUMBER, CYCLE(period_ns), DURATION(10 * TCT_US, HOUR)},
-    {"rate", KEY_NUMBER, CYCLE(rate_uhz), RATE(TCT_HZ / 3600 + 1, 100000 * TCT_HZ)},
+    {"rate", KEY_NUMBER, CYCLE(rate_uhz), RATE(TCT_HZ / 3600 + 1, 100000 * TCT_HZ), .instead_of = "period"},
     {"deadline", KEY_NUMBER, CYCLE(deadline_ns), DURATION(1, HOUR)},
     {"offset", KEY_NUMBER, CYCLE(offset_ns), DURATION(0, HOUR)},
     {"priority", KEY_NUMBER, CYCLE(priority), COUNT(1, 98)}, /* the supervisor goes above it */

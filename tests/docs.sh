@@ -12,6 +12,9 @@ awk -v to="$scratch" '
 # The first table of the page on types gives the header that snippets use.
 "$tactus" header "$(grep -l '^name: walker' "$scratch"/types-*.yaml)" -o "$scratch/walker.h"
 
+# The first table of the page on variants is the one that the others extend.
+cp "$(grep -l '^name: walker' "$scratch"/variants-*.yaml)" "$scratch/walker.yaml"
+
 # GCC takes functions within functions, so a snippet's statements and definitions can share one.
 check_c() {
     grep -q '^int main' "$1" && { diff "$1" examples/first_loop.c; return; }

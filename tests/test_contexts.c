@@ -302,6 +302,7 @@ static void call_blocking_functions(void)
     BLOCKING(tct_tables_analyze((const struct tct_table *[]){table}, 1, 0, NULL, &error));
     BLOCKING(tct_table_free(table));
     BLOCKING(tct_table_read("configs/minimal.yaml", &table, &error));
+    BLOCKING(tct_table_read_with("configs/minimal.yaml", NULL, 0, &table, &error));
     struct tct_type *type = NULL;
     BLOCKING(tct_type_resolve(NULL, "float64", NULL, 0, &type, &error));
     BLOCKING(tct_table_print_header(&(struct tct_table){0}, NULL, stdout, &error));

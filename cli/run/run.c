@@ -42,7 +42,8 @@ static enum exit_status prepare(int argc, char **argv, struct runner *runner, st
     const struct tct_table *table = runner->table;
     if (table->cycle_count + table->low_latency_count + table->stage_count + runner->plugin_count == 0)
         return CLI_FAIL(EXIT_USAGE, "tactus: %s declares no cycles, so there is nothing to run", argv[optind]);
-    return EXIT_DONE;
+    status = output_spare_bases(files->trace_path, table);
+    return status == EXIT_DONE ? output_spare_bases(files->recording.file.path, table) : status;
 }
 
 static enum exit_status write_trace(struct tct_runtime *runtime, FILE *out)
@@ -153,6 +154,7 @@ const struct command run_command = {
             "\n"
             "  --for D         run the slots released in the first D, such as 10s\n"
             "  --sim           run on virtual time: no privilege, and as fast as it will go\n"
+            "  --set KEY=VALUE change the table, as in cycles.servo.rate=2kHz (repeatable)\n"
             "  --plugin X.so   bind tasks from a shared object (repeatable)\n"
             "  --params FILE   set parameters first, from a mapping such as `tactus get` prints\n"
             "  --stand-ins     run even if a plugin binds part of a cycle and leaves a fault\n"

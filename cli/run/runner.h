@@ -11,6 +11,7 @@
     {"plugin", required_argument, NULL, 'p'}, \
     {"load", required_argument, NULL, 'l'},   \
     {"stand-ins", no_argument, NULL, 'n'},    \
+    CLI_SET_OPTION,                           \
     {"json", no_argument, NULL, 'j'},         \
     {"help", no_argument, NULL, 'h'}
 /* clang-format on */

@@ -24,7 +24,7 @@ static const struct key channel_keys[] = {
     {"name", KEY_NAME, .offset = CHANNEL(name)},
     {"kind", KEY_CHOICE, CHANNEL(kind), .words = kind_words},
     {"size", KEY_NUMBER, CHANNEL(size_bytes), SIZE(1, GIB / 4)},
-    {"type", KEY_TEXT, .offset = CHANNEL(type)},
+    {"type", KEY_TEXT, .offset = CHANNEL(type), .instead_of = "size"},
     {"bounds", KEY_LIST, CHANNEL(bounds), .max = TCT_MAX_BOUNDS, .section = &bound_section, CHANNEL(bound_count),
      .one_for_all = true, .by_name = true},
     {"readers", KEY_NUMBER, CHANNEL(readers), COUNT(1, LATEST_MAX_READERS)},

@@ -25,7 +25,7 @@ enum {
 };
 static const struct key topic_keys[] = {
     {"publish", KEY_TEXT, .offset = TOPIC(publish)},
-    {"subscribe", KEY_TEXT, .offset = TOPIC(subscribe)},
+    {"subscribe", KEY_TEXT, .offset = TOPIC(subscribe), .instead_of = "publish"},
     {"every", KEY_NUMBER, TOPIC(every), COUNT(1, 1000000)},
     {"reliability", KEY_CHOICE, TOPIC(reliability), .words = reliability_words},
     {"durability", KEY_CHOICE, TOPIC(durability), .words = durability_words},

@@ -26,6 +26,7 @@ enum {
     TCT_MAX_MSG_PATHS = 32,
     TCT_MAX_PARAMS = 256, /* and as many bound variables in one cycle */
     TCT_MAX_COMMANDS = 256,
+    TCT_MAX_SETTINGS = 256, /* for tct_table_read_with */
 };
 
 /* A setting for which zero is a real choice. Write `.cpu = TCT_GIVEN(0)`. A nonzero value always counts as given. */
@@ -379,6 +380,8 @@ struct tct_table {
     size_t command_count;
     struct tct_record_config record;
     struct tct_ros_config ros;
+    const char *const *bases; /* no key: the reader lists the files that the table extends here, the nearest first */
+    size_t base_count;
 };
 
 enum tct_format {
@@ -389,7 +392,12 @@ enum tct_format {
 /* Reads and validates a file. A refusal reads "file:line:column: cause". blocking */
 TCT_API enum tct_status tct_table_read(const char *path, struct tct_table **table, struct tct_error *error);
 
-/* Frees a table that tct_table_read gave. Takes NULL. blocking */
+/* The same, and changes the table by settings such as "cycles.servo.rate=2kHz", in order, as --set does. Only the
+ * result has to be valid. A refusal of a setting reads "--set word: cause". blocking */
+TCT_API enum tct_status tct_table_read_with(const char *path, const char *const *settings, size_t setting_count,
+                                            struct tct_table **table, struct tct_error *error);
+
+/* Frees a table that one of those gave. Takes NULL. blocking */
 TCT_API enum tct_status tct_table_free(struct tct_table *table);
 
 /* Validates a table and prints the values that would be in effect on this host. The YAML form is itself a table.

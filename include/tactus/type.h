@@ -71,7 +71,7 @@ TCT_API enum tct_status tct_value_from_words(const char *const *words, size_t co
 
 struct tct_header_options {
     const char *prefix; /* of every name in the header; by default the table's name */
-    FILE *depfile;      /* if given, it gets a Make rule by which `target` depends on each .msg file that was read */
+    FILE *depfile;      /* if given, it gets a Make rule by which `target` depends on each base and .msg file */
     const char *target;
 };
 

@@ -6,9 +6,10 @@ foreach(name table telemetry field_log requests msg value recording replay)
   else()
     add_library(fuzz_${name} OBJECT ${name}.c)
   endif()
-  if(name MATCHES "requests|recording|replay") # these use the library's own headers
+  if(name MATCHES "table|requests|recording|replay") # these use the library's own headers
     target_link_libraries(fuzz_${name} PRIVATE tactus_objects tactus_internal test_flags)
   else()
     target_link_libraries(fuzz_${name} PRIVATE tactus_commands test_flags)
   endif()
 endforeach()
+target_link_options(fuzz_table PRIVATE LINKER:--wrap=document_load) # see table.c

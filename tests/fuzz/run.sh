@@ -5,7 +5,7 @@ source tests/scratch.sh
 build=$1
 tactus=$build/bin/tactus
 mkdir -p "$scratch"/{table,telemetry,field_log,requests,msg,value,recording,replay}
-cp configs/arm.yaml tests/tables/{.,as-typed,refused}/*.yaml "$scratch/table"
+cp configs/arm.yaml tests/tables/{.,as-typed,refused}/*.yaml tests/variants/seeds/* "$scratch/table"
 cp tests/tables/robot_msgs/msg/*.msg "$scratch/msg"
 cp tests/data/value.txt "$scratch/value"
 head -c 48 /dev/zero >"$scratch/telemetry/zeros"
