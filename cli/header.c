@@ -29,11 +29,13 @@ static enum exit_status print_with_depfile(const struct tct_table *table, const 
 
 static enum exit_status header(int argc, char **argv)
 {
-    static const struct option known[] = {
-        {"output", required_argument, NULL, 'o'},  {"prefix", required_argument, NULL, 'p'},
-        {"depfile", required_argument, NULL, 'd'}, {"ros", required_argument, NULL, 'r'},
- CLI_SET_OPTION,
-        {"help", no_argument, NULL, 'h'},          {0}};
+    static const struct option known[] = {{"output", required_argument, NULL, 'o'},
+                                          {"prefix", required_argument, NULL, 'p'},
+                                          {"depfile", required_argument, NULL, 'd'},
+                                          {"ros", required_argument, NULL, 'r'},
+                                          CLI_SET_OPTION,
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
     struct tct_header_options options = {.target = "-"};
     const char *depfile_path = NULL;
     const char *ros_directory = NULL;

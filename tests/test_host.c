@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <fenv.h>
 #include <float.h>
+#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -273,6 +274,32 @@ TEST_EACH_IF(capabilities_are_dropped_on_request_and_a_restart_still_works, 2, n
     assert_ok(tct_start(runtime, NULL));
     look_at_threads();
     ck_assert(loop.policy == SCHED_FIFO && loop.has_sys_nice == !_i && service.has_sys_nice == !_i);
+    tct_close(runtime);
+}
+
+/* Counts the threads that write a recording and have no capability but CAP_IPC_LOCK. */
+static int count_unprivileged_writers(void)
+{
+    glob_t paths;
+    int count = 0;
+    ck_assert_int_eq(glob("/proc/self/task/*/status", 0, NULL, &paths), 0);
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        char status[4096] = "";
+        FILE *file = fopen(paths.gl_pathv[i], "re");
+        ck_assert(file && fread(status, 1, sizeof status - 1, file) > 0 && fclose(file) == 0);
+        const bool writes = strstr(status, "tct-record") || strstr(status, "tct-write") || strstr(status, "tct-sync");
+        const uint64_t capabilities = strtoull(strstr(status, "CapEff:") + strlen("CapEff:"), NULL, 16);
+        count += writes && (capabilities & ~(1ULL << CAP_IPC_LOCK)) == 0;
+    }
+    globfree(&paths);
+    return count;
+}
+
+TEST_IF(a_recording_s_threads_drop_their_capabilities_too, need_sys_nice)
+{
+    assert_ok(try_start(REQUIRED "drop_capabilities: true\nrecord: on\n" CYCLE("")));
+    assert_ok(tct_record_begin(runtime, "/dev/null", true, NULL));
+    await(count_unprivileged_writers() == 4);
     tct_close(runtime);
 }
 

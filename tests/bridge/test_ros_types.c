@@ -94,11 +94,10 @@ TEST(the_package_has_the_table_s_own_types_and_what_they_depend_on)
     assert_has(contents("out/msg/Float64Array12.msg"), "\nfloat64[12] data\n");
     assert_has(contents("out/CMakeLists.txt"), "msg/FootStep.msg\n  msg/Gait.msg\n  msg/Float64Array12.msg\n"
                                                "  DEPENDENCIES geometry_msgs builtin_interfaces sensor_msgs std_msgs)");
-    run(0,
-        ARGS("/usr/bin/python3", "-c",
-             "import sys, xml.etree.ElementTree as x; print([e.text for e in x.parse(sys.argv[1]).iter() if e.tag in "
-             "('name', 'depend')])",
-             scratch("out/package.xml")));
+    const char *script =
+        "import sys, xml.etree.ElementTree as x; print([e.text for e in x.parse(sys.argv[1]).iter() if e.tag in "
+        "('name', 'depend')])";
+    run(0, ARGS("/usr/bin/python3", "-c", script, scratch("out/package.xml")));
     assert_has(child.out, "['walker_msgs', 'geometry_msgs', 'builtin_interfaces', 'sensor_msgs', 'std_msgs']");
 }
 

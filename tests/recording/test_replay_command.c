@@ -149,6 +149,7 @@ TEST(a_task_that_crashes_ends_the_process_with_its_signal)
     int status;
     waitpid(child.pid, &status, 0);
     ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+    assert_has(read_output(), "the replayed code has crashed");
 }
 
 TEST_EACH(ctrl_c_ends_a_slow_replay_and_one_that_hangs, 2)
