@@ -15,7 +15,7 @@ static const int64_t REVIEW_NS = TCT_S; /* between looks at the runtime's channe
 
 struct bridge {
     const char *name;
-    struct settings settings;
+    struct ros_settings settings;
     struct tct_peer *peer;
     struct network network;
     struct routes routes;

@@ -31,7 +31,7 @@ static struct addresses list_addresses(const char *interface)
     return addresses;
 }
 
-bool network_must_wait(const struct settings *settings)
+bool network_must_wait(const struct ros_settings *settings)
 {
     const char *interface = settings->interface;
     return interface && if_nametoindex(interface) != 0 && list_addresses(interface).count == 0;
@@ -98,7 +98,7 @@ static dds_return_t join(struct network *network, const char *configuration)
                     : endpoints_open(&network->subscribers, network->participant, DDS_BUILTIN_TOPIC_DCPSSUBSCRIPTION);
 }
 
-bool network_open(struct network *network, const struct settings *settings, size_t largest, struct tct_error *error)
+bool network_open(struct network *network, const struct ros_settings *settings, size_t largest, struct tct_error *error)
 {
     const char *interface = settings->interface;
     *network = (struct network){settings, largest + LEAST_LIMIT, .addresses = list_addresses(interface)};

@@ -17,7 +17,7 @@ struct addresses {
 };
 
 struct network {
-    const struct settings *settings;
+    const struct ros_settings *settings;
     size_t most_bytes; /* a larger message is dropped as its first packet arrives */
     dds_entity_t domain, participant;
     struct endpoints publishers, subscribers;
@@ -25,10 +25,11 @@ struct network {
 };
 
 /* Whether the interface that the settings name is there, but is down or has no address yet. */
-bool network_must_wait(const struct settings *settings);
+bool network_must_wait(const struct ros_settings *settings);
 
 /* `largest` is the size of the largest message that is expected. Close the network whatever this returns. */
-bool network_open(struct network *network, const struct settings *settings, size_t largest, struct tct_error *error);
+bool network_open(struct network *network, const struct ros_settings *settings, size_t largest,
+                  struct tct_error *error);
 void network_close(struct network *network);
 
 /* Cyclone chooses its address once. This says whether to open the network again for an address that has come since, as

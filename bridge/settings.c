@@ -21,7 +21,7 @@ static const char *variable(const char *name)
     return value ? value : "";
 }
 
-static bool read_domain(struct settings *settings, struct tct_error *error)
+static bool read_domain(struct ros_settings *settings, struct tct_error *error)
 {
     const char *text = variable("ROS_DOMAIN_ID");
     char *end;
@@ -32,7 +32,7 @@ static bool read_domain(struct settings *settings, struct tct_error *error)
 }
 
 /* As in ROS, the older ROS_LOCALHOST_ONLY overrules both of the newer variables. */
-static bool read_range(struct settings *settings, struct tct_error *error)
+static bool read_range(struct ros_settings *settings, struct tct_error *error)
 {
     const char *only = variable("ROS_LOCALHOST_ONLY");
     const char *range = variable("ROS_AUTOMATIC_DISCOVERY_RANGE");
@@ -58,9 +58,9 @@ static bool read_range(struct settings *settings, struct tct_error *error)
     return true;
 }
 
-bool settings_read(struct settings *settings, const char *interface, struct tct_error *error)
+bool settings_read(struct ros_settings *settings, const char *interface, struct tct_error *error)
 {
-    *settings = (struct settings){.interface = interface, .cyclone_uri = variable("CYCLONEDDS_URI")};
+    *settings = (struct ros_settings){.interface = interface, .cyclone_uri = variable("CYCLONEDDS_URI")};
     if (interface && (!*interface || interface[strspn(interface, HOST_CHARACTERS)]))
         return FAIL(error, TCT_INVALID, "--interface \"%.64s\": give a network interface's name, such as eth0",
                     interface);
@@ -73,7 +73,7 @@ bool settings_read(struct settings *settings, const char *interface, struct tct_
 
 /* Without multicast, each participant of a computer takes the first free one of a row of ports, and calls on them all.
  */
-static void print_discovery(const struct settings *settings, FILE *out)
+static void print_discovery(const struct ros_settings *settings, FILE *out)
 {
     const bool is_local =
         settings->has_no_multicast || (settings->interface && strcmp(settings->interface, LOOPBACK) == 0);
@@ -94,7 +94,7 @@ static void print_discovery(const struct settings *settings, FILE *out)
 
 /* Cyclone reads a list of files and texts, and a later one overrules an earlier. The user's come between the bridge's
  * defaults and what the bridge cannot do without. */
-char *settings_for_cyclone(const struct settings *settings, size_t most_bytes)
+char *settings_for_cyclone(const struct ros_settings *settings, size_t most_bytes)
 {
     char *text = NULL;
     FILE *out = open_memstream(&text, &(size_t){0});

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <tactus/status.h>
 
-struct settings {
+struct ros_settings {
     uint32_t domain;
     const char *interface;    /* the only one to use, or NULL to leave that to Cyclone */
     bool has_no_multicast;    /* others are looked for on this computer and at the static peers only */
@@ -16,9 +16,9 @@ struct settings {
 };
 
 /* `interface` may be NULL. */
-bool settings_read(struct settings *settings, const char *interface, struct tct_error *error);
+bool settings_read(struct ros_settings *settings, const char *interface, struct tct_error *error);
 
 /* Returns Cyclone's configuration, for free(), or NULL. */
-char *settings_for_cyclone(const struct settings *settings, size_t most_bytes);
+char *settings_for_cyclone(const struct ros_settings *settings, size_t most_bytes);
 
 #endif

@@ -22,7 +22,7 @@ static const struct payload {
 };
 
 struct node {
-    struct settings settings;
+    struct ros_settings settings;
     struct network network;
     dds_entity_t reader, writer, waitset;
 };
