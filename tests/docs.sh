@@ -22,6 +22,14 @@ check_c() {
         gcc -Iinclude -D_GNU_SOURCE -include tests/docs/robot.h -include "$scratch/walker.h" -Wall -Wno-unused -Werror -fsyntax-only -x c -
 }
 
+# C++ is slow to compile, so all of it goes into one file. A snippet is definitions, or else a function's statements.
+check_cpp() {
+    grep -q '^int main' "$1" && { diff "$1" examples/cpp/first_loop.cpp; return; }
+    local name=${1##*/} opening closing
+    grep -qE '^(class|tct_status) ' "$1" || opening="void ${name//[-.]/_}() {" closing='}'
+    printf '%s\n#line 1 "%s"\n%s\n%s\n' "${opening:-}" "$name" "$(<"$1")" "${closing:-}" >>"$scratch/snippets"
+}
+
 # A snippet may be a whole table, some of its sections, or a list of cycles.
 check_yaml() {
     { grep -q '^tactus:' "$1" || echo 'tactus: 1'; ! grep -q '^- ' "$1" || echo 'cycles:'; cat "$1"; } >"$scratch/table"
@@ -66,6 +74,8 @@ check_cmake() {
 for snippet in "$scratch"/*-[0-9]*.*; do
     [[ $snippet == *.text ]] || "check_${snippet##*.}" "$snippet" || fail "the snippet at ${snippet##*/} is wrong"
 done
+g++ -std=c++17 -Iinclude -include tests/docs/robot.hpp -include "$scratch/walker.h" -Wall -Wextra -Wconversion -Wno-unused -Werror \
+    -fsyntax-only -x c++ "$scratch/snippets" || fail "a C++ snippet is wrong"
 
 for page in README.md docs/*.md; do
     while IFS='#' read -r file anchor; do

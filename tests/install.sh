@@ -51,7 +51,7 @@ read -ra cflags <<<"$(pkg-config --cflags tactus)"
 read -ra shared <<<"$(pkg-config --libs tactus) -Wl,-rpath,$libdir"
 read -ra static <<<"$(pkg-config --libs --static tactus | sed 's/-ltactus/-l:libtactus.a/')"
 cc "${cflags[@]}" -c program.c -o c.o
-c++ -std=c++20 "${cflags[@]}" -c program.cpp -o cpp.o
+c++ -std=c++20 "${cflags[@]}" -c "$prefix/share/doc/tactus/examples/cpp/first_loop.cpp" -o cpp.o
 cc c.o "${shared[@]}" -o c_shared
 cc c.o "${static[@]}" -o c_static
 c++ cpp.o "${shared[@]}" -o cpp_shared

@@ -29,8 +29,10 @@ void header_begin(struct header *header, const char *prefix)
     header->macro_prefix = c_name_upper(header->prefix);
     header->structs.stream = open_memstream(&header->structs.text, &header->structs.size);
     header->functions.stream = open_memstream(&header->functions.text, &header->functions.size);
+    header->overloads.stream = open_memstream(&header->overloads.text, &header->overloads.size);
     header->tags = malloc(TYPE_MAX_MESSAGES * sizeof *header->tags);
-    if (!header->owners || !header->structs.stream || !header->functions.stream || !header->tags)
+    if (!header->owners || !header->structs.stream || !header->functions.stream || !header->overloads.stream ||
+        !header->tags)
         lack_memory(header);
 }
 
@@ -143,6 +145,54 @@ static void print_assertions(const struct header *header, const struct type_mess
     }
 }
 
+/* <tactus/type.hpp> finds a type's fields by this overload. It is a template so that it needs no header of Tactus. */
+static void add_overload(struct header *header, const char *c_type, const struct tct_type *type)
+{
+    FILE *out = header->overloads.stream;
+    fprintf(out,
+            "\ntemplate <typename Id> constexpr Id tct_type_id_of(const %s *, Id *)\n{\n"
+            "    return {sizeof(%s), UINT64_C(0x%016" PRIx64 "),\n"
+            "        __extension__ ",
+            c_type, c_type, type_root(type)->hash);
+    print_literal(type->description, "\n        ", out);
+    fputs("};\n}\n", out);
+}
+
+/* Adds a message to `type`, after those in it. `copies` has the ones that are there already, by their old index. */
+static bool copy_message(struct tct_type *type, const struct type_message *message, const struct type_message **copies)
+{
+    if (copies[message->index])
+        return true;
+    for (size_t i = 0; i < message->field_count; i++)
+        if (message->fields[i].message && !copy_message(type, message->fields[i].message, copies))
+            return false;
+    struct type_message *copy = message_create(message->name, message->field_count, message->constant_count);
+    if (!copy)
+        return false;
+    for (size_t i = 0; i < message->field_count; i++) {
+        copy->fields[i] = message->fields[i];
+        if (copy->fields[i].message)
+            copy->fields[i].message = copies[copy->fields[i].message->index];
+    }
+    for (size_t i = 0; i < message->constant_count; i++)
+        copy->constants[i] = message->constants[i];
+    return type_add(type, copy, &copies[message->index], NULL) == TCT_OK;
+}
+
+/* A struct that is only a field here may be the whole of another table's channel, so each gets a description. */
+static void add_struct_overload(struct header *header, const struct type_message *message)
+{
+    const struct type_message *copies[TYPE_MAX_MESSAGES] = {0};
+    struct tct_type *type = type_create();
+    struct c_name c_type;
+    text_format(c_type.text, sizeof c_type.text, "struct %s", header->tags[message->index].text);
+    if (type && copy_message(type, message, copies) && type_describe(type, NULL) == TCT_OK)
+        add_overload(header, c_type.text, type);
+    else
+        lack_memory(header);
+    type_release(type);
+}
+
 static void add_struct(struct header *header, const struct type_message *message)
 {
     FILE *out = header->structs.stream;
@@ -161,6 +211,7 @@ static void add_struct(struct header *header, const struct type_message *message
     fprintf(out, "%s};\n", message->field_count == 0 ? "    uint8_t unused; /* C has no empty struct */\n" : "");
     print_assertions(header, message, out);
     add_constants(header, message);
+    add_struct_overload(header, message);
 }
 
 /* The first `count` of a type's. */
@@ -223,6 +274,20 @@ void header_add_channel(struct header *header, const char *name, const struct tc
     }
 }
 
+/* Whether the name of a bare type is the first for a C type of this header's own. Each sequence is a struct of its own,
+ * and equal arrays of a struct are one type. C++ knows the types of numbers and their arrays without an overload. */
+static bool needs_overload(struct header *header, const struct type_message *bare)
+{
+    if (bare->fields->shape == SHAPE_SEQUENCE)
+        return true;
+    if (!bare->fields->message)
+        return false;
+    struct c_name array;
+    text_format(array.text, sizeof array.text, "[%zu]%s", bare->fields->length,
+                header->tags[bare->fields->message->index].text);
+    return claim(header, array, "type", array.text, 0);
+}
+
 /* Names an item's type, and adds the function that identifies it. Returns that function's name. */
 static struct c_name add_alias(struct header *header, const char *noun, const char *name, struct c_name alias,
                                const struct tct_type *type)
@@ -240,6 +305,8 @@ static struct c_name add_alias(struct header *header, const char *noun, const ch
         fprintf(out, "struct %s %s;\n", header->tags[root->index].text, alias.text);
     fprintf(out, "%s_ASSERT(sizeof(%s) == %zu);\n", header->macro_prefix.text, alias.text, root->size);
     print_identity(identity.text, alias.text, type, header->functions.stream);
+    if (type_is_bare(type) && needs_overload(header, root))
+        add_overload(header, alias.text, type);
     return identity;
 }
 
@@ -300,6 +367,8 @@ static void print_whole(const struct header *header, FILE *out)
             "#endif\n"
             "%s\n#undef %s_ASSERT\n",
             guard.text, guard.text, macro, macro, header->structs.text, macro);
+    if (header->overloads.size > 0)
+        fprintf(out, "\n#ifdef __cplusplus\nextern \"C++\" {\n%s}\n#endif\n", header->overloads.text);
     if (header->functions.size > 0)
         fprintf(out,
                 "\n#if __STDC_HOSTED__\n"
@@ -321,6 +390,7 @@ enum tct_status header_end(struct header *header, FILE *out, struct tct_error *e
 {
     close_part(header, &header->structs);
     close_part(header, &header->functions);
+    close_part(header, &header->overloads);
     if (out && header->failure.status == TCT_OK) {
         print_whole(header, out);
         if (fflush(out) != 0 || ferror(out))
@@ -328,6 +398,7 @@ enum tct_status header_end(struct header *header, FILE *out, struct tct_error *e
     }
     free(header->structs.text);
     free(header->functions.text);
+    free(header->overloads.text);
     free(header->tags);
     json_decref(header->owners);
     return error_pass(error, &header->failure);

@@ -17,6 +17,7 @@ struct header {
     json_t *owners;               /* for each name that has been given out, what it names */
     struct header_part structs;   /* which needs no C library */
     struct header_part functions; /* which needs Tactus */
+    struct header_part overloads; /* which is for C++ only */
     struct c_name *tags;          /* of the structs of the type that was added last */
     struct tct_error failure;     /* the first */
 };

@@ -1,0 +1,40 @@
+/* A plugin in C++. */
+#ifndef TACTUS_PLUGIN_HPP
+#define TACTUS_PLUGIN_HPP
+
+#include <tactus/runtime.hpp>
+
+namespace tactus
+{
+
+/* The body of tct_plugin_bind. Calls `bind` with a Runtime &, and turns what that throws into the error.
+ *
+ * The plugin's host owns the runtime, and closes it without notice. So the Runtime and its last callables are never
+ * destroyed, and destructors leave readers, writers, variables and listeners for that close to end. */
+template <typename Bind> tct_status plugin(tct_runtime *runtime, tct_error *error, Bind bind) noexcept
+{
+    const auto refuse = [&](tct_status status, int os_errno, const char *message) {
+        if (error) {
+            *error = {status, os_errno, ""};
+            std::snprintf(error->message, sizeof error->message, "%s", message);
+        }
+        return status;
+    };
+    try {
+        const std::shared_ptr<Runtime> borrowed(new Runtime(Runtime::Borrowed{runtime}));
+        borrowed->link_->contexts.hand_over(borrowed, "", [](tct_error *) { return TCT_OK; });
+        detail::keep_forever(borrowed->link_);
+        bind(*borrowed);
+        return TCT_OK;
+    } catch (const Error &thrown) {
+        return refuse(thrown.status(), thrown.os_errno(), thrown.what());
+    } catch (const std::exception &thrown) {
+        return refuse(TCT_TASK_FAILED, 0, thrown.what());
+    } catch (...) {
+        return refuse(TCT_TASK_FAILED, 0, "it threw something that is not a std::exception");
+    }
+}
+
+} // namespace tactus
+
+#endif
