@@ -71,7 +71,8 @@ check_cmake() {
     done | grep .
 }
 
-for snippet in "$scratch"/*-[0-9]*.*; do
+mapfile -t snippets < <(printf '%s\n' "$scratch"/*-[0-9]*.* | sort -V) # in each page's order
+for snippet in "${snippets[@]}"; do
     [[ $snippet == *.text ]] || "check_${snippet##*.}" "$snippet" || fail "the snippet at ${snippet##*/} is wrong"
 done
 g++ -std=c++17 -Iinclude -include tests/docs/robot.hpp -include "$scratch/walker.h" -Wall -Wextra -Wconversion -Wno-unused -Werror \
@@ -83,7 +84,7 @@ for page in README.md docs/*.md; do
         [[ -e $target ]] || fail "$page links to $target, which is not there"
         [[ ! $anchor ]] || grep -qx -- "$anchor" <(sed -nE "s/^#+ //; T; s/[^[:alnum:] _-]//g; s/ /-/g; s/.*/\L&/p" "$target") ||
             fail "$page links to $target#$anchor, which is not there"
-    done < <(grep -oP '\]\(\K(?!https:)[^)]+' "$page" || true)
+    done < <(sed '/^ *```/,/^ *```/d' "$page" | grep -oP '\]\(\K(?!https:)[^)]+' || true)
 done
 
 while read -r name; do

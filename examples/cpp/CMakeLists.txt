@@ -10,5 +10,5 @@ endif()
 enable_language(CXX)
 
 add_executable(first_loop_cpp first_loop.cpp)
-target_compile_features(first_loop_cpp PRIVATE cxx_std_17)
+set_target_properties(first_loop_cpp PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_link_libraries(first_loop_cpp PRIVATE tactus::tactus tactus_strict)

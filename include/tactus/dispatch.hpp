@@ -49,8 +49,7 @@ class Queue
 
     template <typename Lambda> static int call_copy(void *runtime, const void *lambda, void *) noexcept
     {
-        return detail::fault_on_exception(static_cast<tct_runtime *>(runtime),
-                                          [&] { return detail::code_of(*static_cast<const Lambda *>(lambda)); });
+        return detail::call_or_fault(static_cast<tct_runtime *>(runtime), *static_cast<const Lambda *>(lambda));
     }
 
     tct_runtime *runtime() const noexcept

@@ -7,11 +7,11 @@
 namespace tactus
 {
 
-/* The body of tct_plugin_bind. Calls `bind` with a Runtime &, and turns what that throws into the error.
+/* The body of tct_plugin_bind. Calls `bind_all` with a Runtime &, and turns what that throws into the error.
  *
  * The plugin's host owns the runtime, and closes it without notice. So the Runtime and its last callables are never
  * destroyed, and destructors leave readers, writers, variables and listeners for that close to end. */
-template <typename Bind> tct_status plugin(tct_runtime *runtime, tct_error *error, Bind bind) noexcept
+template <typename Bind> tct_status plugin(tct_runtime *runtime, tct_error *error, Bind bind_all) noexcept
 {
     const auto refuse = [&](tct_status status, int os_errno, const char *message) {
         if (error) {
@@ -24,7 +24,7 @@ template <typename Bind> tct_status plugin(tct_runtime *runtime, tct_error *erro
         const std::shared_ptr<Runtime> borrowed(new Runtime(Runtime::Borrowed{runtime}));
         borrowed->link_->contexts.hand_over(borrowed, "", [](tct_error *) { return TCT_OK; });
         detail::keep_forever(borrowed->link_);
-        bind(*borrowed);
+        bind_all(*borrowed);
         return TCT_OK;
     } catch (const Error &thrown) {
         return refuse(thrown.status(), thrown.os_errno(), thrown.what());

@@ -142,6 +142,7 @@ class Runtime
               detail::IfNotMember<Start> = true>
     void bind(Text cycle_dot_task, Task run, Start on_start = nullptr, Stop on_stop = nullptr)
     {
+        static_assert(!std::is_member_function_pointer_v<Task>, "give the object first, and then its member functions");
         bind_task(cycle_dot_task, nullptr, std::move(run), std::move(on_start), std::move(on_stop));
     }
 
@@ -363,7 +364,7 @@ class Runtime
     template <typename T> friend class Writer;
     template <typename T> friend class Variable;
     friend class Queue;
-    template <typename Bind> friend tct_status plugin(tct_runtime *runtime, tct_error *error, Bind bind) noexcept;
+    template <typename Bind> friend tct_status plugin(tct_runtime *runtime, tct_error *error, Bind bind_all) noexcept;
 
     struct Borrowed {
         tct_runtime *runtime;

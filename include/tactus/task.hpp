@@ -28,24 +28,6 @@ namespace detail
     return exception_code;
 }
 
-inline constexpr char unknown_exception[] = "it is not a std::exception";
-
-/* The fault is latched after the handler has ended. On virtual time that call can switch to another simulated thread,
- * which shares this thread's stack of caught exceptions. */
-template <typename Body> int fault_on_exception(tct_runtime *const &runtime, Body body, bool logs = true) noexcept
-{
-    std::exception_ptr owner_of_text;
-    const char *what = unknown_exception;
-    try {
-        return body();
-    } catch (const std::exception &thrown) {
-        owner_of_text = std::current_exception();
-        what = thrown.what();
-    } catch (...) {
-    }
-    return latch_exception(runtime, what, logs);
-}
-
 /* Calls a task, a command or a start hook, and returns its error code. */
 template <typename Function, typename... Args> int code_of(Function &function, const Args &...args)
 {
@@ -60,13 +42,29 @@ template <typename Function, typename... Args> int code_of(Function &function, c
     }
 }
 
-/* Calls a function whose caller has no use for a result. */
-template <typename Function, typename... Args>
-void notify(tct_runtime *runtime, bool logs, Function &function, const Args &...args) noexcept
+/* As code_of, but an exception latches a fault. That is done after the handler has ended: on virtual time it can switch
+ * to another simulated thread, which shares this thread's stack of caught exceptions. */
+template <bool logs = true, typename Function, typename... Args>
+int call_or_fault(tct_runtime *const &runtime, Function &function, const Args &...args) noexcept
+{
+    std::exception_ptr owner_of_text;
+    const char *what = "it is not a std::exception";
+    try {
+        return code_of(function, args...);
+    } catch (const std::exception &thrown) {
+        owner_of_text = std::current_exception();
+        what = thrown.what();
+    } catch (...) {
+    }
+    return latch_exception(runtime, what, logs);
+}
+
+/* The same for a function whose caller has no use for a result. */
+template <bool logs = true, typename Function, typename... Args>
+void notify(tct_runtime *runtime, Function &function, const Args &...args) noexcept
 {
     static_assert(std::is_void_v<decltype(function(args...))>, "return nothing, since nobody would see the result");
-    const auto body = [&] { return code_of(function, args...); };
-    fault_on_exception(runtime, body, logs);
+    call_or_fault<logs>(runtime, function, args...);
 }
 
 /* An object's member function as a callable. */
@@ -116,21 +114,20 @@ template <typename Object, typename Run, typename Start, typename Stop> struct T
 
     static int call_run([[maybe_unused]] const tct_tick *tick, void *context) noexcept
     {
+        static_assert(std::is_invocable_v<Run &, const Tick &> || std::is_invocable_v<Run &>,
+                      "a task takes a const tactus::Tick &, or nothing");
         auto &task = *static_cast<TaskContext *>(context);
-        return fault_on_exception(task.runtime, [&] {
-            if constexpr (std::is_invocable_v<Run &>)
-                return code_of(task.run);
-            else
-                return code_of(task.run, Tick{*tick});
-        });
+        if constexpr (std::is_invocable_v<Run &, const Tick &>)
+            return call_or_fault(task.runtime, task.run, Tick{*tick});
+        else
+            return call_or_fault(task.runtime, task.run);
     }
 
     static int call_start(void *context)
     {
         auto &task = *static_cast<TaskContext *>(context);
-        const auto body = [&] { return code_of(task.start); };
         task.is_starting = true;
-        const int code = task.is_plugin ? fault_on_exception(task.runtime, body) : body();
+        const int code = task.is_plugin ? call_or_fault(task.runtime, task.start) : code_of(task.start);
         task.is_starting = false;
         return code;
     }
@@ -138,7 +135,7 @@ template <typename Object, typename Run, typename Start, typename Stop> struct T
     static void call_stop(void *context) noexcept
     {
         auto &task = *static_cast<TaskContext *>(context);
-        notify(task.runtime, true, task.stop);
+        notify(task.runtime, task.stop);
     }
 };
 
@@ -151,18 +148,16 @@ template <typename Object, typename Function> struct CallbackContext {
     template <typename Args> static int call_command(void *context, [[maybe_unused]] const void *args, void *) noexcept
     {
         auto &command = *static_cast<CallbackContext *>(context);
-        return fault_on_exception(command.runtime, [&] {
-            if constexpr (std::is_void_v<Args>)
-                return code_of(command.function);
-            else
-                return code_of(command.function, *static_cast<const Args *>(args));
-        });
+        if constexpr (std::is_void_v<Args>)
+            return call_or_fault(command.runtime, command.function);
+        else
+            return call_or_fault(command.runtime, command.function, *static_cast<const Args *>(args));
     }
 
     template <bool logs, typename... Args> static void call_back(const Args *...args, void *context) noexcept
     {
         auto &callback = *static_cast<CallbackContext *>(context);
-        notify(callback.runtime, logs, callback.function, *args...);
+        notify<logs>(callback.runtime, callback.function, *args...);
     }
 };
 

@@ -21,6 +21,8 @@ runtime.bind("a.b", [] {}, nullptr, [] { return 1; });                // nobody 
 tactus::Reader<std::string>(runtime, "a");                            // must be trivially copyable
 (void)tactus::Queue().dispatch([text = std::string()] {});            // capture only plain data
 struct alignas(64) Wide {}; (void)tactus::Writer<Wide>().borrow();    // only as malloc does
+runtime.bind("a.b", &tactus::Runtime::stop, &runtime);                // give the object first
+runtime.bind("a.b", [](double) {});                                   // a task takes
 runtime.start();                                                      // nodiscard
 END
 )

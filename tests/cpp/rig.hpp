@@ -4,14 +4,13 @@
 
 #include "robot.h"
 
-#include <check.h>
-#include <jansson.h>
 #include <tactus/tactus.hpp>
 
 extern "C" {
 #include "support/child.h"
 #include "support/traps.h"
 }
+#undef fail /* Check's, which would replace the streams' */
 
 using namespace std::chrono_literals;
 using namespace tactus;

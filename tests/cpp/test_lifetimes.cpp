@@ -286,7 +286,7 @@ TEST_EACH(a_stuck_task_keeps_what_it_owns_and_never_outlives_a_run, 2)
     int status = -1;
     waitpid(pid, &status, 0);
     ck_assert_int_eq(_i == 0 ? status : WTERMSIG(status), _i == 0 ? 0 : SIGABRT);
-    assert_has(contents("errors"), _i == 0 ? "" : "servo.control");
+    ck_assert_int_eq(std::strstr(contents("errors"), "It may still use variables") != nullptr, _i);
 }
 
 TEST_EACH(an_exception_out_of_a_task_is_a_fault_with_its_text, 2)
