@@ -145,17 +145,23 @@ static void print_assertions(const struct header *header, const struct type_mess
     }
 }
 
+/* Prints the initializer of a struct tct_type_id. `__extension__` lets the description be longer than the 4095 bytes
+ * that C promises. */
+static void print_id_fields(const char *c_type, const struct tct_type *type, FILE *out)
+{
+    fprintf(out, "{\n        sizeof(%s), UINT64_C(0x%016" PRIx64 "),\n        __extension__ ", c_type,
+            type_root(type)->hash);
+    print_literal(type->description, "\n        ", out);
+    fputc('}', out);
+}
+
 /* <tactus/type.hpp> finds a type's fields by this overload. It is a template so that it needs no header of Tactus. */
 static void add_overload(struct header *header, const char *c_type, const struct tct_type *type)
 {
     FILE *out = header->overloads.stream;
-    fprintf(out,
-            "\ntemplate <typename Id> constexpr Id tct_type_id_of(const %s *, Id *)\n{\n"
-            "    return {sizeof(%s), UINT64_C(0x%016" PRIx64 "),\n"
-            "        __extension__ ",
-            c_type, c_type, type_root(type)->hash);
-    print_literal(type->description, "\n        ", out);
-    fputs("};\n}\n", out);
+    fprintf(out, "\ntemplate <typename Id> constexpr Id tct_type_id_of(const %s *, Id *)\n{\n    return ", c_type);
+    print_id_fields(c_type, type, out);
+    fputs(";\n}\n", out);
 }
 
 /* Adds a message to `type`, after those in it. `copies` has the ones that are there already, by their old index. */
@@ -229,17 +235,12 @@ void header_add_type(struct header *header, const struct tct_type *type)
     add_structs(header, type, type->message_count);
 }
 
-/* `__extension__` lets the description be longer than the 4095 bytes that C promises. */
 static void print_identity(const char *function, const char *value, const struct tct_type *type, FILE *out)
 {
-    fprintf(out,
-            "\nstatic inline const struct tct_type_id *%s(void)\n{\n"
-            "    static const struct tct_type_id id = {\n"
-            "        sizeof(%s), UINT64_C(0x%016" PRIx64 "),\n"
-            "        __extension__ ",
-            function, value, type_root(type)->hash);
-    print_literal(type->description, "\n        ", out);
-    fputs("};\n    return &id;\n}\n", out);
+    fprintf(out, "\nstatic inline const struct tct_type_id *%s(void)\n{\n    static const struct tct_type_id id = ",
+            function);
+    print_id_fields(value, type, out);
+    fputs(";\n    return &id;\n}\n", out);
 }
 
 static void add_open_function(struct header *header, const char *channel, const char *identity, bool is_peer,
