@@ -3,38 +3,22 @@
  * What a thread starts inherits its CPUs, signal mask and floating-point mode, and the kernel can reset none of them.
  * So a thread of the runtime's takes on the program's settings for the length of such a call. For any other thread the
  * wrappers only pass the call on. A new thread also gets a stack for signal handlers, if they are wanted. */
+#include "hal/next.h"
 #include "hal/thread.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <threads.h>
-
-/* dlsym takes the loader's lock, which another thread may hold while it waits for this one. So each function is looked
- * up as the library is loaded, or earlier if another library's constructor calls it first. */
-static void *find_next(void *_Atomic *found, const char *name)
-{
-    if (!atomic_load(found))
-        atomic_store(found, dlsym(RTLD_NEXT, name));
-    return atomic_load(found);
-}
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
 #define WRAP(linkage, wrapper, type, name, parameters, arguments) \
-    static void *_Atomic next_##name;                             \
-    __attribute__((constructor)) static void find_##name(void)    \
-    {                                                             \
-        find_next(&next_##name, #name);                           \
-    }                                                             \
+    HAL_FIND_NEXT(name)                                           \
     linkage type wrapper parameters                               \
     {                                                             \
-        type(*next) parameters;                                   \
-        void *symbol = find_next(&next_##name, #name);            \
-        memcpy(&next, &symbol, sizeof next);                      \
+        HAL_NEXT(type, name, parameters);                         \
         if (!hal_heritage)                                        \
             return next arguments;                                \
         struct hal_thread_state own;                              \
