@@ -6,10 +6,11 @@ file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig $
 file(RELATIVE_PATH package_to_bin ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/tactus ${CMAKE_INSTALL_FULL_BINDIR})
 list(JOIN TACTUS_REQUIRES " " requires)
 configure_file(cmake/tactus.pc.in tactus.pc @ONLY)
+configure_file(guard/tactus-guard.pc.in tactus-guard.pc @ONLY)
 configure_file(cmake/tactus-config.cmake.in tactus-config.cmake @ONLY)
 write_basic_package_version_file(tactus-config-version.cmake COMPATIBILITY SameMinorVersion)
 
-install(TARGETS tactus tactus_static EXPORT tactus-targets
+install(TARGETS tactus tactus_static tactus_guard EXPORT tactus-targets
   LIBRARY COMPONENT library NAMELINK_COMPONENT development
   ARCHIVE COMPONENT development
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -18,11 +19,13 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
 install(EXPORT tactus-targets NAMESPACE tactus:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/tactus-config.cmake ${PROJECT_BINARY_DIR}/tactus-config-version.cmake
   cmake/TactusHeader.cmake DESTINATION ${package_dir})
-install(FILES ${PROJECT_BINARY_DIR}/tactus.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${PROJECT_BINARY_DIR}/tactus.pc ${PROJECT_BINARY_DIR}/tactus-guard.pc
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(DIRECTORY include/tactus TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/api.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tools)
+add_dependencies(tactus_cli tactus_guard) # which it preloads
 install(TARGETS tactus_cli)
 if(NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr")
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -269,6 +269,8 @@ enum tct_status cycle_create(struct tct_runtime *runtime, struct run *run, const
     configure(cycle, config);
     enum tct_status status = fill(cycle, config, error);
     if (status == TCT_OK)
+        status = guarding_open(cycle, error);
+    if (status == TCT_OK)
         *created = cycle;
     else
         cycle_destroy(cycle);
@@ -279,6 +281,7 @@ void cycle_destroy(struct tct_cycle *cycle)
 {
     for (struct task *task = task_first(cycle); task; task = task_next(task))
         task_destroy(task);
+    guarding_close(cycle);
     journal_close(cycle);
     inbox_destroy(&cycle->inbox);
     struct event_source *const sources[] = {&cycle->misses,          &cycle->skips,        &cycle->follow_events,

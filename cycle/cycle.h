@@ -7,6 +7,7 @@
 
 #include "base/context.h"
 #include "cycle/evidence/tick_trace.h"
+#include "cycle/guarding.h"
 #include "cycle/hooks/stop_hooks.h"
 #include "cycle/journal.h"
 #include "cycle/placement.h"
@@ -142,6 +143,7 @@ struct tct_cycle {
         task_slots[TCT_MAX_TASKS]; /* here, so that the first ones are on the page that the loop has just used */
 
     struct param_bindings params;
+    struct guarding guarding;
 
     /* The control side's. */
     char irq_names[TCT_MAX_IRQS][TCT_NAME_SIZE];

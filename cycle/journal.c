@@ -6,6 +6,11 @@
 #include "data/channels/port.h"
 #include "data/commands/commands.h"
 
+#include <tactus/guard.h>
+
+/* A replay allocates and reads its file in the middle of a task, and the guard must not blame the task for that. */
+#define ASK_SOURCE(call) (tct_guard_excuse_begin(), (void)(call), tct_guard_excuse_end())
+
 static const int64_t SNAPSHOT_NS = 500 * TCT_MS;
 
 enum {
@@ -39,7 +44,7 @@ static void omit(struct journal *calls, enum journal_omission omission)
     struct cycle_journal *journal = journal_of(calls);
     journal_put(journal, ENTRY_INEXACT, (uint16_t)omission, NULL, NULL, 0);
     if (journal->source)
-        journal->source->omit(journal->source, omission);
+        ASK_SOURCE(journal->source->omit(journal->source, omission));
 }
 
 /* Returns NULL, and says why, if the channel's values cannot be recorded. */
@@ -68,9 +73,11 @@ static enum tct_status read_value(struct journal *calls, struct tct_reader *read
     const struct tap *tap = tap_of(journal, &reader->port);
     const void *found = NULL;
     struct tct_sample sample = {0};
-    const enum tct_status status = journal->source && tap
-                                       ? journal->source->read(journal->source, reader, &found, &sample)
-                                       : reader_take(reader, false, &found, &sample);
+    enum tct_status status;
+    if (journal->source && tap)
+        ASK_SOURCE(status = journal->source->read(journal->source, reader, &found, &sample));
+    else
+        status = reader_take(reader, false, &found, &sample);
     if (found)
         *value = found;
     if (found && given)
@@ -101,7 +108,9 @@ static enum tct_status write_value(struct journal *calls, struct tct_writer *wri
         return TCT_NOT_RUNNING;
     if (!tap)
         return writer_carry_out(writer, write);
-    enum tct_status status = journal->source ? journal->source->write(journal->source, writer, write) : TCT_OK;
+    enum tct_status status = TCT_OK;
+    if (journal->source)
+        ASK_SOURCE(status = journal->source->write(journal->source, writer, write));
     put_write(journal, tap, write);
     if (!journal->source)
         status = writer_carry_out(writer, write);
@@ -115,7 +124,7 @@ static void record_answer(struct journal *calls, enum journal_call call, void *a
 {
     struct cycle_journal *journal = journal_of(calls);
     if (journal->source)
-        journal->source->answer(journal->source, call, answer, size);
+        ASK_SOURCE(journal->source->answer(journal->source, call, answer, size));
     if (call != CALL_NOW || journal->readings++ < JOURNAL_MOST_READINGS)
         journal_put(journal, ENTRY_ANSWER, (uint16_t)call, NULL, answer, size);
 }

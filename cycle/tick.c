@@ -74,6 +74,7 @@ static void look_for_rearm(struct tct_cycle *cycle)
     const uint64_t state = fault_state(&cycle->runtime->fault);
     if (cycle->has_ticked && (state == cycle->armed_state || (state & 1)))
         return;
+    guarding_note_tick();
     cycle->armed_state = state;
     cycle->tick.is_first = true;
     for (struct task *task = task_first(cycle); task; task = task_next(task)) {

@@ -111,9 +111,10 @@ target_link_libraries(guest_device PRIVATE tactus::tactus test_flags)
 
 # A sanitizer's runtime has its own allocator, locks, system calls and idea of stacks, and is not what users install.
 if(NOT TACTUS_SANITIZE)
-  target_sources(test_storm PRIVATE support/traps.c)
+  set(traps support/traps.c $<TARGET_OBJECTS:guard_shared_traps>)
+  target_sources(test_storm PRIVATE ${traps})
   foreach(name contexts tick_path)
-    tactus_test(${name} tactus::tactus support/traps.c)
+    tactus_test(${name} tactus::tactus ${traps})
     if(TACTUS_HAS_CUDA)
       target_link_libraries(test_${name} PRIVATE -Wl,--no-as-needed cuda_double)
     endif()

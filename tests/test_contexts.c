@@ -83,6 +83,9 @@ static void call_rt_functions(void)
     RT_SAFE(tct_skip_cause_name(TCT_SKIP_STOP));
     RT_SAFE(tct_version());
     RT_SAFE(tct_is_replay(runtime));
+    RT_SAFE(tct_guard_is_on());
+    RT_SAFE(tct_guard_excuse_begin());
+    RT_SAFE(tct_guard_excuse_end());
     RT_SAFE(tct_replay_breakpoint());
     RT_SAFE(tct_type_identify(a_type));
     RT_SAFE(tct_ros_type_facts(a_ros_type));
@@ -346,6 +349,8 @@ static void call_blocking_functions(void)
     BLOCKING(tct_wait(runtime, 0, &error));
     BLOCKING(tct_stop(runtime, &error));
     BLOCKING(tct_thread_prepare());
+    BLOCKING(tct_guard_check(&error));
+    BLOCKING(tct_guard_excuse("solve", &error));
     BLOCKING(tct_cycle_add(runtime, &(struct tct_cycle_config){"new", TCT_S}, &error));
     BLOCKING(tct_cycle_remove(runtime, "servo", &error));
     BLOCKING(tct_task_add(runtime, "servo", &(struct tct_task_config){"new"}, &error));

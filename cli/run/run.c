@@ -1,6 +1,7 @@
 /* tactus run: runs a table, and reports. */
 #include "output.h"
 #include "recordings/dump_hint.h"
+#include "run/guarded.h"
 #include "run/notices.h"
 #include "run/own_recording.h"
 #include "run/progress.h"
@@ -14,7 +15,8 @@ struct run_files {
     struct own_recording recording;
 };
 
-static enum exit_status prepare(int argc, char **argv, struct runner *runner, struct run_files *files)
+static enum exit_status prepare(int argc, char **argv, struct runner *runner, struct run_files *files,
+                                struct guarded *guarded)
 {
     static const struct option options[] = {RUNNER_OPTIONS,
                                             {"sim", no_argument, NULL, 's'},
@@ -23,6 +25,8 @@ static enum exit_status prepare(int argc, char **argv, struct runner *runner, st
                                             {"trace", required_argument, NULL, 't'},
                                             {"record", required_argument, NULL, 'r'},
                                             {"force", no_argument, NULL, 'F'},
+                                            {"guard", no_argument, NULL, 'g'},
+                                            {"excuse", required_argument, NULL, 'e'},
                                             {0}};
     struct stand_in_options *stand_ins = &runner->stand_in_options;
     enum exit_status status = runner_init(runner, argc);
@@ -33,7 +37,11 @@ static enum exit_status prepare(int argc, char **argv, struct runner *runner, st
         runner->params_path = option == 'P' ? optarg : runner->params_path;
         files->trace_path = option == 't' ? optarg : files->trace_path;
         new_recording_take_option(&files->recording.file, option == 'r' ? 'o' : option);
+        if (status == EXIT_DONE)
+            status = guarded_take_option(guarded, option);
     }
+    if (status == EXIT_DONE)
+        status = guarded_begin(guarded, argc, argv);
     runner->needs_black_box = files->recording.file.path != NULL;
     if (status == EXIT_DONE)
         status = own_recording_check(&files->recording, argv[optind]);
@@ -130,7 +138,8 @@ static enum exit_status run_table(int argc, char **argv)
 {
     static struct runner runner;
     struct run_files files = {0};
-    enum exit_status status = prepare(argc, argv, &runner, &files);
+    struct guarded guarded = {0};
+    enum exit_status status = prepare(argc, argv, &runner, &files, &guarded);
     if (status == EXIT_DONE)
         status = open_files(&files, runner.runtime, argv[optind]);
     if (status == EXIT_DONE) {
@@ -140,6 +149,7 @@ static enum exit_status run_table(int argc, char **argv)
     const bool has_started = status == EXIT_DONE;
     if (has_started)
         status = follow(&runner);
+    status = guarded_end(&guarded, has_started ? runner.runtime : NULL, status);
     return runner_close(&runner, close_files(&files, runner.runtime, has_started, status));
 }
 
@@ -166,6 +176,9 @@ const struct command run_command = {
             "  --trace FILE    write the flight recorder there at the end\n"
             "  --record FILE   record every value there, as MCAP\n"
             "  --force         replace that FILE if it is there\n"
+            "  --guard         name each place where a tick allocates, takes a lock, sleeps\n"
+            "                  or does blocking I/O, and exit 1 if there is any\n"
+            "  --excuse PLACE  allow those under a function, FILE:LINE or library (repeatable)\n"
             "  --json          report as one JSON document\n",
     .run = run_table,
 };

@@ -13,6 +13,7 @@
 #include <tactus/follow.h>
 #include <tactus/gpu.h>
 #include <tactus/gpu_work.h>
+#include <tactus/guard.h>
 #include <tactus/log.h>
 #include <tactus/low_latency.h>
 #include <tactus/metrics.h>

@@ -1,8 +1,9 @@
 /* Catches a thread allocating, locking or entering the kernel. */
 #include "traps.h"
 
+#include "guard/traps/trap.h"
+
 #include <check.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
@@ -27,30 +28,19 @@ static atomic_bool armed;
 static _Atomic int listener = -1;
 static struct caught caught; /* the watched thread is asleep whenever the monitor writes to it */
 
-/* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
-#define TRAP(count, type, name, parameters, arguments) \
-    type name parameters                               \
-    {                                                  \
-        static type(*real) parameters;                 \
-        if (!real)                                     \
-            real = dlsym(RTLD_NEXT, #name);            \
-        if (watched && armed)                          \
-            caught.count++;                            \
-        return real arguments;                         \
-    }
+bool trap_is_set(void)
+{
+    return watched && armed;
+}
 
-TRAP(allocations, void *, malloc, (size_t size), (size))
-TRAP(allocations, void *, calloc, (size_t count, size_t size), (count, size))
-TRAP(allocations, void *, realloc, (void *memory, size_t size), (memory, size))
-TRAP(allocations, void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-TRAP(allocations, int, posix_memalign, (void **memory, size_t alignment, size_t size), (memory, alignment, size))
-TRAP(allocations, void, free, (void *memory), (memory))
-TRAP(locks, int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex))
-TRAP(locks, int, pthread_mutex_trylock, (pthread_mutex_t * mutex), (mutex))
-TRAP(locks, int, pthread_rwlock_rdlock, (pthread_rwlock_t * lock), (lock))
-TRAP(locks, int, pthread_rwlock_wrlock, (pthread_rwlock_t * lock), (lock))
-TRAP(locks, int, pthread_spin_lock, (pthread_spinlock_t * lock), (lock))
-/* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
+/* A stream has a lock too. */
+void trap_spring(enum trap_kind kind, const char *call)
+{
+    if (kind == TRAP_ALLOCATES || kind == TRAP_FREES)
+        caught.allocations++;
+    else
+        caught.locks++;
+}
 
 /* Reading the clock is a system call only on hosts whose clock source the vDSO cannot read. */
 static int install_filter(void)

@@ -1,5 +1,5 @@
-/* Catches a thread allocating, locking or entering the kernel. The first two by standing in for the C library's
- * functions; the last with a seccomp filter that shows each system call to another thread and then lets it through. */
+/* Catches a thread allocating, locking or entering the kernel. The first two with the guard's traps;
+ * the last with a seccomp filter that shows each system call to another thread and then lets it through. */
 #ifndef TESTS_SUPPORT_TRAPS_H
 #define TESTS_SUPPORT_TRAPS_H
 

@@ -1,0 +1,61 @@
+/* Traps for calls that wait for a file system. */
+#include "guard/traps/trap.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+
+static bool has_mode(int flags)
+{
+    return (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define OPEN(name, parameters, arguments)                               \
+    HAL_FIND_NEXT(name)                                                 \
+    STAND_IN(int, name, parameters)                                     \
+    {                                                                   \
+        HAL_NEXT(int, name, parameters);                                \
+        va_list list;                                                   \
+        va_start(list, flags);                                          \
+        const mode_t mode = has_mode(flags) ? va_arg(list, mode_t) : 0; \
+        va_end(list);                                                   \
+        if (trap_is_set())                                              \
+            trap_spring(TRAP_BLOCKS, "open");                           \
+        return next arguments;                                          \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* clang-format off */
+#define FILE_CALL(call, name, parameters, arguments) TRAP_AS(call, true, TRAP_BLOCKS, int, name, parameters, arguments)
+
+OPEN(open, (const char *path, int flags, ...), (path, flags, mode))
+OPEN(open64, (const char *path, int flags, ...), (path, flags, mode))
+OPEN(openat, (int directory, const char *path, int flags, ...), (directory, path, flags, mode))
+OPEN(openat64, (int directory, const char *path, int flags, ...), (directory, path, flags, mode))
+FILE_CALL("open", __open_2, (const char *path, int flags), (path, flags))
+FILE_CALL("open", __open64_2, (const char *path, int flags), (path, flags))
+FILE_CALL("open", __openat_2, (int directory, const char *path, int flags), (directory, path, flags))
+FILE_CALL("open", __openat64_2, (int directory, const char *path, int flags), (directory, path, flags))
+FILE_CALL("creat", creat, (const char *path, mode_t mode), (path, mode))
+FILE_CALL("creat", creat64, (const char *path, mode_t mode), (path, mode))
+FILE_CALL("close", close, (int fd), (fd))
+
+FILE_CALL("stat", stat, (const char *path, struct stat *status), (path, status))
+FILE_CALL("stat", stat64, (const char *path, struct stat64 *status), (path, status))
+FILE_CALL("lstat", lstat, (const char *path, struct stat *status), (path, status))
+FILE_CALL("lstat", lstat64, (const char *path, struct stat64 *status), (path, status))
+FILE_CALL("access", access, (const char *path, int rights), (path, rights))
+FILE_CALL("mkdir", mkdir, (const char *path, mode_t mode), (path, mode))
+FILE_CALL("rename", rename, (const char *from, const char *to), (from, to))
+FILE_CALL("remove", remove, (const char *path), (path))
+FILE_CALL("unlink", unlink, (const char *path), (path))
+FILE_CALL("ftruncate", ftruncate, (int fd, off_t size), (fd, size))
+FILE_CALL("ftruncate", ftruncate64, (int fd, off_t size), (fd, size))
+
+FILE_CALL("fsync", fsync, (int fd), (fd))
+FILE_CALL("fdatasync", fdatasync, (int fd), (fd))
+FILE_CALL("msync", msync, (void *address, size_t size, int flags), (address, size, flags))
+TRAP(TRAP_BLOCKS, void, sync, (void), ())
+TRAP_IF(!(operation & (LOCK_NB | LOCK_UN)), TRAP_LOCKS, int, flock, (int fd, int operation), (fd, operation))
+/* clang-format on */
