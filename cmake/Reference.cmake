@@ -16,7 +16,8 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT TACTUS_SANITIZE)
   if(HELP2MAN)
     set(pages tactus tactus-check tactus-header tactus-doctor tactus-validate tactus-run tactus-top tactus-stats tactus-record
       tactus-trace tactus-report tactus-list tactus-echo tactus-put tactus-get tactus-set tactus-call tactus-fault
-      tactus-stop tactus-rearm tactus-dump tactus-export tactus-repair tactus-replay tactus-bridge)
+      tactus-stop tactus-rearm tactus-dump tactus-export tactus-repair tactus-replay tactus-guard
+      tactus-bridge)
     list(TRANSFORM pages REPLACE ".+" "${PROJECT_BINARY_DIR}/man/\\0.1.gz" OUTPUT_VARIABLE TACTUS_MAN_PAGES)
     add_custom_command(OUTPUT ${TACTUS_MAN_PAGES}
       COMMAND ${PROJECT_SOURCE_DIR}/tools/man.sh $<TARGET_FILE:tactus_cli> ${PROJECT_BINARY_DIR}/man

@@ -64,6 +64,14 @@ static void strip_function(const char *function, char bare[FRAME_NAME_SIZE])
     bare[before_parameters > 0 ? before_parameters : length] = '\0';
 }
 
+/* An inlined C++ function with internal linkage is known only by the last part of its name. */
+static bool names_unqualified(const char *pattern, const struct frame *frame)
+{
+    const char *last = strrchr(pattern, ':');
+    const char *extension = strrchr(frame->file, '.');
+    return last && extension && strcmp(extension, ".c") != 0 && strcmp(last + 1, frame->function) == 0;
+}
+
 static bool names_frame(const char *pattern, const struct frame *frame)
 {
     char bare[FRAME_NAME_SIZE];
@@ -71,8 +79,8 @@ static bool names_frame(const char *pattern, const struct frame *frame)
     strip_function(frame->function, bare);
     text_format(line, sizeof line, "%s:%d", frame->file, frame->line);
     return strcmp(pattern, frame->function) == 0 || matches_tail(pattern, bare, ": ") ||
-           matches_tail(pattern, frame->file, "/") || (*frame->file && matches_tail(pattern, line, "/")) ||
-           matches_tail(pattern, frame->module, "/");
+           names_unqualified(pattern, frame) || matches_tail(pattern, frame->file, "/") ||
+           (*frame->file && matches_tail(pattern, line, "/")) || matches_tail(pattern, frame->module, "/");
 }
 
 /* The guard's own frames are in every backtrace, so a pattern such as *.c must not match them. */

@@ -229,6 +229,16 @@ PLANT(many_backtraces)
 
 /* None of the rest has a place. */
 
+PLANT(exits)
+{
+    exit(0);
+}
+
+PLANT(crashes)
+{
+    abort();
+}
+
 PLANT(fine_devices)
 {
     char byte = 0;

@@ -30,9 +30,21 @@ static std::ofstream log_file("/dev/null");
 static int *volatile kept[64];
 static std::mutex mutex;
 
+namespace
+{
+
+struct Cache {
+    __attribute__((always_inline)) static void fill(uint64_t slot)
+    {
+        kept[slot % 64] = new int;
+    }
+};
+
+} // namespace
+
 PLANT(cxx_new)
 {
-    kept[tick->slot % 64] = new int;
+    Cache::fill(tick->slot);
     return 0;
 }
 

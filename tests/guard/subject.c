@@ -24,6 +24,8 @@ static void start(bool is_virtual)
 {
     require((is_virtual ? tct_sim_open : tct_open)("tests/guard/table.yaml", &runtime, &error));
     require(plants_add(runtime, plants, &error));
+    if (!is_virtual)
+        require(tct_handle_signals(runtime, &error));
     require(tct_start(runtime, &error));
 }
 
@@ -52,8 +54,6 @@ static void run_on_another_thread(void)
 static void run_until_signal(void)
 {
     start(false);
-    require(tct_handle_signals(runtime, &error));
-    fputs("started\n", stderr);
     tct_wait(runtime, -1, NULL);
     tct_close(runtime);
 }

@@ -25,7 +25,7 @@
 
 static const char *need_plain_build(void)
 {
-    return SANITIZED ? "a sanitizer has its own allocator, and does not go with _FORTIFY_SOURCE" : NULL;
+    return SANITIZED ? "a sanitizer has its own allocator and checks at exit, and no _FORTIFY_SOURCE" : NULL;
 }
 
 static int count_of(const char *text, const char *part)
@@ -62,7 +62,7 @@ static const struct plant {
     {"lib_printf", "does blocking I/O (printf)", "vendor_log"},
     {"lib_usleep", "sleeps (usleep)", "vendor_wait"},
     {"lib_mutex", "takes a lock (pthread_mutex_lock)", "vendor_lock"},
-    {"cxx_new", "allocates ("}, /* a sanitizer's operator new is seen as malloc */
+    {"cxx_new", "allocates (", "fill"}, /* a sanitizer's operator new is seen as malloc */
     {"cxx_vector", "allocates (", "robot::Planner<double>::extend(double)"},
     {"cxx_cout", "does blocking I/O (std::cout)"},
     {"cxx_ofstream", "does blocking I/O (std::ofstream)"},
@@ -184,6 +184,7 @@ TEST(an_excuse_covers_a_function_a_line_a_file_or_a_library_and_no_more)
     assert_has(child.err, "task \"servo.c_usleep\"");
     ck_assert_int_eq(places_in(child.err), 1);
     run(0, ARGS(TACTUS, "guard", "--excuse", "vendor.c", PLAIN, "run", "lib_usleep"));
+    run(0, ARGS(TACTUS, "guard", "--excuse", "Cache::fill", PLAIN, "run", "cxx_new"));
     run(0, ARGS(LINKED, "excuse", "lib_usleep"));
 }
 
@@ -215,7 +216,7 @@ TEST(without_the_guard_a_check_fails_and_excuses_do_nothing)
 TEST(on_real_time_a_place_is_named_at_once_and_a_signal_reaches_the_program)
 {
     launch(ARGS(TACTUS, "guard", PLAIN, "run_until_signal", "c_usleep"), -1);
-    await(strstr(read_output(), "task \"servo.c_usleep\" sleeps") && strstr(child.err, "started"));
+    await(strstr(read_output(), "task \"servo.c_usleep\" sleeps"));
     kill(child.pid, SIGTERM);
     expect_exit(1);
     assert_has(child.err, "the run fails for 1 place");
@@ -230,6 +231,13 @@ TEST(every_way_out_fails_and_a_failure_keeps_its_status)
     ck_assert_int_eq(places_in(child.err), 1);
     run(5, ARGS(TACTUS, "guard", LINKED, "fail", "c_usleep"));
     ck_assert_int_eq(places_in(child.err), 1);
+}
+
+TEST_IF(what_follows_an_exit_or_a_crash_in_a_task_is_no_part_of_its_tick, need_plain_build)
+{
+    run(0, ARGS(TACTUS, "guard", PLAIN, "run_until_signal", "exits"));
+    run(128 + SIGABRT, ARGS("prlimit", "--core=0", TACTUS, "guard", PLAIN, "run_until_signal", "crashes"));
+    assert_has(child.err, "tactus guard: found nothing");
 }
 
 TEST(a_child_answers_for_its_own_ticks_and_its_parent_for_both)
