@@ -78,8 +78,25 @@ enum exit_status cli_report(const struct tct_error *error);
 /* The same for an error in reading a file that the command was given, where one that cannot be read is bad usage. */
 enum exit_status cli_report_input(const struct tct_error *error);
 
+enum {
+    CLI_SET = 0x100 /* beyond any letter */
+};
+
+/* --set, for each command that reads a table. */
+/* clang-format off */
+#define CLI_SET_OPTION {"set", required_argument, NULL, CLI_SET}
+/* clang-format on */
+
+/* The words of --set that cli_next_option has come to. There is room for one too many, which the library refuses. */
+struct settings {
+    const char *words[TCT_MAX_SETTINGS + 1];
+    size_t count;
+};
+
+const struct settings *cli_settings(void);
+
 /* As getopt_long. Exits after --help, which must be among the options as 'h', and after a mistake.
- * An option with the value 'o' is also -o. */
+ * An option with the value 'o' is also -o. It keeps each CLI_SET_OPTION for cli_settings, and does not return it. */
 int cli_next_option(const struct command *command, int argc, char **argv, const struct option *options);
 
 /* The same for a command whose only option is --help. */
@@ -88,8 +105,8 @@ void cli_take_only_help(const struct command *command, int argc, char **argv);
 enum exit_status cli_duration(const char *option, const char *text, int64_t least_ns, int64_t *duration_ns);
 enum exit_status cli_needs_output(const struct command *command);
 
-/* Reads the one argument left after the options as a table. */
+/* Reads the one argument left after the options as a table, with cli_settings. */
 enum exit_status cli_read_table(const struct command *command, int argc, char **argv, struct tct_table **table);
-enum exit_status cli_read_table_at(const char *path, struct tct_table **table);
+enum exit_status cli_read_table_at(const char *path, const struct settings *settings, struct tct_table **table);
 
 #endif

@@ -2,21 +2,24 @@
 #include "cli.h"
 
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&check_command,  &header_command,
-                                                 &doctor_command, &validate_command,
-                                                 &run_command,    &guard_command,
-                                                 &top_command,    &stats_command,
-                                                 &record_command, &trace_command,
-                                                 &report_command, &dump_command,
-                                                 &export_command, &repair_command,
-                                                 &replay_command, &list_command,
-                                                 &echo_command,   &put_command,
-                                                 &get_command,    &set_command,
-                                                 &call_command,   &fault_command,
-                                                 &stop_command,   &rearm_command,
-                                                 &bridge_command, NULL};
+static const struct command *const commands[] = {
+    &check_command,  &header_command,
+    &doctor_command, &validate_command,
+    &run_command,    &guard_command,
+    &top_command,    &stats_command,
+    &record_command, &trace_command,
+    &report_command, &dump_command,
+    &export_command, &repair_command,
+    &replay_command, &list_command,
+    &echo_command,   &put_command,
+    &get_command,    &set_command,
+    &call_command,   &fault_command,
+    &stop_command,   &rearm_command,
+    &bridge_command, NULL, /* which ends the list */
+};
 
 static void print_usage(FILE *out)
 {
@@ -31,7 +34,8 @@ static void print_usage(FILE *out)
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, ""); /* for the width of names */
+    setlocale(LC_CTYPE, "");  /* for the width of names */
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past the limit on a file's size fails, and is reported */
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;
