@@ -17,7 +17,7 @@ struct publisher {
 };
 
 /* A `latest` is meant to skip to its newest value, so only a queue loses any. */
-static void publish(struct publisher *publisher, const struct tct_sample *sample, bool is_stale)
+static void publish(struct publisher *publisher, void *value, const struct tct_sample *sample, bool is_stale)
 {
     struct route *route = &publisher->route;
     const uint64_t group = (sample->sequence - 1) / route->every;
@@ -26,7 +26,7 @@ static void publish(struct publisher *publisher, const struct tct_sample *sample
     if (!route->is_latest)
         route->lost += group - publisher->next_group;
     publisher->next_group = group + 1;
-    if (!is_stale && topic_send(&route->topic, &publisher->writer, route->value, sample->time_ns))
+    if (!is_stale && topic_send(&route->topic, &publisher->writer, value, sample->time_ns))
         route->messages++;
     else
         route->lost++;
@@ -37,9 +37,10 @@ static void *run(void *context)
     struct publisher *publisher = context;
     while (!atomic_load(&publisher->is_closing)) {
         struct tct_sample sample;
-        const enum tct_status status = tct_reader_wait(publisher->reader, WAIT_NS, publisher->route.value, &sample);
+        const void *value; /* a peer borrows its own copy, so the stamp can be filled in there */
+        const enum tct_status status = tct_reader_wait_borrow(publisher->reader, WAIT_NS, &value, &sample);
         if (status == TCT_OK || status == TCT_STALE)
-            publish(publisher, &sample, status == TCT_STALE);
+            publish(publisher, (void *)value, &sample, status == TCT_STALE);
     }
     return NULL;
 }
@@ -61,7 +62,7 @@ static bool open_publisher(struct route *route, struct tct_peer *peer, struct tc
     }
     /* What a `latest` holds already may be hours old, and would be taken for news. */
     if (route->is_latest && !route->topic.qos.is_transient_local)
-        tct_reader_read(publisher->reader, route->value, NULL);
+        tct_reader_borrow(publisher->reader, &(const void *){NULL}, NULL);
     const int failure = pthread_create(&publisher->thread, NULL, run, publisher);
     if (failure)
         close_ends(publisher);

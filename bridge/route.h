@@ -40,7 +40,7 @@ struct route {
     struct tct_type *type;
     struct tct_type_id id;
     struct topic topic;
-    void *value; /* room for one */
+    void *value; /* room for one, on its way into a queue */
 
 #define ROUTE_COUNTER(name, help) _Atomic uint64_t name;
     TCT_ROS_COUNTERS(ROUTE_COUNTER)

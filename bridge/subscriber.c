@@ -93,11 +93,13 @@ static void write_value(struct subscriber *subscriber, const struct message *mes
                      route->topic.facts->most_bytes);
         return;
     }
-    if (tct_ros_decode(route->topic.type, message->bytes, message->size, route->value, &error) != TCT_OK) {
+    void *value = route->is_latest ? tct_writer_borrow(subscriber->writer) : route->value;
+    if (tct_ros_decode(route->topic.type, message->bytes, message->size, value, &error) != TCT_OK) {
         route_refuse(route, "%s", error.message);
         return;
     }
-    const enum tct_status status = tct_writer_write_at(subscriber->writer, route->value, time_ns);
+    const enum tct_status status = route->is_latest ? tct_writer_publish(subscriber->writer, time_ns)
+                                                    : tct_writer_write_at(subscriber->writer, value, time_ns);
     if (status == TCT_OK)
         route->messages++;
     else if (status != TCT_NOT_RUNNING)

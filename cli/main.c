@@ -5,21 +5,14 @@
 #include <signal.h>
 #include <string.h>
 
+/* clang-format off */
 static const struct command *const commands[] = {
-    &check_command,  &header_command,
-    &doctor_command, &validate_command,
-    &run_command,    &guard_command,
-    &top_command,    &stats_command,
-    &record_command, &trace_command,
-    &report_command, &dump_command,
-    &export_command, &repair_command,
-    &replay_command, &list_command,
-    &echo_command,   &put_command,
-    &get_command,    &set_command,
-    &call_command,   &fault_command,
-    &stop_command,   &rearm_command,
-    &bridge_command, NULL, /* which ends the list */
-};
+    &check_command, &header_command, &doctor_command, &validate_command, &run_command, &guard_command,
+    &top_command, &stats_command, &record_command, &trace_command, &report_command,
+    &dump_command, &export_command, &repair_command, &replay_command,
+    &list_command, &echo_command, &put_command, &get_command, &set_command, &call_command,
+    &fault_command, &stop_command, &rearm_command, &bridge_command, NULL};
+/* clang-format on */
 
 static void print_usage(FILE *out)
 {

@@ -128,6 +128,19 @@ TEST_EACH(borrowed_values_stay_as_they_are_whatever_the_writer_does, 2)
     tct_close(runtime);
 }
 
+TEST(a_wait_can_borrow_and_gives_each_value_once)
+{
+    runtime = open_sim("channels: [{name: c, kind: latest, size: 8}]");
+    struct tct_reader *reader = open_reader(runtime, "c", 8);
+    const void *borrowed = NULL;
+    assert_ok(put(open_writer(runtime, "c", 8), 7));
+    assert_ok(tct_reader_wait_borrow(reader, 0, &borrowed, NULL));
+    ck_assert_int_eq(tct_reader_wait_borrow(reader, 0, &borrowed, NULL), TCT_TIMED_OUT);
+    ck_assert_int_eq(*(const int64_t *)borrowed, 7);
+    ck_assert_int_eq(tct_reader_wait_borrow(reader, 0, NULL, NULL), TCT_INVALID);
+    tct_close(runtime);
+}
+
 /* A writer that takes a seeded time, and a reader five times as fast that notes what it sees. */
 static struct {
     struct tct_writer *writer;

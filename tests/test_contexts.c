@@ -280,6 +280,7 @@ static void call_channels_and_faults(void)
     BLOCKING(tct_writer_close(writers[0]));
     BLOCKING(tct_reader_close(readers[0]));
     BLOCKING(tct_reader_wait(readers[0], -1, &value, NULL));
+    BLOCKING(tct_reader_wait_borrow(readers[0], -1, &(const void *){NULL}, NULL));
     BLOCKING(tct_reader_fd(readers[0], &(int){0}, NULL));
     BLOCKING(tct_trigger_bind(runtime, "servo", 0, NULL));
     BLOCKING(tct_fault_handler(runtime, NULL, NULL, NULL));

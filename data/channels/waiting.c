@@ -42,9 +42,10 @@ enum tct_status reader_await(struct tct_reader *reader, int64_t until_ns, const 
     return status;
 }
 
-enum tct_status tct_reader_wait(struct tct_reader *reader, int64_t timeout_ns, void *value, struct tct_sample *sample)
+static enum tct_status wait_for(const char *caller, struct tct_reader *reader, int64_t timeout_ns, const void **value,
+                                struct tct_sample *sample)
 {
-    enum tct_status status = reader && value ? port_may_block(&reader->port, __func__, NULL) : TCT_INVALID;
+    const enum tct_status status = reader ? port_may_block(&reader->port, caller, NULL) : TCT_INVALID;
     if (status != TCT_OK)
         return status;
     const struct port_host *host = reader->port.host;
@@ -52,8 +53,19 @@ enum tct_status tct_reader_wait(struct tct_reader *reader, int64_t timeout_ns, v
     int64_t until_ns = timeout_ns == 0 || host->kernel->is_virtual ? 0 : TCT_FOREVER;
     if (until_ns != 0 && timeout_ns > 0)
         until_ns = time_after(kernel_now(host->kernel), timeout_ns);
+    return reader_await(reader, until_ns, &host->is_stopped, value, sample);
+}
+
+enum tct_status tct_reader_wait_borrow(struct tct_reader *reader, int64_t timeout_ns, const void **value,
+                                       struct tct_sample *sample)
+{
+    return value ? wait_for(__func__, reader, timeout_ns, value, sample) : TCT_INVALID;
+}
+
+enum tct_status tct_reader_wait(struct tct_reader *reader, int64_t timeout_ns, void *value, struct tct_sample *sample)
+{
     const void *found = NULL;
-    status = reader_await(reader, until_ns, &host->is_stopped, &found, sample);
+    const enum tct_status status = value ? wait_for(__func__, reader, timeout_ns, &found, sample) : TCT_INVALID;
     if (found)
         copy_small(value, found, reader->port.store->shape.size);
     return status;

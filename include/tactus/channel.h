@@ -95,6 +95,10 @@ TCT_API enum tct_status tct_reader_borrow(struct tct_reader *reader, const void 
 TCT_API enum tct_status tct_reader_wait(struct tct_reader *reader, int64_t timeout_ns, void *value,
                                         struct tct_sample *sample);
 
+/* The same without the copy, as tct_reader_borrow. blocking */
+TCT_API enum tct_status tct_reader_wait_borrow(struct tct_reader *reader, int64_t timeout_ns, const void **value,
+                                               struct tct_sample *sample);
+
 /* A descriptor that the reader owns. When it polls readable, call tct_reader_wait with a timeout of 0 until that has no
  * more. Not for `publish: at-deadline`. blocking */
 TCT_API enum tct_status tct_reader_fd(struct tct_reader *reader, int *fd, struct tct_error *error);

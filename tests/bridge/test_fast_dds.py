@@ -168,8 +168,9 @@ BAD_MESSAGES = {
 }
 
 
-def test_bad_messages_are_refused_counted_and_explained_and_the_next_good_one_arrives(here):
-    here.run([subscribing(name, "topic", "string<=8", f"/{name}") for name in BAD_MESSAGES])
+@pytest.mark.parametrize("kind", ["topic", "latest"])
+def test_bad_messages_are_refused_counted_and_explained_and_the_next_good_one_arrives(here, kind):
+    here.run([subscribing(name, kind, "string<=8", f"/{name}", max_age="1h") for name in BAD_MESSAGES])
     bridge, node = here.bridge(), here.node()
     for name in BAD_MESSAGES:
         open_writer(here, node, name, f"/{name}", "std_msgs::msg::dds_::String_")
@@ -179,6 +180,8 @@ def test_bad_messages_are_refused_counted_and_explained_and_the_next_good_one_ar
         node.tell(f"send /{name} 1 {zeros} {message}")
         here.await_topic(name, refused=1, trouble=reason)
         bridge.expect(reason)
+        if kind == "latest":
+            assert len(json.loads(here.tactus("echo", "walker", name, "--count=1", "--json"))["value"]["data"]) == 8
         node.tell(f"send /{name} 1 0 {text(0)}")
         here.await_topic(name, messages=2, refused=1, lost=0)
         assert here.row("channels", name)["written"] == 2
