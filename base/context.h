@@ -19,6 +19,7 @@ struct context {
     const struct tct_tick *tick;       /* that tick, while there is one */
     struct box_lane *lane;             /* in the black box, which that tick has to itself; or NULL */
     struct journal *journal;           /* see journal.h */
+    struct command_refusal *refusal;   /* where the command that is running may say why it refuses; or NULL */
 
     /* Whose pool, worker, other executor, stage or supervisor this thread is working for, or NULL. That runtime's stop
      * waits for the thread, so the thread must not wait for its stop. */

@@ -1,7 +1,7 @@
 /* What libtactus and libtactus-guard know of each other.
  *
  * Neither links the other, so the guard also works in a program that has libtactus.a. The runtime looks for the guard's
- * one symbol, and gives it a way to ask about the calling thread. The tick path thus has no code for the guard. */
+ * one symbol, and gives it a way to ask about the calling thread. A tick without the guard thus only tests one flag. */
 #ifndef BASE_GUARD_INTERFACE_H
 #define BASE_GUARD_INTERFACE_H
 

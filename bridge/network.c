@@ -16,6 +16,14 @@
  */
 static const size_t LEAST_LIMIT = (size_t)4 << 20;
 
+static struct address address_of(const struct ifaddrs *entry)
+{
+    struct address address = {.index = if_nametoindex(entry->ifa_name),
+                              .number = ((const struct sockaddr_in *)(void *)entry->ifa_addr)->sin_addr.s_addr};
+    snprintf(address.interface, sizeof address.interface, "%s", entry->ifa_name);
+    return address;
+}
+
 /* Without an interface, those of all but the loopback. */
 static struct addresses list_addresses(const char *interface)
 {
@@ -26,7 +34,7 @@ static struct addresses list_addresses(const char *interface)
     for (const struct ifaddrs *at = list; at && addresses.count < NETWORK_MOST_ADDRESSES; at = at->ifa_next)
         if (at->ifa_addr && at->ifa_addr->sa_family == AF_INET && (at->ifa_flags & IFF_UP) &&
             (interface ? strcmp(at->ifa_name, interface) == 0 : !(at->ifa_flags & IFF_LOOPBACK)))
-            addresses.each[addresses.count++] = ((const struct sockaddr_in *)(void *)at->ifa_addr)->sin_addr.s_addr;
+            addresses.each[addresses.count++] = address_of(at);
     freeifaddrs(list);
     return addresses;
 }
@@ -37,21 +45,29 @@ bool network_must_wait(const struct ros_settings *settings)
     return interface && if_nametoindex(interface) != 0 && list_addresses(interface).count == 0;
 }
 
-static bool has_address(const struct addresses *addresses, in_addr_t address)
+static bool has_address(const struct addresses *addresses, const struct address *address)
 {
-    for (size_t i = 0; i < addresses->count; i++)
-        if (addresses->each[i] == address)
+    for (const struct address *each = addresses->each; each < addresses->each + addresses->count; each++)
+        if (each->number == address->number && each->index == address->index)
+            return true;
+    return false;
+}
+
+static bool has_lost_address(const struct addresses *then, const struct addresses *now, const char *interface)
+{
+    for (const struct address *each = then->each; each < then->each + then->count; each++)
+        if (strcmp(each->interface, interface) == 0 && !has_address(now, each))
             return true;
     return false;
 }
 
 bool network_has_better_address(const struct network *network, bool is_in_use)
 {
-    if (is_in_use && network->addresses.count > 0)
-        return false;
+    const struct addresses *then = &network->addresses;
     const struct addresses now = list_addresses(network->settings->interface);
-    for (size_t i = 0; i < now.count; i++)
-        if (!has_address(&network->addresses, now.each[i]))
+    for (const struct address *each = now.each; each < now.each + now.count; each++)
+        if (!has_address(then, each) &&
+            (!is_in_use || then->count == 0 || has_lost_address(then, &now, each->interface)))
             return true;
     return false;
 }
@@ -110,8 +126,11 @@ bool network_open(struct network *network, const struct ros_settings *settings, 
     const dds_return_t code = join(network, configuration);
     free(configuration);
     if (code < 0)
-        return FAIL(error, TCT_HOST_REFUSED, "Cyclone DDS cannot join domain %u%s", settings->domain,
-                    *settings->cyclone_uri ? " with the settings of CYCLONEDDS_URI" : "");
+        return FAIL(error, TCT_HOST_REFUSED, "Cyclone DDS cannot join domain %u%s%s", settings->domain,
+                    *settings->cyclone_uri ? " with the settings of CYCLONEDDS_URI" : "",
+                    *settings->cyclone_uri && interface ? "; if those name an interface, do without --interface and "
+                                                          "ROS_LOCALHOST_ONLY"
+                                                        : "");
     const int failure = interface ? bind_sockets_to(interface) : 0;
     return !failure || FAIL(error, TCT_HOST_REFUSED, "cannot keep DDS to %s: %s", interface, strerror(failure));
 }

@@ -5,14 +5,21 @@
 #include "endpoints.h"
 #include "settings.h"
 
+#include <net/if.h>
 #include <netinet/in.h>
 
 enum {
     NETWORK_MOST_ADDRESSES = 64
 };
 
+struct address {
+    char interface[IF_NAMESIZE];
+    unsigned index; /* which is another once the interface has been unplugged and plugged in again */
+    in_addr_t number;
+};
+
 struct addresses {
-    in_addr_t each[NETWORK_MOST_ADDRESSES];
+    struct address each[NETWORK_MOST_ADDRESSES];
     size_t count;
 };
 
@@ -33,7 +40,8 @@ bool network_open(struct network *network, const struct ros_settings *settings, 
 void network_close(struct network *network);
 
 /* Cyclone chooses its address once. This says whether to open the network again for an address that has come since, as
- * from DHCP. A network that `is_in_use` is left alone, unless it had only the loopback. */
+ * from DHCP. A network that `is_in_use` is left alone, unless it had only the loopback, or the new address
+ * takes the place of one that has gone. */
 bool network_has_better_address(const struct network *network, bool is_in_use);
 
 #endif

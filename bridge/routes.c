@@ -49,8 +49,15 @@ static void keep_only(struct routes *routes, json_t *entries)
             leaving[leaving_count++] = route;
         }
     }
+    for (size_t i = 0; i < leaving_count; i++) { /* commands end first, since closing a publisher can wait */
+        if (!leaving[i]->direction->is_outward) {
+            route_destroy(leaving[i]);
+            leaving[i] = NULL;
+        }
+    }
     for (size_t i = 0; i < leaving_count; i++)
-        route_destroy(leaving[i]);
+        if (leaving[i])
+            route_destroy(leaving[i]);
 }
 
 bool routes_follow(struct routes *routes, const json_t *about, struct tct_error *error)

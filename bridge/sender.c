@@ -4,6 +4,7 @@
 #include <tactus/units.h>
 
 static const int64_t WINDOW_NS = 10 * TCT_S;
+static const int64_t BACKLOG_NS = 500 * TCT_MS; /* ample time for one to arrive */
 static const int64_t MOST_DRIFT = 2000; /* the clocks may part by one in this many, as while NTP slews one of them */
 
 uint64_t sender_count_missing(struct sender *sender, uint64_t sequence)
@@ -19,12 +20,8 @@ static int64_t lesser(int64_t one, int64_t other)
     return one < other ? one : other;
 }
 
-int64_t sender_measure_delay(struct sender *sender, int64_t sent_ns, int64_t now_ns)
+static int64_t compare_with_quickest(struct sender *sender, int64_t sent_ns, int64_t now_ns, int64_t heard_ns)
 {
-    const int64_t heard_ns = sender->heard_ns;
-    sender->heard_ns = now_ns;
-    if (sent_ns <= 0 || sent_ns > INT64_MAX / 2) /* it was sent without a time */
-        return 0;
     const int64_t difference_ns = now_ns - sent_ns;
     int64_t *least_ns = sender->least_ns;
     if (sender->window_began_ns == 0) {
@@ -40,5 +37,19 @@ int64_t sender_measure_delay(struct sender *sender, int64_t sent_ns, int64_t now
         sender->window_began_ns = now_ns;
     }
     least_ns[0] = lesser(least_ns[0], difference_ns);
-    return lesser(difference_ns - lesser(least_ns[0], least_ns[1]), now_ns);
+    return difference_ns - lesser(least_ns[0], least_ns[1]);
+}
+
+int64_t sender_measure_delay(struct sender *sender, int64_t sent_ns, int64_t now_ns, int64_t wall_now_ns)
+{
+    const int64_t heard_ns = sender->heard_ns;
+    sender->heard_ns = now_ns;
+    if (sent_ns <= 0 || sent_ns > INT64_MAX / 2) /* it was sent without a time */
+        return 0;
+    if (sender->first_heard_ns == 0)
+        sender->first_heard_ns = now_ns;
+    int64_t delay_ns = compare_with_quickest(sender, sent_ns, now_ns, heard_ns);
+    if (now_ns - sender->first_heard_ns < BACKLOG_NS && wall_now_ns - sent_ns > delay_ns)
+        delay_ns = wall_now_ns - sent_ns;
+    return lesser(delay_ns, now_ns);
 }

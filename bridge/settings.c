@@ -92,8 +92,11 @@ static void print_discovery(const struct ros_settings *settings, FILE *out)
     fputs("</Discovery>", out);
 }
 
-/* Cyclone reads a list of files and texts, and a later one overrules an earlier. The user's come between the bridge's
- * defaults and what the bridge cannot do without. */
+/* Cyclone reads a list of files and texts. A later one overrules an earlier, but adds to its interfaces. The user's
+ * come between the bridge's defaults and what the bridge cannot do without.
+ *
+ * With several receive threads, Cyclone wakes each by a packet to itself, and so cannot close once its address has
+ * gone. And by default each writer holds a close up for a second if one of its subscribers is silent. */
 char *settings_for_cyclone(const struct ros_settings *settings, size_t most_bytes)
 {
     char *text = NULL;
@@ -103,7 +106,9 @@ char *settings_for_cyclone(const struct ros_settings *settings, size_t most_byte
     fputs("<CycloneDDS><Domain>", out);
     print_discovery(settings, out);
     fprintf(out,
-            "<Internal><MaxSampleSize>%zuB</MaxSampleSize><SocketReceiveBufferSize max=\"%zuB\"/></Internal>"
+            "<Internal><MaxSampleSize>%zuB</MaxSampleSize><SocketReceiveBufferSize max=\"%zuB\"/>"
+            "<MultipleReceiveThreads>false</MultipleReceiveThreads><WriterLingerDuration>10ms</WriterLingerDuration></"
+            "Internal>"
             "</Domain></CycloneDDS>,%s%s<CycloneDDS><Domain>",
             most_bytes, most_bytes, settings->cyclone_uri, *settings->cyclone_uri ? "," : "");
     if (settings->interface)

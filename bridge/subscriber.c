@@ -115,7 +115,7 @@ static void receive(const struct inlet *inlet, const struct message *message, co
         return;
     }
     const int64_t now_ns = cli_now();
-    const int64_t delay_ns = sender_measure_delay(&known->sender, info->source_timestamp, now_ns);
+    const int64_t delay_ns = sender_measure_delay(&known->sender, info->source_timestamp, now_ns, dds_time());
     count_losses(subscriber, sender_count_missing(&known->sender, message->sequence));
     if (!known->has_right_hash)
         route_refuse(&subscriber->route, "its publisher has another definition of the type");

@@ -82,9 +82,18 @@ void guarding_close(struct tct_cycle *cycle)
         guard->detach(cycle->runtime->kernel->is_virtual);
 }
 
-__attribute__((cold)) void guarding_note_tick(void)
+/* A cycle without tasks is there for its queue, or for the caller's loop. */
+static bool has_only_stand_ins(struct tct_cycle *cycle)
 {
-    if (guard)
+    struct task *task = task_first(cycle);
+    while (task && task_binding(task)->stand_in)
+        task = task_next(task);
+    return !task && task_first(cycle);
+}
+
+__attribute__((cold)) void guarding_note_tick(struct tct_cycle *cycle)
+{
+    if (guard && !has_only_stand_ins(cycle))
         guard->note_tick();
 }
 

@@ -22,7 +22,7 @@ enum tct_status guarding_open(struct tct_cycle *cycle, struct tct_error *error);
 /* Has the guard print what it has found so far. */
 void guarding_close(struct tct_cycle *cycle);
 
-/* Call it in a cycle's first tick, at the least. A guard that has seen no tick passes no run. */
-void guarding_note_tick(void);
+/* Call it in each tick while `is_attached`. A guard that has seen no tick passes no run. */
+void guarding_note_tick(struct tct_cycle *cycle);
 
 #endif

@@ -74,7 +74,6 @@ static void look_for_rearm(struct tct_cycle *cycle)
     const uint64_t state = fault_state(&cycle->runtime->fault);
     if (cycle->has_ticked && (state == cycle->armed_state || (state & 1)))
         return;
-    guarding_note_tick();
     cycle->armed_state = state;
     cycle->tick.is_first = true;
     for (struct task *task = task_first(cycle); task; task = task_next(task)) {
@@ -160,6 +159,8 @@ static bool is_held_by_backlog(struct tct_cycle *cycle, const struct task *task)
 static void run_tasks(struct tct_cycle *cycle)
 {
     look_for_rearm(cycle);
+    if (UNLIKELY(cycle->guarding.is_attached))
+        guarding_note_tick(cycle);
     look_for_trouble(cycle);
     for (struct task *task = task_first(cycle); task && !cycle->tick_was_cut; task = task_next(task)) {
         if (task->when != TCT_WHEN_ALWAYS && task->when != when_now(cycle))

@@ -13,7 +13,7 @@ add_library(guard_shared_traps OBJECT traps/memory.c traps/locks.c traps/streams
 target_link_libraries(guard_shared_traps PRIVATE guard_flags)
 
 add_library(tactus_guard SHARED $<TARGET_OBJECTS:guard_shared_traps> traps/cxx.c traps/descriptors.c traps/files.c
-  traps/processes.c traps/sanitizers.c traps/sleeps.c endings.c excuses.c findings.c guard.c places.c reporter.c
+  traps/ipc.c traps/processes.c traps/sanitizers.c traps/sleeps.c endings.c excuses.c findings.c guard.c places.c reporter.c
   symbols.c tally.c watch.c ../base/error.c ../base/text.c ../hal/clock.c)
 add_library(tactus::guard ALIAS tactus_guard)
 set_target_properties(guard_shared_traps tactus_guard PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -9,6 +9,7 @@ HAL_FIND_NEXT(exit)
 HAL_FIND_NEXT(_exit)
 HAL_FIND_NEXT(quick_exit)
 HAL_FIND_NEXT(dlclose)
+HAL_FIND_NEXT(__assert_fail)
 
 /* A task that calls it has left its tick for good. */
 STAND_IN(void, exit, (int status))
@@ -28,10 +29,22 @@ static void amend_status(int status, void *unused)
         stand_in_exit(amended);
 }
 
+/* Runs a function when the calling thread ends, which for the main thread is ahead of every exit handler. */
+int at_thread_exit(void (*run)(void *), void *argument, void *address_in_library) __asm__("__cxa_thread_atexit_impl");
+
+/* A `main` that returns from inside its own loop on virtual time is still in that tick. */
+static void leave_tick(void *unused)
+{
+    (void)unused;
+    watch_ignore(true);
+}
+
 /* A handler that is added this early runs after those of the program, and after all destructors. */
 __attribute__((constructor)) static void watch_for_exit(void)
 {
+    static char in_library;
     on_exit(amend_status, NULL);
+    at_thread_exit(leave_tick, NULL, &in_library);
 }
 
 STAND_IN(void, _exit, (int status))
@@ -49,6 +62,14 @@ STAND_IN(void, quick_exit, (int status))
 {
     HAL_NEXT(void, quick_exit, (int));
     next(guard_exit_status(status));
+}
+
+/* A test that fails an assertion still gets its places named. */
+STAND_IN(void, __assert_fail, (const char *assertion, const char *file, unsigned line, const char *function))
+{
+    HAL_NEXT(void, __assert_fail, (const char *, const char *, unsigned, const char *));
+    guard_report();
+    next(assertion, file, line, function);
 }
 
 STAND_IN(int, dlclose, (void *library))

@@ -41,7 +41,7 @@ bool excuses_add(const char *pattern, size_t length)
 static bool matches_tail(const char *pattern, const char *text, const char *separators)
 {
     for (const char *tail = text; *tail; tail += strcspn(tail, separators), tail += strspn(tail, separators))
-        if (strcmp(pattern, tail) == 0 || fnmatch(pattern, tail, 0) == 0)
+        if (strcmp(pattern, tail) == 0 || fnmatch(pattern, tail, FNM_PATHNAME) == 0)
             return true;
     return false;
 }
@@ -64,38 +64,35 @@ static void strip_function(const char *function, char bare[FRAME_NAME_SIZE])
     bare[before_parameters > 0 ? before_parameters : length] = '\0';
 }
 
-/* An inlined C++ function with internal linkage is known only by the last part of its name. */
-static bool names_unqualified(const char *pattern, const struct frame *frame)
-{
-    const char *last = strrchr(pattern, ':');
-    const char *extension = strrchr(frame->file, '.');
-    return last && extension && strcmp(extension, ".c") != 0 && strcmp(last + 1, frame->function) == 0;
-}
-
+/* A pattern names a file or a library only if it looks like one, so that "planner" does not cover a program of that
+ * name. */
 static bool names_frame(const char *pattern, const struct frame *frame)
 {
     char bare[FRAME_NAME_SIZE];
     char line[FRAME_NAME_SIZE + 16];
     strip_function(frame->function, bare);
     text_format(line, sizeof line, "%s:%d", frame->file, frame->line);
-    return strcmp(pattern, frame->function) == 0 || matches_tail(pattern, bare, ": ") ||
-           names_unqualified(pattern, frame) || matches_tail(pattern, frame->file, "/") ||
-           (*frame->file && matches_tail(pattern, line, "/")) || matches_tail(pattern, frame->module, "/");
+    if (strcmp(pattern, frame->function) == 0 || matches_tail(pattern, bare, ": "))
+        return true;
+    if (strstr(pattern, ".so") && matches_tail(pattern, frame->module, "/"))
+        return true;
+    return strpbrk(pattern, "./") && *frame->file &&
+           (matches_tail(pattern, frame->file, "/") || matches_tail(pattern, line, "/"));
 }
 
 /* The guard's own frames are in every backtrace, so a pattern such as *.c must not match them. */
 static bool names_any(const char *pattern, const struct trace *trace)
 {
     for (size_t i = 0; i < trace->count; i++)
-        if (!trace->frames[i].is_guards && names_frame(pattern, &trace->frames[i]))
+        if (!trace->frames[i].is_hidden && names_frame(pattern, &trace->frames[i]))
             return true;
     return false;
 }
 
-bool excuses_cover(const struct trace *trace)
+const char *excuses_find(const struct trace *trace)
 {
     for (const struct excuse *excuse = excuses; excuse; excuse = excuse->next)
         if (names_any(excuse->pattern, trace))
-            return true;
-    return false;
+            return excuse->pattern;
+    return NULL;
 }

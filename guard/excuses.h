@@ -7,7 +7,7 @@
 /* Takes `length` bytes of the pattern. Returns false if memory has run out. */
 bool excuses_add(const char *pattern, size_t length);
 
-/* Whether an excuse names any frame of the backtrace. */
-bool excuses_cover(const struct trace *trace);
+/* Returns the pattern of an excuse that covers it, or NULL. */
+const char *excuses_find(const struct trace *trace);
 
 #endif

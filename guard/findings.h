@@ -9,6 +9,7 @@
 
 enum {
     FINDING_FRAMES = 64,
+    FINDING_INNER_FRAMES = 32, /* a deeper backtrace keeps so many of its innermost, and then its outermost */
     MOST_FINDINGS = 4096,
 };
 
@@ -17,6 +18,7 @@ struct finding {
     const char *call;
     char cycle[TCT_NAME_SIZE], task[TCT_NAME_SIZE]; /* as in struct guard_tick */
     bool is_dispatched;
+    bool has_gap; /* after the inner frames */
     size_t depth;
     uintptr_t frames[FINDING_FRAMES]; /* innermost first; each is an address inside the instruction that calls */
 };

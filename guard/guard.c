@@ -23,7 +23,7 @@ static pthread_mutex_t report_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct tct_error start_failure;
 static pid_t own_pid;
-static atomic_bool has_ticked;
+static atomic_bool has_ticked; /* since the previous check */
 
 static void before_fork(void)
 {
@@ -87,7 +87,7 @@ __attribute__((constructor)) static void start_with_process(void)
 
 void guard_report(void)
 {
-    if (trap_is_set())
+    if (watch_is_in_tick())
         return;
     pthread_mutex_lock(&report_lock);
     places_report();
@@ -118,6 +118,7 @@ static enum tct_status attach(struct guard_client *client, bool is_virtual, stru
 {
     enum tct_status status = ensure_started(error);
     if (status == TCT_OK) {
+        watch_keep_loaded(client);
         pthread_mutex_lock(&attach_lock);
         watch_add(client);
         const int failure = is_virtual ? 0 : reporter_hold(guard_report);
@@ -149,8 +150,8 @@ static enum tct_status check(struct tct_error *error)
     enum tct_status status = ensure_started(error);
     if (status != TCT_OK)
         return status;
-    if (!atomic_load(&has_ticked))
-        return FAIL(error, TCT_NOT_RUNNING, "no tick has run, so the guard has checked nothing");
+    if (!atomic_exchange(&has_ticked, false))
+        return FAIL(error, TCT_NOT_RUNNING, "no tick has run any code of yours, so the guard has checked nothing");
     pthread_mutex_lock(&report_lock);
     places_report();
     status = places_check(error);

@@ -17,11 +17,15 @@
 enum {
     LINE_SIZE = 2 * FRAME_NAME_SIZE + 64,
     SHOWN_NAME_BYTES = 200, /* a template's name can fill a screen */
+    SHOWN_EXCUSED = 20,
 };
 
-static uint64_t place_of[MOST_FINDINGS]; /* for each finding that has been judged; 0 if it is excused */
+static struct verdict {
+    uint64_t place;
+    bool is_excused;
+} verdicts[MOST_FINDINGS]; /* for each finding that has been judged */
 static size_t judged;
-static unsigned printed;
+static unsigned printed, excused;
 static bool has_told_of_overflow;
 
 /* Goes past stdio, whose lock a stuck task may hold. On a terminal it clears any progress line first. */
@@ -73,7 +77,7 @@ static uint64_t identify(const struct finding *finding, const struct trace *trac
             place = hash_step(place, line);
         previous = line;
     }
-    return place | 1;
+    return place;
 }
 
 static void append_frame(char *text, size_t size, const struct frame *frame)
@@ -111,7 +115,9 @@ static void print_place(const struct finding *finding, const struct trace *trace
     describe(finding, trace, line);
     places_say("%s", line);
     for (size_t at = 0, number = 0; at < trace->count; at++) {
-        if (trace->frames[at].is_guards)
+        if (at > 0 && at == trace->gap_before)
+            print_line("    (frames are left out here, and no excuse can name them)");
+        if (trace->frames[at].is_hidden)
             continue;
         text_format(line, sizeof line, "    #%zu ", number++);
         append_frame(line, sizeof line, &trace->frames[at]);
@@ -119,10 +125,21 @@ static void print_place(const struct finding *finding, const struct trace *trace
     }
 }
 
-static bool is_known(uint64_t place)
+/* So that an excuse which covers more than was meant is seen. */
+static void print_excused(const struct finding *finding, const struct trace *trace, const char *excuse)
+{
+    char line[LINE_SIZE];
+    describe(finding, trace, line);
+    if (++excused <= SHOWN_EXCUSED)
+        places_say("excused by \"%s\": %s", excuse, line);
+    else if (excused == SHOWN_EXCUSED + 1)
+        places_say("more places are excused, and not shown");
+}
+
+static bool is_known(struct verdict verdict)
 {
     for (size_t i = 0; i < judged; i++)
-        if (place_of[i] == place)
+        if (verdicts[i].place == verdict.place && verdicts[i].is_excused == verdict.is_excused)
             return true;
     return false;
 }
@@ -147,8 +164,12 @@ void places_report(void)
 {
     for (const struct finding *finding; (finding = findings_get(judged)); judged++) {
         const struct trace *trace = symbols_trace(finding);
-        place_of[judged] = excuses_cover(trace) ? 0 : identify(finding, trace);
-        if (place_of[judged] && !is_known(place_of[judged])) {
+        const char *excuse = excuses_find(trace);
+        verdicts[judged] = (struct verdict){identify(finding, trace), excuse != NULL};
+        const bool is_new = !is_known(verdicts[judged]);
+        if (is_new && excuse) {
+            print_excused(finding, trace, excuse);
+        } else if (is_new) {
             count_printed();
             print_place(finding, trace);
         }
@@ -167,7 +188,7 @@ enum tct_status places_check(struct tct_error *error)
 {
     const struct finding *first = NULL;
     for (size_t i = 0; i < judged; i++)
-        if (findings_take_recent(i) && place_of[i] && !first)
+        if (findings_take_recent(i) && !verdicts[i].is_excused && !first)
             first = findings_get(i);
     if (!first)
         return has_told_of_overflow ? FAIL(error, TCT_TASK_FAILED, "the guard has run out of room") : TCT_OK;
@@ -178,6 +199,6 @@ enum tct_status places_check(struct tct_error *error)
 
 void places_forget(void)
 {
-    judged = printed = 0;
+    judged = printed = excused = 0;
     has_told_of_overflow = false;
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include BACKTRACE_HEADER
+#include <errno.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,21 +46,47 @@ static void set_function(struct frame *frame, const char *name)
     free(demangled);
 }
 
+struct module {
+    uintptr_t address; /* that is looked for */
+    const char *path;
+    uintptr_t base;
+};
+
+static int find_module(struct dl_phdr_info *library, size_t size, void *argument)
+{
+    (void)size;
+    struct module *module = argument;
+    for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++) {
+        if (part->p_type == PT_LOAD && module->address - library->dlpi_addr - part->p_vaddr < part->p_memsz) {
+            module->path = *library->dlpi_name ? library->dlpi_name : program_invocation_name;
+            module->base = library->dlpi_addr;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* Not with dladdr, which waits for a thread that is in a library's constructor, and that may be waiting for this one.
+ */
+static struct module module_at(uintptr_t address)
+{
+    struct module module = {address, "?", 0};
+    dl_iterate_phdr(find_module, &module);
+    return module;
+}
+
 /* When the trace is full its last frame is replaced, so that it still ends with the task. */
 static int add_frame(void *unused, uintptr_t address, const char *file, int line, const char *function)
 {
     (void)unused;
     trace.count += trace.count < TRACE_FRAMES;
     struct frame *frame = &trace.frames[trace.count - 1];
-    Dl_info own = {0};
-    Dl_info module = {.dli_fname = "?"};
-    struct link_map *loaded = NULL;
-    dladdr(&trace, &own);
-    dladdr1((void *)address, &module, (void **)&loaded, RTLD_DL_LINKMAP); /* NOLINT(performance-no-int-to-ptr) */
+    const struct module module = module_at(address);
     *frame = (struct frame){.line = line,
-                            .module = module.dli_fname,
-                            .offset = address - (loaded ? loaded->l_addr : 0),
-                            .is_guards = module.dli_fbase == own.dli_fbase};
+                            .module = module.path,
+                            .offset = address - module.base,
+                            .is_hidden = module.base == module_at((uintptr_t)&trace).base ||
+                                         (file && strstr(file, "/include/tactus/"))};
     text_format(frame->file, sizeof frame->file, "%s", file ? file : "");
     set_function(frame, function ? function : "");
     return 0;
@@ -88,8 +115,10 @@ static void add_frames_at(struct backtrace_state *state, uintptr_t address)
 const struct trace *symbols_trace(const struct finding *finding)
 {
     struct backtrace_state *state = current_state();
-    trace.count = 0;
+    trace.count = trace.gap_before = 0;
     for (size_t i = 0; i < finding->depth; i++) {
+        if (finding->has_gap && i == FINDING_INNER_FRAMES)
+            trace.gap_before = trace.count;
         add_frames_at(state, finding->frames[i]);
         if (strcmp(trace.frames[trace.count - 1].function, "main") == 0)
             break;
@@ -102,9 +131,20 @@ static bool begins_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* Clang links its sanitizers, with their allocator, into the program itself. */
+static bool is_sanitizers(const char *function)
+{
+    static const char *const starts[] = {"__sanitizer",   "__asan",       "__tsan",
+                                         "__interceptor", "operator new", "operator delete"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (begins_with(function, starts[i]))
+            return true;
+    return strcmp(function, "malloc") == 0 || strcmp(function, "free") == 0;
+}
+
 bool frame_is_users(const struct frame *frame)
 {
-    if (frame->is_guards || begins_with(basename(frame->module), "libtactus.so"))
+    if (frame->is_hidden || is_sanitizers(frame->function) || begins_with(basename(frame->module), "libtactus.so"))
         return false;
     if (begins_with(frame->module, "/lib/") || begins_with(frame->module, "/lib64/") ||
         begins_with(frame->module, "/usr/lib/") || begins_with(frame->module, "/usr/lib64/"))

@@ -15,11 +15,12 @@ struct frame {
     int line;
     const char *module; /* the path of the program or library */
     uintptr_t offset;   /* in that */
-    bool is_guards;
+    bool is_hidden;     /* as the guard's own, or one of the C++ wrappers' */
 };
 
 struct trace {
     size_t count;
+    size_t gap_before;                 /* the frame that follows those that were left out, or 0 */
     struct frame frames[TRACE_FRAMES]; /* innermost first */
 };
 

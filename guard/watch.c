@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unwind.h>
 
 static _Atomic(struct guard_client *) clients;
@@ -16,14 +17,18 @@ static _Atomic(struct guard_client *) clients;
 static HAL_THREAD_LOCAL bool is_ignored;
 static HAL_THREAD_LOCAL unsigned *trial; /* while the traps are tried: a bit for each kind that has sprung */
 
+void watch_keep_loaded(const struct guard_client *client)
+{
+    Dl_info library;
+    if (dladdr(client, &library) && !dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE))
+        dlerror(); /* it is the program itself */
+}
+
 void watch_add(struct guard_client *client)
 {
     for (const struct guard_client *known = atomic_load(&clients); known; known = known->next)
         if (known == client)
             return;
-    Dl_info library; /* which must now outlast any dlclose */
-    if (dladdr(client, &library) && !dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE))
-        dlerror(); /* it is the program itself */
     client->next = atomic_load(&clients);
     atomic_store(&clients, client);
 }
@@ -43,9 +48,14 @@ static const struct guard_client *ticking_client(void)
     return client;
 }
 
+bool watch_is_in_tick(void)
+{
+    return !is_ignored && ticking_client();
+}
+
 bool trap_is_set(void)
 {
-    return trial || (!is_ignored && ticking_client() && ticking_client()->describe().cycle);
+    return trial || (watch_is_in_tick() && ticking_client()->describe().cycle);
 }
 
 bool trap_is_own_descriptor(int fd)
@@ -69,9 +79,14 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *frame, void *argum
     const uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact);
     if (address == 0 || function == 0 || unwinding->client->calls_tasks(function))
         return _URC_END_OF_STACK;
+    if (finding->depth == FINDING_FRAMES - 1) { /* the last is kept for the task */
+        uintptr_t *outer = finding->frames + FINDING_INNER_FRAMES;
+        memmove(outer, outer + 1, (--finding->depth - FINDING_INNER_FRAMES) * sizeof *outer);
+        finding->has_gap = true;
+    }
     finding->frames[finding->depth++] = is_exact ? address : address - 1;
     unwinding->has_task_frame = function == unwinding->task_function;
-    return unwinding->has_task_frame || finding->depth == FINDING_FRAMES - 1 ? _URC_END_OF_STACK : _URC_NO_REASON;
+    return unwinding->has_task_frame ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 static void copy_name(char to[TCT_NAME_SIZE], const char *from)
@@ -90,7 +105,7 @@ static void record(const struct guard_client *client, enum trap_kind kind, const
     copy_name(finding.task, tick.task);
     struct unwinding unwinding = {client, tick.function, false, &finding};
     _Unwind_Backtrace(take_frame, &unwinding);
-    if (tick.function && !unwinding.has_task_frame) /* it has left by a tail call, or lies too deep */
+    if (tick.function && !unwinding.has_task_frame) /* it has left by a tail call */
         finding.frames[finding.depth++] = tick.function;
     if (findings_add(&finding))
         reporter_wake();

@@ -11,7 +11,7 @@
 
 static bool has_same_hooks(const struct tct_binding *a, const struct tct_binding *b)
 {
-    return a->start == b->start && a->stop == b->stop && a->context == b->context;
+    return a->start == b->start && a->stop == b->stop && hooks_context_of(a) == hooks_context_of(b);
 }
 
 /* The new function is started before the old one is stopped, so that no tick goes without one. */

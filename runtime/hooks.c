@@ -31,7 +31,7 @@ static int call_start(const struct task *task, const struct tct_binding *binding
     ON_EXIT(leave_start_hook) struct manager *manager = manager_of(task->cycle->runtime);
     manager->starting = task;
     atomic_store(&manager->start_hook_tid, gettid());
-    return binding->start(binding->context);
+    return binding->start(hooks_context_of(binding));
 }
 
 /* Those of a start hook that has failed or thrown. */

@@ -42,6 +42,7 @@ struct manager {
     cpu_set_t inherited_cpus;        /* the process's own, at the open */
     unsigned serial;                 /* among the process's runtimes */
     bool has_threads;                /* of its own in the process: see process.h */
+    struct close_hook *close_hooks;  /* the newest first */
 
     struct lock edit_lock; /* taken before `lock` by edits: see edit.c */
     struct lock lock;

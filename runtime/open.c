@@ -259,6 +259,42 @@ static void abandon(struct manager *manager)
     runtime_abandon(&manager->runtime);
 }
 
+struct close_hook {
+    struct close_hook *next;
+    void (*run)(void *context);
+    void *context;
+};
+
+enum tct_status tct_close_hook(struct tct_runtime *runtime, void (*hook)(void *context), void *context,
+                               struct tct_error *error)
+{
+    if (!hook)
+        return FAIL(error, TCT_INVALID, "%s needs a function", __func__);
+    const enum tct_status status = manager_enter(runtime, __func__, error);
+    if (status != TCT_OK)
+        return status;
+    struct manager *manager = manager_of(runtime);
+    struct close_hook *added = malloc(sizeof *added);
+    if (added) {
+        *added = (struct close_hook){manager->close_hooks, hook, context};
+        manager->close_hooks = added;
+    }
+    manager_leave(manager);
+    return added ? TCT_OK : FAIL_NO_MEMORY(error);
+}
+
+static void destroy_and_run_hooks(struct manager *manager)
+{
+    struct close_hook *next = manager->close_hooks;
+    destroy(manager);
+    while (next) {
+        const struct close_hook hook = *next;
+        free(next);
+        next = hook.next;
+        hook.run(hook.context);
+    }
+}
+
 enum tct_status tct_close(struct tct_runtime *runtime)
 {
     if (!runtime || runtime->is_inherited) /* a forked child has none of the threads, and nothing to stop */
@@ -277,7 +313,7 @@ enum tct_status tct_close(struct tct_runtime *runtime)
         black_box_end_with_process(manager->black_box, TCT_FOREVER);
     process_remove(manager);
     if (status == TCT_OK)
-        destroy(manager);
+        destroy_and_run_hooks(manager);
     else
         abandon(manager);
     return status;

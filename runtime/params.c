@@ -144,18 +144,25 @@ enum tct_status tct_param_bind_typed(struct tct_runtime *runtime, const char *cy
     return bind_variable(runtime, cycle, param, variable, size, type, error);
 }
 
-enum tct_status tct_param_bind_as(struct tct_runtime *runtime, const char *cycle, const char *param, void *variable,
-                                  const struct tct_type_id *type, struct tct_error *error)
+static enum tct_status find_param_as(struct tct_runtime *runtime, const char *function, const char *name,
+                                     const void *variable, const struct tct_type_id *type, struct param **param,
+                                     struct tct_error *error)
 {
     if (!type)
-        return FAIL(error, TCT_INVALID, "%s needs a type", __func__);
-    struct param *found = NULL;
-    enum tct_status status = find_param(runtime, __func__, param, variable, &found, error);
+        return FAIL(error, TCT_INVALID, "%s needs a type", function);
+    const enum tct_status status = find_param(runtime, function, name, variable, param, error);
     if (status != TCT_OK)
         return status;
     char what[2 * TCT_NAME_SIZE];
-    text_format(what, sizeof what, "parameter \"%s\"", param);
-    status = type_check_id(what, tct_type_identify(found->type), *type, error);
+    text_format(what, sizeof what, "parameter \"%s\"", name);
+    return type_check_id(what, tct_type_identify((*param)->type), *type, error);
+}
+
+enum tct_status tct_param_bind_as(struct tct_runtime *runtime, const char *cycle, const char *param, void *variable,
+                                  const struct tct_type_id *type, struct tct_error *error)
+{
+    struct param *found = NULL;
+    const enum tct_status status = find_param_as(runtime, __func__, param, variable, type, &found, error);
     return status != TCT_OK ? status : add_binding(manager_of(runtime), cycle, found, variable, error);
 }
 
@@ -230,6 +237,14 @@ enum tct_status tct_param_read(struct tct_runtime *runtime, const char *param, v
     ON_EXIT(leave) struct params *params = enter(runtime);
     memcpy(value, param_copy(found, atomic_load(&params->present)), size);
     return TCT_OK;
+}
+
+enum tct_status tct_param_read_as(struct tct_runtime *runtime, const char *param, void *value,
+                                  const struct tct_type_id *type, struct tct_error *error)
+{
+    struct param *found = NULL;
+    const enum tct_status status = find_param_as(runtime, __func__, param, value, type, &found, error);
+    return status != TCT_OK ? status : tct_param_read(runtime, param, value, type->size, error);
 }
 
 enum tct_status tct_params_get(struct tct_runtime *runtime, enum tct_format format, char **text,

@@ -93,6 +93,8 @@ static void leave_to_parent(struct manager *manager, void *unused)
 
 static void in_child(void)
 {
+    if (hal_heritage) /* forked by a task or a callback, the child is now a program's main thread */
+        thread_context = (struct context){0};
     visitors = (struct readers){0};
     ending_forget();
     process_visit(reset_in_child, NULL);
@@ -100,11 +102,9 @@ static void in_child(void)
     caller_leave_to_parent();
     signals_forget();
     urcu_bp_after_fork_child();
-    if (hal_heritage) { /* forked by a task or a callback, the child is now a program's main thread */
+    if (hal_heritage)
         hal_thread_adopt(hal_heritage);
-        hal_heritage = NULL;
-        thread_context = (struct context){0};
-    }
+    hal_heritage = NULL;
     pthread_mutex_unlock(&list_lock);
 }
 

@@ -1,4 +1,5 @@
 /* Getting and setting parameters, and calling commands, for another process. */
+#include "base/context.h"
 #include "base/error.h"
 #include "base/rcu.h"
 #include "data/commands/commands.h"
@@ -70,7 +71,8 @@ struct call {
     _Atomic int holders;
     _Atomic int stage;
     _Atomic int code;
-    _Atomic int outcome; /* TCT_PENDING until its cleanup */
+    _Atomic int outcome;            /* TCT_PENDING until its cleanup */
+    struct command_refusal refusal; /* written before `stage` is CALL_RETURNED */
 };
 
 static void release_call(struct call *call)
@@ -87,7 +89,9 @@ static int run_call(void *context, const void *args, void *result)
     journal_excuse_dispatch(cycle);
     if (!atomic_compare_exchange_strong(&call->stage, &(int){CALL_QUEUED}, CALL_RUNNING))
         return 0;
+    thread_context.refusal = &call->refusal;
     const int code = journal_run_command(cycle, call->command, &call->task, args);
+    thread_context.refusal = NULL;
     atomic_store(&call->code, code);
     atomic_store(&call->stage, CALL_RETURNED);
     return code;
@@ -135,6 +139,8 @@ static enum tct_status poll_call(struct job *job, struct reply *reply, struct tc
             json_sprintf("command \"%s\" was accepted, and is still %s", name, is_queued ? "in the queue" : "running"),
             error);
     }
+    if (outcome == TCT_TASK_FAILED && *calling->call->refusal.why)
+        return FAIL(error, outcome, "command \"%s\" was refused: %s", name, calling->call->refusal.why);
     if (outcome == TCT_TASK_FAILED)
         return FAIL(error, outcome, "command \"%s\" returned %d", name, atomic_load(&calling->call->code));
     return FAIL(error, outcome, "command \"%s\" was dropped before it ran, since %s", name,

@@ -7,8 +7,6 @@
 #include "table/quantity.h"
 
 enum {
-    MAX_BYTES = 1024 * 1024,
-    MAX_DEPTH = 32,
     MAX_ANCHORS = 512,
     MAX_PATH_SHOWN = 200,
 };
@@ -46,7 +44,7 @@ static enum tct_status read_file(struct source *source, unsigned char *bytes)
     FILE *file = fopen(source->path, "rbe");
     int failure = file ? 0 : errno;
     if (file) {
-        source->size = fread(bytes, 1, MAX_BYTES + 1, file);
+        source->size = fread(bytes, 1, DOCUMENT_MAX_BYTES + 1, file);
         failure = ferror(file) ? errno : 0;
         fclose(file);
     }
@@ -54,7 +52,7 @@ static enum tct_status read_file(struct source *source, unsigned char *bytes)
         error_set(source->error, TCT_IO_ERROR, failure, "%s: cannot read the table", shown(source->path));
         return TCT_IO_ERROR;
     }
-    if (source->size > MAX_BYTES)
+    if (source->size > DOCUMENT_MAX_BYTES)
         return FAIL_AT(source->error, source->path, (yaml_mark_t){0}, "the file is larger than the limit of 1MiB");
     return TCT_OK;
 }
@@ -117,7 +115,7 @@ static const char *objection_to(const yaml_token_t *token, struct tally *tally)
     case YAML_BLOCK_MAPPING_START_TOKEN:
     case YAML_FLOW_SEQUENCE_START_TOKEN:
     case YAML_FLOW_MAPPING_START_TOKEN:
-        return ++tally->depth > MAX_DEPTH ? "nested deeper than the limit of 32" : NULL;
+        return ++tally->depth > DOCUMENT_MAX_DEPTH ? "nested deeper than the limit of 32" : NULL;
     case YAML_BLOCK_END_TOKEN:
     case YAML_FLOW_SEQUENCE_END_TOKEN:
     case YAML_FLOW_MAPPING_END_TOKEN:
@@ -202,7 +200,7 @@ static enum tct_status parse(const struct source *source, yaml_document_t *docum
 
 enum tct_status document_load(const char *path, yaml_document_t *document, size_t *size, struct tct_error *error)
 {
-    unsigned char *bytes = malloc(MAX_BYTES + 1);
+    unsigned char *bytes = malloc(DOCUMENT_MAX_BYTES + 1);
     if (!bytes)
         return FAIL_NO_MEMORY(error);
     struct source source = {path, bytes, .error = error};
@@ -219,8 +217,9 @@ enum tct_status document_load(const char *path, yaml_document_t *document, size_
 enum tct_status document_parse(const char *label, const char *text, yaml_document_t *document, struct tct_error *error)
 {
     struct tct_error cause;
-    const struct source source = {label, (const unsigned char *)text, strnlen(text, MAX_BYTES + 1), &cause, true};
-    if (source.size > MAX_BYTES)
+    const struct source source = {label, (const unsigned char *)text, strnlen(text, DOCUMENT_MAX_BYTES + 1), &cause,
+                                  true};
+    if (source.size > DOCUMENT_MAX_BYTES)
         return FAIL(error, TCT_INVALID, "%s is longer than the limit of 1MiB", label);
     enum tct_status status = parse(&source, NULL);
     if (status == TCT_OK)
@@ -238,7 +237,7 @@ size_t node_length(const yaml_node_t *node)
                                            : 0;
 }
 
-static bool reads_as_null(const char *text)
+bool text_reads_as_null(const char *text)
 {
     return !*text || word_matches(text, "~") || word_matches(text, "null");
 }
@@ -246,7 +245,7 @@ static bool reads_as_null(const char *text)
 bool node_is_null(const yaml_node_t *node)
 {
     return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-           reads_as_null(node_text(node));
+           text_reads_as_null(node_text(node));
 }
 
 const char *node_hint(const yaml_node_t *node)
@@ -255,60 +254,4 @@ const char *node_hint(const yaml_node_t *node)
     if (strstr(node_text(node), "\u00a0"))
         return "; it has a no-break space, which YAML does not take for a space";
     return colon && colon[1] != ' ' ? "; YAML needs a space after the colon" : "";
-}
-
-void scalar_print(const char *text, FILE *out)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./+-";
-    const char *start = text + strspn(text, "-."); /* these alone are YAML's own marks */
-    if (*start && !text[strspn(text, plain)] && !reads_as_null(text))
-        fputs(text, out);
-    else
-        text_print_quoted(text, SIZE_MAX, out);
-}
-
-/* Returns false once it is too long or too deep, as aliases can make it. */
-static bool print_node(yaml_document_t *document, const yaml_node_t *node, int depth, FILE *out)
-{
-    bool fits = depth <= MAX_DEPTH && ftell(out) <= MAX_BYTES;
-    if (node_is_null(node)) {
-        fputs("null", out);
-    } else if (node->type == YAML_SCALAR_NODE) {
-        scalar_print(node_text(node), out);
-    } else if (node->type == YAML_SEQUENCE_NODE) {
-        const yaml_node_item_t *first = node->data.sequence.items.start;
-        fputc('[', out);
-        for (const yaml_node_item_t *item = first; fits && item < node->data.sequence.items.top; item++) {
-            fputs(item > first ? ", " : "", out);
-            fits = print_node(document, yaml_document_get_node(document, *item), depth + 1, out);
-        }
-        fputc(']', out);
-    } else {
-        const yaml_node_pair_t *first = node->data.mapping.pairs.start;
-        fputc('{', out);
-        for (const yaml_node_pair_t *pair = first; fits && pair < node->data.mapping.pairs.top; pair++) {
-            fputs(pair > first ? ", " : "", out);
-            fits = print_node(document, yaml_document_get_node(document, pair->key), depth + 1, out);
-            fputs(": ", out);
-            fits = fits && print_node(document, yaml_document_get_node(document, pair->value), depth + 1, out);
-        }
-        fputc('}', out);
-    }
-    return fits;
-}
-
-enum tct_status node_to_text(yaml_document_t *document, const yaml_node_t *node, char **text, struct tct_error *error)
-{
-    size_t size;
-    FILE *out = open_memstream(text, &size);
-    if (!out)
-        return FAIL_NO_MEMORY(error);
-    const bool fits = print_node(document, node, 0, out);
-    const bool is_whole = !ferror(out);
-    if (fclose(out) == 0 && is_whole && fits)
-        return TCT_OK;
-    free(*text);
-    *text = NULL;
-    return fits ? FAIL_NO_MEMORY(error)
-                : FAIL(error, TCT_INVALID, "aliases here expand too far, or refer to themselves");
 }

@@ -5,6 +5,11 @@
 #include <tactus/status.h>
 #include <yaml.h>
 
+enum {
+    DOCUMENT_MAX_BYTES = 1024 * 1024,
+    DOCUMENT_MAX_DEPTH = 32,
+};
+
 /* On success the document has a root, and the caller deletes it. `size` gets the file's, in bytes. */
 enum tct_status document_load(const char *path, yaml_document_t *document, size_t *size, struct tct_error *error);
 
@@ -21,6 +26,7 @@ static inline const char *node_text(const yaml_node_t *node)
 /* The number of a list's items or of a mapping's pairs. 0 for a scalar. */
 size_t node_length(const yaml_node_t *node);
 
+bool text_reads_as_null(const char *text);
 bool node_is_null(const yaml_node_t *node);
 
 /* For a scalar that has been refused: how it may have been mistyped, as a clause from "; " on, or else "". */
@@ -29,8 +35,14 @@ const char *node_hint(const yaml_node_t *node);
 /* Prints a scalar so that it reads back the same between braces, in quotes if it needs them. */
 void scalar_print(const char *text, FILE *out);
 
-/* Returns a node as one line of YAML without aliases, for free(). Returns TCT_INVALID if it expands past 1MiB. */
-enum tct_status node_to_text(yaml_document_t *document, const yaml_node_t *node, char **text, struct tct_error *error);
+struct tree {
+    yaml_document_t *document;
+    const yaml_node_t *node;
+};
+
+/* Gives a node as one line of YAML without aliases, for free(). Where both it and `base` are mappings, it is merged
+ * over that key by key; `base` may be all zeros. Returns TCT_INVALID if it expands past 1MiB. */
+enum tct_status node_to_text(struct tree tree, struct tree base, char **text, struct tct_error *error);
 
 #define NO_MARK ((yaml_mark_t){.line = SIZE_MAX})
 

@@ -60,7 +60,9 @@ static enum tct_status check_version(const struct layer *layer, struct tct_error
     if (!value && find_value(layer, EXTENDS_KEY))
         return TCT_OK;
     if (!value)
-        return FAIL_IN(error, layer, root, "\"tactus: %d\" is missing; a cycle table starts with it", TABLE_VERSION);
+        return FAIL_IN(error, layer, root,
+                       "\"tactus: %d\" is missing; a cycle table starts with it, or a variant with \"extends\"",
+                       TABLE_VERSION);
     int64_t version;
     if (quantity_parse(QUANTITY_COUNT, node_text(value), &version, NULL) == TCT_OK && version == TABLE_VERSION)
         return TCT_OK;

@@ -158,11 +158,23 @@ static enum tct_status read_by_name(struct reader *reader, const struct key *key
     return status;
 }
 
+static enum tct_status merge_yaml(struct tree tree, const char *base_text, char **text, struct tct_error *error)
+{
+    yaml_document_t base;
+    enum tct_status status = document_parse("the base's", base_text ? base_text : "", &base, error);
+    if (status != TCT_OK)
+        return status;
+    status = node_to_text(tree, (struct tree){&base, yaml_document_get_root_node(&base)}, text, error);
+    yaml_document_delete(&base);
+    return status;
+}
+
 static enum tct_status read_yaml(struct reader *reader, const struct key *key, const yaml_node_t *node, void *object)
 {
     char *text;
     struct tct_error cause;
-    if (node_to_text((yaml_document_t *)&reader->layer->document, node, &text, &cause) != TCT_OK)
+    const struct tree tree = {(yaml_document_t *)&reader->layer->document, node};
+    if (merge_yaml(tree, *(const char *const *)key_field(key, object), &text, &cause) != TCT_OK)
         return REFUSE(reader, node, "%s: %s", key->name, cause.message);
     reader->visits += strlen(text);
     enum tct_status status = reader_store_text(reader, (void *)((char *)object + key->offset), text);

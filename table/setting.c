@@ -104,6 +104,16 @@ static int build_item(struct builder *builder, const struct section *section, ch
     return list_of(builder, add_pair(builder, item, section->keys[0].name, add_name(builder, name)));
 }
 
+static int build_field(struct builder *builder, const struct key *key, char *path)
+{
+    if (strlen(path) > MAX_SCALAR_BYTES)
+        return REFUSE_WORD(builder, "the field's name is longer than the limit of %d bytes", MAX_SCALAR_BYTES);
+    const char *name = strsep(&path, ".");
+    if (*name >= '0' && *name <= '9')
+        return REFUSE_WORD(builder, "a list is replaced as a whole, so give all of it, as in [1, 2, 3]");
+    return mapping_of(builder, name, build_value(builder, key, path));
+}
+
 /* `key` is NULL if the section has none of that name. */
 static int build_value(struct builder *builder, const struct key *key, char *path)
 {
@@ -114,8 +124,7 @@ static int build_value(struct builder *builder, const struct key *key, char *pat
     if (key && key->type == KEY_LIST)
         return (key->by_name ? build_entry : build_item)(builder, key->section, path);
     if (key && key->type == KEY_YAML)
-        return REFUSE_WORD(builder, "%s is replaced as a whole, so give all of it, as in '%s={a: 1, b: 2}'", key->name,
-                           key->name);
+        return build_field(builder, key, path);
     return mapping_of(builder, path, VALUE); /* which the reader refuses */
 }
 

@@ -13,6 +13,7 @@ struct edit {
     const yaml_node_t *name, *value;
     const yaml_node_t *keys[EDIT_KEY_COUNT]; /* the value of each, or NULL */
     bool has_own_keys;                       /* beside its name and those */
+    bool has_list;
     bool removes;
     bool is_in_base;
 };
@@ -57,6 +58,7 @@ static enum tct_status scan_item(struct merge *merge, struct edit *edit, const y
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top; pair++) {
         const char *name = node_text(node_at(reader, pair->key));
         const yaml_node_t **place = place_in_edit(merge, edit, name);
+        edit->has_list |= node_at(reader, pair->value)->type == YAML_SEQUENCE_NODE;
         if (strcmp(name, "<<") == 0)
             merged = node_at(reader, pair->value);
         else if (place && !*place)
@@ -214,6 +216,23 @@ static void insert_slot(struct merge *merge, size_t at, struct slot slot)
     merge->slots[at] = slot;
 }
 
+/* A misspelt name of most items is found out, since a new one lacks a key that it needs. But one that holds a list is
+ * whole without it, as a cycle is without tasks. Returns the name that was probably meant, or NULL. */
+static const char *find_meant(const struct merge *merge, const struct edit *edit)
+{
+    const struct section *section = merge->key->section;
+    bool holds_list = false;
+    for (const struct key *key = section->keys; key < section->keys + section->key_count; key++)
+        holds_list |= key->type == KEY_LIST && !key->by_name;
+    if (!holds_list || edit->is_in_base || edit->has_list || has_place(edit))
+        return NULL;
+    struct nearest nearest = {.typed = node_text(edit->name)};
+    for (const struct slot *slot = merge->slots; slot < merge->slots + merge->slot_count; slot++)
+        if (slot->old && slot->name)
+            nearest_consider(&nearest, slot->name);
+    return nearest.found;
+}
+
 static enum tct_status arrange(struct merge *merge, const struct edit *edit)
 {
     size_t at = find_slot(merge, edit->name);
@@ -221,6 +240,11 @@ static enum tct_status arrange(struct merge *merge, const struct edit *edit)
         return refuse_name(merge, edit->name, " to remove");
     if (!edit->is_in_base && setting_passes_through(merge->reader->layer, edit->value))
         return refuse_name(merge, edit->name, "");
+    const char *meant = find_meant(merge, edit);
+    if (meant)
+        return REFUSE(merge->reader, edit->name,
+                      "this would add an empty %s; did you mean \"%s\"? If not, give it \"after: %s\"",
+                      merge->key->section->noun, meant, meant);
 
     struct slot slot = edit->is_in_base ? take_slot(merge, at) : (struct slot){.name = node_text(edit->name)};
     if (edit->removes)

@@ -144,3 +144,12 @@ add_subdirectory(recording)
 add_subdirectory(variants)
 add_subdirectory(fuzz)
 add_subdirectory(bridge)
+
+if(NOT TACTUS_SANITIZE AND TARGET arm_driver AND TARGET fast_dds_node)
+  add_test(NAME tutorial COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider test_tutorial.py
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(tutorial PROPERTIES ENVIRONMENT TACTUS_BUILD_DIR=${PROJECT_BINARY_DIR})
+elseif(NOT TACTUS_SANITIZE)
+  add_test(NAME tutorial COMMAND sh -c "echo 'SKIPPED the tutorial: it needs MuJoCo, Cyclone DDS and Fast DDS'; exit 77")
+  set_tests_properties(tutorial PROPERTIES SKIP_RETURN_CODE 77)
+endif()

@@ -3,8 +3,9 @@
 source tests/scratch.sh
 tactus=$1/bin/tactus
 
-# Each fenced block becomes a file, named for its page, line and language.
+# Each fenced block becomes a file, named for its page, line and language. The tutorial has a test of its own.
 awk -v to="$scratch" '
+    FILENAME ~ /tutorial/ { nextfile }
     /^ *```/ && file { close(file); file = ""; next }
     /^ *```/ { page = FILENAME; gsub(/.*\/|\.md/, "", page); sub(/ *```/, ""); file = to "/" page "-" FNR "." $0; next }
     file { print > file }' README.md docs/*.md

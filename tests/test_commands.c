@@ -105,6 +105,31 @@ TEST(the_default_queue_grows_to_fit_also_in_a_cycle_that_is_added_again)
     tct_close(runtime);
 }
 
+static int refuse(void *why, const void *args, void *result)
+{
+    return tct_refuse(why);
+}
+
+TEST(a_command_that_refuses_tells_its_caller_why)
+{
+    char hostile[300];
+    memset(hostile, 'x', sizeof hostile - 1);
+    memcpy(hostile, "\xff\033[2J", 5);
+    hostile[sizeof hostile - 1] = '\0';
+    open_with_peer(COMMANDS "cycles: [{name: servo, rate: 1kHz}]");
+    bind_commands();
+    assert_ok(tct_start(runtime, NULL));
+    assert_ok(tct_command_bind(runtime, "sit", refuse, "it is in the air", &error));
+    assert_refused("sit", NULL, TCT_TASK_FAILED, "command \"sit\" was refused: it is in the air");
+    assert_refused("stand", "{code: 7}", TCT_TASK_FAILED, "command \"stand\" returned 7");
+    assert_ok(tct_command_send(runtime, "sit", NULL, &error)); /* which has nobody to tell */
+    assert_ok(tct_command_bind(runtime, "sit", refuse, hostile, &error));
+    assert_refused("sit", NULL, TCT_TASK_FAILED, "[2Jxxx");
+    ck_assert(!strchr(error.message, '\033') && strlen(error.message) < 170);
+    await(stats_of(runtime, "servo").queue.errors == 4);
+    close_both();
+}
+
 TEST(a_call_returns_once_its_command_has_run_and_is_counted_in_the_queue)
 {
     open_with_peer(COMMANDS "cycles: [{name: servo, rate: 1kHz}]");

@@ -83,6 +83,8 @@ static void call_rt_functions(void)
     RT_SAFE(tct_skip_cause_name(TCT_SKIP_STOP));
     RT_SAFE(tct_version());
     RT_SAFE(tct_is_replay(runtime));
+    RT_SAFE(tct_refuse("why"));
+    RT_SAFE(tct_command_cycle(runtime, "stand"));
     RT_SAFE(tct_guard_is_on());
     RT_SAFE(tct_guard_excuse_begin());
     RT_SAFE(tct_guard_excuse_end());
@@ -370,6 +372,8 @@ static void call_blocking_functions(void)
     BLOCKING(tct_params_set(runtime, "{}", NULL));
     BLOCKING(tct_command_bind(runtime, "stand", NULL, NULL, NULL));
     BLOCKING(tct_command_bind_as(runtime, "stand", NULL, NULL, NULL, NULL));
+    BLOCKING(tct_param_read_as(runtime, "kp", &(double){0}, &(struct tct_type_id){0}, NULL));
+    BLOCKING(tct_close_hook(runtime, free, NULL, NULL));
     BLOCKING(tct_command_send(runtime, "stand", NULL, NULL));
     BLOCKING(tct_peer_list(NULL, 0, &(size_t){0}, NULL));
     BLOCKING(tct_peer_open("test", 0, &(struct tct_peer *){NULL}, NULL));

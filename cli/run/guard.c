@@ -66,7 +66,8 @@ static enum exit_status judge(const struct tally *tally)
     if (atomic_load(&tally->failures) > 0)
         return CLI_FAIL(EXIT_FAILED, "tactus guard: a runtime was refused, since the guard could not watch it");
     if (!atomic_load(&tally->has_ticked))
-        return CLI_FAIL(EXIT_FAILED, "tactus guard: no tick ran under the guard, so nothing was checked");
+        return CLI_FAIL(EXIT_FAILED,
+                        "tactus guard: no tick ran any code of yours under the guard, so nothing was checked");
     return CLI_FAIL(EXIT_DONE, "tactus guard: found nothing");
 }
 

@@ -4,13 +4,15 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static enum exit_status load_plugin(struct tct_runtime *runtime, const char *name)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", strchr(name, '/') ? "" : "./", name);
+    char path[PATH_MAX]; /* in full, so that its symbols can still be found after a chdir */
+    if (!realpath(name, path))
+        return CLI_FAIL(EXIT_USAGE, "tactus: --plugin %s: %m", name);
     void *plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!plugin)
         return CLI_FAIL(EXIT_USAGE, "tactus: --plugin: %s", dlerror());

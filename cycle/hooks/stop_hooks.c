@@ -20,7 +20,7 @@ struct stop_hook *stop_hooks_add(struct stop_hooks *hooks, int64_t serial, const
         index++;
     struct stop_hook *hook = &hooks->each[index];
     hook->stop = binding->stop;
-    hook->context = binding->context;
+    hook->context = hooks_context_of(binding);
     if (index == atomic_load(&hooks->used))
         atomic_store(&hooks->used, index + 1);
     atomic_fetch_add(&hooks->functions, hook->stop != NULL);

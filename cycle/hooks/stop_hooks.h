@@ -59,4 +59,9 @@ void stop_hooks_run(const struct stop_turn *taken);
 /* For a thread that is in one of the hooks and will never return from it. */
 void stop_hooks_give_way(struct stop_hooks *hooks);
 
+static inline void *hooks_context_of(const struct tct_binding *binding)
+{
+    return binding->hooks_context ? binding->hooks_context : binding->context;
+}
+
 #endif

@@ -1,6 +1,7 @@
 /* Binding commands, and sending them. */
 #include "data/commands/commands.h"
 
+#include "base/context.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "data/params/limits.h"
@@ -172,6 +173,20 @@ enum tct_status tct_command_bind_as(struct tct_runtime *runtime, const char *com
     const struct command *found = kind_find(runtime, &command_kind, command);
     status = found ? check_type(found, type, error) : kind_no_such_item(runtime, &command_kind, command, error);
     return status != TCT_OK ? status : tct_command_bind(runtime, command, run, context, error);
+}
+
+const char *tct_command_cycle(struct tct_runtime *runtime, const char *command)
+{
+    const struct command *found = runtime ? kind_find(runtime, &command_kind, command) : NULL;
+    return found ? found->cycle : NULL;
+}
+
+int tct_refuse(const char *why)
+{
+    struct command_refusal *refusal = thread_context.refusal;
+    if (refusal && why)
+        text_copy(refusal->why, sizeof refusal->why, why);
+    return 1;
 }
 
 enum tct_status tct_command_send(struct tct_runtime *runtime, const char *command, const char *yaml,

@@ -28,6 +28,11 @@ struct command {
     _Atomic(void *) context;
 };
 
+/* What a command gave to tct_refuse. */
+struct command_refusal {
+    char why[128];
+};
+
 extern const struct kind command_kind;
 
 static inline size_t command_size(const struct tct_type *type)

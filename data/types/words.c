@@ -20,7 +20,8 @@ static json_t *leaf_of(const char *path, const char *value, struct tct_error *er
             return NULL;
         const yaml_node_t *root = yaml_document_get_root_node(&document);
         /* Only an empty string in quotes leaves the document without a root. */
-        const enum tct_status status = root ? node_to_text(&document, root, &text, error) : TCT_OK;
+        const enum tct_status status =
+            root ? node_to_text((struct tree){&document, root}, (struct tree){0}, &text, error) : TCT_OK;
         value = "";
         yaml_document_delete(&document);
         if (status != TCT_OK)

@@ -19,7 +19,7 @@ try {
     runtime.wait(); /* for the second to pass, or for Ctrl-C */
     tct_report_json(runtime.get(), stdout);
     std::fprintf(stderr, "position %.3f\n", position);
-    return 0;
+    return runtime.latched_fault() ? 1 : 0;
 } catch (const std::exception &error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -88,5 +88,6 @@ TRAP_IF(can_block(fd), TRAP_BLOCKS, int, accept4, (int fd, struct sockaddr *from
 TRAP_IF(can_block(fd), TRAP_BLOCKS, int, connect, (int fd, const struct sockaddr *to, socklen_t length),
         (fd, to, length))
 TRAP_IF(can_block(fd), TRAP_BLOCKS, int, eventfd_read, (int fd, eventfd_t *count), (fd, count))
+TRAP_IF(can_block(fd), TRAP_BLOCKS, int, eventfd_write, (int fd, eventfd_t count), (fd, count))
 TRAP(TRAP_BLOCKS, int, tcdrain, (int fd), (fd))
 /* clang-format on */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool has_mode(int flags)
 {
@@ -52,10 +53,17 @@ FILE_CALL("remove", remove, (const char *path), (path))
 FILE_CALL("unlink", unlink, (const char *path), (path))
 FILE_CALL("ftruncate", ftruncate, (int fd, off_t size), (fd, size))
 FILE_CALL("ftruncate", ftruncate64, (int fd, off_t size), (fd, size))
+FILE_CALL("posix_fallocate", posix_fallocate, (int fd, off_t at, off_t size), (fd, at, size))
+FILE_CALL("posix_fallocate", posix_fallocate64, (int fd, off_t at, off_t size), (fd, at, size))
+TRAP(TRAP_BLOCKS, ssize_t, sendfile, (int to, int from, off_t *at, size_t size), (to, from, at, size))
+TRAP_AS("sendfile", true, TRAP_BLOCKS, ssize_t, sendfile64, (int to, int from, off_t *at, size_t size),
+        (to, from, at, size))
 
 FILE_CALL("fsync", fsync, (int fd), (fd))
 FILE_CALL("fdatasync", fdatasync, (int fd), (fd))
 FILE_CALL("msync", msync, (void *address, size_t size, int flags), (address, size, flags))
 TRAP(TRAP_BLOCKS, void, sync, (void), ())
 TRAP_IF(!(operation & (LOCK_NB | LOCK_UN)), TRAP_LOCKS, int, flock, (int fd, int operation), (fd, operation))
+TRAP_IF(command == F_LOCK, TRAP_LOCKS, int, lockf, (int fd, int command, off_t size), (fd, command, size))
+TRAP_AS("lockf", command == F_LOCK, TRAP_LOCKS, int, lockf64, (int fd, int command, off_t size), (fd, command, size))
 /* clang-format on */

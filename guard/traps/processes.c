@@ -26,4 +26,6 @@ SPAWN(posix_spawnp)
 TRAP(TRAP_SLEEPS, pid_t, wait, (int *status), (status))
 TRAP_IF(!(options & WNOHANG), TRAP_SLEEPS, pid_t, waitpid, (pid_t pid, int *status, int options),
         (pid, status, options))
+TRAP_IF(!(options & WNOHANG), TRAP_SLEEPS, int, waitid, (idtype_t sort, id_t id, siginfo_t *info, int options),
+        (sort, id, info, options))
 /* clang-format on */

@@ -11,11 +11,6 @@
 #include <sys/syscall.h>
 #include <threads.h>
 
-static bool waits(const struct timespec *timeout)
-{
-    return !timeout || timeout->tv_sec != 0 || timeout->tv_nsec != 0;
-}
-
 /* clang-format off */
 #define SLEEP(type, name, parameters, arguments) TRAP(TRAP_SLEEPS, type, name, parameters, arguments)
 
@@ -31,7 +26,7 @@ SLEEP(int, pause, (void), ())
 SLEEP(int, sigsuspend, (const sigset_t *mask), (mask))
 SLEEP(int, sigwait, (const sigset_t *signals, int *number), (signals, number))
 SLEEP(int, sigwaitinfo, (const sigset_t *signals, siginfo_t *info), (signals, info))
-TRAP_IF(waits(timeout), TRAP_SLEEPS, int, sigtimedwait,
+TRAP_IF(trap_waits(timeout), TRAP_SLEEPS, int, sigtimedwait,
         (const sigset_t *signals, siginfo_t *info, const struct timespec *timeout), (signals, info, timeout))
 
 SLEEP(int, pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *mutex), (condition, mutex))
@@ -50,15 +45,15 @@ TRAP_IF(timeout_ms != 0, TRAP_SLEEPS, int, poll, (struct pollfd *fds, nfds_t cou
         (fds, count, timeout_ms))
 TRAP_AS("poll", timeout_ms != 0, TRAP_SLEEPS, int, __poll_chk,
         (struct pollfd *fds, nfds_t count, int timeout_ms, size_t room), (fds, count, timeout_ms, room))
-TRAP_IF(waits(timeout), TRAP_SLEEPS, int, ppoll,
+TRAP_IF(trap_waits(timeout), TRAP_SLEEPS, int, ppoll,
         (struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask),
         (fds, count, timeout, mask))
-TRAP_AS("ppoll", waits(timeout), TRAP_SLEEPS, int, __ppoll_chk,
+TRAP_AS("ppoll", trap_waits(timeout), TRAP_SLEEPS, int, __ppoll_chk,
         (struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask, size_t room),
         (fds, count, timeout, mask, room))
 TRAP_IF(!timeout || timeout->tv_sec != 0 || timeout->tv_usec != 0, TRAP_SLEEPS, int, select,
         (int count, fd_set *in, fd_set *out, fd_set *other, struct timeval *timeout), (count, in, out, other, timeout))
-TRAP_IF(waits(timeout), TRAP_SLEEPS, int, pselect,
+TRAP_IF(trap_waits(timeout), TRAP_SLEEPS, int, pselect,
         (int count, fd_set *in, fd_set *out, fd_set *other, const struct timespec *timeout, const sigset_t *mask),
         (count, in, out, other, timeout, mask))
 TRAP_IF(timeout_ms != 0, TRAP_SLEEPS, int, epoll_wait, (int fd, struct epoll_event *events, int most, int timeout_ms),

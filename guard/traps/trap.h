@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <time.h>
 
 enum trap_kind {
     TRAP_ALLOCATES,
@@ -28,6 +29,12 @@ void trap_spring(enum trap_kind kind, const char *call);
 
 /* Whether the runtime itself reads this descriptor in the calling thread's tick. Only descriptors.c asks. */
 bool trap_is_own_descriptor(int fd);
+
+/* Whether a call with this timeout, or this time to wait until, can wait at all. */
+static inline bool trap_waits(const struct timespec *timeout)
+{
+    return !timeout || timeout->tv_sec != 0 || timeout->tv_nsec != 0;
+}
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 

@@ -4,10 +4,21 @@
 
 #include "hal/sim/fiber.h"
 
-#include "hal/sanitizers.h"
 #include "hal/thread.h"
 
 #include <ucontext.h>
+
+/* The sanitizers have to be told of each switch. These are weak, since it may be only the program that has one. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
+#define WEAK __attribute__((weak, visibility("default")))
+WEAK void __sanitizer_start_switch_fiber(void **fake_stack, const void *base, size_t size);
+WEAK void __sanitizer_finish_switch_fiber(void *fake_stack, const void **left_base, size_t *left_size);
+WEAK void __asan_unpoison_memory_region(const volatile void *base, size_t size);
+WEAK void *__tsan_create_fiber(unsigned flags);
+WEAK void __tsan_destroy_fiber(void *fiber);
+WEAK void *__tsan_get_current_fiber(void);
+WEAK void __tsan_switch_to_fiber(void *fiber, unsigned flags);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming) */
 
 /* makecontext passes only ints. */
 static HAL_THREAD_LOCAL struct fiber *entering;
@@ -17,31 +28,27 @@ int fiber_create(struct fiber *fiber, size_t stack_bytes, void (*run)(void *argu
     *fiber = (struct fiber){.run = run, .argument = argument};
     int failure = hal_stack_map(&fiber->stack, stack_bytes);
     fiber->bounds = (struct hal_region){fiber->stack.base, stack_bytes};
-#if HAL_THREAD_SANITIZER
-    fiber->identity = failure ? NULL : __tsan_create_fiber(0);
-#endif
+    if (__tsan_create_fiber && !failure)
+        fiber->identity = __tsan_create_fiber(0);
     return failure;
 }
 
 void fiber_destroy(struct fiber *fiber)
 {
-#if HAL_THREAD_SANITIZER
-    __tsan_destroy_fiber(fiber->identity);
-#elif HAL_ADDRESS_SANITIZER
-    __asan_unpoison_memory_region(fiber->stack.base, fiber->stack.size);
-#endif
+    if (__tsan_destroy_fiber)
+        __tsan_destroy_fiber(fiber->identity);
+    if (__asan_unpoison_memory_region)
+        __asan_unpoison_memory_region(fiber->stack.base, fiber->stack.size);
     hal_stack_unmap(fiber->stack);
 }
 
 /* Tells AddressSanitizer that a switch to this fiber is complete. */
 static void arrive(struct fiber *fiber, void *fake_stack)
 {
-#if HAL_ADDRESS_SANITIZER
+    if (!__sanitizer_finish_switch_fiber)
+        return;
     struct hal_region *left = &fiber->came_from->bounds;
     __sanitizer_finish_switch_fiber(fake_stack, (const void **)&left->base, &left->size);
-#else
-    (void)fiber, (void)fake_stack;
-#endif
 }
 
 static void enter(void)
@@ -56,14 +63,13 @@ static void enter(void)
 /* Inlined, so that ThreadSanitizer sees no function return between this and the switch. */
 __attribute__((always_inline)) static inline void depart(struct fiber *from, struct fiber *to, void **fake_stack)
 {
-    (void)from, (void)to, (void)fake_stack;
-#if HAL_ADDRESS_SANITIZER
-    to->came_from = from;
-    __sanitizer_start_switch_fiber(fake_stack, to->bounds.base, to->bounds.size);
-#elif HAL_THREAD_SANITIZER
-    from->identity = __tsan_get_current_fiber();
-    __tsan_switch_to_fiber(to->identity, 0);
-#endif
+    if (__sanitizer_start_switch_fiber) {
+        to->came_from = from;
+        __sanitizer_start_switch_fiber(fake_stack, to->bounds.base, to->bounds.size);
+    } else if (__tsan_switch_to_fiber) {
+        from->identity = __tsan_get_current_fiber();
+        __tsan_switch_to_fiber(to->identity, 0);
+    }
 }
 
 /* It never returns, so AddressSanitizer would never clear the red zones of its frame. */

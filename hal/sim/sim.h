@@ -15,7 +15,7 @@
 #define SIM_HORIZON_NS (INT64_C(1) << 61)
 
 enum {
-    SIM_LOCALS_BYTES = 88
+    SIM_LOCALS_BYTES = 96
 };
 
 struct sim_setup {

@@ -70,8 +70,19 @@ template <typename T> class Reader : public detail::Handle<tct_reader, tct_reade
     }
 };
 
-/* Each call is the tct_writer_ function of its name. */
-template <typename T> class Writer : public detail::Handle<tct_writer, tct_writer_close>
+namespace detail
+{
+
+/* A program that is failing must not leave its last command valid. */
+inline tct_status end_writer(tct_writer *writer) noexcept
+{
+    return std::uncaught_exceptions() > 0 ? tct_writer_abandon(writer) : tct_writer_close(writer);
+}
+
+} // namespace detail
+
+/* Each call is the tct_writer_ function of its name. One that an exception destroys is abandoned. */
+template <typename T> class Writer : public detail::Handle<tct_writer, detail::end_writer>
 {
   public:
     Writer() noexcept = default;

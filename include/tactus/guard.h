@@ -15,7 +15,7 @@ TCT_API bool tct_guard_is_on(void);
 
 /* Prints the places that have not been printed yet. Returns TCT_TASK_FAILED, with one of them in `error`, if a tick has
  * passed through any since the previous check. So that no test passes unwatched, it returns TCT_NOT_FOUND if the guard
- * is off, and TCT_NOT_RUNNING if this process has not run a tick. blocking */
+ * is off, and TCT_NOT_RUNNING if no tick has run since then, or only ticks of stand-ins. blocking */
 TCT_API enum tct_status tct_guard_check(struct tct_error *error);
 
 /* Excuses the calls whose backtrace has this function, FILE, FILE:LINE or shared library. Leading namespaces and

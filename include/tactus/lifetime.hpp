@@ -36,6 +36,17 @@ class Contexts
         });
     }
 
+    /* Returns the object that has that role now, or null. */
+    std::shared_ptr<void> find(const std::string &role)
+    {
+        const std::lock_guard<std::mutex> guard(lock_);
+        const Entry *newest = nullptr;
+        for (const Entry &entry : entries_)
+            if (entry.role == role && entry.bound_at != UINT64_MAX && (!newest || entry.bound_at > newest->bound_at))
+                newest = &entry;
+        return newest ? newest->object : nullptr;
+    }
+
     void remove(const void *object) noexcept
     {
         take_if([&](const Entry &entry) { return entry.object.get() == object; });
@@ -91,8 +102,7 @@ class Contexts
 enum class State {
     closed,
     open,
-    borrowed, /* a plugin's host owns the runtime, and does not say when it closes it */
-    stuck,    /* the close has given up, and the program's code may still be running */
+    stuck, /* the close has given up, and the program's code may still be running */
 };
 
 struct Link {
@@ -101,19 +111,28 @@ struct Link {
         return current.load(std::memory_order_relaxed);
     }
 
+    /* For a runtime that has closed, and so no longer uses anything of the program's. */
+    void end() noexcept
+    {
+        current = State::closed;
+        runtime = nullptr;
+        contexts.clear();
+    }
+
     std::atomic<State> current{State::closed};
+    bool is_borrowed = false;       /* a plugin's host owns the runtime */
     tct_runtime *runtime = nullptr; /* or a peer's link */
     Contexts contexts;
     std::atomic<uint64_t> runs{0}, listeners{0}; /* how many there have been: see Scope */
-    std::shared_ptr<Link> self;                  /* these two are for keep_forever */
+    std::shared_ptr<void> owner;                 /* these two are for keep_forever */
     Link *kept_earlier = nullptr;
 };
 
-/* The list keeps them reachable, so that leak checkers do not report them. */
-inline void keep_forever(const std::shared_ptr<Link> &link) noexcept
+/* `owner` is the link, or holds it. The list keeps them reachable, so that leak checkers do not report them. */
+inline void keep_forever(const std::shared_ptr<Link> &link, std::shared_ptr<void> owner) noexcept
 {
     static std::atomic<Link *> newest;
-    link->self = link;
+    link->owner = std::move(owner);
     link->kept_earlier = newest.exchange(link.get());
 }
 

@@ -30,6 +30,10 @@ TCT_API enum tct_status tct_param_unbind(struct tct_runtime *runtime, void *vari
 TCT_API enum tct_status tct_param_read(struct tct_runtime *runtime, const char *param, void *value, size_t size,
                                        struct tct_error *error);
 
+/* The same, if the parameter has the fields of a generated header's type. blocking */
+TCT_API enum tct_status tct_param_read_as(struct tct_runtime *runtime, const char *param, void *value,
+                                          const struct tct_type_id *type, struct tct_error *error);
+
 /* Gives every parameter's value, as a mapping by name, for free(). tct_params_set takes it unchanged. blocking */
 TCT_API enum tct_status tct_params_get(struct tct_runtime *runtime, enum tct_format format, char **text,
                                        struct tct_error *error);
@@ -53,6 +57,14 @@ TCT_API enum tct_status tct_command_bind(struct tct_runtime *runtime, const char
 TCT_API enum tct_status tct_command_bind_as(struct tct_runtime *runtime, const char *command,
                                             int (*run)(void *context, const void *args, void *result), void *context,
                                             const struct tct_type_id *type, struct tct_error *error);
+
+/* Returns the name of the cycle that a command goes to, which lasts until the close; or NULL if there is no such
+ * command. rt-safe */
+TCT_API const char *tct_command_cycle(struct tct_runtime *runtime, const char *command);
+
+/* For a command that will not do what it was asked: `return tct_refuse("it has to stand first")`. Returns 1, and a peer
+ * that called the command gets the first 127 bytes of `why` in its error. rt-safe */
+TCT_API int tct_refuse(const char *why);
 
 /* Queues a command, with its fields as a YAML mapping or with NULL for all zeros. It does not wait for the command to
  * run. blocking */

@@ -9,8 +9,8 @@ namespace tactus
 
 /* The body of tct_plugin_bind. Calls `bind_all` with a Runtime &, and turns what that throws into the error.
  *
- * The plugin's host owns the runtime, and closes it without notice. So the Runtime and its last callables are never
- * destroyed, and destructors leave readers, writers, variables and listeners for that close to end. */
+ * The plugin's host owns the runtime, and its close destroys the callables. The Runtime itself is never destroyed, so
+ * references to it stay good. */
 template <typename Bind> tct_status plugin(tct_runtime *runtime, tct_error *error, Bind bind_all) noexcept
 {
     const auto refuse = [&](tct_status status, int os_errno, const char *message) {
@@ -22,8 +22,9 @@ template <typename Bind> tct_status plugin(tct_runtime *runtime, tct_error *erro
     };
     try {
         const std::shared_ptr<Runtime> borrowed(new Runtime(Runtime::Borrowed{runtime}));
-        borrowed->link_->contexts.hand_over(borrowed, "", [](tct_error *) { return TCT_OK; });
-        detail::keep_forever(borrowed->link_);
+        detail::keep_forever(borrowed->link_, borrowed);
+        const auto end = [](void *link) { static_cast<detail::Link *>(link)->end(); };
+        tactus::call(tct_close_hook, runtime, end, borrowed->link_.get());
         bind_all(*borrowed);
         return TCT_OK;
     } catch (const Error &thrown) {

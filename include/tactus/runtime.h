@@ -85,6 +85,11 @@ TCT_API void tct_wind_down_done(struct tct_runtime *runtime);
  * are locals of `main`. blocking */
 TCT_API enum tct_status tct_close(struct tct_runtime *runtime);
 
+/* Has a tct_close that succeeds call `hook` as its last step, when the runtime is gone. That is where a plugin frees
+ * its tasks' contexts. Hooks run in the reverse of the order in which they were added. blocking */
+TCT_API enum tct_status tct_close_hook(struct tct_runtime *runtime, void (*hook)(void *context), void *context,
+                                       struct tct_error *error);
+
 /* The runtime's clock. rt-safe */
 TCT_API int64_t tct_now(struct tct_runtime *runtime);
 

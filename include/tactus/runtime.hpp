@@ -3,6 +3,7 @@
 #define TACTUS_RUNTIME_HPP
 
 #include <optional>
+#include <tactus/command.hpp>
 #include <tactus/lifetime.hpp>
 #include <tactus/task.hpp>
 #include <tactus/type.hpp>
@@ -57,13 +58,14 @@ class [[nodiscard]] Run : public detail::Scope<&detail::Link::runs, detail::end_
     using Scope::Scope;
 
     /* tct_cycle_attach */
-    [[nodiscard]] Loop attach(Text cycle) const
+    [[nodiscard]] Loop attach(Text cycle) const &
     {
         Loop loop(link_);
         const bool is_open = link_ && link_->state() != detail::State::closed;
         tactus::call(tct_cycle_attach, is_open ? link_->runtime : nullptr, cycle, &loop.raw_);
         return loop;
     }
+    Loop attach(Text cycle) const && = delete; /* a Run that is not kept stops the runtime at once */
 };
 
 /* The same for an event callback, which is cleared when this is destroyed. */
@@ -71,17 +73,6 @@ class [[nodiscard]] Listener : public detail::Scope<&detail::Link::listeners, de
 {
   public:
     using Scope::Scope;
-};
-
-/* A command that has its function, for Queue::send. */
-template <typename Args = void> class Command
-{
-    friend class Runtime;
-    friend class Queue;
-
-    std::shared_ptr<detail::Link> link_;
-    int (*run_)(void *, const void *, void *) = nullptr;
-    void *context_ = nullptr;
 };
 
 /* Names a recording to open a runtime from. */
@@ -118,7 +109,7 @@ class Runtime
     ~Runtime()
     {
         if (try_close() != TCT_OK)
-            detail::keep_forever(link_);
+            detail::keep_forever(link_, link_);
     }
 
     /* The same ahead of the destructor, to learn whether it failed. */
@@ -143,10 +134,11 @@ class Runtime
     void bind(Text cycle_dot_task, Task run, Start on_start = nullptr, Stop on_stop = nullptr)
     {
         static_assert(!std::is_member_function_pointer_v<Task>, "give the object first, and then its member functions");
-        bind_task(cycle_dot_task, nullptr, std::move(run), std::move(on_start), std::move(on_stop));
+        bind_task(cycle_dot_task, std::move(run), make_hooks(nullptr, std::move(on_start), std::move(on_stop)));
     }
 
-    /* The same for member functions. `object` is a pointer, or a smart pointer that is kept as a callable is. */
+    /* The same for member functions. `object` is a pointer, or a smart pointer that is kept as a callable is. If
+     * the task has these very hooks already, neither runs. */
     template <typename Object, typename Task, typename Start = std::nullptr_t, typename Stop = std::nullptr_t,
               detail::IfMember<Task> = true>
     void bind(Text cycle_dot_task, Object object, Task run, Start on_start = nullptr, Stop on_stop = nullptr)
@@ -154,7 +146,19 @@ class Runtime
         const auto running = detail::member_of(object, run);
         const auto starting = detail::member_of(object, on_start);
         const auto stopping = detail::member_of(object, on_stop);
-        bind_task(cycle_dot_task, std::move(object), running, starting, stopping);
+        bind_task(cycle_dot_task, running, make_hooks(std::move(object), starting, stopping));
+    }
+
+    /* Changes only the function of a task that is bound. Its hooks stay, and neither runs. */
+    template <typename Task> void swap(Text cycle_dot_task, Task run)
+    {
+        bind_task(cycle_dot_task, std::move(run), nullptr);
+    }
+
+    /* Whether the table has that task, which a variant may have removed. */
+    bool has_task(Text cycle_dot_task) const noexcept
+    {
+        return task_stats(cycle_dot_task).has_value();
     }
 
     /* tct_command_bind_as. `run` takes a const Args &, or nothing for a command without a type. Commands that are
@@ -175,7 +179,7 @@ class Runtime
     template <typename Function> void on_fault(Function handler)
     {
         const auto context = make_callback(nullptr, std::move(handler));
-        tct_fault_fn *const function = context->template call_back<true, tct_fault_info>;
+        tct_fault_fn *const function = context->template call_back<detail::Thrower::other, tct_fault_info>;
         link_->contexts.hand_over(context, "fault handler", [&](tct_error *error) {
             return tct_fault_handler(get(), function, context.get(), error);
         });
@@ -185,7 +189,7 @@ class Runtime
     template <typename Function> void on_heartbeat(AnyDuration interval, Function hook)
     {
         const auto context = make_callback(nullptr, std::move(hook));
-        tct_heartbeat_fn *const function = context->template call_back<true>;
+        tct_heartbeat_fn *const function = context->template call_back<detail::Thrower::other>;
         link_->contexts.hand_over(context, "heartbeat", [&](tct_error *error) {
             return tct_heartbeat_hook(get(), interval.ns(), function, context.get(), error);
         });
@@ -196,7 +200,7 @@ class Runtime
     template <typename Function> Listener on_event(Function callback)
     {
         const auto context = make_callback(nullptr, std::move(callback));
-        tct_event_fn *const function = context->template call_back<false, tct_event>;
+        tct_event_fn *const function = context->template call_back<detail::Thrower::event_callback, tct_event>;
         Listener listener;
         link_->contexts.hand_over(context, "", [&](tct_error *) {
             const tct_status status = tct_event_callback(get(), function, context.get());
@@ -267,7 +271,7 @@ class Runtime
 
     template <typename T> void read_param(Text param, T &value) const
     {
-        tactus::call(tct_param_read, get(), param, std::addressof(value), detail::id_of<T>().size);
+        tactus::call(tct_param_read_as, get(), param, std::addressof(value), detail::ValueType::of<T>().id());
     }
 
     /* tct_command_send */
@@ -373,7 +377,8 @@ class Runtime
     explicit Runtime(Borrowed borrowed)
     {
         link_->runtime = borrowed.runtime;
-        link_->current = detail::State::borrowed;
+        link_->is_borrowed = true;
+        link_->current = detail::State::open;
     }
 
     template <typename Open, typename... Args> void open(Open function, const Args &...args)
@@ -386,30 +391,44 @@ class Runtime
     {
         if (link_->state() != detail::State::open)
             return link_->state() == detail::State::closed ? TCT_OK : TCT_STUCK;
-        const tct_status status = tct_close(get());
+        const tct_status status = link_->is_borrowed ? TCT_INVALID : tct_close(get());
         if (status == TCT_STUCK)
             link_->current = detail::State::stuck;
-        if (status != TCT_OK)
-            return status;
-        link_->current = detail::State::closed;
-        link_->runtime = nullptr;
-        link_->contexts.clear();
-        return TCT_OK;
+        if (status == TCT_OK)
+            link_->end();
+        return status;
     }
 
-    template <typename Object, typename Task, typename Start, typename Stop>
-    void bind_task(const char *name, Object object, Task run, Start on_start, Stop on_stop)
+    template <typename Object, typename Start, typename Stop>
+    std::shared_ptr<detail::Hooks> make_hooks(Object object, Start on_start, Stop on_stop)
     {
-        using Context = detail::TaskContext<Object, Task, Start, Stop>;
-        const std::shared_ptr<Context> task(new Context{get(), std::move(object), std::move(run), std::move(on_start),
-                                                        std::move(on_stop), link_->state() == detail::State::borrowed});
-        const tct_binding binding = task->binding();
+        return std::make_shared<detail::HooksOf<Object, Start, Stop>>(get(), link_->is_borrowed, std::move(object),
+                                                                      std::move(on_start), std::move(on_stop));
+    }
+
+    /* The task keeps the hooks that it has if none are `given`, or the same again. */
+    template <typename Function> void bind_task(const char *name, Function run, std::shared_ptr<detail::Hooks> given)
+    {
+        const std::string role = name ? name : "";
+        auto hooks = given;
+        if (const auto earlier = std::static_pointer_cast<detail::Task>(link_->contexts.find(role)))
+            if (!given || (!given->identity.empty() && given->identity == earlier->hooks->identity))
+                hooks = earlier->hooks;
+        if (!hooks)
+            throw Error(TCT_UNBOUND, "task \"" + role + "\" has not been bound in C++, so there is nothing to swap");
+
+        using Context = detail::TaskOf<Function>;
+        const bool has_function = detail::is_given(run);
+        const std::shared_ptr<Context> task(new Context{{get(), std::move(given), hooks}, std::move(run)});
+        const tct_binding binding{
+            has_function ? Context::call_run : nullptr, task.get(), hooks->start, hooks->stop, false, hooks.get()};
+        const std::shared_ptr<detail::Task> held = task;
         try {
-            link_->contexts.hand_over(task, name ? name : "",
+            link_->contexts.hand_over(held, role,
                                       [&](tct_error *error) { return tct_bind_hooks(get(), name, &binding, error); });
         } catch (...) {
-            if (task->is_starting) /* otherwise a stop hook that was bound in C has thrown, after the change */
-                link_->contexts.remove(task.get());
+            if (hooks->is_starting) /* otherwise a stop hook that was bound in C has thrown, after the change */
+                link_->contexts.remove(held.get());
             throw;
         }
     }
@@ -430,12 +449,12 @@ class Runtime
             type = detail::ValueType::of<Args>();
         }
         Command<Args> command;
-        command.link_ = link_;
         command.run_ = Context::template call_command<Args>;
         command.context_ = context.get();
         link_->contexts.hand_over(context, "", [&](tct_error *error) {
             return tct_command_bind_as(get(), name, command.run_, command.context_, type ? type->id() : nullptr, error);
         });
+        command.queue_ = {link_, tct_command_cycle(get(), name)};
         return command;
     }
 

@@ -7,6 +7,7 @@
 #include <list>
 #include <tactus/type.hpp>
 #include <tactus/units.hpp>
+#include <vector>
 
 namespace tactus
 {
@@ -21,11 +22,15 @@ class Table : public tct_table
         name = keep(table_name);
     }
 
-    /* tct_table_read */
-    static Table read(Text path)
+    /* tct_table_read_with */
+    static Table read(Text path, const std::vector<std::string> &settings = {})
     {
+        std::vector<const char *> words;
+        words.reserve(settings.size());
+        for (const std::string &setting : settings)
+            words.push_back(setting.c_str());
         tct_table *file = nullptr;
-        tactus::call(tct_table_read, path, &file);
+        tactus::call(tct_table_read_with, path, words.data(), words.size(), &file);
         Owned owned(file, [](void *table) { tct_table_free(static_cast<tct_table *>(table)); });
         Table table;
         static_cast<tct_table &>(table) = *file;

@@ -4,6 +4,8 @@
 
 #include <cstdio>
 #include <exception>
+#include <memory>
+#include <string>
 #include <tactus/units.hpp>
 #include <type_traits>
 #include <utility>
@@ -17,13 +19,20 @@ inline constexpr int exception_code = -1;
 namespace detail
 {
 
+enum class Thrower {
+    other,
+    stop_hook,      /* which the library cannot tell from the program's own code */
+    event_callback, /* whose exceptions are not logged, since each line would call it again */
+};
+
 /* The log keeps a longer text than the fault does, and keeps it also if a fault was latched already. */
-[[gnu::cold, gnu::noinline]] inline int latch_exception(tct_runtime *runtime, const char *what, bool logs) noexcept
+[[gnu::cold, gnu::noinline]] inline int latch_exception(tct_runtime *runtime, const char *what,
+                                                        Thrower thrower) noexcept
 {
     char note[sizeof(tct_fault_info::message)];
-    std::snprintf(note, sizeof note, "exception: %s", what);
+    std::snprintf(note, sizeof note, "exception%s: %s", thrower == Thrower::stop_hook ? " in a stop hook" : "", what);
     tct_fault(runtime, exception_code, note);
-    if (logs)
+    if (thrower != Thrower::event_callback)
         tct_log(runtime, "%s", note);
     return exception_code;
 }
@@ -44,7 +53,7 @@ template <typename Function, typename... Args> int code_of(Function &function, c
 
 /* As code_of, but an exception latches a fault. That is done after the handler has ended: on virtual time it can switch
  * to another simulated thread, which shares this thread's stack of caught exceptions. */
-template <bool logs = true, typename Function, typename... Args>
+template <Thrower thrower = Thrower::other, typename Function, typename... Args>
 int call_or_fault(tct_runtime *const &runtime, Function &function, const Args &...args) noexcept
 {
     std::exception_ptr owner_of_text;
@@ -56,15 +65,15 @@ int call_or_fault(tct_runtime *const &runtime, Function &function, const Args &.
         what = thrown.what();
     } catch (...) {
     }
-    return latch_exception(runtime, what, logs);
+    return latch_exception(runtime, what, thrower);
 }
 
 /* The same for a function whose caller has no use for a result. */
-template <bool logs = true, typename Function, typename... Args>
+template <Thrower thrower = Thrower::other, typename Function, typename... Args>
 void notify(tct_runtime *runtime, Function &function, const Args &...args) noexcept
 {
     static_assert(std::is_void_v<decltype(function(args...))>, "return nothing, since nobody would see the result");
-    call_or_fault<logs>(runtime, function, args...);
+    call_or_fault<thrower>(runtime, function, args...);
 }
 
 /* An object's member function as a callable. */
@@ -92,50 +101,94 @@ template <typename Pointer, typename Function> auto member_of(const Pointer &obj
 template <typename Function> using IfMember = std::enable_if_t<std::is_member_function_pointer_v<Function>, bool>;
 template <typename Function> using IfNotMember = std::enable_if_t<!std::is_member_function_pointer_v<Function>, bool>;
 
-/* A task's context. `object` owns what the members belong to, or is nullptr. A hook may be nullptr too. */
-template <typename Object, typename Run, typename Start, typename Stop> struct TaskContext {
-    tct_runtime *runtime;
-    Object object;
-    Run run;
-    Start start;
-    Stop stop;
-    bool is_plugin;           /* whose host is in C, and cannot catch what a start hook throws */
-    bool is_starting = false; /* which stays so if the start hook throws */
+/* A null function pointer or an empty std::function is no function, as nullptr is. */
+template <typename Function> bool is_given([[maybe_unused]] const Function &function) noexcept
+{
+    if constexpr (std::is_constructible_v<Function, std::nullptr_t>)
+        return static_cast<bool>(function);
+    else
+        return true;
+}
 
-    tct_binding binding() noexcept
+template <typename Object, typename Function> bool is_given(const Member<Object, Function> &member) noexcept
+{
+    return member.function != nullptr;
+}
+
+/* The context of a task's hooks. It is apart from the task's, so that the hooks can stay when the function changes. */
+struct Hooks {
+    int (*start)(void *context) = nullptr;
+    void (*stop)(void *context) = nullptr;
+    std::string identity;     /* equal for the same members of the same object, and otherwise empty */
+    bool is_starting = false; /* which stays so if the start hook throws */
+};
+
+/* `object` owns what the members belong to, or is nullptr. Either hook may be nullptr too. */
+template <typename Object, typename Start, typename Stop> class HooksOf : public Hooks
+{
+  public:
+    HooksOf(tct_runtime *runtime, bool is_plugin, Object object, Start on_start, Stop on_stop)
+        : runtime_(runtime), is_plugin_(is_plugin), object_(std::move(object)), on_start_(std::move(on_start)),
+          on_stop_(std::move(on_stop))
     {
-        tct_binding binding{call_run, this, nullptr, nullptr, false};
         if constexpr (!std::is_null_pointer_v<Start>)
-            binding.start = call_start;
+            start = is_given(on_start_) ? call_start : nullptr;
         if constexpr (!std::is_null_pointer_v<Stop>)
-            binding.stop = call_stop;
-        return binding;
+            stop = is_given(on_stop_) ? call_stop : nullptr;
+        if constexpr (!std::is_null_pointer_v<Object>)
+            identity = bytes_of(on_start_) + "," + bytes_of(on_stop_);
     }
 
-    static int call_run([[maybe_unused]] const tct_tick *tick, void *context) noexcept
+  private:
+    template <typename Hook> static std::string bytes_of(const Hook &hook)
     {
-        static_assert(std::is_invocable_v<Run &, const Tick &> || std::is_invocable_v<Run &>,
-                      "a task takes a const tactus::Tick &, or nothing");
-        auto &task = *static_cast<TaskContext *>(context);
-        if constexpr (std::is_invocable_v<Run &, const Tick &>)
-            return call_or_fault(task.runtime, task.run, Tick{*tick});
-        else
-            return call_or_fault(task.runtime, task.run);
+        return {reinterpret_cast<const char *>(&hook), std::is_null_pointer_v<Hook> ? 0 : sizeof hook};
+    }
+
+    static HooksOf &from(void *context) noexcept
+    {
+        return static_cast<HooksOf &>(*static_cast<Hooks *>(context));
     }
 
     static int call_start(void *context)
     {
-        auto &task = *static_cast<TaskContext *>(context);
-        task.is_starting = true;
-        const int code = task.is_plugin ? call_or_fault(task.runtime, task.start) : code_of(task.start);
-        task.is_starting = false;
+        HooksOf &hooks = from(context);
+        hooks.is_starting = true;
+        const int code = hooks.is_plugin_ ? call_or_fault(hooks.runtime_, hooks.on_start_) : code_of(hooks.on_start_);
+        hooks.is_starting = false;
         return code;
     }
 
     static void call_stop(void *context) noexcept
     {
-        auto &task = *static_cast<TaskContext *>(context);
-        notify(task.runtime, task.stop);
+        notify<Thrower::stop_hook>(from(context).runtime_, from(context).on_stop_);
+    }
+
+    tct_runtime *runtime_;
+    bool is_plugin_; /* whose host is in C, and cannot catch what a start hook throws */
+    Object object_;
+    Start on_start_;
+    Stop on_stop_;
+};
+
+struct Task {
+    tct_runtime *runtime;
+    std::shared_ptr<Hooks> given; /* which came with the function, and own its object; or null */
+    std::shared_ptr<Hooks> hooks; /* those, or the previous function's */
+};
+
+template <typename Function> struct TaskOf : Task {
+    Function run;
+
+    static int call_run([[maybe_unused]] const tct_tick *tick, void *context) noexcept
+    {
+        static_assert(std::is_invocable_v<Function &, const Tick &> || std::is_invocable_v<Function &>,
+                      "a task takes a const tactus::Tick &, or nothing");
+        auto &task = *static_cast<TaskOf *>(context);
+        if constexpr (std::is_invocable_v<Function &, const Tick &>)
+            return call_or_fault(task.runtime, task.run, Tick{*tick});
+        else
+            return call_or_fault(task.runtime, task.run);
     }
 };
 
@@ -154,10 +207,10 @@ template <typename Object, typename Function> struct CallbackContext {
             return call_or_fault(command.runtime, command.function, *static_cast<const Args *>(args));
     }
 
-    template <bool logs, typename... Args> static void call_back(const Args *...args, void *context) noexcept
+    template <Thrower thrower, typename... Args> static void call_back(const Args *...args, void *context) noexcept
     {
         auto &callback = *static_cast<CallbackContext *>(context);
-        notify<logs>(callback.runtime, callback.function, *args...);
+        notify<thrower>(callback.runtime, callback.function, *args...);
     }
 };
 

@@ -38,6 +38,7 @@ struct tct_binding {
     int (*start)(void *context); /* optional; nonzero fails the start */
     void (*stop)(void *context); /* optional */
     bool stand_in;               /* reports label the task as not being the real one */
+    void *hooks_context;         /* optional; the hooks get it in place of `context` */
 };
 
 TCT_END_DECLS

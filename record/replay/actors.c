@@ -185,7 +185,7 @@ static void begin_run(struct actor *actor, const char *name, int doing)
     atomic_store(&cycle->doing, doing);
     if (actor->replay->is_in_last_tick && strcmp(cycle->config.name, actor->replay->until_cycle) == 0)
         tct_replay_breakpoint();
-    guarding_note_tick();
+    guarding_note_tick(cycle);
     tick_set_context(cycle);
 }
 

@@ -35,7 +35,7 @@ else()
 endif()
 
 foreach(part IN LISTS parts)
-  add_test(NAME bridge_${part} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider test_${part}.py
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME bridge_${part} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider --confcutdir=. bridge/test_${part}.py
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/..)
   set_tests_properties(bridge_${part} PROPERTIES ENVIRONMENT TACTUS_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()

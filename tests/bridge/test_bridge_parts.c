@@ -49,8 +49,8 @@ static int64_t hear(struct sender *sender, int64_t from_ns, int64_t until_ns, in
 {
     int64_t delay_ns = -1;
     for (int64_t now_ns = from_ns; now_ns < until_ns; now_ns += 10 * TCT_MS)
-        delay_ns =
-            sender_measure_delay(sender, THEIR_CLOCK_NS + now_ns + now_ns / 1000000 * drift_ppm - late_ns, now_ns);
+        delay_ns = sender_measure_delay(sender, THEIR_CLOCK_NS + now_ns + now_ns / 1000000 * drift_ppm - late_ns,
+                                        now_ns, THEIR_CLOCK_NS + now_ns);
     return delay_ns;
 }
 
@@ -67,6 +67,13 @@ TEST(a_message_that_was_held_up_is_that_old_even_after_a_long_silence)
     ck_assert_int_eq(hear(&sender, 76 * TCT_S, 77 * TCT_S, 0, 0), 0);
 }
 
+TEST(a_new_sender_s_backlog_is_old_and_a_clock_that_is_behind_is_soon_allowed_for)
+{
+    struct sender sender = {0};
+    ck_assert_int_eq(hear(&sender, 60 * TCT_S, 60 * TCT_S + 50 * TCT_MS, 3 * TCT_S, 0), 3 * TCT_S);
+    ck_assert_int_eq(hear(&sender, 60 * TCT_S + 50 * TCT_MS, 61 * TCT_S, 3 * TCT_S, 0), 0);
+}
+
 TEST(a_step_of_the_sender_s_clock_is_forgotten)
 {
     struct sender sender = {0};
@@ -74,8 +81,8 @@ TEST(a_step_of_the_sender_s_clock_is_forgotten)
     ck_assert_int_eq(hear(&sender, 15 * TCT_S, 16 * TCT_S, -3600 * TCT_S, 0), 0);
     ck_assert_int_eq(hear(&sender, 16 * TCT_S, 17 * TCT_S, 0, 0), 17 * TCT_S - 10 * TCT_MS); /* as old as can be */
     ck_assert_int_eq(hear(&sender, 17 * TCT_S, 37 * TCT_S, 0, 0), 0);
-    ck_assert_int_eq(sender_measure_delay(&sender, INT64_MIN, 38 * TCT_S), 0);
-    ck_assert_int_eq(sender_measure_delay(&sender, INT64_MAX, 38 * TCT_S), 0);
+    ck_assert_int_eq(sender_measure_delay(&sender, INT64_MIN, 38 * TCT_S, 0), 0);
+    ck_assert_int_eq(sender_measure_delay(&sender, INT64_MAX, 38 * TCT_S, 0), 0);
 }
 
 TEST(a_cycle_has_a_warning_only_while_its_mishaps_rise)

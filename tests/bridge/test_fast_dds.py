@@ -188,6 +188,20 @@ def test_bad_messages_are_refused_counted_and_explained_and_the_next_good_one_ar
     bridge.stop()
 
 
+def test_a_latched_command_from_before_the_bridge_is_stale(here):
+    here.run([subscribing("speed", "latest", "int32", "/speed", {"durability": "transient-local"}, max_age="200ms")])
+    node = here.node()
+    node.tell(f"writer /speed {DDS_INT} reliable,latched")
+    node.tell(f"send /speed 1 0 {cdr('i', 7)}")
+    echo = here.echo("speed")
+    bridge = here.bridge()
+    echo.expect('"data": 7')
+    time.sleep(0.2)
+    bridge.stop()
+    here.bridge()
+    assert '"stale": true' in echo.expect('"sequence": 2')
+
+
 def test_other_types_and_qos_are_explained_and_reach_nothing(here):
     names = ["renamed", "redefined", "unreliable", "hashed"]
     here.run(

@@ -37,8 +37,12 @@ class Site(Computer):
         super().__init__(self.space.prefix, CYCLONEDDS_URI=SHORT_LEASE)
         self.name, self.other, self.address = name, other, f"10.9.0.{number}/24"
         self.options = options
-        switch.shell(
-            f"ip link add name {name} master switch up type veth peer name cable netns {self.space.holder.pid}"
+        self.switch = switch
+        self.plug_in()
+
+    def plug_in(self):
+        self.switch.shell(
+            f"ip link add name {self.name} master switch up type veth peer name cable netns {self.space.holder.pid}"
         )
         self.space.shell("ip link set lo up; ip link set cable up")
 
@@ -166,3 +170,17 @@ def test_values_come_back_unaided_after_each_process_is_killed_and_started_again
         other.await_fresh(False)
         site.start_runtime()
         pair.await_fresh()
+
+
+def test_a_bridge_follows_a_new_address_and_a_replugged_cable_and_ends_without_one(pair):
+    robot, base = pair.sites
+    robot.space.shell("ip address flush dev cable")
+    base.space.shell("ip link delete cable")
+    pair.await_fresh(False)
+    robot.address = "10.9.0.7/24"
+    robot.take_address()
+    base.plug_in()
+    base.take_address()
+    pair.await_fresh()
+    robot.space.shell("ip link set cable down")
+    robot.link.stop()

@@ -21,6 +21,14 @@ class Controller
     {
     }
 
+    Controller(const Controller &) = delete;
+    Controller &operator=(const Controller &) = delete;
+
+    ~Controller()
+    {
+        std::printf("a late write gives %s\n", tct_status_name(torque_.write({0}).code()));
+    }
+
     void start()
     {
         throw_in("start");
@@ -49,7 +57,9 @@ void bind(tactus::Runtime &runtime)
 {
     static Controller controller(runtime); /* which is destroyed after the host has closed the runtime */
     runtime.bind("servo.control", &controller, &Controller::step, &Controller::start, &Controller::stop);
-    runtime.bind("servo.damp", [] {});
+    const std::shared_ptr<void> witness(nullptr,
+                                        [](void *) { std::fputs("the close has destroyed a callable\n", stderr); });
+    runtime.bind("servo.damp", [witness] {});
     runtime.bind_command("sit", [] {});
     runtime.bind_command<robot_stance>("stand", [](const robot_stance &) {});
     throw_in("bind");

@@ -205,6 +205,22 @@ TEST(a_parameter_or_command_of_another_type_is_refused_even_at_the_same_size)
     runtime.bind_command<double>("stand", any);
 }
 
+TEST(a_variant_can_move_a_command_and_remove_a_task)
+{
+    Runtime runtime(Table::read(ROBOT, {"cycles.planner={rate: 10Hz}", "commands.sit.cycle=planner",
+                                        "commands.stand=null", "cycles.servo.tasks.damp=null"}),
+                    TCT_TIME_VIRTUAL);
+    ck_assert(runtime.has_task("servo.control") && !runtime.has_task("servo.damp"));
+    runtime.bind("servo.control", [] {});
+    const auto sit = runtime.bind_command("sit", [] {});
+    const Run run = runtime.start();
+    ck_assert(sit.send());
+    runtime.advance(200ms);
+    ck_assert_uint_eq(runtime.cycle_stats("planner")->queue.executed, 1);
+    int64_t whole = 0;
+    assert_throws(runtime.read_param("kp", whole), TCT_INVALID, "float64");
+}
+
 TEST(a_queue_takes_lambdas_and_commands)
 {
     Robot robot;
@@ -213,13 +229,13 @@ TEST(a_queue_takes_lambdas_and_commands)
     const auto stand = robot.bind_command<robot_stance>("stand", [&](robot_stance stance) { height = stance.height; });
     const auto sit = robot.bind_command("sit", [&] { sat++; });
     const Queue servo(robot, "servo");
-    ck_assert(servo.send(sit) == TCT_NOT_RUNNING);
+    ck_assert(sit.send() == TCT_NOT_RUNNING);
     const Run run = robot.start();
     robot.advance(500us);
-    ck_assert(servo.dispatch([&target, goal = 0.5] { target = goal; }) && servo.send(stand, {0.3}) && servo.send(sit));
-    ck_assert(servo.dispatch([&] { sat = -1; }, robot.now() + 1us, "late") && servo.send(sit, robot.now() + 1us));
+    ck_assert(servo.dispatch([&target, goal = 0.5] { target = goal; }) && stand.send({0.3}) && sit.send());
+    ck_assert(servo.dispatch([&] { sat = -1; }, robot.now() + 1us, "late") && sit.send(robot.now() + 1us));
     ck_assert(servo.dispatch([big = std::array<char, 5000>()] { return int{big[0]}; }) == TCT_TOO_BIG);
-    ck_assert(servo.send(Robot().sit) == TCT_INVALID && servo.send(Command<>()) == TCT_INVALID);
+    ck_assert(Command<>().send() == TCT_INVALID);
     robot.advance(1ms);
     ck_assert(target == 0.5 && height == 0.3 && sat == 1 && robot.cycle_stats("servo")->queue.dropped.expired == 2);
 }
@@ -304,7 +320,7 @@ TEST(a_table_from_a_file_can_be_changed_and_the_caller_be_its_loop)
     for (Tick tick{}; loop.wait(tick);)
         ticks++;
     ck_assert_int_eq(ticks, 6);
-    assert_throws(static_cast<void>(Run().attach("servo")), TCT_INVALID, "runtime");
+    assert_throws(static_cast<void>(static_cast<const Run &>(Run()).attach("servo")), TCT_INVALID, "runtime");
 }
 
 /* The counts on the last tick show that the traps work. */
@@ -329,7 +345,7 @@ TEST_IF(a_tick_through_the_wrappers_allocates_and_locks_nothing, need_traps)
         *out.borrow() = {*kp, seconds(tick.dt())};
         failures += !(out.publish() && in.read(joint, &sample) && out.write(joint) && out.write(joint, sample.time()) &&
                       in.borrow(borrowed) && servo.dispatch([&] { dispatched++; }, robot.now() + 1h, "name") &&
-                      servo.send(robot.stand, {1}) && servo.send(robot.sit) && robot.cycle_stats("servo") &&
+                      robot.stand.send({1}) && robot.sit.send() && robot.cycle_stats("servo") &&
                       !robot.latched_fault() && !robot.is_replay() && !robot.spend(1.5us));
         if (*runs != 20)
             return;

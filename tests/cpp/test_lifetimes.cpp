@@ -2,6 +2,7 @@
 #include "rig.hpp"
 
 #include <csignal>
+#include <functional>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -82,12 +83,79 @@ TEST_EACH(a_callable_is_destroyed_after_its_stop_hook_on_a_rebind_and_at_the_clo
     ck_assert_str_eq(log.c_str(), "+a +d +b -a ~a ~x ~y no connection -d -b ~b ~d ");
 }
 
+TEST(a_new_function_on_the_same_drives_leaves_them_enabled)
+{
+    struct Drives {
+        std::string log;
+        void walk()
+        {
+            log += "w";
+        }
+        void trot()
+        {
+            log += "t";
+        }
+        void enable()
+        {
+            log += "+";
+        }
+        void disable()
+        {
+            log += "-";
+        }
+    } drives, others;
+    Robot robot;
+    robot.bind("servo.control", &drives, &Drives::walk, &Drives::enable, &Drives::disable);
+    Run run = robot.start();
+    robot.advance(1ms);
+    robot.bind("servo.control", &drives, &Drives::trot, &Drives::enable, &Drives::disable);
+    robot.advance(1ms);
+    robot.swap("servo.control", [&] { drives.log += "l"; });
+    robot.advance(1ms);
+    robot.stop();
+    run = robot.start();
+    robot.bind("servo.control", &others, &Drives::walk, &Drives::enable, &Drives::disable);
+    robot.stop();
+    ck_assert_str_eq((drives.log + others.log).c_str(), "+wtl-+-+-");
+    assert_throws(robot.swap("servo.other", reflex), TCT_UNBOUND, "nothing to swap");
+}
+
+TEST(an_empty_function_is_no_hook_and_no_task)
+{
+    Robot robot;
+    void (*const none)() = nullptr;
+    assert_throws(robot.bind("servo.control", none), TCT_INVALID, "needs a function");
+    robot.bind(
+        "servo.control", [] {}, std::function<void()>(), none);
+    const Run run = robot.start_for(1ms);
+    robot.wait();
+    ck_assert(!robot.latched_fault());
+}
+
+TEST_EACH(a_peers_value_is_stale_once_an_exception_has_destroyed_its_writer, 2)
+{
+    Robot robot(TCT_TIME_REAL);
+    Reader<robot_joint> in(robot, "state");
+    Peer peer("robot", 5s);
+    try {
+        Writer<robot_joint> out(peer, "state");
+        out.write({});
+        if (_i == 1)
+            reflex();
+    } catch (const std::runtime_error &) {
+    }
+    robot_joint joint{};
+    Sample sample{};
+    const Status status = in.read(joint, &sample);
+    ck_assert(status == (_i == 1 || sample.age() > 1s ? TCT_STALE : TCT_OK));
+}
+
 TEST(a_binding_stays_if_the_stop_hook_that_it_replaces_throws)
 {
     std::string log;
     Robot robot;
-    const tct_binding in_c{[](const tct_tick *, void *) { return 0; }, nullptr, nullptr, [](void *) { reflex(); },
-                           false};
+    const tct_binding in_c{
+        [](const tct_tick *, void *) { return 0; }, nullptr, nullptr, [](void *) { reflex(); }, false, nullptr};
     call(tct_bind_hooks, robot.get(), "servo.control", &in_c);
     const Run run = robot.start();
     try {
@@ -222,7 +290,7 @@ TEST_EACH(what_outlasts_its_runtime_or_peer_is_refused_and_harmless, 2)
     }
     robot_joint joint{};
     ck_assert(in.read(joint) == TCT_INVALID && remote.wait(joint) == TCT_INVALID && out.write(joint) == TCT_INVALID);
-    ck_assert(!in && !out.borrow() && servo.send(sit) == TCT_INVALID && *kp == 60);
+    ck_assert(!in && !out.borrow() && sit.send() == TCT_INVALID && servo.dispatch([] {}) == TCT_INVALID && *kp == 60);
     out.close();
 }
 
@@ -324,7 +392,9 @@ TEST_EACH(so_is_one_out_of_anything_else_that_runs_by_itself, 6)
     if (_i == 5)
         ck_assert(Queue(robot, "servo").dispatch(reflex));
     robot.wait();
-    assert_has(robot.fault_message().c_str(), _i == 4 ? "not a std::exception" : "exception: reflex");
+    assert_has(robot.fault_message().c_str(), _i == 4   ? "not a std::exception"
+                                              : _i == 3 ? "in a stop hook: reflex"
+                                                        : "exception: reflex");
 }
 
 TEST(the_log_has_a_long_text_and_an_exception_that_follows_the_fault)
@@ -362,6 +432,8 @@ TEST(a_plugin_runs_and_replays)
     const std::string recording = scratch("run.mcap");
     run_program(0, {TACTUS, "run", ROBOT, "--sim", "--for", "10ms", "--plugin", PLUGIN, "--record", recording.c_str()});
     assert_has(child.out, "10 runs with kp 60");
+    assert_has(child.out, "a late write gives TCT_INVALID");
+    assert_has(child.err, "the close has destroyed a callable");
     run_program(0, {TACTUS, "replay", recording.c_str(), "--plugin", PLUGIN});
 
     Runtime runtime(Replay{recording});

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
 #include <sys/socket.h>
 #include <termios.h>
 #include <unistd.h>
@@ -134,6 +136,16 @@ PLANT(c_open)
     return open("/", (int)one - 1) < 0;
 }
 
+PLANT(c_msgrcv)
+{
+    return msgrcv(-1, &(long){0}, 0, 0, 0) >= 0;
+}
+
+PLANT(c_semop)
+{
+    return semop(-1, &(struct sembuf){.sem_op = -1}, 1) >= 0;
+}
+
 PLANT(c_poll)
 {
     struct pollfd fds[2] = {{blocking[0], POLLIN}};
@@ -224,6 +236,18 @@ __attribute__((noinline)) static void branch(int depth)
 PLANT(many_backtraces)
 {
     branch(tick->slot == 0 ? 13 : 0);
+    return 0;
+}
+
+__attribute__((noinline)) static void solve(void)
+{
+    descend(200);
+    __asm__ volatile(""); /* so that it is no tail call */
+}
+
+PLANT(deep)
+{
+    solve();
     return 0;
 }
 

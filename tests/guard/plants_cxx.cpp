@@ -26,6 +26,9 @@ template <typename Number> class Planner
 /* NOLINTBEGIN(cert-err58-cpp) */
 static robot::Planner<double> planner;
 static std::ofstream log_file("/dev/null");
+static struct Csv : std::fstream {
+    using std::fstream::fstream;
+} csv("/dev/zero");
 /* NOLINTEND(cert-err58-cpp) */
 static int *volatile kept[64];
 static std::mutex mutex;
@@ -64,6 +67,17 @@ PLANT(cxx_ofstream)
 {
     log_file << tick->slot;
     return 0;
+}
+
+PLANT(cxx_derived_stream)
+{
+    csv << tick->slot;
+    return 0;
+}
+
+PLANT(cxx_input)
+{
+    return csv.peek() < 0;
 }
 
 PLANT(cxx_mutex)

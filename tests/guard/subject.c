@@ -1,6 +1,9 @@
 /* A user's program or unit test. Usage: subject SCENE PLANTS, from the source tree. */
+#undef NDEBUG
+
 #include "plants.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -58,7 +61,7 @@ static void run_until_signal(void)
     tct_close(runtime);
 }
 
-static void run_own_loop(void)
+static struct tct_cycle *begin_own_loop(void)
 {
     const struct tct_cycle_config config = {"own", TCT_MS, .thread = TCT_THREAD_CALLER};
     struct tct_cycle *cycle;
@@ -66,6 +69,17 @@ static void run_own_loop(void)
     require(tct_cycle_add(runtime, &config, &error));
     require(tct_cycle_attach(runtime, "own", &cycle, &error));
     require(tct_start_for(runtime, 5 * TCT_MS, &error));
+    return cycle;
+}
+
+static void return_from_own_loop(void)
+{
+    require(tct_cycle_wait(begin_own_loop(), NULL));
+}
+
+static void run_own_loop(void)
+{
+    struct tct_cycle *cycle = begin_own_loop();
     while (tct_cycle_wait(cycle, NULL) == TCT_OK)
         usleep(1);
     usleep(1);
@@ -108,6 +122,12 @@ static void exit_at_once(void)
 {
     leave_open();
     _exit(0);
+}
+
+static void fail_assertion(void)
+{
+    leave_open();
+    assert(!runtime);
 }
 
 static void die(void)
@@ -165,6 +185,8 @@ int main(int argc, char **argv)
                   SCENE(leave_open),
                   SCENE(exit_at_once),
                   SCENE(die),
+                  SCENE(fail_assertion),
+                  SCENE(return_from_own_loop),
                   SCENE(fail),
                   SCENE(run_in_child),
                   SCENE(fork_afterwards)};

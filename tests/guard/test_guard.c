@@ -56,6 +56,8 @@ static const struct plant {
     {"c_recv", "does blocking I/O (recv)"},
     {"c_file", "does blocking I/O (pwrite)"},
     {"c_open", "does blocking I/O (open)"},
+    {"c_msgrcv", "does blocking I/O (msgrcv)"},
+    {"c_semop", "takes a lock (semop)"},
     {"c_poll", "sleeps (poll)"},
     {"c_recursion", "sleeps (usleep)", "descend"},
     {"lib_malloc", "allocates (malloc)", "vendor_allocate"},
@@ -65,7 +67,9 @@ static const struct plant {
     {"cxx_new", "allocates (", "fill"}, /* a sanitizer's operator new is seen as malloc */
     {"cxx_vector", "allocates (", "robot::Planner<double>::extend(double)"},
     {"cxx_cout", "does blocking I/O (std::cout)"},
-    {"cxx_ofstream", "does blocking I/O (std::ofstream)"},
+    {"cxx_ofstream", "does blocking I/O (a file stream)"},
+    {"cxx_derived_stream", "does blocking I/O (a file stream)"},
+    {"cxx_input", "does blocking I/O (a file stream)"},
     {"cxx_mutex", "takes a lock (pthread_mutex_lock)"},
 };
 
@@ -152,6 +156,7 @@ TEST(dispatched_tasks_and_the_callers_loop_are_part_of_a_tick)
 {
     run(1, ARGS(LINKED, "run", "dispatches"));
     assert_has(child.err, "a task that was dispatched to cycle \"servo\" sleeps (usleep) in nap_when_dispatched");
+    run(0, ARGS(LINKED, "return_from_own_loop", ""));
     run(1, ARGS(LINKED, "run_own_loop", ""));
     assert_has(child.err, "the caller's loop of cycle \"own\" sleeps (usleep) in run_own_loop");
     ck_assert_int_eq(places_in(child.err), 1);
@@ -184,7 +189,11 @@ TEST(an_excuse_covers_a_function_a_line_a_file_or_a_library_and_no_more)
     assert_has(child.err, "task \"servo.c_usleep\"");
     ck_assert_int_eq(places_in(child.err), 1);
     run(0, ARGS(TACTUS, "guard", "--excuse", "vendor.c", PLAIN, "run", "lib_usleep"));
-    run(0, ARGS(TACTUS, "guard", "--excuse", "Cache::fill", PLAIN, "run", "cxx_new"));
+    assert_has(child.err, "excused by \"vendor.c\": task \"servo.lib_usleep\" sleeps");
+    run(0, ARGS(TACTUS, "guard", "--excuse", "fill", PLAIN, "run", "cxx_new"));
+    run(0, ARGS(TACTUS, "guard", "--excuse", "solve", PLAIN, "run", "deep"));
+    run(1, ARGS(TACTUS, "guard", "--excuse", "Other::fill", "--excuse", "guard_plain", "--excuse", "test*", "--excuse",
+                "tests*.cpp", PLAIN, "run", "cxx_new"));
     run(0, ARGS(LINKED, "excuse", "lib_usleep"));
 }
 
@@ -200,7 +209,7 @@ TEST(a_check_fails_for_what_happened_since_the_previous_one)
 {
     run(1, ARGS(LINKED, "check", "c_usleep"));
     assert_has(child.err, "check: TCT_NOT_RUNNING\n");
-    assert_has(child.err, "\ncheck: TCT_OK\ncheck: task \"servo.c_usleep\" sleeps (usleep) in c_usleep");
+    assert_has(child.err, "\ncheck: TCT_NOT_RUNNING\ncheck: task \"servo.c_usleep\" sleeps (usleep) in c_usleep");
     ck_assert_int_eq(count_of(child.err, "check: task"), 2);
     ck_assert_int_eq(places_in(child.err), 1);
 }
@@ -228,6 +237,8 @@ TEST(every_way_out_fails_and_a_failure_keeps_its_status)
     ck_assert_int_eq(places_in(child.err), 1);
     assert_has(child.out, "slot 3\n"); /* which was still in the buffer */
     run(1, ARGS(LINKED, "exit_at_once", "c_usleep"));
+    ck_assert_int_eq(places_in(child.err), 1);
+    run(128 + SIGABRT, ARGS(TACTUS, "guard", "prlimit", "--core=0", PLAIN, "fail_assertion", "c_usleep"));
     ck_assert_int_eq(places_in(child.err), 1);
     run(5, ARGS(TACTUS, "guard", LINKED, "fail", "c_usleep"));
     ck_assert_int_eq(places_in(child.err), 1);
@@ -265,6 +276,8 @@ TEST(a_guard_that_saw_no_tick_passes_nothing)
     run(1, ARGS(TACTUS, "run", table_with("{tactus: 1, cycles: [{name: a, rate: 1Hz, offset: 500ms}]}"), "--guard",
                 "--sim", "--for", "1ms"));
     assert_has(child.err, "no tick has run");
+    run(1, ARGS(TACTUS, "run", "configs/minimal.yaml", "--guard", "--sim", "--for", "5ms"));
+    run(1, ARGS(TACTUS, "guard", TACTUS, "run", "configs/minimal.yaml", "--sim", "--for", "5ms"));
 }
 
 /* So it is in a program that is fully static, or that has file capabilities. */
@@ -312,7 +325,9 @@ static const char *const examples[][9] = {
     {TACTUS, "guard", EXAMPLE("first_loop")},
     {TACTUS, "guard", EXAMPLE("policy"), "100ms"},
     {TACTUS, "run", "configs/minimal.yaml", "--guard", "--for=50ms", "--plugin", (BUILD_DIR "/lib/example_plugin.so")},
-    {TACTUS, "run", "tests/tables/everything.yaml", "--guard", "--for=200ms", "--sim"},
+    {TACTUS, "run", "tests/tables/everything.yaml", "--guard", "--for=200ms", "--sim", "--plugin",
+     (BUILD_DIR "/lib/example_plugin.so")},
+    {TACTUS, "guard", EXAMPLE("first_loop_cpp")},
     {TACTUS, "guard", EXAMPLE("ported_loop")},
 };
 

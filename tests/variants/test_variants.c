@@ -156,6 +156,20 @@ TEST_EACH(a_variant_and_settings_mean_what_an_edit_of_the_base_does, LENGTH(chan
     assert_same(table_of("base.yaml", changes[_i].words), edited(changes[_i].old, changes[_i].new));
 }
 
+TEST(a_variant_that_changes_one_gain_keeps_the_others_and_their_limits)
+{
+    enter();
+    save("leg.yaml", "w",
+         "{tactus: 1, types: {pd: {kp: int8, kd: int8}, leg: {hip: pd, knee: pd}}, params: {leg: {type: leg, "
+         "default: {hip: {kp: 5, kd: 2}, knee: {kp: 4}}, max: {hip: 9, knee: 8}}}}");
+    struct tct_table *table =
+        table_of("leg.yaml", (const char *[]){"params.leg.default.hip.kp=7", "params.leg={max: {hip: 7}}",
+                                              "params.leg.default.knee=null", NULL});
+    ck_assert_str_eq(table->params[0].default_value, "{hip: {kd: 2, kp: 7}}");
+    ck_assert_str_eq(table->params[0].max, "{knee: 8, hip: 7}");
+    tct_table_free(table);
+}
+
 static const char *const orders[][2] = {
     {TASKS("{name: a}, {name: b}"), "read control write a b"},
     {TASKS("{name: write}, {name: read}"), "read control write"},
@@ -243,7 +257,8 @@ static const char *const bad_settings[][2] = {
     {"cycles.servo.name=fast", "a cycle cannot be renamed"},
     {"cycles.servo={name: fast}", "\"name\" is given twice"},
     {"cycles.slow.inputs=[raw", "the value:"},
-    {"params.kd.default.0=1", "default is replaced as a whole"},
+    {"params.kd.default.0=1", "a list is replaced as a whole"},
+    {"cycles.srevo={rate: 2kHz}", "would add an empty cycle; did you mean \"servo\"?"},
     {"cycles.servo.tasks=", "there is no value"},
     {"cycles.servo.rate", "a setting is KEY=VALUE"},
     {"=1", "a setting is KEY=VALUE"},

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-TREE = Path(__file__).resolve().parents[2]
+TREE = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("TACTUS_BUILD_DIR", TREE / "build/test"))
 TACTUS = BUILD / "bin/tactus"
 PATIENCE_S = 12
