@@ -26,11 +26,4 @@ void AnnotateIgnoreReadsEnd(const char *file, int line);
 #define hal_end_racy_reads() ((void)0)
 #endif
 
-#if defined(__SANITIZE_ADDRESS__) || HAL_HAS_FEATURE(address_sanitizer)
-#define HAL_ADDRESS_SANITIZER 1
-#include <sanitizer/asan_interface.h>
-#else
-#define HAL_ADDRESS_SANITIZER 0
-#endif
-
 #endif

@@ -84,7 +84,7 @@ static const struct {
     {{SIM, "--inject", "servo.control:block@1"}, "needs a duration"},
     {{SIM, "--inject", "servo.control:error@-1"}, "is not a slot number"},
     {{SIM, "--inject", "servo.none:error@1"}, "has no task \"servo.none\""},
-    {{SIM, "--plugin", "none.so"}, "none.so: cannot open"},
+    {{SIM, "--plugin", "none.so"}, "--plugin none.so: No such file"},
     {{SIM, "--plugin", (BUILD_DIR "/lib/libtactus.so")}, "tct_plugin_bind"},
     {{SIM, "--plugin", HOOKS_PLUGIN}, "there is no cycle \"c\""},
     {{SIM, "--plugin", EXAMPLE_PLUGIN, "--inject", "servo.control:error@1"}, "a plugin binds"},

@@ -32,7 +32,7 @@ class Reader:
             self.background.expect("bridging")
         else:
             name = "reach" if "tactus run" in line else "arm_driver"
-            until(lambda: self.value("stats", name)["cycles"][0]["ticks"] > 0, lambda: self.background.lines)
+            until(lambda: any(c["ticks"] for c in self.value("stats", name)["cycles"]), lambda: self.background.lines)
 
     def publish(self, line):
         topic, package, message, x = re.search(r"(/\w+) (\w+)/msg/(\w+) '{x: (.*)}'", line).groups()
@@ -88,4 +88,4 @@ def test_every_step_goes_as_the_page_says(here, tmp_path, monkeypatch):
     assert reader.background.wait() == 0
     assert here.tactus("list", "--names", "runtimes").split() in ([], ["reach"])  # a fault leaves its telemetry
     assert (tmp_path / "state.csv").read_text().count("\n") > 1000
-    assert "running away" in (tmp_path / "fall.html").read_text()
+    assert "the torque is past" in (tmp_path / "fall.html").read_text()

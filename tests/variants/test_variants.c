@@ -258,7 +258,7 @@ static const char *const bad_settings[][2] = {
     {"cycles.servo={name: fast}", "\"name\" is given twice"},
     {"cycles.slow.inputs=[raw", "the value:"},
     {"params.kd.default.0=1", "a list is replaced as a whole"},
-    {"cycles.srevo={rate: 2kHz}", "would add an empty cycle; did you mean \"servo\"?"},
+    {"cycles.srevo={rate: 2kHz}", "this would add an empty cycle; did you mean \"servo\"?"},
     {"cycles.servo.tasks=", "there is no value"},
     {"cycles.servo.rate", "a setting is KEY=VALUE"},
     {"=1", "a setting is KEY=VALUE"},
@@ -369,8 +369,8 @@ static const char *chain(int count, size_t comment_bytes)
     for (int i = 0; i < count; i++) {
         char text[128];
         snprintf(name, sizeof name, "%d", i);
-        snprintf(text, sizeof text, "%s: %d\ncycles: [{name: c%d, rate: 1Hz}]\n", i ? "extends" : "tactus",
-                 i ? i - 1 : 1, i);
+        snprintf(text, sizeof text, "%s: %d\ncycles: [{name: c%d, rate: 1Hz, tasks: [{name: t}]}]\n",
+                 i ? "extends" : "tactus", i ? i - 1 : 1, i);
         save(name, "w", text);
         save(name, "a", comment);
     }
