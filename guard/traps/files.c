@@ -25,6 +25,21 @@ static bool has_mode(int flags)
             trap_spring(TRAP_BLOCKS, "open");                           \
         return next arguments;                                          \
     }
+
+/* As in the C library, the third argument is taken for a pointer, whatever it is and even if there is none. */
+#define FCNTL(name)                                                            \
+    HAL_FIND_NEXT(name)                                                        \
+    STAND_IN(int, name, (int fd, int command, ...))                            \
+    {                                                                          \
+        HAL_NEXT(int, name, (int, int, ...));                                  \
+        va_list list;                                                          \
+        va_start(list, command);                                               \
+        void *argument = va_arg(list, void *);                                 \
+        va_end(list);                                                          \
+        if ((command == F_SETLKW || command == F_OFD_SETLKW) && trap_is_set()) \
+            trap_spring(TRAP_LOCKS, "fcntl");                                  \
+        return next(fd, command, argument);                                    \
+    }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
@@ -64,6 +79,8 @@ FILE_CALL("fdatasync", fdatasync, (int fd), (fd))
 FILE_CALL("msync", msync, (void *address, size_t size, int flags), (address, size, flags))
 TRAP(TRAP_BLOCKS, void, sync, (void), ())
 TRAP_IF(!(operation & (LOCK_NB | LOCK_UN)), TRAP_LOCKS, int, flock, (int fd, int operation), (fd, operation))
+FCNTL(fcntl)
+FCNTL(fcntl64)
 TRAP_IF(command == F_LOCK, TRAP_LOCKS, int, lockf, (int fd, int command, off_t size), (fd, command, size))
 TRAP_AS("lockf", command == F_LOCK, TRAP_LOCKS, int, lockf64, (int fd, int command, off_t size), (fd, command, size))
 /* clang-format on */

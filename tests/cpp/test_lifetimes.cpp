@@ -116,7 +116,8 @@ TEST(a_new_function_on_the_same_drives_leaves_them_enabled)
     run = robot.start();
     robot.bind("servo.control", &others, &Drives::walk, &Drives::enable, &Drives::disable);
     robot.stop();
-    ck_assert_str_eq((drives.log + others.log).c_str(), "+wtl-+-+-");
+    ck_assert_str_eq(drives.log.c_str(), "+wtl-+-");
+    ck_assert_str_eq(others.log.c_str(), "+-");
     assert_throws(robot.swap("servo.other", reflex), TCT_UNBOUND, "nothing to swap");
 }
 

@@ -131,6 +131,11 @@ PLANT(c_file)
     return pwrite(file, "x", 1, 0) != 1;
 }
 
+PLANT(c_file_lock)
+{
+    return fcntl(file, F_SETLKW, &(struct flock){.l_type = F_WRLCK}) != 0;
+}
+
 PLANT(c_open)
 {
     return open("/", (int)one - 1) < 0;

@@ -55,6 +55,7 @@ static const struct plant {
     {"c_read", "does blocking I/O (read)"},
     {"c_recv", "does blocking I/O (recv)"},
     {"c_file", "does blocking I/O (pwrite)"},
+    {"c_file_lock", "takes a lock (fcntl)"},
     {"c_open", "does blocking I/O (open)"},
     {"c_msgrcv", "does blocking I/O (msgrcv)"},
     {"c_semop", "takes a lock (semop)"},
@@ -156,10 +157,15 @@ TEST(dispatched_tasks_and_the_callers_loop_are_part_of_a_tick)
 {
     run(1, ARGS(LINKED, "run", "dispatches"));
     assert_has(child.err, "a task that was dispatched to cycle \"servo\" sleeps (usleep) in nap_when_dispatched");
-    run(0, ARGS(LINKED, "return_from_own_loop", ""));
     run(1, ARGS(LINKED, "run_own_loop", ""));
     assert_has(child.err, "the caller's loop of cycle \"own\" sleeps (usleep) in run_own_loop");
     ck_assert_int_eq(places_in(child.err), 1);
+}
+
+TEST(what_follows_a_return_from_main_in_the_callers_loop_is_no_part_of_its_tick)
+{
+    setenv("LSAN_OPTIONS", "detect_leaks=0", true); /* it leaves its runtime open */
+    run(0, ARGS(LINKED, "return_from_own_loop", ""));
 }
 
 TEST_EACH(calls_that_cannot_block_are_allowed, 2)
