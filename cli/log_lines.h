@@ -6,9 +6,10 @@
 
 #include <sys/types.h>
 
-enum {
-    LOG_LINE_BYTES = 32 << 20 /* the limit of a line or a report; the largest runtime's has about half */
-};
+/* The limit of a line or a report; the largest runtime's has about half. The fuzzers' build has a lower one. */
+#ifndef LOG_LINE_BYTES
+#define LOG_LINE_BYTES (32 << 20)
+#endif
 
 struct log_line {
     char *text;

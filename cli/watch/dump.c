@@ -57,7 +57,7 @@ static enum exit_status replace_file(const struct follower *follower, const char
 
 static enum exit_status save(struct follower *follower, const struct new_recording *file)
 {
-    struct tct_recorder_stats stats;
+    struct tct_recorder_stats stats = {0};
     struct stat old;
     const bool is_there = strcmp(file->path, "-") != 0 && lstat(file->path, &old) == 0 && S_ISREG(old.st_mode);
     const enum exit_status status = is_there && file->overwrites
@@ -84,7 +84,9 @@ static enum exit_status dump(int argc, char **argv)
             return EXIT_USAGE;
         new_recording_take_option(&file, option);
     }
-    enum exit_status status = file.path ? new_recording_check(&file, NULL) : cli_needs_output(&dump_command);
+    if (!file.path)
+        return cli_needs_output(&dump_command);
+    enum exit_status status = new_recording_check(&file, NULL);
     if (status == EXIT_DONE)
         status = follower_name(&follower, &dump_command, argc, argv);
     if (status == EXIT_DONE && !*follower.name) /* with a name, a black box is found even without telemetry */

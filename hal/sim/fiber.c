@@ -42,13 +42,23 @@ void fiber_destroy(struct fiber *fiber)
     hal_stack_unmap(fiber->stack);
 }
 
-/* Tells AddressSanitizer that a switch to this fiber is complete. */
+/* ThreadSanitizer holds a signal back until the fiber that it interrupted runs on, and that one may sleep for good. */
+static void block_signals(sigset_t *before)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, before);
+}
+
+/* Completes a switch to this fiber. */
 static void arrive(struct fiber *fiber, void *fake_stack)
 {
-    if (!__sanitizer_finish_switch_fiber)
-        return;
-    struct hal_region *left = &fiber->came_from->bounds;
-    __sanitizer_finish_switch_fiber(fake_stack, (const void **)&left->base, &left->size);
+    if (__sanitizer_finish_switch_fiber) {
+        struct hal_region *left = &fiber->came_from->bounds;
+        __sanitizer_finish_switch_fiber(fake_stack, (const void **)&left->base, &left->size);
+    } else if (__tsan_switch_to_fiber) {
+        pthread_sigmask(SIG_SETMASK, &fiber->blocked_before, NULL);
+    }
 }
 
 static void enter(void)
@@ -67,6 +77,7 @@ __attribute__((always_inline)) static inline void depart(struct fiber *from, str
         to->came_from = from;
         __sanitizer_start_switch_fiber(fake_stack, to->bounds.base, to->bounds.size);
     } else if (__tsan_switch_to_fiber) {
+        block_signals(&to->blocked_before);
         from->identity = __tsan_get_current_fiber();
         __tsan_switch_to_fiber(to->identity, 0);
     }

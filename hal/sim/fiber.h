@@ -5,6 +5,7 @@
 #include "hal/stack.h"
 
 #include <setjmp.h>
+#include <signal.h>
 
 /* All zeros stands for the stack of whichever thread switches away from it. */
 struct fiber {
@@ -17,6 +18,7 @@ struct fiber {
     /* For the sanitizers. */
     struct fiber *came_from;
     void *identity;
+    sigset_t blocked_before;
 };
 
 /* `run` is called at the first switch to the fiber, and must end by switching away for good. Returns 0 or an errno. */

@@ -179,7 +179,7 @@ template <typename Raw, tct_status (*close_raw)(Raw *)> class Handle
     {
     }
 
-    Raw *raw_ = nullptr;
+    Raw *raw_ = nullptr; /* NOLINT(misc-non-private-member-variables-in-classes) */
 
   private:
     std::shared_ptr<Link> link_;
@@ -225,7 +225,7 @@ template <std::atomic<uint64_t> Link::*count, tct_status (*end)(tct_runtime *, t
     }
 
   protected:
-    std::shared_ptr<Link> link_;
+    std::shared_ptr<Link> link_; /* NOLINT(misc-non-private-member-variables-in-classes) */
 
   private:
     uint64_t number_ = 0;

@@ -150,7 +150,7 @@ class Runtime
     }
 
     /* Changes only the function of a task that is bound. Its hooks stay, and neither runs. */
-    template <typename Task> void swap(Text cycle_dot_task, Task run)
+    template <typename Task> void swap_task(Text cycle_dot_task, Task run)
     {
         bind_task(cycle_dot_task, std::move(run), nullptr);
     }

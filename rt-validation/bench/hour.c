@@ -21,10 +21,11 @@ static void one_round(json_t *figures)
     static const char read_all[] = "import os, sys; os.environ['TACTUS_LIBRARY'] = '" BUILD_DIR "/lib/libtactus.so'; "
                                    "sys.path.insert(0, '" BENCH_DIR "/../../python'); import tactus; "
                                    "assert sum(len(v) for v in tactus.read(sys.argv[1]).values()) == 7200000";
+    static const char table[] = BENCH_DIR "/hour.yaml";
     use_all_cpus(true);
-    time_command(figures, "run --sim --record",
-                 COMMAND(TACTUS, "run", BENCH_DIR "/hour.yaml", "--sim", "--for", "1h", "--plugin", HOUR_PLUGIN,
-                         "--record", HOUR, "--force"));
+    time_command(
+        figures, "run --sim --record",
+        COMMAND(TACTUS, "run", table, "--sim", "--for", "1h", "--plugin", HOUR_PLUGIN, "--record", HOUR, "--force"));
     struct stat file;
     if (count_values(HOUR) != 2 * UINT64_C(3600000) || stat(HOUR, &file) != 0)
         die("the hour's recording is not whole");

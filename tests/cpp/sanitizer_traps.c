@@ -1,6 +1,6 @@
 /* What support/traps.h offers, for a sanitized build. A sanitizer has its own allocator and makes its own system calls,
  * so this counts only allocations, through its hooks, and the mutexes of the program and the library. */
-#include "support/traps.h"
+#include "../support/traps.h"
 
 #include <check.h>
 #include <pthread.h>

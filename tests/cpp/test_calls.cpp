@@ -213,7 +213,7 @@ TEST(a_variant_can_move_a_command_and_remove_a_task)
     ck_assert(runtime.has_task("servo.control") && !runtime.has_task("servo.damp"));
     runtime.bind("servo.control", [] {});
     const auto sit = runtime.bind_command("sit", [] {});
-    const Run run = runtime.start();
+    runtime.start().release();
     ck_assert(sit.send());
     runtime.advance(200ms);
     ck_assert_uint_eq(runtime.cycle_stats("planner")->queue.executed, 1);

@@ -110,7 +110,7 @@ TEST(a_new_function_on_the_same_drives_leaves_them_enabled)
     robot.advance(1ms);
     robot.bind("servo.control", &drives, &Drives::trot, &Drives::enable, &Drives::disable);
     robot.advance(1ms);
-    robot.swap("servo.control", [&] { drives.log += "l"; });
+    robot.swap_task("servo.control", [&] { drives.log += "l"; });
     robot.advance(1ms);
     robot.stop();
     run = robot.start();
@@ -118,7 +118,7 @@ TEST(a_new_function_on_the_same_drives_leaves_them_enabled)
     robot.stop();
     ck_assert_str_eq(drives.log.c_str(), "+wtl-+-");
     ck_assert_str_eq(others.log.c_str(), "+-");
-    assert_throws(robot.swap("servo.other", reflex), TCT_UNBOUND, "nothing to swap");
+    assert_throws(robot.swap_task("servo.other", reflex), TCT_UNBOUND, "nothing to swap");
 }
 
 TEST(an_empty_function_is_no_hook_and_no_task)

@@ -12,4 +12,7 @@ foreach(name table telemetry field_log requests msg value recording replay)
     target_link_libraries(fuzz_${name} PRIVATE tactus_commands test_flags)
   endif()
 endforeach()
+if(TACTUS_SANITIZE MATCHES fuzzer) # so that inputs reach the limit, and ASan does not poison 64 MiB for each
+  target_compile_definitions(tactus_commands PRIVATE LOG_LINE_BYTES=16384)
+endif()
 target_link_options(fuzz_table PRIVATE LINKER:--wrap=document_load) # see table.c

@@ -10,7 +10,7 @@
 
 static const char TABLE[] =
     "tactus: 1\nname: fuzz\nrecord: {memory: 256KiB}\nparams: {gain: {type: int64, default: 2}}\n"
-    "commands: {add: {cycle: slow, type: int64}}\n"
+    "commands: [{name: add, cycle: slow, type: int64}]\n"
     "channels: [{name: a, kind: fifo, type: int64}, {name: b, kind: latest, type: int64}]\n"
     "cycles: [{name: fast, period: 1ms, tasks: [{name: give, replay: true}]},\n"
     "  {name: slow, period: 2ms, tasks: [{name: sum, replay: true}]}]\n";
