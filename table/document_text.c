@@ -27,15 +27,10 @@ static struct tree subtree(struct tree tree, int index)
     return (struct tree){tree.document, yaml_document_get_node(tree.document, index)};
 }
 
-static size_t pair_count(struct tree tree)
-{
-    return tree.node && tree.node->type == YAML_MAPPING_NODE ? node_length(tree.node) : 0;
-}
-
-/* The result has no node if this is no mapping, or lacks the key. */
+/* `tree` is a mapping or has no node. The result has no node if the key is not there. */
 static struct tree value_under(struct tree tree, struct tree key)
 {
-    for (size_t i = 0; i < pair_count(tree); i++) {
+    for (size_t i = 0; tree.node && i < node_length(tree.node); i++) {
         const yaml_node_pair_t pair = tree.node->data.mapping.pairs.start[i];
         if (strcmp(node_text(subtree(tree, pair.key).node), node_text(key.node)) == 0)
             return subtree(tree, pair.value);
@@ -56,13 +51,13 @@ static bool print_pairs(struct tree tree, struct tree base, int depth, FILE *out
 {
     bool fits = true;
     size_t count = 0;
-    for (size_t i = 0; fits && i < pair_count(base); i++) {
+    for (size_t i = 0; fits && base.node && i < node_length(base.node); i++) {
         const struct tree key = subtree(base, base.node->data.mapping.pairs.start[i].key);
         if (!value_under(tree, key).node)
             fits = print_pair(key, subtree(base, base.node->data.mapping.pairs.start[i].value), (struct tree){0}, depth,
                               &count, out);
     }
-    for (size_t i = 0; fits && i < pair_count(tree); i++) {
+    for (size_t i = 0; fits && i < node_length(tree.node); i++) {
         const struct tree key = subtree(tree, tree.node->data.mapping.pairs.start[i].key);
         const struct tree value = subtree(tree, tree.node->data.mapping.pairs.start[i].value);
         const struct tree old = value_under(base, key);
@@ -78,6 +73,8 @@ static bool print_node(struct tree tree, struct tree base, int depth, FILE *out)
     const yaml_node_t *node = tree.node;
     if (depth > DOCUMENT_MAX_DEPTH || ftell(out) > DOCUMENT_MAX_BYTES)
         return false;
+    if (base.node && base.node->type != YAML_MAPPING_NODE)
+        base.node = NULL; /* only mappings merge */
     bool fits = true;
     if (node_is_null(node)) {
         fputs("null", out);
@@ -90,7 +87,7 @@ static bool print_node(struct tree tree, struct tree base, int depth, FILE *out)
             fits = print_node(subtree(tree, node->data.sequence.items.start[i]), (struct tree){0}, depth + 1, out);
         }
         fputc(']', out);
-    } else if (pair_count(base) > 0 && node_length(node) + pair_count(base) > MAX_MERGED_KEYS) {
+    } else if (base.node && node_length(node) + node_length(base.node) > MAX_MERGED_KEYS) {
         return false;
     } else {
         fputc('{', out);
