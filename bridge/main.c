@@ -8,6 +8,7 @@
 #include "peers/bridge.h"
 #include "routes.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 static const int64_t STEP_NS = 100 * TCT_MS;
@@ -143,6 +144,13 @@ static enum exit_status join_and_serve(struct bridge *bridge)
     return network_open(&bridge->network, &bridge->settings, 0, &error) ? find_and_serve(bridge) : cli_report(&error);
 }
 
+/* By default the C library gives a large message's pages back to the kernel, and the next one faults them in again. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
 int main(int argc, char **argv)
 {
     struct bridge bridge = {.routes.network = &bridge.network};
@@ -150,6 +158,7 @@ int main(int argc, char **argv)
     enum exit_status status = bridge_read_arguments(argc, argv, &bridge.name, &interface);
     if (status != EXIT_DONE)
         return (int)status;
+    keep_freed_memory();
     cli_catch_signals();
     cyclone_log_take_over();
     struct tct_error error;

@@ -1,4 +1,4 @@
-"""Runs runtimes, bridges and Fast DDS nodes as processes. TACTUS_BUILD_DIR names the build; the default is build/test."""
+"""Runs runtimes, bridges and Fast DDS nodes as processes. TACTUS_BUILD_DIR names the build, by default build/test."""
 
 import json
 import os

@@ -85,7 +85,7 @@ for page in README.md docs/*.md; do
         [[ -e $target ]] || fail "$page links to $target, which is not there"
         [[ ! $anchor ]] || grep -qx -- "$anchor" <(sed -nE "s/^#+ //; T; s/[^[:alnum:] _-]//g; s/ /-/g; s/.*/\L&/p" "$target") ||
             fail "$page links to $target#$anchor, which is not there"
-    done < <(sed '/^ *```/,/^ *```/d' "$page" | grep -oP '\]\(\K(?!https:)[^)]+' || true)
+    done < <(sed -E '/^ *`{3}/,//d' "$page" | grep -oP '\]\(\K(?!https:)[^)]+' || true)
 done
 
 while read -r name; do
