@@ -13,6 +13,6 @@ set(TACTUS_IS_SANITIZED 0)
 if(TACTUS_SANITIZE)
   set(TACTUS_IS_SANITIZED 1)
   add_compile_options(-fsanitize=${TACTUS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
-    $<$<CONFIG:RelWithDebInfo>:-g1>) # line numbers are enough for their reports, and take far less time to build
+    "$<$<CONFIG:RelWithDebInfo>:-O1;-g1>") # these are enough for their reports, and take far less time to build
   add_link_options(-fsanitize=${TACTUS_SANITIZE})
 endif()

@@ -8,6 +8,10 @@ target_compile_definitions(test_flags INTERFACE _GNU_SOURCE SANITIZED=${TACTUS_I
   HAS_CUDA=$<BOOL:${TACTUS_HAS_CUDA}> EMULATED=$<BOOL:${CMAKE_CROSSCOMPILING}> BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_options(test_flags INTERFACE LINKER:-z,now)
 
+if(TACTUS_SANITIZE) # a test's own code would take longer to optimize than it takes to run
+  add_compile_options(-O0)
+endif()
+
 add_library(test_support STATIC support/child.c support/harness.c support/rig.c)
 target_link_libraries(test_support PUBLIC test_flags tactus_internal PkgConfig::CHECK)
 

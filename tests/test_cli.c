@@ -329,16 +329,17 @@ static const struct {
     int seconds; /* of the run, with its wind-down */
 } wind_downs[] = {
     {"normal", "", 1},
-    {"always", "", 3601},
-    {"stopping", "", 3601},
-    {"fault", "", 3601},
+    {"always", "", 61},
+    {"stopping", "", 61},
+    {"fault", "", 61},
     {"fault", "{name: sit, when: stopping}", 1}, /* which runs in place of the plugin's */
 };
 
 TEST_EACH(a_stand_in_ends_the_wind_down_unless_a_plugins_task_runs_in_it, LENGTH(wind_downs))
 {
     const char *table = five_tasks_and(wind_downs[_i].when_of_fifth, wind_downs[_i].more_tasks, SITTING_CYCLE);
-    run(0, ARGS(TACTUS, "run", table, "--plugin", HOOKS_PLUGIN, "--sim", "--for", "1s", "--json"));
+    run(0, ARGS(TACTUS, "run", table, "--plugin", HOOKS_PLUGIN, "--sim", "--for", "1s", "--json", "--set",
+                "wind_down=60s"));
     json_t *report = output_json();
     ck_assert_int_eq(number_at(report, "elapsed_ns") / TCT_S, wind_downs[_i].seconds);
     json_decref(report);

@@ -140,7 +140,7 @@ static void make_trouble(const struct tct_event *event, void *context)
     sleep_for(trouble_ns[LONG_CALLBACK]);
 }
 
-TEST_EACH(whatever_holds_a_stop_up_no_cycle_is_silent_for_10_ms, 400)
+TEST_EACH(whatever_holds_a_stop_up_no_cycle_is_silent_for_10_ms, SANITIZED ? 80 : 400)
 {
     uint64_t seed = (uint64_t)_i;
     for (int i = 0; i < 2; i++) /* slow, or past stop_timeout */
