@@ -2,9 +2,10 @@
 
 # Its stand-ins run before a sanitizer has started, and inside that sanitizer's wrappers, so none of it is instrumented.
 # They define the C library's names, which the compiler and the headers must leave as they are.
+# They end in tail calls in every build, since LeakSanitizer knows the dynamic linker's memory by the caller of malloc.
 add_library(guard_flags INTERFACE)
 target_include_directories(guard_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(guard_flags INTERFACE -fno-sanitize=all -fno-builtin -fno-lto -fexceptions -U_FORTIFY_SOURCE
+target_compile_options(guard_flags INTERFACE -O2 -fno-sanitize=all -fno-builtin -fno-lto -fexceptions -U_FORTIFY_SOURCE
   -D__NO_INLINE__)
 target_link_libraries(guard_flags INTERFACE tactus_strict)
 

@@ -149,7 +149,7 @@ TEST_EACH_IF(disturbed_runs_replay_to_the_bit, 2, need_two_cpus)
     const struct tct_replay_result whole = replay("whole.mcap", 0, 0);
     assert_identical(whole);
     ck_assert_uint_gt(whole.compared, 2500);
-    ck_assert_uint_eq(whole.note_count, 0);
+    ck_assert_msg(whole.note_count == 0, "%s", whole.notes[0]);
     find_each_change("whole.mcap", &seed);
 
     const struct tct_replay_result dumped = replay("dump.mcap", 0, 0);
