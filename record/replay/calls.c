@@ -43,13 +43,15 @@ static bool is_wanted(const struct actor *actor, const struct entry *entry, stru
            (entry->kind != ENTRY_WRITE || entry_byte_count(entry) == channel->size);
 }
 
-/* So that a call which the recording lacks does not hold the task up until the end of its recorded run. */
+/* So that a call which the recording lacks does not hold the task up until the end of its recorded run. A return
+ * after a gap is that of another run. */
 static bool is_known_to_be_missing(const struct actor *actor, struct wanted wanted)
 {
     const struct replay *replay = actor->replay;
     size_t at = 0;
     for (const struct entry *entry; (entry = script_look_ahead(&replay->script, &at));)
-        if (replay->tracks[entry->track] == actor && (entry->kind == ENTRY_RETURN || is_wanted(actor, entry, wanted)))
+        if (replay->tracks[entry->track] == actor &&
+            (entry->kind == ENTRY_RETURN || entry->kind == ENTRY_GAP || is_wanted(actor, entry, wanted)))
             return entry->kind == ENTRY_RETURN;
     return false;
 }

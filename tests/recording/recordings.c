@@ -91,6 +91,14 @@ struct tct_replay_result finish_replay(struct tct_runtime *replay)
     return result;
 }
 
+bool has_note(const struct tct_replay_result *result, const char *text)
+{
+    for (size_t i = 0; i < result->note_count; i++)
+        if (strstr(result->notes[i], text))
+            return true;
+    return false;
+}
+
 void assert_identical_at(const struct tct_replay_result *result, int line)
 {
     const struct tct_difference *first = &result->first_difference;

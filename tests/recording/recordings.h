@@ -28,6 +28,7 @@ struct tct_recorder_stats dump(const char *name, unsigned previous, const char *
 
 /* Starts a replay that has been bound, lets it run to its end, and closes it. */
 struct tct_replay_result finish_replay(struct tct_runtime *replay);
+bool has_note(const struct tct_replay_result *result, const char *text);
 void assert_identical_at(const struct tct_replay_result *result, int line);
 #define assert_identical(result) assert_identical_at(&(result), __LINE__)
 

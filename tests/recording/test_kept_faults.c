@@ -103,6 +103,39 @@ TEST(the_time_around_each_fault_outlasts_the_ring_and_replays)
     ck_assert_uint_gt(result.compared, 42000);
 }
 
+static int read_late(const struct tct_tick *tick, void *reader)
+{
+    int64_t value[8];
+    tct_sim_spend(runtime, 900 * TCT_US);
+    return (int)tct_reader_read(reader, value, NULL);
+}
+
+static void bind_late_reader(void)
+{
+    bind_counter();
+    assert_ok(tct_bind(runtime, "servo.read", read_late, open_reader(runtime, "c", 64), NULL));
+}
+
+TEST_EACH(kept_time_that_ends_inside_a_task_replays, 4)
+{
+    runtime = open_sim("record: {memory: 1MiB}\nchannels: [{name: c, kind: latest, type: 'int64[8]'}]\n"
+                       "cycles: [{name: servo, rate: 1kHz, tasks: [{name: count, when: always, replay: true},\n"
+                       "  {name: read, when: always, replay: true}]}]");
+    assert_ok(tct_fault_handler(runtime, hear_fault, NULL, NULL));
+    bind_late_reader();
+    assert_ok(tct_start(runtime, NULL));
+    fault_after(TCT_S + _i * 1250 * TCT_US, "first");
+    assert_ok(tct_sim_advance(runtime, 10 * TCT_S));
+    dump_own();
+    assert_ok(tct_close(runtime));
+
+    assert_ok(tct_replay_open(FILE_PATH, &runtime, NULL));
+    bind_late_reader();
+    const struct tct_replay_result result = finish_replay(runtime);
+    assert_identical(result);
+    ck_assert(has_note(&result, "no longer had the time after"));
+}
+
 TEST(newer_faults_take_the_room_of_the_oldest)
 {
     open_counter(open_sim, "1MiB", NULL);

@@ -149,7 +149,8 @@ TEST_EACH_IF(disturbed_runs_replay_to_the_bit, 2, need_two_cpus)
     const struct tct_replay_result whole = replay("whole.mcap", 0, 0);
     assert_identical(whole);
     ck_assert_uint_gt(whole.compared, 2500);
-    ck_assert_msg(whole.note_count == 0, "%s", whole.notes[0]);
+    for (size_t i = 0; i < whole.note_count; i++) /* the kill may have come in a task */
+        assert_has(whole.notes[i], "had not returned when the recording ended");
     find_each_change("whole.mcap", &seed);
 
     const struct tct_replay_result dumped = replay("dump.mcap", 0, 0);
@@ -157,8 +158,7 @@ TEST_EACH_IF(disturbed_runs_replay_to_the_bit, 2, need_two_cpus)
     if (_i == 0)
         ck_assert_uint_eq(dumped.compared, whole.compared);
     else
-        ck_assert(dumped.compared < whole.compared &&
-                  strstr(dumped.notes[dumped.note_count - 1], "began from kept state"));
+        ck_assert(dumped.compared < whole.compared && has_note(&dumped, "began from kept state"));
     find_each_change("dump.mcap", &seed);
 }
 
