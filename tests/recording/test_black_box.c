@@ -352,9 +352,10 @@ TEST(a_replayed_tasks_write_that_is_half_overwritten_is_counted)
     tct_close(runtime);
 }
 
-static bool has_wrapped_and_ends_at(struct topic_values topic, uint64_t last)
+/* The copy is brought up to date block by block, so it can have the last value before those in the middle. */
+static bool has_a_lap_up_to(struct topic_values topic, uint64_t last)
 {
-    return number_in(topic, 0) > 10 && topic.sequences[topic.count - 1] == last;
+    return topic.count > 5000 && topic.sequences[0] == last + 1 - topic.count && topic.sequences[0] > 10;
 }
 
 TEST(it_gets_its_name_back_after_a_logout_and_then_outlasts_a_kill)
@@ -366,7 +367,7 @@ TEST(it_gets_its_name_back_after_a_logout_and_then_outlasts_a_kill)
         unlink(box_path());
         await(access(box_path(), F_OK) == 0);
         write_numbers(writer, 10, 20000);
-        await(dump("test", 0, FILE_PATH).values > 0 && has_wrapped_and_ends_at(topic_in(FILE_PATH, "c"), 19999));
+        await(dump("test", 0, FILE_PATH).values > 0 && has_a_lap_up_to(topic_in(FILE_PATH, "c"), 19999));
         raise(SIGKILL);
     }
     waitpid(robot, NULL, 0);
