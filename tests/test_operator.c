@@ -476,7 +476,7 @@ TEST(top_shows_values_and_peers_and_a_frozen_runtime_does_not_hang_it)
     assert_ok(tct_peer_open("test", 0, &peer, NULL));
     assert_ok(tct_peer_reader_open(peer, "c", 8, &reader, NULL));
     TMUX("new-session", "-d", "-x", "120", "-y", "70", "sh", "-c",
-         "timeout --foreground 60 \"$0\" top --interval 50ms; echo status $?; sleep 5", TACTUS);
+         "timeout --foreground -k 1 60 \"$0\" top --interval 50ms; echo status $?; sleep 5", TACTUS);
     await_screen("[0.1, 2.0]");
     assert_has(child.out, "\ntest_operator ");
     kill(robot, SIGSTOP);

@@ -348,7 +348,7 @@ TEST(top_marks_an_outage_that_missed_no_deadline)
         -1);
     const pid_t pid = child.pid;
     TMUX("new-session", "-d", "-x", "100", "-y", "40", "sh", "-c",
-         "timeout --foreground 60 \"$0\" top test --interval 300ms", TACTUS);
+         "timeout --foreground -k 1 60 \"$0\" top test --interval 300ms", TACTUS);
     await_screen("stack of");
     freeze(pid, 700000);
     await_screen("skips of");
@@ -365,7 +365,7 @@ TEST(top_survives_a_resize_256_cycles_and_a_restart)
     setenv("LC_ALL", "C.UTF-8", true);
     /* The time limit ends the terminal even if this test fails. */
     TMUX("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c",
-         "timeout --foreground 60 \"$0\" top --interval 50ms; echo status $?; sleep 5", TACTUS);
+         "timeout --foreground -k 1 60 \"$0\" top --interval 50ms; echo status $?; sleep 5", TACTUS);
     await_screen("skips");
     assert_has(child.out, ODD_NAME);
     await_screen("<script>?[2J?]0;x?");
